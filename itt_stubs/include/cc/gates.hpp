@@ -1,0 +1,184 @@
+// Gates whose removed side is never instantiated: switches over values or types, and factory entries.
+// Needs C++20. Scope gates and the three modes are in gates.h.
+#pragma once
+
+#include <cc/gates.h>
+
+#include <cstddef>
+
+namespace cc {
+
+// A string that can be a template argument.
+template <std::size_t Size>
+struct Text {
+  char chars[Size]{};
+
+  constexpr Text() = default;
+  constexpr Text(const char (&text)[Size]) {  // NOLINT(google-explicit-constructor): literals convert
+    for (std::size_t i = 0; i < Size; ++i) chars[i] = text[i];
+  }
+};
+
+template <std::size_t... Sizes>
+consteval auto join(const Text<Sizes>&... parts) {
+  Text<(Sizes + ...) - sizeof...(Sizes) + 1> joined;
+  std::size_t end = 0;
+  const auto append = [&](const char* chars, std::size_t size) {
+    for (std::size_t i = 0; i + 1 < size; ++i) joined.chars[end++] = chars[i];
+  };
+  (append(parts.chars, Sizes), ...);
+  return joined;
+}
+
+namespace impl {
+
+consteval bool listed(const char* lines, const char* name) {
+  for (; *lines != '\0'; ++lines) {
+    if (*lines != '\n') continue;
+    std::size_t i = 0;
+    while (name[i] != '\0' && lines[i + 1] == name[i]) ++i;
+    if (name[i] == '\0' && lines[i + 1] == '\n') return true;
+  }
+  return false;
+}
+
+}  // namespace impl
+
+// Counts and times the code in its lifetime against a gate that was passed earlier.
+class Timer {
+ public:
+#if CC_MODE == CC_MODE_COLLECT
+  explicit Timer(cc_impl_site* handle) : handle_(handle != nullptr ? cc_impl_begin(handle) : nullptr) {}
+  ~Timer() {
+    if (handle_ != nullptr) cc_impl_end(&handle_);
+  }
+#else
+  explicit Timer(cc_impl_site* /*handle*/) {}
+#endif
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+
+#if CC_MODE == CC_MODE_COLLECT
+ private:
+  cc_impl_site* handle_;
+#endif
+};
+using Handle = cc_impl_site*;
+
+// What CC_DOMAIN_OF(domain) names: a domain with the gates that this build keeps of it.
+template <Text Name, Text Kept>
+struct Domain {
+  static constexpr auto name = Name;
+  static constexpr auto kept = Kept;
+};
+
+template <class InDomain, Text Name>
+class Gate {
+ public:
+  static constexpr bool kept = CC_MODE != CC_MODE_ON || impl::listed(InDomain::kept.chars, Name.chars);
+
+  // For a Timer. Null unless the build collects.
+  static constexpr Handle handle() {
+#if CC_MODE == CC_MODE_COLLECT
+    return &site_;
+#else
+    return nullptr;
+#endif
+  }
+  // Records the gate as needed.
+  static void pass() {
+#if CC_MODE == CC_MODE_COLLECT
+    cc_impl_mark(&site_);
+#elif CC_MODE == CC_MODE_ON
+    static_cast<void>(&record_);
+#endif
+  }
+  [[noreturn]] static void fail() { cc_impl_removed(InDomain::name.chars, Name.chars); }
+
+ private:
+#if CC_MODE != CC_MODE_OFF
+  [[gnu::used]] static constexpr auto record_ = join(Text(CC_IMPL_TAG "\0"), InDomain::name, Text("\0"), Name);
+#endif
+#if CC_MODE == CC_MODE_COLLECT
+  static inline cc_impl_site site_{record_.chars, nullptr, nullptr};
+#endif
+};
+
+// One case of a switch: its key, the label in its gate's name, and a type for the visitor.
+template <auto Key, Text Label, class Type = void>
+struct Case {
+  static constexpr auto key = Key;
+  static constexpr auto label = Label;
+  using type = Type;
+};
+
+enum class Outcome : unsigned char { ran, removed, no_case };
+
+template <class InDomain, Text Name, class OneCase>
+using CaseGate = Gate<InDomain, join(Name, Text("<"), OneCase::label, Text(">"))>;
+
+namespace impl {
+
+template <class TheGate, class OneCase, bool Required, class Visitor>
+Outcome visit_case(Visitor& visitor) {
+  if constexpr (TheGate::kept) {
+    TheGate::pass();
+    const Timer timer(TheGate::handle());
+    visitor(OneCase{});
+    return Outcome::ran;
+  } else if constexpr (Required) {
+    TheGate::fail();
+  } else {
+    return Outcome::removed;
+  }
+}
+
+template <class InDomain, Text Name, bool Required, class... Cases, class Key, class Visitor>
+Outcome visit(const Key& key, Visitor&& visitor) {
+  Outcome outcome = Outcome::no_case;
+  static_cast<void>(
+      ((key == Cases::key &&
+        (outcome = visit_case<CaseGate<InDomain, Name, Cases>, Cases, Required>(visitor), true)) ||
+       ...));
+  return outcome;
+}
+
+}  // namespace impl
+
+// An entry of a factory table. A removed entry holds no reference to its function.
+template <class Function>
+struct Entry {
+  Function* function;
+  Handle handle;
+
+  // The function, or null if it was removed. Records the gate as needed.
+  [[nodiscard]] Function* find() const {
+#if CC_MODE == CC_MODE_COLLECT
+    cc_impl_mark(handle);
+#endif
+    return function;
+  }
+};
+
+}  // namespace cc
+
+#if CC_MODE == CC_MODE_ON
+#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, CC_IMPL_KEPT_##domain>
+#else
+#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, "">
+#endif
+
+// Calls `visitor(Case{})` for the cc::Case whose key equals `key`; its gate is `name<label>`. Reaching a
+// removed case is an error. Gives a cc::Outcome.
+#define CC_SWITCH(domain, name, key, visitor, ...) \
+  ::cc::impl::visit<CC_DOMAIN_OF(domain), name, true, __VA_ARGS__>(key, visitor)
+// The same, for a caller with a fallback: a removed case gives Outcome::removed.
+#define CC_OPTIONAL_SWITCH(domain, name, key, visitor, ...) \
+  ::cc::impl::visit<CC_DOMAIN_OF(domain), name, false, __VA_ARGS__>(key, visitor)
+
+// A constant cc::Entry for a function. If the gate is removed, the function need not even be defined.
+#define CC_FACTORY(domain, name, ...)                                                          \
+  ::cc::Entry<decltype(__VA_ARGS__)> {                                                         \
+    ::cc::Gate<CC_DOMAIN_OF(domain), name>::kept ? &__VA_ARGS__ : nullptr,                     \
+        ::cc::Gate<CC_DOMAIN_OF(domain), name>::handle()                                       \
+  }

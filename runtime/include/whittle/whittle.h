@@ -1,0 +1,144 @@
+/* Whittle's ONNX runtime. The full library and every package export exactly these functions.
+ *
+ * A function that can fail returns NULL on success, or an error that the caller frees. The library prints
+ * nothing. Any number of threads may run one session at once. */
+#ifndef WHITTLE_WHITTLE_H
+#define WHITTLE_WHITTLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define WHITTLE_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct whittle_error whittle_error;
+typedef struct whittle_session whittle_session;
+typedef struct whittle_port whittle_port;
+typedef struct whittle_value whittle_value;
+
+typedef enum whittle_code {
+  WHITTLE_OK = 0,
+  WHITTLE_INVALID_ARGUMENT = 1, /* a bad option or input */
+  WHITTLE_IO_ERROR = 2,
+  WHITTLE_INVALID_MODEL = 3,
+  WHITTLE_NOT_IMPLEMENTED = 4, /* the full library cannot run this model either */
+  WHITTLE_NOT_IN_PACKAGE = 5,  /* the model needs something that this package left out */
+  WHITTLE_UNSUPPORTED_CPU = 6,
+  WHITTLE_OUT_OF_MEMORY = 7,
+  WHITTLE_RUN_FAILED = 8 /* an operator refused its operands, such as an index out of range */
+} whittle_code;
+
+/* The numbers are those of ONNX's TensorProto.DataType. Tensors are dense and row-major. An element of a
+ * 4-bit or 2-bit type takes a whole byte, in its low bits; a string element is a whittle_string. */
+typedef enum whittle_type {
+  WHITTLE_UNDEFINED = 0,
+  WHITTLE_FLOAT32 = 1,
+  WHITTLE_UINT8 = 2,
+  WHITTLE_INT8 = 3,
+  WHITTLE_UINT16 = 4,
+  WHITTLE_INT16 = 5,
+  WHITTLE_INT32 = 6,
+  WHITTLE_INT64 = 7,
+  WHITTLE_STRING = 8,
+  WHITTLE_BOOL = 9,
+  WHITTLE_FLOAT16 = 10,
+  WHITTLE_FLOAT64 = 11,
+  WHITTLE_UINT32 = 12,
+  WHITTLE_UINT64 = 13,
+  WHITTLE_COMPLEX64 = 14,
+  WHITTLE_COMPLEX128 = 15,
+  WHITTLE_BFLOAT16 = 16,
+  WHITTLE_FLOAT8_E4M3FN = 17,
+  WHITTLE_FLOAT8_E4M3FNUZ = 18,
+  WHITTLE_FLOAT8_E5M2 = 19,
+  WHITTLE_FLOAT8_E5M2FNUZ = 20,
+  WHITTLE_UINT4 = 21,
+  WHITTLE_INT4 = 22,
+  WHITTLE_FLOAT4_E2M1 = 23,
+  WHITTLE_FLOAT8_E8M0 = 24,
+  WHITTLE_UINT2 = 25,
+  WHITTLE_INT2 = 26
+} whittle_type;
+
+typedef enum whittle_kind { WHITTLE_TENSOR = 0, WHITTLE_SEQUENCE = 1 } whittle_kind;
+
+/* Not NUL-terminated. */
+typedef struct whittle_string {
+  const char* data;
+  size_t size;
+} whittle_string;
+
+WHITTLE_API const char* whittle_version(void);
+
+WHITTLE_API whittle_code whittle_error_code(const whittle_error* error);
+WHITTLE_API const char* whittle_error_message(const whittle_error* error);
+WHITTLE_API void whittle_error_free(whittle_error* error);
+
+/* `options` is NULL, or a NULL-terminated array of "key=value":
+ *   threads=N      threads of a run, the caller's included. Default, or 0: the CPUs that it may run on.
+ *   isa=A,B        use only these instruction sets (baseline, avx2, avx512). Default: $WHITTLE_ISA, or all.
+ *   seed=N         for random operators without a seed of their own. Default: 0.
+ *   optimize=0     run the graph as written, without passes or fast kernels.
+ *   data_dir=DIR   the folder of external weights. Default: the model file's folder.
+ * The session keeps no reference to the file, the bytes or the options. */
+WHITTLE_API whittle_error* whittle_session_open(const char* path, const char* const* options,
+                                                whittle_session** session);
+WHITTLE_API whittle_error* whittle_session_open_memory(const void* bytes, size_t size,
+                                                       const char* const* options, whittle_session** session);
+WHITTLE_API void whittle_session_free(whittle_session* session);
+
+/* The instruction set that the session chose. */
+WHITTLE_API const char* whittle_session_isa(const whittle_session* session);
+
+/* Initializers are constants and are not among the inputs. A port lives as long as its session; an index
+ * out of range gives NULL. */
+WHITTLE_API size_t whittle_session_input_count(const whittle_session* session);
+WHITTLE_API size_t whittle_session_output_count(const whittle_session* session);
+WHITTLE_API const whittle_port* whittle_session_input(const whittle_session* session, size_t index);
+WHITTLE_API const whittle_port* whittle_session_output(const whittle_session* session, size_t index);
+WHITTLE_API whittle_error* whittle_session_find_input(const whittle_session* session, const char* name,
+                                                      size_t* index);
+
+/* Inputs and outputs are in the order of the ports; NULL stands for an empty optional. The caller frees the
+ * outputs, which may outlive the session and the inputs. After an error every output is NULL. */
+WHITTLE_API whittle_error* whittle_session_run(const whittle_session* session,
+                                               const whittle_value* const* inputs, size_t input_count,
+                                               whittle_value** outputs, size_t output_count);
+
+WHITTLE_API const char* whittle_port_name(const whittle_port* port);
+WHITTLE_API whittle_kind whittle_port_kind(const whittle_port* port);
+WHITTLE_API whittle_type whittle_port_type(const whittle_port* port);
+WHITTLE_API int whittle_port_is_optional(const whittle_port* port);
+/* The shape that the model declares: -1 for an unknown rank or dimension, "" for an unnamed dimension. */
+WHITTLE_API int whittle_port_rank(const whittle_port* port);
+WHITTLE_API int64_t whittle_port_dim(const whittle_port* port, int axis);
+WHITTLE_API const char* whittle_port_dim_name(const whittle_port* port, int axis);
+
+/* Neither copies: `data`, `items`' values and what they point to must outlive the new value. `size` is the
+ * size of `data` in bytes, which is checked against the shape. */
+WHITTLE_API whittle_error* whittle_tensor_wrap(whittle_type type, const int64_t* dims, size_t rank,
+                                               const void* data, size_t size, whittle_value** value);
+WHITTLE_API whittle_error* whittle_sequence_wrap(whittle_type type, const whittle_value* const* items,
+                                                 size_t count, whittle_value** value);
+WHITTLE_API void whittle_value_free(whittle_value* value);
+
+WHITTLE_API whittle_kind whittle_value_kind(const whittle_value* value);
+WHITTLE_API whittle_type whittle_value_type(const whittle_value* value);
+/* A tensor's elements, or a sequence's items. */
+WHITTLE_API size_t whittle_value_count(const whittle_value* value);
+WHITTLE_API size_t whittle_tensor_rank(const whittle_value* value);
+WHITTLE_API const int64_t* whittle_tensor_dims(const whittle_value* value);
+WHITTLE_API const void* whittle_tensor_data(const whittle_value* value);
+/* In bytes. */
+WHITTLE_API size_t whittle_tensor_size(const whittle_value* value);
+/* The sequence owns the item. An index out of range gives NULL. */
+WHITTLE_API const whittle_value* whittle_sequence_item(const whittle_value* value, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
