@@ -1,0 +1,94 @@
+#include "package/manifest.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/report.hpp"
+
+namespace tools {
+namespace {
+
+template <typename T>
+void read_optional(const Json& object, const char* key, T& target) {
+  if (object.contains(key)) object.at(key).get_to(target);
+}
+
+Manifest from_document(const Json& json) {
+  Manifest manifest;
+  json.at("project").get_to(manifest.project);
+  json.at("sources").get_to(manifest.sources);
+  json.at("mode").get_to(manifest.mode);
+  json.at("target").get_to(manifest.target);
+  const Json& compiler = json.at("compiler");
+  compiler.at("id").get_to(manifest.compiler.id);
+  compiler.at("version").get_to(manifest.compiler.version);
+  read_optional(compiler, "c", manifest.compiler.c);
+  read_optional(compiler, "cxx", manifest.compiler.cxx);
+  read_optional(json, "isa", manifest.isa);
+  read_optional(json, "options", manifest.options);
+  read_optional(json, "toolchain", manifest.toolchain);
+  read_optional(json, "gates", manifest.gates);
+  read_optional(json, "sizes", manifest.sizes);
+  for (const Json& entry : json.value("models", Json::array())) {
+    Manifest::Model& model = manifest.models.emplace_back();
+    entry.at("name").get_to(model.name);
+    entry.at("sha256").get_to(model.sha256);
+    read_optional(entry, "needs", model.needs);
+  }
+  return manifest;
+}
+
+}  // namespace
+
+Manifest read_manifest(const fs::path& file) {
+  try {
+    const Json json = Json::parse(read_file(file));
+    const int format = json.at("format").get<int>();
+    if (format > kManifestFormat) {
+      fail("{} has format {}, and this version of Whittle reads up to {}: use a newer one", file.string(),
+           format, kManifestFormat);
+    }
+    return from_document(json);
+  } catch (const Json::exception& error) {
+    // The library's messages start with an id in brackets.
+    const std::string_view message = error.what();
+    fail("{} is not a package's manifest: {}", file.string(), message.substr(message.find(' ') + 1));
+  }
+}
+
+std::string manifest_text(const Manifest& manifest) {
+  std::vector<Manifest::Model> sorted = manifest.models;
+  std::ranges::sort(sorted, {},
+                    [](const Manifest::Model& model) { return std::tie(model.name, model.sha256); });
+  Json models = Json::array();
+  for (const Manifest::Model& model : sorted) {
+    models.push_back({{"name", model.name}, {"sha256", model.sha256}, {"needs", model.needs}});
+  }
+  const Manifest::Compiler& compiler = manifest.compiler;
+  return json_text({
+      {"format", kManifestFormat},
+      {"project", manifest.project},
+      {"sources", manifest.sources},
+      {"mode", manifest.mode},
+      {"target", manifest.target},
+      {"compiler",
+       {{"id", compiler.id}, {"version", compiler.version}, {"c", compiler.c}, {"cxx", compiler.cxx}}},
+      {"isa", manifest.isa},
+      {"options", manifest.options},
+      {"toolchain", manifest.toolchain},
+      {"sizes", manifest.sizes},
+      {"gates", manifest.gates},
+      {"models", models},
+  });
+}
+
+void write_manifest(const fs::path& root, const Manifest& manifest) {
+  write_file_atomically(manifest_path(root), manifest_text(manifest));
+}
+
+fs::path manifest_path(const fs::path& root) { return root / "share/whittle/manifest.json"; }
+
+}  // namespace tools

@@ -1,0 +1,35 @@
+// A package is an install prefix. One that plain CMake installed may have no manifest.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "package/manifest.hpp"
+
+namespace tools {
+
+enum class BinaryKind : uint8_t { kSharedLibrary, kStaticLibrary, kProgram };
+
+struct Binary {
+  std::filesystem::path path;  // relative to the package
+  BinaryKind kind;
+};
+
+// The ELF files and archives under lib/, lib64/ and bin/, sorted, without symbolic links.
+std::vector<Binary> find_binaries(const std::filesystem::path& root);
+
+struct Package {
+  std::filesystem::path root;  // canonical
+  std::optional<Manifest> manifest;
+  std::vector<Binary> binaries;
+
+  // lib/libwhittle.so. Throws Error if this is a package of another project.
+  [[nodiscard]] std::filesystem::path runtime_library() const;
+  [[nodiscard]] bool has_runtime() const;
+};
+
+// Throws Error unless the folder holds a library or a program.
+Package open_package(const std::filesystem::path& folder);
+
+}  // namespace tools

@@ -1,0 +1,24 @@
+// Where the toolchain's parts are. All is found from the running program, so an installation can be moved,
+// and the build tree has the same layout.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace tools::layout {
+
+// The parent of the folder that holds this program.
+std::filesystem::path prefix();
+
+// Each of these throws Error if the part is missing.
+std::filesystem::path command(std::string_view name);  // bin/NAME
+std::filesystem::path helper(std::string_view name);   // lib/whittle/NAME
+std::filesystem::path collector();                     // lib/whittle/libcc_collector.so
+std::filesystem::path full_package();                  // lib/whittle/full
+std::filesystem::path instrumented_package();          // lib/whittle/instrumented
+std::filesystem::path sources();                       // share/whittle/src, which holds runtime/
+
+// $WHITTLE_CACHE, else $XDG_CACHE_HOME/whittle, else ~/.cache/whittle. It may not exist yet.
+std::filesystem::path cache();
+
+}  // namespace tools::layout

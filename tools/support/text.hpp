@@ -1,0 +1,40 @@
+// Small string helpers.
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tools {
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// Empty text has no parts.
+std::vector<std::string> split(std::string_view text, char separator);
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+// 1234567 is "1,234,567".
+std::string with_commas(int64_t number);
+
+// "1 model", "2 models".
+std::string counted(size_t count, std::string_view noun);
+
+// Escapes control characters, so that a name from a file cannot steer a terminal.
+std::string printable(std::string_view text);
+
+std::string last_lines(std::string_view text, size_t count);
+
+// Nothing, unless all of the text is a number that fits.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+}  // namespace tools
