@@ -30,20 +30,6 @@ consteval auto join(const Text<Sizes>&... parts) {
   return joined;
 }
 
-namespace impl {
-
-consteval bool listed(const char* lines, const char* name) {
-  for (; *lines != '\0'; ++lines) {
-    if (*lines != '\n') continue;
-    std::size_t i = 0;
-    while (name[i] != '\0' && lines[i + 1] == name[i]) ++i;
-    if (name[i] == '\0' && lines[i + 1] == '\n') return true;
-  }
-  return false;
-}
-
-}  // namespace impl
-
 // Counts and times the code in its lifetime against a gate that was passed earlier.
 class Timer {
  public:
@@ -66,21 +52,25 @@ class Timer {
 using Handle = cc_impl_site*;
 
 // What CC_DOMAIN_OF(domain) names: a domain with the gates that this build keeps of it.
-template <Text Name, Text Kept>
+// The list comes by address, or it would be spelled out in every symbol's name.
+template <Text Name, const char* Kept>
 struct Domain {
-  static constexpr auto name = Name;
-  static constexpr auto kept = Kept;
+  [[gnu::visibility("hidden")]] static constexpr auto name = Name;
+  static constexpr const char* kept = Kept;
 };
 
 template <class InDomain, Text Name>
 class Gate {
  public:
-  static constexpr bool kept = CC_MODE != CC_MODE_ON || impl::listed(InDomain::kept.chars, Name.chars);
+  static constexpr bool kept = CC_MODE != CC_MODE_ON || cc_impl_listed(InDomain::kept, Name.chars);
 
   // For a Timer. Null unless the build collects.
   static constexpr Handle handle() {
 #if CC_MODE == CC_MODE_COLLECT
     return &site_;
+#elif CC_MODE == CC_MODE_ON
+    static_cast<void>(&record_);
+    return nullptr;
 #else
     return nullptr;
 #endif
@@ -97,10 +87,12 @@ class Gate {
 
  private:
 #if CC_MODE != CC_MODE_OFF
-  [[gnu::used]] static constexpr auto record_ = join(Text(CC_IMPL_TAG "\0"), InDomain::name, Text("\0"), Name);
+  [[gnu::used, gnu::visibility("hidden")]] static constexpr auto record_ =
+      join(Text(CC_IMPL_TAG "\0"), InDomain::name, Text("\0"), Name);
 #endif
 #if CC_MODE == CC_MODE_COLLECT
-  static inline cc_impl_site site_{record_.chars, nullptr, nullptr};
+  [[gnu::visibility("hidden")]] static inline cc_impl_site site_{record_.chars, CC_IMPL_SOURCE, nullptr,
+                                                                 nullptr};
 #endif
 };
 
@@ -163,9 +155,9 @@ struct Entry {
 }  // namespace cc
 
 #if CC_MODE == CC_MODE_ON
-#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, CC_IMPL_KEPT_##domain>
+#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, ::cc_impl_kept_##domain>
 #else
-#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, "">
+#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, nullptr>
 #endif
 
 // Calls `visitor(Case{})` for the cc::Case whose key equals `key`; its gate is `name<label>`. Reaching a
@@ -177,8 +169,8 @@ struct Entry {
   ::cc::impl::visit<CC_DOMAIN_OF(domain), name, false, __VA_ARGS__>(key, visitor)
 
 // A constant cc::Entry for a function. If the gate is removed, the function need not even be defined.
-#define CC_FACTORY(domain, name, ...)                                                          \
-  ::cc::Entry<decltype(__VA_ARGS__)> {                                                         \
-    ::cc::Gate<CC_DOMAIN_OF(domain), name>::kept ? &__VA_ARGS__ : nullptr,                     \
-        ::cc::Gate<CC_DOMAIN_OF(domain), name>::handle()                                       \
+#define CC_FACTORY(domain, name, ...)                                      \
+  ::cc::Entry<decltype(__VA_ARGS__)> {                                     \
+    ::cc::Gate<CC_DOMAIN_OF(domain), name>::kept ? &__VA_ARGS__ : nullptr, \
+        ::cc::Gate<CC_DOMAIN_OF(domain), name>::handle()                   \
   }

@@ -1,0 +1,137 @@
+# Selective compilation for a C or C++ project whose code has gates (see cc/gates.h).
+#
+#   cc_selective_build(TARGET)
+#     Compiles the target's gates in the mode that SELECTIVE_BUILD names.
+#   cc_gated_sources(TARGET DOMAIN domain SOURCES file...)
+#     Adds sources that are left out when the build keeps no gate of the domain.
+#
+# Everything that starts with cc_impl or CC_IMPL is private.
+include_guard(GLOBAL)
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.22)
+
+set(SELECTIVE_BUILD OFF CACHE STRING "OFF: keep all code. COLLECT: record gates. ON: keep the recorded gates")
+set_property(CACHE SELECTIVE_BUILD PROPERTY STRINGS OFF COLLECT ON)
+# As a FILEPATH, a relative value on the command line is resolved against the caller's folder.
+set(SELECTIVE_BUILD_STAT "" CACHE FILEPATH "For SELECTIVE_BUILD=ON: stats files, folders, globs or manifests")
+
+include("${CMAKE_CURRENT_LIST_DIR}/impl/Codegen.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/impl/ScanSources.cmake")
+
+function(cc_selective_build target)
+  if(NOT TARGET "${target}" OR ARGC GREATER 1)
+    message(FATAL_ERROR "cc_selective_build takes one existing target, and got '${ARGV}'.")
+  endif()
+  get_target_property(done ${target} CC_IMPL_GENERATED)
+  if(done)
+    return()
+  endif()
+  cc_impl_mode(mode)
+  set(generated "${PROJECT_BINARY_DIR}/cc_generated")
+  string(MAKE_C_IDENTIFIER "${PROJECT_NAME}" project)
+  cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH root)
+  cc_impl_prepare_project(${mode} ${project} "${generated}")
+
+  set_target_properties(${target} PROPERTIES CC_IMPL_GENERATED "${generated}")
+  set_property(GLOBAL APPEND PROPERTY "CC_IMPL_TARGETS ${generated}" ${target})
+  set(modes OFF COLLECT ON)
+  list(FIND modes ${mode} mode_number)
+  target_compile_definitions(${target} PRIVATE CC_MODE=${mode_number})
+  target_include_directories(${target} SYSTEM PRIVATE "${root}/itt_stubs/include")
+  cc_impl_add_flags(${target} "${root}")
+  if(mode STREQUAL "COLLECT")
+    target_compile_definitions(${target} PRIVATE CC_IMPL_SOURCE=cc_impl_source_${project})
+    # Set as properties, because a project may not mix the two signatures of target_link_libraries.
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${CMAKE_DL_LIBS})
+    get_target_property(type ${target} TYPE)
+    if(CMAKE_DL_LIBS AND type MATCHES "STATIC|OBJECT")
+      set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES "$<LINK_ONLY:${CMAKE_DL_LIBS}>")
+    endif()
+  elseif(mode STREQUAL "ON")
+    target_include_directories(${target} PRIVATE "${generated}")
+  endif()
+  if(NOT mode STREQUAL "OFF")
+    get_property(stub GLOBAL PROPERTY "CC_IMPL_STUB ${generated}")
+    target_sources(${target} PRIVATE "${stub}")
+  endif()
+endfunction()
+
+function(cc_gated_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DOMAIN" "SOURCES")
+  if(NOT arg_DOMAIN OR NOT arg_SOURCES OR arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "Usage: cc_gated_sources(TARGET DOMAIN domain SOURCES file...)")
+  endif()
+  get_target_property(generated ${target} CC_IMPL_GENERATED)
+  if(NOT generated)
+    message(FATAL_ERROR "Call cc_selective_build(${target}) before cc_gated_sources.")
+  endif()
+  cc_impl_mode(mode)
+  if(mode STREQUAL "ON")
+    get_property(domains GLOBAL PROPERTY "CC_IMPL_DOMAINS ${generated}")
+    get_property(kept GLOBAL PROPERTY "CC_IMPL_KEPT_DOMAINS ${generated}")
+    if(NOT arg_DOMAIN IN_LIST domains)
+      message(FATAL_ERROR "cc_gated_sources: no source of ${PROJECT_NAME} includes CC_DOMAIN(${arg_DOMAIN}).")
+    elseif(NOT arg_DOMAIN IN_LIST kept)
+      return()
+    endif()
+  endif()
+  target_sources(${target} PRIVATE ${arg_SOURCES})
+endfunction()
+
+function(cc_impl_mode out)
+  string(TOUPPER "${SELECTIVE_BUILD}" mode)
+  if(NOT mode MATCHES "^(OFF|COLLECT|ON)$")
+    message(FATAL_ERROR "SELECTIVE_BUILD is '${SELECTIVE_BUILD}'. It must be OFF, COLLECT or ON.")
+  endif()
+  set(${out} ${mode} PARENT_SCOPE)
+endfunction()
+
+# The same in every mode, so that modes differ in their gates alone. Without -ffp-contract=off, removing
+# code lets the compiler fuse its neighbours and changes results. The last prefix map that matches wins.
+function(cc_impl_add_flags target root)
+  set(flags -ffp-contract=off -ffunction-sections -fdata-sections "-ffile-prefix-map=${root}/="
+    "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}/=")
+  foreach(flag IN LISTS flags)
+    string(REPLACE ">" "$<ANGLE-R>" flag "${flag}")
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${flag}>")
+  endforeach()
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+endfunction()
+
+# The work that a project's targets share: its identity, its generated headers and its stub.
+function(cc_impl_prepare_project mode project generated)
+  get_property(targets GLOBAL PROPERTY "CC_IMPL_TARGETS ${generated}")
+  if(targets OR (mode STREQUAL "OFF" AND NOT CC_IMPL_DRIVER))
+    return()
+  endif()
+  cc_impl_scan_sources("${PROJECT_SOURCE_DIR}" hash domains)
+  set_property(GLOBAL PROPERTY "CC_IMPL_DOMAINS ${generated}" ${domains})
+
+  set(stub "${generated}/cc_stub.cpp")
+  if(CMAKE_C_COMPILER_LOADED)
+    set(stub "${generated}/cc_stub.c")
+  endif()
+  set_property(GLOBAL PROPERTY "CC_IMPL_STUB ${generated}" "${stub}")
+  if(mode STREQUAL "COLLECT")
+    file(CONFIGURE OUTPUT "${stub}"
+      CONTENT "#define CC_IMPL_SOURCE_TEXT \"${project} ${hash}\"\n#include <cc/impl/itt_stub.h>\n")
+  elseif(mode STREQUAL "ON")
+    file(CONFIGURE OUTPUT "${stub}" CONTENT "#include <cc/impl/removed.h>\n")
+    cc_impl_generate_headers(${project} ${hash} "${domains}" "${generated}")
+  endif()
+
+  # cc-build names a folder in CC_IMPL_DRIVER, and reads from it what goes into the manifest.
+  if(CC_IMPL_DRIVER)
+    set(language C)
+    if(CMAKE_CXX_COMPILER_LOADED)
+      set(language CXX)
+    endif()
+    file(APPEND "${CC_IMPL_DRIVER}/projects.txt"
+      "project=${project}\nsources=${hash}\ngenerated=${generated}\n"
+      "compiler=${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}\n"
+      "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\n"
+      "system=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
+  endif()
+endfunction()
+
+cmake_policy(POP)

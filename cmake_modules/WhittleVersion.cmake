@@ -1,0 +1,1 @@
+set(WHITTLE_VERSION 0.1.0)

@@ -1,0 +1,31 @@
+# Each folder here is picked up by what it holds: a CMakeLists.txt for GoogleTest, test_*.py for pytest.
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# whittle_add_gtest(NAME SOURCES file... [LIBRARIES target...])
+function(whittle_add_gtest name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS gtest ENVIRONMENT "WHITTLE_BUILD_DIR=${PROJECT_BINARY_DIR}")
+endfunction()
+
+file(GLOB gtest_lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+foreach(list_file IN LISTS gtest_lists)
+  cmake_path(GET list_file PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+find_program(Python3_EXECUTABLE python3 DOC "The Python that runs pytest")
+file(GLOB pytest_folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.py)
+list(TRANSFORM pytest_folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES pytest_folders)
+foreach(folder IN LISTS pytest_folders)
+  add_test(NAME pytest.${folder} COMMAND "${Python3_EXECUTABLE}" -m pytest tests/${folder}
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  # pytest exits with 5 when a folder holds only tests of the slow tier.
+  set_tests_properties(pytest.${folder} PROPERTIES SKIP_RETURN_CODE 5
+    LABELS pytest TIMEOUT 3600 ENVIRONMENT "WHITTLE_BUILD_DIR=${PROJECT_BINARY_DIR}")
+endforeach()
