@@ -1,0 +1,51 @@
+// The gates that this process has reached. The first hit of a gate takes a lock and puts its row on disk;
+// later hits only touch atomic counters. Nothing is ever freed, since threads may outlive main.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace collector {
+
+struct Row;
+
+// ITT's clients read the first members of these two, so their order is fixed.
+struct Domain {
+  volatile int flags = 1;  // clients skip a domain whose flags are zero
+  const char* text = nullptr;
+};
+struct Name {
+  const char* text = nullptr;
+  void* reserved[4]{};
+  std::atomic<Row*> rows{nullptr};  // one for each domain that this name was used in
+};
+
+struct Row {
+  const Domain* domain = nullptr;
+  const Name* name = nullptr;
+  Row* next = nullptr;
+  bool listed = false;               // belongs in the file; guarded by the lock
+  std::atomic<bool> reached{false};  // and has been written, so no thread runs a gate that is not on disk
+  std::atomic<uint64_t> marks{0};
+  std::atomic<uint64_t> tasks{0};
+  std::atomic<uint64_t> min{UINT64_MAX};
+  std::atomic<uint64_t> max{0};
+  std::atomic<uint64_t> total{0};
+
+  void add_time(uint64_t nanoseconds);
+};
+
+// Equal texts give the same object.
+Domain* intern_domain(const char* text);
+Name* intern_name(const char* text);
+
+Row& reach_first(const Domain& domain, Name& name);
+
+inline Row& reach(const Domain& domain, Name& name) {
+  for (Row* row = name.rows.load(std::memory_order_acquire); row != nullptr; row = row->next) {
+    if (row->domain == &domain && row->reached.load(std::memory_order_acquire)) return *row;
+  }
+  return reach_first(domain, name);
+}
+
+}  // namespace collector

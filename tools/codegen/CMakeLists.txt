@@ -1,0 +1,5 @@
+add_executable(cc-codegen gate_records.cpp headers.cpp main.cpp selection.cpp)
+tools_common_settings(cc-codegen)
+target_link_libraries(cc-codegen PRIVATE tools_stats)
+target_compile_definitions(cc-codegen PRIVATE WHITTLE_VERSION="${PROJECT_VERSION}")
+install(TARGETS cc-codegen RUNTIME DESTINATION bin)

@@ -1,0 +1,29 @@
+// Picks one project's gates out of stats, which may also hold those of other projects in the same process.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "stats/stats.hpp"
+
+namespace tools::codegen {
+
+struct Project {
+  stats::Source source;
+  std::set<std::string> domains;
+};
+
+struct Selection {
+  stats::Stats kept;
+  // The gates that only files from other sources name: they may no longer exist.
+  stats::Stats doubtful;
+  bool same_sources = true;
+};
+
+// Throws stats::Error, naming the cause, if no file has a gate of the project.
+Selection select_gates(const Project& project, const std::vector<std::filesystem::path>& inputs,
+                       const stats::Warn& warn);
+
+}  // namespace tools::codegen

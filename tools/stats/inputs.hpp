@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace tools::stats {
+
+// The files that the inputs name, sorted and each once. An input is a file, a package, a folder of *.csv or
+// a glob. Throws Error if there is no input, or one names nothing.
+std::vector<std::filesystem::path> find_files(const std::vector<std::filesystem::path>& inputs);
+
+}  // namespace tools::stats

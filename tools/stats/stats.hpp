@@ -1,0 +1,68 @@
+// What stats files say: the gates that were reached, by which models, in which sources.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tools::stats {
+
+constexpr int kFormat = 1;
+
+// Bad input. The message names the file and the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+using Warn = std::function<void(const std::string& message)>;
+
+struct Gate {
+  std::string domain;
+  std::string name;
+  auto operator<=>(const Gate&) const = default;
+};
+
+// Times are in nanoseconds, and zero for a gate that was never timed.
+struct Timing {
+  uint64_t min = 0;
+  uint64_t max = 0;
+  uint64_t total = 0;
+  uint64_t count = 0;
+
+  void merge(const Timing& other);
+  bool operator==(const Timing&) const = default;
+};
+
+struct Source {
+  std::string project;
+  std::string hash;
+  auto operator<=>(const Source&) const = default;
+};
+
+struct Model {
+  std::set<std::string> paths;
+  std::set<Gate> needs;
+  bool operator==(const Model&) const = default;
+};
+
+struct Stats {
+  std::map<Gate, Timing> gates;
+  std::set<Source> sources;
+  std::map<std::string, Model> models;  // by SHA-256
+  std::set<Gate> late;                  // passed while a model ran, instead of while it loaded
+
+  // The union. The order of merging does not matter.
+  void merge(const Stats& other);
+  bool operator==(const Stats&) const = default;
+};
+
+// Text from a file, made safe and short enough for a message, in quotes.
+std::string excerpt(std::string_view text);
+
+}  // namespace tools::stats
