@@ -1,0 +1,74 @@
+"""The list of models. A recipe writes a model to the path it is given and returns inputs for it."""
+
+from dataclasses import dataclass
+
+# How far two runtimes may disagree, as a share of an output's range.
+FLOAT_TOLERANCE = 1e-4
+# One rounding that flips moves a value by a whole step, and later layers spread it. On both int8 models,
+# onnxruntime with and without its optimizer disagrees with itself by 0.009, and with fp32 by over 0.03.
+INT8_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Recipe:
+    summary: str
+    function: str  # "module:function", imported late so that torch is only loaded where it is used
+    arguments: tuple[str, ...] = ()
+    source: str | None = None  # the model that this one is made from
+    tolerance: float = FLOAT_TOLERANCE
+
+    @property
+    def needs_torch(self) -> bool:
+        if self.source:
+            return CATALOG[self.source].needs_torch
+        return self.runs_in_torch
+
+    @property
+    def runs_in_torch(self) -> bool:
+        return self.function.startswith("torch_")
+
+
+LIGHT = (
+    "bvlc_alexnet",
+    "densenet121",
+    "inception_v1",
+    "inception_v2",
+    "resnet50",
+    "shufflenet",
+    "squeezenet",
+    "vgg19",
+    "zfnet512",
+)
+
+CATALOG: dict[str, Recipe] = {
+    "resnet50": Recipe("timm/resnet50.a1_in1k; dynamo exporter", "torch_vision:resnet50"),
+    "resnet18": Recipe("timm/resnet18.a1_in1k; TorchScript exporter", "torch_vision:resnet18"),
+    "mobilenetv2": Recipe("seeded weights; TorchScript exporter", "torch_vision:mobilenetv2"),
+    "mobilenetv2_int8": Recipe(
+        "mobilenetv2 in static int8 (QDQ)",
+        "quantize:static_int8",
+        source="mobilenetv2",
+        tolerance=INT8_TOLERANCE,
+    ),
+    "efficientnet_b0": Recipe("seeded weights; dynamo exporter", "torch_vision:efficientnet_b0"),
+    "minilm": Recipe("Xenova/all-MiniLM-L6-v2, 128 tokens", "hub:minilm", ("onnx/model.onnx",)),
+    "minilm_int8": Recipe(
+        "the same in dynamic int8", "hub:minilm", ("onnx/model_quantized.onnx",), tolerance=INT8_TOLERANCE
+    ),
+    "lstm": Recipe("two layers of 256, 100 steps, seeded; TorchScript exporter", "torch_lstm:lstm"),
+    "vit": Recipe("google/vit-base-patch16-224; dynamo exporter", "torch_transformers:vit"),
+    "distilgpt2": Recipe(
+        "distilbert/distilgpt2, 32 tokens; TorchScript exporter", "torch_transformers:distilgpt2"
+    ),
+    "distilgpt2_kv": Recipe(
+        "the same with a key-value cache; dynamo exporter", "torch_transformers:distilgpt2_with_cache"
+    ),
+    "whisper_encoder": Recipe("openai/whisper-tiny; dynamo exporter", "torch_transformers:whisper_encoder"),
+    "whisper_decoder": Recipe(
+        "openai/whisper-tiny; TorchScript exporter", "torch_transformers:whisper_decoder"
+    ),
+    **{
+        f"light_{name}": Recipe("from the onnx package, with seeded weights", "light:randomized", (name,))
+        for name in LIGHT
+    },
+}

@@ -1,0 +1,36 @@
+"""Static quantization with onnxruntime's quantizer."""
+
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import quantization
+
+from .samples import Feeds, images
+
+
+class _Pictures:
+    def __init__(self, name: str) -> None:
+        self._feeds = ({name: picture[None]} for picture in images(16, seed=2))
+
+    def get_next(self) -> Feeds | None:
+        return next(self._feeds, None)
+
+
+def static_int8(path: Path, source: Path) -> Feeds:
+    feeds = dict(np.load(source.with_suffix(".npz")))
+    (name,) = feeds
+    prepared = path.with_name("prepared.onnx")
+    quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
+    # Unsigned activations and 7-bit weights are the quantizer's advice for x86 without VNNI, where
+    # onnxruntime's 16-bit intermediate sums would otherwise saturate.
+    quantization.quantize_static(
+        prepared,
+        path,
+        _Pictures(name),
+        quant_format=quantization.QuantFormat.QDQ,
+        activation_type=quantization.QuantType.QUInt8,
+        weight_type=quantization.QuantType.QInt8,
+        per_channel=True,
+        reduce_range=True,
+    )
+    return feeds
