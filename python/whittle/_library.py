@@ -1,0 +1,93 @@
+"""The C API of one libwhittle.so. Several can be loaded side by side."""
+
+import ctypes
+import functools
+from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+from ._errors import Error, ErrorCode
+
+TENSOR, SEQUENCE = 0, 1
+
+
+class String(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("size", c_size_t))
+
+
+class _Fallible(c_void_p):
+    """Marks a result of type `whittle_error*`."""
+
+
+# Result first, then the parameters.
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "error_code": (c_int, c_void_p),
+    "error_message": (c_char_p, c_void_p),
+    "error_free": (None, c_void_p),
+    "session_open": (_Fallible, c_char_p, c_void_p, c_void_p),
+    "session_open_memory": (_Fallible, c_char_p, c_size_t, c_void_p, c_void_p),
+    "session_free": (None, c_void_p),
+    "session_input_count": (c_size_t, c_void_p),
+    "session_output_count": (c_size_t, c_void_p),
+    "session_input": (c_void_p, c_void_p, c_size_t),
+    "session_output": (c_void_p, c_void_p, c_size_t),
+    "session_find_input": (_Fallible, c_void_p, c_char_p, c_void_p),
+    "session_run": (_Fallible, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t),
+    "port_name": (c_char_p, c_void_p),
+    "port_kind": (c_int, c_void_p),
+    "port_type": (c_int, c_void_p),
+    "port_is_optional": (c_int, c_void_p),
+    "port_rank": (c_int, c_void_p),
+    "port_dim": (c_int64, c_void_p, c_int),
+    "port_dim_name": (c_char_p, c_void_p, c_int),
+    "tensor_wrap": (_Fallible, c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p),
+    "sequence_wrap": (_Fallible, c_int, c_void_p, c_size_t, c_void_p),
+    "value_free": (None, c_void_p),
+    "value_kind": (c_int, c_void_p),
+    "value_type": (c_int, c_void_p),
+    "value_count": (c_size_t, c_void_p),
+    "tensor_rank": (c_size_t, c_void_p),
+    "tensor_dims": (ctypes.POINTER(c_int64), c_void_p),
+    "tensor_data": (c_void_p, c_void_p),
+    "sequence_item": (c_void_p, c_void_p, c_size_t),
+}
+
+
+class Library:
+    """Has each function of whittle.h without its prefix. Those that return an error raise it instead."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            handle = ctypes.CDLL(str(path))
+            functions = {name: handle[f"whittle_{name}"] for name in _PROTOTYPES}
+        except (OSError, AttributeError) as error:
+            raise Error(ErrorCode.IO_ERROR, f"cannot load {path} as Whittle's runtime: {error}") from None
+        for name, (result, *parameters) in _PROTOTYPES.items():
+            function = functions[name]
+            function.restype, function.argtypes = result, parameters
+            if result is _Fallible:
+                function.errcheck = self._raise_if_error
+            setattr(self, name, function)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"whittle_{name} has no prototype")
+
+    def _raise_if_error(self, error: Any, _function: Any, _arguments: Any) -> Any:
+        if error:
+            code, message = self.error_code(error), self.error_message(error)
+            self.error_free(error)
+            raise Error(ErrorCode(code), message.decode(errors="replace"))
+
+
+@functools.cache
+def load(path: Path) -> Library:
+    return Library(path)
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def decode(data: bytes) -> str:
+    """ONNX strings should be UTF-8. Those that are not still survive a round trip."""
+    return data.decode(errors="surrogateescape")

@@ -1,0 +1,30 @@
+"""Where the commands and the library are."""
+
+import os
+from pathlib import Path
+
+from ._errors import Error, ErrorCode
+
+_HERE = Path(__file__).resolve().parent
+
+
+def prefix() -> Path:
+    """The toolchain that a wheel carries or, in a checkout, the build tree, which has the same layout."""
+    bundled = _HERE / "prefix"
+    if bundled.is_dir():
+        return bundled
+    return Path(os.environ.get("WHITTLE_BUILD_DIR") or _HERE.parents[1] / "build")
+
+
+def library(package: str | os.PathLike[str] | None) -> Path:
+    # The environment wins, so that cc-collect and cc-verify can redirect an application unchanged.
+    if chosen := os.environ.get("WHITTLE_PACKAGE"):
+        path, origin = Path(chosen), "named by $WHITTLE_PACKAGE"
+    elif package is not None:
+        path, origin = Path(package), "named by package="
+    else:
+        path, origin = prefix() / "lib/whittle/full", "the full build"
+    file = path if path.is_file() else path / "lib/libwhittle.so"
+    if not file.is_file():
+        raise Error(ErrorCode.IO_ERROR, f"{path} ({origin}) is not a package: {file} does not exist")
+    return file.resolve()

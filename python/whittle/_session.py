@@ -1,0 +1,153 @@
+import ctypes
+import os
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import _library, _locate
+from ._errors import Error, ErrorCode
+from ._library import SEQUENCE, Library, decode, encode
+from ._types import NAMES
+from ._values import Inputs, to_python
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or output as the model declares it, in onnxruntime's notation."""
+
+    name: str
+    type: str  # such as "tensor(float)" or "optional(seq(tensor(int64)))"
+    shape: list[int | str | None]  # a size, a name or None for each axis; empty if the rank is unknown
+
+
+class _Port:
+    def __init__(self, library: Library, port: int) -> None:
+        self.name = decode(library.port_name(port))
+        self.element_type: int = library.port_type(port)
+        self.is_sequence: bool = library.port_kind(port) == SEQUENCE
+        self.is_optional = bool(library.port_is_optional(port))
+        self.shape = [
+            size if size >= 0 else decode(library.port_dim_name(port, axis)) or None
+            for axis in range(library.port_rank(port))
+            for size in [library.port_dim(port, axis)]
+        ]
+
+    def describe(self) -> NodeArg:
+        text = f"tensor({NAMES[self.element_type]})"
+        text = f"seq({text})" if self.is_sequence else text
+        return NodeArg(self.name, f"optional({text})" if self.is_optional else text, list(self.shape))
+
+
+class InferenceSession:
+    """A loaded model. Any number of threads may run it at once.
+
+    model: the path of an ONNX file, or its bytes.
+    package: a package's folder or library. Default: the full build. $WHITTLE_PACKAGE overrides both.
+    threads: the threads of one run. Default: one for each CPU.
+    options: the C API's session options, such as {"optimize": 0, "isa": "baseline"}.
+    providers: accepted for code written for onnxruntime. It has to include "CPUExecutionProvider".
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | bytes,
+        package: str | os.PathLike[str] | None = None,
+        threads: int | None = None,
+        *,
+        options: Mapping[str, object] | None = None,
+        providers: Sequence[object] | None = None,
+    ) -> None:
+        if providers and "CPUExecutionProvider" not in (
+            p[0] if isinstance(p, tuple) else p for p in providers
+        ):
+            raise _invalid(f"Whittle runs on CPUExecutionProvider only, which is not among {providers}")
+        if not isinstance(package, str | os.PathLike | None):
+            raise _invalid(f"package is a path, not {type(package).__name__}; settings go in options=")
+        settings = {**(options or {}), **({} if threads is None else {"threads": threads})}
+        self._library = library = _library.load(_locate.library(package))
+        self._session = session = _open(library, model, settings)
+        # Not at exit, when a daemon thread may still be inside `run`.
+        weakref.finalize(self, library.session_free, session).atexit = False
+        self._inputs = [
+            _Port(library, library.session_input(session, index))
+            for index in range(library.session_input_count(session))
+        ]
+        self._outputs = [
+            _Port(library, library.session_output(session, index))
+            for index in range(library.session_output_count(session))
+        ]
+        self._input_names = {port.name for port in self._inputs}
+        self._output_indices = {port.name: index for index, port in enumerate(self._outputs)}
+
+    def __reduce__(self) -> str:
+        raise TypeError("an InferenceSession cannot be copied or pickled; open the model again")
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [port.describe() for port in self._inputs]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [port.describe() for port in self._outputs]
+
+    def run(self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any]) -> list[Any]:
+        """Return the named outputs, or all of them for None.
+
+        A tensor is a numpy array, a sequence is a list of arrays, and an empty optional is None.
+        """
+        wanted = [self._output_index(name) for name in output_names or ()] or range(len(self._outputs))
+        for name in input_feed.keys() - self._input_names:
+            # The library knows whether this is a misspelling or an initializer, and says so.
+            self._library.session_find_input(
+                self._session, _c_string(str(name)), ctypes.byref(ctypes.c_size_t())
+            )
+        inputs = Inputs(self._library)
+        outputs = (ctypes.c_void_p * len(self._outputs))()
+        try:
+            values = [_wrap(inputs, port, input_feed.get(port.name)) for port in self._inputs]
+            arguments = (ctypes.c_void_p * len(values))(*values)
+            self._library.session_run(self._session, arguments, len(values), outputs, len(outputs))
+            return [to_python(self._library, outputs[index]) for index in wanted]
+        finally:
+            for output in filter(None, outputs):
+                self._library.value_free(output)
+            inputs.free()
+
+    def _output_index(self, name: str) -> int:
+        if name not in self._output_indices:
+            raise _invalid(f"the model has no output '{name}'; it has {', '.join(self._output_indices)}")
+        return self._output_indices[name]
+
+
+def _open(library: Library, model: object, settings: Mapping[str, object]) -> ctypes.c_void_p:
+    pairs = [f"{key}={int(value) if isinstance(value, bool) else value}" for key, value in settings.items()]
+    options = (ctypes.c_char_p * (len(pairs) + 1))(*map(_c_string, pairs))
+    session = ctypes.c_void_p()
+    if isinstance(model, str | os.PathLike):
+        library.session_open(_c_string(os.fsdecode(model)), options, ctypes.byref(session))
+    elif isinstance(model, bytes | bytearray | memoryview):
+        content = bytes(model)
+        library.session_open_memory(content, len(content), options, ctypes.byref(session))
+    else:
+        raise _invalid(f"a model is a path or the bytes of an ONNX file, not {type(model).__name__}")
+    return session
+
+
+def _wrap(inputs: Inputs, port: _Port, value: object) -> ctypes.c_void_p | None:
+    if value is None:
+        if port.is_optional:
+            return None
+        raise _invalid(f"input '{port.name}' is missing")
+    try:
+        return (inputs.sequence if port.is_sequence else inputs.tensor)(value, port.element_type)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise _invalid(f"input '{port.name}': {error}") from None
+
+
+def _c_string(text: str) -> bytes:
+    if "\0" in text:
+        raise _invalid(f"{text!r} contains a NUL character")
+    return encode(text)
+
+
+def _invalid(message: str) -> Error:
+    return Error(ErrorCode.INVALID_ARGUMENT, message)
