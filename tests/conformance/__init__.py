@@ -1,0 +1,1 @@
+"""Runs ONNX's backend test suite on a Whittle library. `scripts/conformance` is the command."""
