@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Run clang-tidy on C and C++ sources, skipping those that were clean with exactly the same inputs.
+
+Headers are checked through the sources that include them.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[1]
+TIDY, CLANG = "clang-tidy-19", "clang-19"
+# Only these decide what the parser sees. Leaving out the rest also leaves out those that only g++ knows.
+PARSER_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-fno-exceptions", "-fno-rtti", "-pthread")
+PARSER_FLAGS_WITH_VALUE = ("-isystem", "-iquote", "-include")
+
+
+@dataclass(frozen=True)
+class Unit:
+    source: Path
+    flags: list[str]
+
+
+def parser_flags(command: str) -> list[str]:
+    flags = []
+    words = iter(shlex.split(command))
+    for word in words:
+        if word in PARSER_FLAGS_WITH_VALUE:
+            flags += [word, next(words)]
+        elif word.startswith(PARSER_FLAGS):
+            flags.append(word)
+    return flags
+
+
+def find_units(sources: list[Path], build: Path) -> list[Unit]:
+    """One unit for each source. The runtime is configured in folders of its own, below the build folder."""
+    commands: dict[Path, str] = {}
+    for database in sorted(build.rglob("compile_commands.json")):
+        for entry in json.loads(database.read_text()):
+            commands.setdefault(Path(entry["directory"], entry["file"]).resolve(), entry["command"])
+    if not commands:
+        sys.exit(f"tidy.py: no compile_commands.json under {build}; run scripts/test first")
+    return [
+        Unit(source, parser_flags(commands[source]) if source in commands else user_flags(source))
+        for source in sources
+    ]
+
+
+def user_flags(source: Path) -> list[str]:
+    """For examples and other projects that only tests build. They see just the public headers."""
+    folders = (REPO / "runtime/include", REPO / "itt_stubs/include", source.parent / "include")
+    return ["-std=gnu11" if source.suffix == ".c" else "-std=c++20", *(f"-I{folder}" for folder in folders)]
+
+
+@functools.cache
+def digest(file: str) -> bytes:
+    return hashlib.sha256(Path(file).read_bytes()).digest()
+
+
+def fingerprint(unit: Unit, version: bytes) -> str | None:
+    """A hash of all that clang-tidy's verdict depends on, or None if the includes cannot be listed."""
+    listing = subprocess.run([CLANG, "-M", *unit.flags, unit.source], capture_output=True, text=True)
+    if listing.returncode:
+        return None
+    files = shlex.split(listing.stdout.replace("\\\n", " ").partition(": ")[2])
+    settings = [str(file) for folder in unit.source.parents if (file := folder / ".clang-tidy").exists()]
+    return hashlib.sha256(version + repr(unit).encode() + b"".join(map(digest, files + settings))).hexdigest()
+
+
+def is_clean(unit: Unit, cache: Path, version: bytes) -> bool:
+    key = fingerprint(unit, version)
+    if key and (cache / key).exists():
+        return True
+    result = subprocess.run([TIDY, "--quiet", unit.source, "--", *unit.flags], capture_output=True, text=True)
+    if result.returncode:
+        print(result.stdout or result.stderr, flush=True)
+    elif key:
+        (cache / key).touch()
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--build", type=Path, required=True, help="a configured build folder")
+    parser.add_argument("--cache", type=Path, required=True, help="where clean results are remembered")
+    parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    arguments = parser.parse_args()
+
+    sources = [file.resolve() for file in arguments.files if file.suffix in (".c", ".cpp")]
+    units = find_units(sources, arguments.build)
+    arguments.cache.mkdir(parents=True, exist_ok=True)
+    version = subprocess.check_output([TIDY, "--version"])
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        verdicts = list(pool.map(lambda unit: is_clean(unit, arguments.cache, version), units))
+    print(f"clang-tidy: {sum(verdicts)} of {len(units)} sources are clean")
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
