@@ -20,11 +20,12 @@ endif()
 # The build tree has the layout of the install prefix, so the commands work from both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
-foreach(folder collector tools)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(collector)
+add_subdirectory(tools)
+include(cmake/ToolchainFiles.cmake)
+if(WHITTLE_BUILD_RUNTIME AND EXISTS "${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt")
+  include(cmake/RuntimePackages.cmake)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

@@ -104,7 +104,7 @@ function(cc_impl_prepare_project mode project generated)
   if(targets OR (mode STREQUAL "OFF" AND NOT CC_IMPL_DRIVER))
     return()
   endif()
-  cc_impl_scan_sources("${PROJECT_SOURCE_DIR}" hash domains)
+  cc_impl_scan_sources("${PROJECT_SOURCE_DIR}" hash domains listing)
   set_property(GLOBAL PROPERTY "CC_IMPL_DOMAINS ${generated}" ${domains})
 
   set(stub "${generated}/cc_stub.cpp")
@@ -126,9 +126,11 @@ function(cc_impl_prepare_project mode project generated)
     if(CMAKE_CXX_COMPILER_LOADED)
       set(language CXX)
     endif()
+    file(WRITE "${generated}/sources.txt" "${listing}")
     file(APPEND "${CC_IMPL_DRIVER}/projects.txt"
       "project=${project}\nsources=${hash}\ngenerated=${generated}\n"
-      "compiler=${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}\n"
+      "compiler_id=${CMAKE_${language}_COMPILER_ID}\n"
+      "compiler_version=${CMAKE_${language}_COMPILER_VERSION}\n"
       "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\n"
       "system=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
   endif()

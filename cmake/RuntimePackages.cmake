@@ -1,0 +1,35 @@
+# The full and the instrumented runtime. cc-build makes them, so they differ from a user's package in their
+# gates alone.
+include(cmake_modules/impl/ScanSources.cmake)
+cc_impl_escape_glob("${PROJECT_SOURCE_DIR}" pattern)
+file(GLOB_RECURSE runtime_inputs CONFIGURE_DEPENDS
+  "${pattern}/runtime/*" "${pattern}/itt_stubs/*" "${pattern}/cmake_modules/*")
+
+set(environment "CC=${CMAKE_C_COMPILER}" "CXX=${CMAKE_CXX_COMPILER}")
+foreach(language C CXX)
+  if(CMAKE_${language}_COMPILER_LAUNCHER)
+    string(REPLACE ";" "$<SEMICOLON>" launcher "${CMAKE_${language}_COMPILER_LAUNCHER}")
+    list(APPEND environment "CMAKE_${language}_COMPILER_LAUNCHER=${launcher}")
+  endif()
+endforeach()
+
+function(whittle_runtime_package name mode)
+  set(package "${PROJECT_BINARY_DIR}/lib/whittle/${name}")
+  set(cache "${PROJECT_BINARY_DIR}/runtime/${name}")
+  file(MAKE_DIRECTORY "${cache}")
+  file(CREATE_LINK builds/latest/build/compile_commands.json "${cache}/compile_commands.json" SYMBOLIC)
+  add_custom_command(OUTPUT "${package}/share/whittle/manifest.json"
+    COMMAND "${CMAKE_COMMAND}" -E env ${environment} "WHITTLE_CACHE=${cache}"
+      $<TARGET_FILE:cc-build> --mode ${mode} -o "${package}"
+      -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-DCMAKE_COMPILE_WARNING_AS_ERROR=${WHITTLE_WERROR}"
+    DEPENDS cc-build ${runtime_inputs}
+    COMMENT "Building the ${name} runtime"
+    USES_TERMINAL VERBATIM)
+  add_custom_target(runtime_${name} ALL DEPENDS "${package}/share/whittle/manifest.json")
+  install(DIRECTORY "${package}" DESTINATION lib/whittle USE_SOURCE_PERMISSIONS)
+endfunction()
+
+whittle_runtime_package(full off)
+whittle_runtime_package(instrumented collect)
+add_custom_target(runtime_packages)
+add_dependencies(runtime_packages runtime_full runtime_instrumented)

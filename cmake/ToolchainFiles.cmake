@@ -1,0 +1,16 @@
+# Lays out, in the build tree and in the install prefix, what other builds use: the CMake package and the
+# sources. The sources keep their relative places, so they work as they do in a checkout.
+include(CMakePackageConfigHelpers)
+
+set(package_folder lib/cmake/WhittleTools)
+configure_file(cmake_modules/WhittleToolsConfig.cmake ${package_folder}/WhittleToolsConfig.cmake COPYONLY)
+write_basic_package_version_file(${package_folder}/WhittleToolsConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/${package_folder}" DESTINATION lib/cmake)
+
+set(sources share/whittle/src)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${sources}/tools")
+foreach(folder cmake_modules itt_stubs runtime tools/codegen tools/stats)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${sources}/${folder}" SYMBOLIC)
+  install(DIRECTORY ${folder}/ DESTINATION ${sources}/${folder} MESSAGE_NEVER PATTERN ".*" EXCLUDE)
+endforeach()

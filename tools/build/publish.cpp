@@ -1,0 +1,195 @@
+#include "build/publish.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <set>
+#include <string>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace tools::build {
+namespace {
+
+constexpr const char* kListFile = "share/whittle/files.txt";
+constexpr const char* kScratchSuffix = ".cc-build";
+
+// Relative paths of files, links and folders. A folder sorts before its contents.
+using Entries = std::set<std::string>;
+
+bool is_folder(const fs::path& path) { return fs::is_directory(fs::symlink_status(path)); }
+
+Entries entries_in(const fs::path& folder) {
+  Entries entries;
+  if (!fs::exists(folder)) return entries;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    entries.insert(entry.path().lexically_relative(folder));
+  }
+  return entries;
+}
+
+std::string list_text(const Entries& entries) { return join({entries.begin(), entries.end()}, "\n") + '\n'; }
+
+Entries listed_in(const fs::path& folder) {
+  if (!fs::exists(folder / kListFile)) return {};
+  const std::vector<std::string> lines = split(read_file(folder / kListFile), '\n');
+  return {lines.begin(), lines.end()};
+}
+
+void copy_entry(const fs::path& from, const fs::path& to) {
+  if (is_folder(from)) {
+    fs::create_directories(to);
+  } else if (fs::is_symlink(from)) {
+    fs::copy_symlink(from, to);
+  } else {
+    fs::copy_file(from, to);
+    const Descriptor file(open(to.c_str(), O_RDONLY | O_CLOEXEC));
+    if (fsync(file.get()) != 0) fail("cannot write {}: {}", to.string(), errno_text());
+  }
+}
+
+// Removes a path when it comes into scope, since a killed run may have left it, and again afterwards.
+class Scratch {
+ public:
+  explicit Scratch(fs::path path) : path_(std::move(path)) { fs::remove_all(path_); }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+class Replacement {
+ public:
+  Replacement(fs::path package, fs::path destination)
+      : package_(std::move(package)),
+        destination_(std::move(destination)),
+        fresh_(entries_in(package_)),
+        listed_(listed_in(destination_)) {
+    for (const std::string& entry : entries_in(destination_)) {
+      if (entry.starts_with(kScratchSuffix)) continue;
+      // What has become a folder, or a link to one, where a package has a file is the user's, and vice versa.
+      const bool both_folders = is_folder(destination_ / entry) && is_folder(package_ / entry);
+      const bool replaceable =
+          listed_.contains(entry) && !is_folder(destination_ / entry) && !is_folder(package_ / entry);
+      if (fresh_.contains(entry) && !both_folders && !replaceable) {
+        fail("{} is in the way, and cc-build did not write it. Move it, or choose another -o",
+             (destination_ / entry).string());
+      }
+      (listed_.contains(entry) ? ours_ : theirs_).insert(entry);
+    }
+  }
+
+  // Builds the new folder beside the old one and swaps them. False, with nothing changed, if that cannot be.
+  bool swap_folders() {
+    const bool exists = fs::exists(destination_);
+    const bool holds_current = (fs::current_path() / "").string().starts_with((destination_ / "").string());
+    if (exists && (holds_current || access(destination_.parent_path().c_str(), W_OK) != 0)) return false;
+    const Scratch scratch(destination_.parent_path() /
+                          ('.' + destination_.filename().string() + kScratchSuffix));
+    const fs::path& side = scratch.path();
+    fs::create_directory(side);
+    for (const std::string& entry : fresh_) copy_entry(package_ / entry, side / entry);
+    if (!exists) {
+      fs::rename(side, destination_);
+      return true;
+    }
+    if (!link_their_files(side)) return false;
+    fs::permissions(side, fs::status(destination_).permissions());
+    if (renameat2(AT_FDCWD, side.c_str(), AT_FDCWD, destination_.c_str(), RENAME_EXCHANGE) != 0) return false;
+    rescue_late_files(side);
+    return true;
+  }
+
+  void update_in_place() {
+    const Scratch scratch(destination_ / kScratchSuffix);
+    fs::create_directory(scratch.path());
+    for (const std::string& entry : fresh_) copy_entry(package_ / entry, scratch.path() / entry);
+    // Until the end, the list covers both packages, so that a run after a crash knows all of their files.
+    Entries both = fresh_;
+    both.insert(ours_.begin(), ours_.end());
+    write_file_atomically(destination_ / kListFile, list_text(both));
+    for (const std::string& entry : fresh_) {
+      if (is_folder(package_ / entry)) {
+        fs::create_directories(destination_ / entry);
+      } else if (entry != kListFile) {
+        fs::rename(scratch.path() / entry, destination_ / entry);
+      }
+    }
+    for (auto entry = ours_.rbegin(); entry != ours_.rend(); ++entry) {
+      std::error_code not_empty;
+      if (!fresh_.contains(*entry)) fs::remove(destination_ / *entry, not_empty);
+    }
+    fs::rename(scratch.path() / kListFile, destination_ / kListFile);
+  }
+
+ private:
+  [[nodiscard]] bool link_their_files(const fs::path& side) const {
+    for (const std::string& entry : theirs_) {
+      std::error_code error;
+      fs::create_directories((side / entry).parent_path());
+      if (is_folder(destination_ / entry)) {
+        fs::create_directory(side / entry, destination_ / entry, error);
+      } else {
+        fs::create_hard_link(destination_ / entry, side / entry, error);
+      }
+      if (error) return false;
+    }
+    return true;
+  }
+
+  // Something may have been saved in the old folder while the new one was made.
+  void rescue_late_files(const fs::path& old) const {
+    for (const std::string& entry : entries_in(old)) {
+      if (listed_.contains(entry) || entry.starts_with(kScratchSuffix) || is_folder(old / entry)) continue;
+      fs::create_directories((destination_ / entry).parent_path());
+      fs::rename(old / entry, destination_ / entry);
+    }
+  }
+
+  fs::path package_;
+  fs::path destination_;
+  Entries fresh_;
+  Entries listed_;
+  Entries ours_;
+  Entries theirs_;
+};
+
+}  // namespace
+
+void check_destination(const fs::path& destination) {
+  if (!fs::exists(destination)) return;
+  if (!fs::is_directory(destination)) fail("{} is a file, but a package is a folder", destination.string());
+  if (fs::exists(destination / kListFile)) return;
+  for (const fs::directory_entry& entry : fs::directory_iterator(destination)) {
+    if (entry.path().filename() == kScratchSuffix || entry.path().filename() == "lost+found") continue;
+    fail("{} is not empty, and is not a package that cc-build wrote. Choose another -o",
+         destination.string());
+  }
+}
+
+void publish(const fs::path& package, const fs::path& destination) {
+  write_file_atomically(package / kListFile, "");
+  write_file_atomically(package / kListFile, list_text(entries_in(package)));
+
+  fs::path real = fs::weakly_canonical(fs::absolute(destination));
+  if (!real.has_filename()) real = real.parent_path();
+  create_folder(real.parent_path());
+  // The lock is on the parent folder, so that it leaves no file. Some network file systems have none.
+  const Descriptor parent(open(real.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  flock(parent.get(), LOCK_EX);
+  check_destination(real);
+  Replacement replacement(package, real);
+  if (!replacement.swap_folders()) replacement.update_in_place();
+}
+
+}  // namespace tools::build

@@ -1,0 +1,31 @@
+// How to build a project, apart from which gates to keep.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/process.hpp"
+
+namespace tools::build {
+
+struct Recipe {
+  std::string mode = "on";
+  std::filesystem::path source;  // default: the runtime
+  std::string isa;
+  std::filesystem::path toolchain;
+  std::map<std::string, std::string> definitions;
+  Environment environment;  // compilers and their flags
+};
+
+// Checks what the user gave, makes paths absolute and fills in defaults. Throws Error.
+Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definitions);
+
+// The definitions and environment flags that can change the code. Given back with -D, they repeat the build.
+std::map<std::string, std::string> manifest_options(const Recipe& recipe);
+
+// Empty if the program is not on PATH.
+std::filesystem::path find_program(const std::string& name);
+
+}  // namespace tools::build
