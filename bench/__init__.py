@@ -1,0 +1,1 @@
+"""Whittle's packages against onnxruntime and OpenVINO. `bench/run` is the command."""

@@ -1,0 +1,74 @@
+"""The runtimes under test, each at its best settings for latency on inputs of a known shape."""
+
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from model_recipes.samples import Feeds
+
+Run = Callable[[], Sequence[Any]]
+
+OURS = "whittle"
+PEERS = ("onnxruntime", "openvino")
+
+
+@dataclass(frozen=True)
+class Setup:
+    engine: str
+    model: Path
+    threads: int
+    package: Path | None = None
+    # Peers wait for work by spinning and pin their threads. With a busy core they may do better without.
+    polite: bool = False
+
+
+def import_engine(engine: str) -> Any:
+    # Importing OpenVINO reports to its vendor, unless this module cannot be found.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    return importlib.import_module(engine)
+
+
+def load(setup: Setup, feeds: Feeds, sizes: dict[str, int]) -> Run:
+    """`sizes` gives the model's named dimensions, which the peers can specialize on."""
+    module = import_engine(setup.engine)
+    if setup.engine == "onnxruntime":
+        return _onnxruntime(module, setup, feeds, sizes)
+    if setup.engine == "openvino":
+        return _openvino(module, setup, feeds)
+    session = module.InferenceSession(setup.model, setup.package, setup.threads)
+    return lambda: session.run(None, feeds)
+
+
+def _onnxruntime(ort: Any, setup: Setup, feeds: Feeds, sizes: dict[str, int]) -> Run:
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = setup.threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    for name, size in sizes.items():
+        options.add_free_dimension_override_by_name(name, size)
+    if setup.polite:
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.dynamic_block_base", "4")
+    session = ort.InferenceSession(setup.model, options, providers=["CPUExecutionProvider"])
+    return lambda: session.run(None, feeds)
+
+
+def _openvino(ov: Any, setup: Setup, feeds: Feeds) -> Run:
+    core = ov.Core()
+    model = core.read_model(setup.model)
+    if model.is_dynamic():
+        model.reshape({name: list(array.shape) for name, array in feeds.items()})
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "NUM_STREAMS": 1,
+        "INFERENCE_NUM_THREADS": setup.threads,
+        "INFERENCE_PRECISION_HINT": "f32",
+        "ENABLE_HYPER_THREADING": True,
+        "ENABLE_CPU_PINNING": not setup.polite,
+    }
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    return lambda: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()

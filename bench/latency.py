@@ -1,0 +1,98 @@
+"""Latency, in many short rounds. Every runtime runs once in each round, so noise hits them alike."""
+
+import random
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import Any
+
+from model_recipes.agreement import disagreement
+
+from .engines import OURS, PEERS
+from .subject import CPUS, Subject
+from .worker import BenchError, Spinner, Timing, Worker
+
+THREADS = {"one": 1, "two": 2, "busy": 2}  # in "busy", another process keeps the second CPU occupied
+SLOT_SECONDS = 0.05
+MIN_ROUNDS = 3
+
+Contender = tuple[str, int, bool]  # engine, threads, polite
+Rounds = Sequence[Timing]
+
+
+def contenders(condition: str) -> list[Contender]:
+    threads = THREADS[condition]
+    plain = [(engine, threads, False) for engine in (OURS, *PEERS)]
+    return plain + [(engine, threads, True) for engine in PEERS if threads > 1]
+
+
+def measure(subject: Subject, conditions: Sequence[str], seconds: float) -> dict[str, Any]:
+    deadline = time.monotonic() + seconds
+    slots = [(condition, contender) for condition in conditions for contender in contenders(condition)]
+    alone = ("one", (OURS, 1, False))
+    if alone not in slots:
+        slots.append(alone)
+
+    timings: dict[tuple[str, Contender], list[Timing]] = defaultdict(list)
+    with ExitStack() as stack:
+        spinner = stack.enter_context(closing(Spinner(CPUS[-1])))
+        workers = {
+            contender: stack.enter_context(closing(subject.start(*contender)))
+            for contender in dict.fromkeys(contender for _, contender in slots)
+        }
+        errors = check_outputs(subject, workers)
+        order = random.Random(0)
+        while len(timings[alone]) < MIN_ROUNDS or time.monotonic() < deadline:
+            for condition, contender in order.sample(slots, len(slots)):
+                (spinner.resume if condition == "busy" else spinner.pause)()
+                timings[condition, contender].append(workers[contender].measure(SLOT_SECONDS))
+
+    results: dict[str, Any] = {"rounds": len(timings[alone]), "disagreement": errors}
+    for condition in conditions:
+        rounds = {contender: timings[condition, contender] for contender in contenders(condition)}
+        results[condition] = summarize(rounds, timings[alone])
+    return results
+
+
+def check_outputs(subject: Subject, workers: Mapping[Contender, Worker]) -> dict[str, float]:
+    """Each engine's distance from onnxruntime. A time for wrong outputs is worthless."""
+    expected = next(worker.first.outputs for (engine, _, _), worker in workers.items() if engine == PEERS[0])
+    errors: dict[str, float] = defaultdict(float)
+    for (engine, _, _), worker in workers.items():
+        errors[engine] = max(errors[engine], disagreement(worker.first.outputs, expected))
+        if errors[engine] > subject.tolerance:
+            raise BenchError(
+                f"{engine} and {PEERS[0]} disagree on {subject.model.name} by {errors[engine]:.1e} "
+                f"of an output's range; {subject.tolerance} is allowed"
+            )
+    return errors
+
+
+def summarize(rounds: Mapping[Contender, Rounds], ours_alone: Rounds) -> dict[str, Any]:
+    """Each engine counts with its faster settings, and ours is compared with the faster peer."""
+    best = {
+        engine: min((timings for key, timings in rounds.items() if key[0] == engine), key=_median_wall)
+        for engine in (OURS, *PEERS)
+    }
+    peer = min(PEERS, key=lambda engine: _median_wall(best[engine]))
+    return {
+        "wall_ms": {engine: 1e3 * _median_wall(timings) for engine, timings in best.items()},
+        "cpu_ms": {
+            engine: 1e3 * statistics.median(t.cpu for t in timings) for engine, timings in best.items()
+        },
+        "faster_peer": peer,
+        "ratio": _ratio(best[OURS], best[peer]),
+        "ratio_to_our_one_thread": _ratio(best[OURS], ours_alone),
+    }
+
+
+def _median_wall(timings: Rounds) -> float:
+    return statistics.median(timing.wall for timing in timings)
+
+
+def _ratio(ours: Rounds, theirs: Rounds) -> dict[str, float]:
+    ratios = [a.wall / b.wall for a, b in zip(ours, theirs, strict=True)]
+    quartiles = statistics.quantiles(ratios, n=4, method="inclusive")
+    return dict(zip(("low", "median", "high"), quartiles, strict=True))
