@@ -5,6 +5,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
+# The commands load a runtime with dlopen, so they need only its headers.
+set(TOOLS_RUNTIME_HEADERS "${CMAKE_CURRENT_SOURCE_DIR}/../runtime/include")
+
 function(tools_common_settings target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
@@ -29,7 +32,15 @@ function(tools_command name)
   install(TARGETS ${name} RUNTIME DESTINATION bin)
 endfunction()
 
-foreach(folder support package stats codegen values model runner compare elf collect infer verify size build)
+# Puts a program or module that only the commands use in lib/whittle/, when built and when installed.
+function(tools_helper target)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/whittle"
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/whittle")
+  install(TARGETS ${target} DESTINATION lib/whittle)
+endfunction()
+
+foreach(folder support package stats codegen values model inputs runner compare elf collect infer verify size build)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

@@ -1,1 +1,1 @@
-tools_library(tools_package SOURCES manifest.cpp package.cpp reference.cpp LINK tools_support)
+tools_library(tools_package SOURCES environment.cpp manifest.cpp model_names.cpp package.cpp reference.cpp LINK tools_support)

@@ -91,6 +91,13 @@ MappedFile::~MappedFile() {
   if (size_ > 0) munmap(address_, size_);
 }
 
+void write_file(const fs::path& file, std::string_view bytes) {
+  const Descriptor descriptor(open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (descriptor.get() < 0 || !write_all(descriptor.get(), bytes)) {
+    fail("cannot write {}: {}", file.string(), errno_text());
+  }
+}
+
 void write_file_atomically(const fs::path& file, std::string_view bytes) {
   create_folder(file.parent_path());
   std::string draft = (file.parent_path() / ".whittle-XXXXXX").string();

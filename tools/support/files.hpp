@@ -42,6 +42,9 @@ class MappedFile {
   size_t size_ = 0;
 };
 
+// For scratch files, which need not survive a crash.
+void write_file(const fs::path& file, std::string_view bytes);
+
 // Creates the file's folder. Readers see the old file or the whole new one, even after a crash.
 void write_file_atomically(const fs::path& file, std::string_view bytes);
 

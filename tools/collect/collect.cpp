@@ -1,0 +1,165 @@
+#include "collect/collect.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "collect/stats_files.hpp"
+#include "package/environment.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/layout.hpp"
+#include "support/report.hpp"
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+void check_options(const CollectOptions& options) {
+  if (options.models.models.empty() == options.command.empty())
+    fail("give either models with -m, or a command after --");
+  options.models.check(!options.command.empty());
+  const fs::path name = options.prefix.filename();
+  if (name.empty() || name == "." || name == "..") {
+    fail("-o takes the start of a file name, such as {}", (options.prefix / "stats").string());
+  }
+}
+
+fs::path find_collector(const fs::path& folder) {
+  if (folder.empty()) return layout::collector();
+  const fs::path name = "libcc_collector.so";
+  for (const fs::path& candidate : {folder / name, folder / "../lib/whittle" / name}) {
+    if (fs::is_regular_file(candidate)) return fs::canonical(candidate);
+  }
+  fail("--bindir: there is no {} in {}", name.string(), folder.string());
+}
+
+Package open_instrumented(const fs::path& chosen) {
+  Package package = open_package(chosen.empty() ? layout::instrumented_package() : chosen);
+  if (package.manifest && package.manifest->mode != "collect") {
+    fail("{} is not instrumented, so it records nothing: build one with cc-build --mode collect",
+         package.root.string());
+  }
+  return package;
+}
+
+Json file_names(const FileSet& files) {
+  Json names = Json::array();
+  for (const fs::path& file : files) names.push_back(file.string());
+  return names;
+}
+
+class Collection {
+ public:
+  Collection(const CollectOptions& options, bool json)
+      : options_(options),
+        json_(json),
+        collector_(find_collector(options.collector_folder)),
+        package_(open_instrumented(options.package)),
+        folder_(fs::absolute(options.prefix).parent_path()) {
+    create_folder(folder_);
+    if (access(folder_.c_str(), W_OK) != 0) fail("cannot write to {}: {}", folder_.string(), errno_text());
+  }
+
+  // The stats get their name only if every model loads: a package built from the rest would be no use.
+  int of_models() const {
+    const std::vector<Workload> workloads = prepare_workloads(options_.models, scratch_.path());
+    const TemporaryFolder drafts(folder_);
+    const fs::path draft_prefix = drafts.path() / "stats";
+    const std::vector<Outcome> outcomes = run_jobs(
+        package_, jobs_of(workloads),
+        {.threads = options_.models.threads, .environment = recording(draft_prefix)}, scratch_.path());
+    Json models = Json::array();
+    std::vector<std::string> errors;
+    for (size_t i = 0; i < workloads.size(); ++i) {
+      try {
+        models.push_back({{"name", workloads[i].name}, {"ran", check_outcome(workloads[i], outcomes[i])}});
+      } catch (const Error& error) {
+        errors.push_back(workloads[i].name + ": " + error.what());
+      }
+    }
+    if (!errors.empty()) throw Error(join(errors, "\n"));
+    const size_t gates = count_gates(find_stats_files(draft_prefix));
+    if (gates == 0) {
+      throw Error(fmt::format("nothing was recorded: no gate was passed in {}. Is it an instrumented build?",
+                              package_.runtime_library().string()),
+                  kCheckFailed);
+    }
+    const FileSet files = publish_stats_files(draft_prefix, options_.prefix);
+    announce(gates, files);
+    if (json_) print_json({{"ok", true}, {"files", file_names(files)}, {"gates", gates}, {"models", models}});
+    return kDone;
+  }
+
+  // The command writes straight to the prefix, so what it has recorded survives even if all is killed.
+  int of_command() const {
+    const FileSet earlier = find_stats_files(options_.prefix);
+    Process process = command_in_package(package_, options_.command, scratch_.path());
+    process.environment.merge(recording(options_.prefix));
+    process.interactive = true;
+    process.output_to_stderr = json_;
+    const Exit exit = run_process(process);
+
+    FileSet files = find_stats_files(options_.prefix);
+    std::erase_if(files, [&](const fs::path& file) { return earlier.contains(file); });
+    const size_t gates = count_gates(files);
+    if (!exit.ok()) warn("{} {}", options_.command[0], exit.describe());
+    if (gates == 0) {
+      throw Error(
+          fmt::format(
+              "nothing was recorded: {} passed no gate of an instrumented build. It has to use the "
+              "libraries or programs of {}; an application that is linked statically has to be relinked "
+              "with those. --package names another instrumented build.",
+              options_.command[0], package_.root.string()),
+          exit.ok() ? kCheckFailed : exit.status);
+    }
+    announce(gates, files);
+    if (json_)
+      print_json(
+          {{"ok", exit.ok()}, {"files", file_names(files)}, {"gates", gates}, {"status", exit.status}});
+    return exit.status;
+  }
+
+ private:
+  [[nodiscard]] Environment recording(const fs::path& prefix) const {
+    return {{"INTEL_LIBITTNOTIFY64", collector_},
+            {"INTEL_ITTNOTIFY_GROUPS", "structure"},
+            {"CC_COLLECT_PREFIX", fs::absolute(prefix)}};
+  }
+
+  // Returns whether the model ran. Loading passes every gate, so a run adds only counts and times.
+  static bool check_outcome(const Workload& workload, const Outcome& outcome) {
+    const std::optional<Failure> failure = outcome.failure(workload.job);
+    if (failure && (outcome.load_failure || !workload.generated())) throw Error(failure->message);
+    if (!failure && !outcome.runs.empty()) return true;
+    warn("{} loaded but did not run, so its gates are complete but have no times: {}", workload.name,
+         failure ? workload.explain(outcome, *failure) : workload.obstacle);
+    return false;
+  }
+
+  // Not on stdout, which belongs to the command.
+  void announce(size_t gates, const FileSet& files) const {
+    note("recorded {} in {}", counted(gates, "gate"),
+         files.size() == 1
+             ? files.begin()->string()
+             : fmt::format("{}, {}.pid*.csv", counted(files.size(), "file"), options_.prefix.string()));
+  }
+
+  const CollectOptions& options_;
+  bool json_;
+  fs::path collector_;
+  Package package_;
+  fs::path folder_;
+  TemporaryFolder scratch_;
+};
+
+}  // namespace
+
+int collect(const CollectOptions& options, bool json) {
+  check_options(options);
+  const Collection collection(options, json);
+  return options.command.empty() ? collection.of_models() : collection.of_command();
+}
+
+}  // namespace tools

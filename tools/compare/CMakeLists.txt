@@ -1,0 +1,4 @@
+find_package(xtensor REQUIRED)
+
+tools_library(tools_compare SOURCES compare.cpp describe.cpp distances.cpp LINK tools_values)
+target_link_libraries(tools_compare PRIVATE xtensor)

@@ -1,0 +1,14 @@
+// A difference, for people and for programs.
+#pragma once
+
+#include "compare/compare.hpp"
+#include "support/report.hpp"
+
+namespace tools {
+
+// One line, or three for differing values.
+std::string difference_text(const Difference& difference);
+
+Json difference_json(const Difference& difference);
+
+}  // namespace tools

@@ -1,0 +1,6 @@
+find_path(LIBELF_INCLUDE_DIR gelf.h REQUIRED)
+find_library(LIBELF_LIBRARY elf REQUIRED)
+
+tools_library(tools_elf SOURCES elf_file.cpp LINK tools_support)
+target_include_directories(tools_elf PRIVATE "${LIBELF_INCLUDE_DIR}")
+target_link_libraries(tools_elf PRIVATE "${LIBELF_LIBRARY}")

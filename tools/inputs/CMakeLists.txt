@@ -1,0 +1,1 @@
+tools_library(tools_inputs SOURCES generate.cpp given.cpp shapes.cpp usage.cpp LINK tools_model)

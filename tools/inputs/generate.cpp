@@ -1,0 +1,142 @@
+#include "inputs/generate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "values/element_type.hpp"
+
+namespace tools {
+namespace {
+
+constexpr size_t kSequenceItems = 3;
+constexpr size_t kMostElements = size_t{1} << 30;
+constexpr double kSampleRate = 16000;
+
+// The standard fixes the engine's numbers, but not those of its distributions.
+class Random {
+ public:
+  explicit Random(const std::string& seed_text) {
+    const std::vector<unsigned char> bytes(seed_text.begin(), seed_text.end());
+    std::seed_seq seed(bytes.begin(), bytes.end());
+    engine_.seed(seed);
+  }
+  // From `low`, up to but without `high`.
+  double real(double low, double high) {
+    const double scaled = (high - low) * std::ldexp(static_cast<double>(engine_() >> 11), -53);
+    return low + scaled;
+  }
+  double whole(double low, double high) { return std::floor(real(low, high)); }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+// One more than the type's largest value, or than any that we want.
+double ceiling_of(const ElementType& type) {
+  return std::ldexp(1.0, std::min(type.family == Family::kSigned ? type.bits - 1 : type.bits, 31));
+}
+
+double data_element(const ElementType& type, Random& random) {
+  if (type.family == Family::kBool) return random.whole(0, 2);
+  if (!type.is_integer()) return random.real(-1, 1);
+  // Narrow integers are pixels or quantized numbers. Wide ones are often counts, sizes or divisors.
+  if (type.bits > 8) return random.whole(1, 10);
+  return random.whole(type.family == Family::kSigned ? -ceiling_of(type) : 0, ceiling_of(type));
+}
+
+class Generator {
+ public:
+  Generator(const Port& port, const Usage& usage, int64_t sequence_length)
+      : type_(element_type(port.type)),
+        usage_(usage),
+        sequence_length_(sequence_length),
+        random_(port.name) {}
+
+  Tensor tensor(const Shape& shape) {
+    Tensor tensor{type_.type, shape};
+    const size_t count = element_count(shape);
+    const size_t row = shape.empty() ? 1 : static_cast<size_t>(shape.back());
+    for (size_t i = 0; i < count; ++i) {
+      if (type_.family == Family::kString) {
+        tensor.strings.push_back(word());
+        continue;
+      }
+      append_number(tensor, element(i % row, row));
+      if (type_.family == Family::kComplex) append_number(tensor, element(i % row, row));
+    }
+    return tensor;
+  }
+
+ private:
+  std::string word() {
+    static constexpr std::array<const char*, 8> kWords = {"the",  "Quick", "brown fox", "7",
+                                                          "über", "and",   "a",         "2.5"};
+    return kWords.at(static_cast<size_t>(random_.whole(0, kWords.size())));
+  }
+
+  double element(size_t column, size_t row) {
+    switch (usage_.role) {
+      case Role::kMask: return column < row - (row / 4) ? 1 : 0;  // the last quarter is padding
+      case Role::kIndex: return random_.whole(0, table_size(2));
+      case Role::kPosition: return std::fmod(static_cast<double>(column), table_size(ceiling_of(type_)));
+      case Role::kLength: return static_cast<double>(sequence_length_);
+      case Role::kSampleRate: return kSampleRate;
+      case Role::kPositiveData: return type_.is_integer() ? random_.whole(1, 10) : random_.real(0.1, 1);
+      case Role::kData: break;
+    }
+    return data_element(type_, random_);
+  }
+
+  [[nodiscard]] double table_size(double if_unknown) const {
+    return usage_.table_size ? std::min(static_cast<double>(*usage_.table_size), ceiling_of(type_))
+                             : if_unknown;
+  }
+
+  const ElementType& type_;
+  const Usage& usage_;
+  int64_t sequence_length_;
+  Random random_;
+};
+
+// The longest unknown dimension of any input. Where there is none, only 1 is sure to be a valid length.
+int64_t sequence_length(const Model& model, const InputShapes& shapes) {
+  int64_t length = 1;
+  for (size_t input = 0; input < shapes.size(); ++input) {
+    const auto& dims = model.inputs[input].dims;
+    for (size_t axis = 0; dims && axis < dims->size(); ++axis) {
+      if ((*dims)[axis].size == kUnknownSize) length = std::max(length, shapes[input][axis]);
+    }
+  }
+  return length;
+}
+
+}  // namespace
+
+Values generate_inputs(const Model& model, const std::vector<Usage>& usages, const InputShapes& shapes) {
+  const int64_t length = sequence_length(model, shapes);
+  Values values;
+  for (size_t input = 0; input < model.inputs.size(); ++input) {
+    const Port& port = model.inputs[input];
+    if (port.type == WHITTLE_UNDEFINED) {
+      fail("cannot generate the input '{}': it is no tensor or sequence of a known type",
+           printable(port.name));
+    }
+    if (element_count(shapes[input]) > kMostElements) {
+      fail("cannot generate the input '{}': its shape {} has over {} elements", printable(port.name),
+           shape_text(shapes[input]), with_commas(kMostElements));
+    }
+    Generator generator(port, usages[input], length);
+    Value value{port.name, port.sequence ? ValueKind::kSequence : ValueKind::kTensor, port.type};
+    for (size_t item = 0; item < (port.sequence ? kSequenceItems : 1); ++item) {
+      value.tensors.push_back(generator.tensor(shapes[input]));
+    }
+    values.push_back(std::move(value));
+  }
+  return values;
+}
+
+}  // namespace tools

@@ -1,0 +1,11 @@
+// Inputs for a model that comes with none: varied, valid, and the same on every machine.
+#pragma once
+
+#include "inputs/shapes.hpp"
+
+namespace tools {
+
+// Throws Error for an input that is no tensor or sequence, or is too large to make up.
+Values generate_inputs(const Model& model, const std::vector<Usage>& usages, const InputShapes& shapes);
+
+}  // namespace tools

@@ -1,0 +1,4 @@
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+tools_library(tools_model SOURCES model.cpp value_proto.cpp LINK tools_values)
+target_include_directories(tools_model PRIVATE "${PROTOZERO_INCLUDE_DIR}")

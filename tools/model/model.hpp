@@ -1,0 +1,50 @@
+// The outline of an ONNX model: its inputs, outputs and nodes, without its weights.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "values/value.hpp"
+
+namespace tools {
+
+constexpr int64_t kUnknownSize = -1;
+
+struct Dimension {
+  int64_t size = kUnknownSize;
+  std::string name{};
+};
+
+struct Port {
+  std::string name;
+  whittle_type type = WHITTLE_UNDEFINED;  // which is also the type of a map or a sparse tensor
+  bool sequence = false;
+  bool optional = false;
+  std::optional<std::vector<Dimension>> dims{};  // nothing if the rank is unknown
+};
+
+struct Node {
+  std::string op;
+  std::vector<std::string> inputs{};
+  std::vector<std::string> outputs{};
+  std::map<std::string, int64_t> integers{};  // the attributes that are one integer
+
+  [[nodiscard]] int64_t integer(const std::string& attribute, int64_t otherwise) const;
+};
+
+struct Model {
+  std::vector<Port> inputs;  // without initializers
+  std::vector<Port> outputs;
+  std::vector<Node> nodes;                          // those of control-flow bodies too
+  std::unordered_map<std::string, Shape> shapes;    // where the file gives one; may hold kUnknownSize
+  std::unordered_map<std::string, double> scalars;  // constants of one element
+};
+
+// Throws Error.
+Model read_model(const std::filesystem::path& file);
+
+}  // namespace tools

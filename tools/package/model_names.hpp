@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tools {
+
+// A model's name is its file name, with as many parent folders as tell it from the other paths. A name is
+// relative and holds no "..", so it can name a file inside a folder of results.
+std::vector<std::string> model_names(const std::vector<std::filesystem::path>& models);
+
+}  // namespace tools

@@ -1,0 +1,9 @@
+# cc-runner needs only the standard library, so that it can be built for any target.
+add_executable(cc-runner main.cpp runtime.cpp value_file.cpp)
+tools_common_settings(cc-runner)
+target_include_directories(cc-runner PRIVATE "${TOOLS_RUNTIME_HEADERS}")
+target_link_libraries(cc-runner PRIVATE ${CMAKE_DL_LIBS})
+tools_helper(cc-runner)
+
+tools_library(tools_runner SOURCES jobs.cpp value_file.cpp workloads.cpp LINK tools_inputs tools_package)
+add_dependencies(tools_runner cc-runner)

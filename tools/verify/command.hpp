@@ -1,0 +1,14 @@
+// cc-verify -- COMMAND: a program with the package against the same program with the full build.
+#pragma once
+
+#include "package/package.hpp"
+#include "verify/check.hpp"
+
+namespace tools {
+
+// Runs the command twice in the working folder, the full build last, so that the files which stay are its.
+// The tolerance applies to .npy and .npz files.
+Check verify_command(const Package& package, const Package& reference,
+                     const std::vector<std::string>& command, const std::optional<Tolerance>& tolerance);
+
+}  // namespace tools

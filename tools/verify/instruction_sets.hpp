@@ -1,0 +1,26 @@
+// Each instruction set has kernels of its own, so each is verified.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "package/package.hpp"
+#include "verify/check.hpp"
+
+namespace tools {
+
+// Those of the package's manifest that $WHITTLE_ISA allows; none without a manifest.
+std::vector<std::string> instruction_sets(const Package& package);
+
+// Thrown by a verification that finds that the CPU lacks its instruction set.
+struct UnsupportedCpu {
+  std::string message;
+};
+
+// Calls `verify` for each instruction set, or once with "" if they are unknown. Those that the CPU lacks are
+// skipped with a warning. Throws Error if that leaves none.
+Checks for_each_instruction_set(const Package& package,
+                                const std::function<Checks(const std::string& isa)>& verify);
+
+}  // namespace tools

@@ -1,0 +1,12 @@
+// cc-verify -m: a package against the full build.
+#pragma once
+
+#include "runner/workloads.hpp"
+#include "verify/check.hpp"
+
+namespace tools {
+
+Checks verify_models(const Package& package, const Package& reference, const std::vector<Workload>& workloads,
+                     std::optional<int> threads, const std::optional<Tolerance>& tolerance);
+
+}  // namespace tools
