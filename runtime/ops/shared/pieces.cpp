@@ -1,0 +1,57 @@
+#include "ops/shared/pieces.hpp"
+
+#include <cinttypes>
+
+#include "kernels/strided.hpp"
+
+namespace whittle {
+
+Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_at, int64_t axis,
+                   bool stack) {
+  const Shape& first = piece_at(0).shape();
+  int along = 0;
+  TRY(resolve_axis(axis, first.rank() + (stack ? 1 : 0), along));
+  Shape shape = first;
+  int64_t length = 0;
+  for (size_t index = 0; index < count; ++index) {
+    const Shape& given = piece_at(index).shape();
+    if (!stack && along < given.rank()) shape[along] = given[along];
+    REQUIRE(given == shape, "cannot join shapes %s and %s", first.text().chars, given.text().chars);
+    length = min(length + (stack ? 1 : given[along]), kMaxElements + 1);
+  }
+  if (stack) shape.insert(along, 0);
+  shape[along] = length;
+  TRY(call.allocate(output, shape));
+
+  Tensor& whole = call.out(output);
+  const int64_t inner = shape.count(along + 1);
+  char* to = whole.data();
+  for (size_t index = 0; index < count; ++index) {
+    const Tensor& piece = piece_at(index);
+    const int64_t row = piece.shape().count(along);
+    strided_copy(call.workers(), size_of(whole.type()), {shape.count(0, along), row}, piece.data(), {row, 1},
+                 to, {length * inner, 1});
+    to += row * size_of(whole.type());
+  }
+  return {};
+}
+
+void cut_piece(Workers workers, const Tensor& whole, int axis, int64_t start, Tensor& piece) {
+  const Shape& shape = whole.shape();
+  const size_t size = size_of(whole.type());
+  const int64_t row = piece.shape().count(axis);
+  strided_copy(workers, size, {shape.count(0, axis), row},
+               whole.data() + start * shape.count(axis + 1) * size, {shape.count(axis), 1}, piece.data(),
+               {row, 1});
+}
+
+Status check_lengths(const Tensor& lengths, int64_t total) {
+  int64_t rest = total;
+  for (int64_t at = 0; at < lengths.count() && rest >= 0; ++at) {
+    rest = lengths.index(at) < 0 ? -1 : rest - lengths.index(at);
+  }
+  REQUIRE(rest == 0, "the lengths of the pieces must not be negative and must add up to %" PRId64, total);
+  return {};
+}
+
+}  // namespace whittle

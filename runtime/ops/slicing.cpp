@@ -1,0 +1,128 @@
+// Operators that take parts of a tensor along its axes, or put parts together.
+#include "kernels/strided.hpp"
+#include "ops/framework/operator.hpp"
+#include "ops/shared/indices.hpp"
+#include "ops/shared/pieces.hpp"
+
+#include CC_DOMAIN(ops_slicing)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_slicing);
+namespace {
+
+Status split(Call& call, int64_t given_axis) {
+  const Tensor& x = call.in(0);
+  const Tensor& lengths = call.in(1);
+  int axis = 0;
+  TRY(resolve_axis(given_axis, x.rank(), axis));
+  const auto count = static_cast<int64_t>(call.output_count());
+  const int64_t total = x.dim(axis);
+  const bool listed = lengths.count() > 0;
+  if (listed) {
+    REQUIRE(lengths.count() == count, "it needs one length for each output");
+    TRY(check_lengths(lengths, total));
+  } else {
+    REQUIRE(call.node().opset >= 18 || total % count == 0, "shape %s does not split evenly",
+            x.shape().text().chars);
+  }
+  Shape shape = x.shape();
+  for (int64_t index = 0, start = 0; index < count; ++index, start += shape[axis]) {
+    shape[axis] = listed ? lengths.index(index) : min(ceil_div(total, count), total - start);
+    TRY(call.allocate(index, shape));
+    cut_piece(call.workers(), x, axis, start, call.out(index));
+  }
+  return {};
+}
+
+Status slice(Call& call) {
+  const Tensor& x = call.in(0);
+  const int64_t count = call.in(1).count();
+  for (size_t input = 2; input < call.input_count(); ++input) {
+    REQUIRE(!call.has(input) || call.in(input).count() == count,
+            "starts, ends, axes and steps differ in length");
+  }
+  Shape shape = x.shape();
+  Shape strides = shape.strides();
+  int64_t offset = 0;
+  uint32_t seen = 0;
+  for (int64_t at = 0; at < count; ++at) {
+    int axis = 0;
+    TRY(resolve_axis(call.has(3) ? call.in(3).index(at) : at, x.rank(), axis));
+    REQUIRE((seen >> axis & 1) == 0, "axis %d is repeated", axis);
+    seen |= 1U << axis;
+    const int64_t size = shape[axis];
+    // A longer step takes the same single element, and could overflow the stride.
+    const int64_t step = call.has(4) ? clamp(call.in(4).index(at), -size - 1, size + 1) : 1;
+    REQUIRE(step != 0, "a step is 0");
+    const int64_t back = step < 0 ? 1 : 0;
+    const int64_t start = clamp(from_start(call.in(1).index(at), size), 0, size - back);
+    const int64_t end = clamp(from_start(call.in(2).index(at), size), -back, size - back);
+    shape[axis] = max((end - start + step + 2 * back - 1) / step, 0);
+    offset += max(start, 0) * strides[axis];
+    strides[axis] *= step;
+  }
+  TRY(call.allocate(0, shape));
+  const size_t size = size_of(x.type());
+  strided_copy(call.workers(), size, shape, x.data() + offset * size, strides, call.out().data(),
+               shape.strides());
+  return {};
+}
+
+Status gather(Call& call, int64_t given_axis) {
+  const Tensor& x = call.in(0);
+  const Tensor& indices = call.in(1);
+  int axis = 0;
+  TRY(resolve_axis(given_axis, x.rank(), axis));
+  const int64_t size = x.dim(axis);
+  TRY(check_indices(indices, size));
+  Shape shape = x.shape().slice(0, axis);
+  shape.append(indices.shape());
+  shape.append(x.shape().slice(axis + 1, x.rank()));
+  TRY(call.allocate(0, shape));
+  if (shape.count() == 0) return {};
+
+  char* y = call.out().data();
+  const int64_t count = indices.count();
+  const int64_t inner = x.shape().count(axis + 1);
+  const size_t row_bytes = inner * size_of(x.type());
+  call.workers().run_ranges(
+      shape.count() / inner, ceil_div(kElementGrain, inner), [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+          const int64_t source = row / count * size + from_start(indices.index(row % count), size);
+          copy_bytes(y + row * row_bytes, x.data() + source * row_bytes, row_bytes);
+        }
+      });
+  return {};
+}
+
+}  // namespace
+
+WHITTLE_OPERATOR(Concat, 1, "T*:T") {
+  int64_t axis = op.node().get_int("axis", 1);
+  if (op.opset() >= 4) TRY(op.require_int("axis", axis));
+  return op.bind([axis](Call& call) {
+    const auto input = [&](size_t index) -> const Tensor& { return call.in(index); };
+    return join_pieces(call, 0, call.input_count(), input, axis, false);
+  });
+}
+
+WHITTLE_OPERATOR(Split, 1, "T|I:T*") {
+  op.attribute_to_input("split", 1);
+  const auto count = static_cast<int64_t>(op.output_count());
+  REQUIRE(op.node().get_int("num_outputs", count) == count, "'num_outputs' is not the number of outputs");
+  return op.bind([axis = op.node().get_int("axis", 0)](Call& call) { return split(call, axis); });
+}
+
+WHITTLE_OPERATOR(Slice, 1, "T|IIII:T") {
+  op.attribute_to_input("starts", 1);
+  op.attribute_to_input("ends", 2);
+  op.attribute_to_input("axes", 3);
+  REQUIRE(op.has(1) && op.has(2), "it needs starts and ends");
+  return op.bind([](Call& call) { return slice(call); });
+}
+
+WHITTLE_OPERATOR(Gather, 1, "TI:T") {
+  return op.bind([axis = op.node().get_int("axis", 0)](Call& call) { return gather(call, axis); });
+}
+
+}  // namespace whittle
