@@ -23,7 +23,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_subdirectory(collector)
 add_subdirectory(tools)
 include(cmake/ToolchainFiles.cmake)
-if(WHITTLE_BUILD_RUNTIME AND EXISTS "${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt")
+if(WHITTLE_BUILD_RUNTIME)
   include(cmake/RuntimePackages.cmake)
 endif()
 

@@ -29,6 +29,22 @@ uint64_t now() {
   return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(time.tv_nsec);
 }
 
+template <class Handle>
+Handle& interned(Handle& handle, Handle* (*intern)(const char*)) {
+  Handle* ours = handle.interned.load(std::memory_order_acquire);
+  if (ours == nullptr) {
+    ours = intern(handle.text);
+    handle.interned.store(ours, std::memory_order_release);
+  }
+  return *ours;
+}
+
+Row* row_of(Domain* domain, Name* name) {
+  if (domain == nullptr || name == nullptr || domain->text == nullptr || name->text == nullptr)
+    return nullptr;
+  return &reach(interned(*domain, intern_domain), interned(*name, intern_name));
+}
+
 }  // namespace
 
 struct IttId {
@@ -44,13 +60,12 @@ Domain* __itt_domain_create(const char* text) { return text != nullptr ? intern_
 
 Name* __itt_string_handle_create(const char* text) { return text != nullptr ? intern_name(text) : nullptr; }
 
-void __itt_marker(const Domain* domain, IttId /*id*/, Name* name, int /*scope*/) {
-  if (domain != nullptr && name != nullptr)
-    reach(*domain, *name).marks.fetch_add(1, std::memory_order_relaxed);
+void __itt_marker(Domain* domain, IttId /*id*/, Name* name, int /*scope*/) {
+  if (Row* const row = row_of(domain, name)) row->marks.fetch_add(1, std::memory_order_relaxed);
 }
 
-void __itt_task_begin(const Domain* domain, IttId /*id*/, IttId /*parent*/, Name* name) {
-  Row* const row = domain != nullptr && name != nullptr ? &reach(*domain, *name) : nullptr;
+void __itt_task_begin(Domain* domain, IttId /*id*/, IttId /*parent*/, Name* name) {
+  Row* const row = row_of(domain, name);
   if (row != nullptr) row->tasks.fetch_add(1, std::memory_order_relaxed);
   TaskStack& stack = task_stack;
   const size_t level = stack.depth++;

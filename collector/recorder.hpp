@@ -9,14 +9,22 @@ namespace collector {
 
 struct Row;
 
-// ITT's clients read the first members of these two, so their order is fixed.
+// These two have the layout of ITT's handles. libittnotify makes its own until it has loaded a collector;
+// they end after `next`, and `interned`, which ITT reserves for collectors, starts out null in them.
 struct Domain {
   volatile int flags = 1;  // clients skip a domain whose flags are zero
   const char* text = nullptr;
+  const void* wide_text = nullptr;
+  int unused = 0;
+  std::atomic<Domain*> interned{nullptr};
+  Domain* next = nullptr;
 };
 struct Name {
   const char* text = nullptr;
-  void* reserved[4]{};
+  const void* wide_text = nullptr;
+  int unused = 0;
+  std::atomic<Name*> interned{nullptr};
+  Name* next = nullptr;
   std::atomic<Row*> rows{nullptr};  // one for each domain that this name was used in
 };
 
@@ -39,8 +47,8 @@ struct Row {
 Domain* intern_domain(const char* text);
 Name* intern_name(const char* text);
 
+// Both take interned handles.
 Row& reach_first(const Domain& domain, Name& name);
-
 inline Row& reach(const Domain& domain, Name& name) {
   for (Row* row = name.rows.load(std::memory_order_acquire); row != nullptr; row = row->next) {
     if (row->domain == &domain && row->reached.load(std::memory_order_acquire)) return *row;

@@ -118,29 +118,27 @@ function(cc_impl_generate_headers project hash domains generated)
   string(JSON kept GET "${report}" kept_domains)
   string(REGEX MATCHALL "[A-Za-z0-9_]+" kept "${kept}")
   set_property(GLOBAL PROPERTY "CC_IMPL_KEPT_DOMAINS ${generated}" ${kept})
-  string(JSON same_sources GET "${report}" same_sources)
-  if(NOT same_sources)
-    # Deferred, to see all of the project's gated targets.
-    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${PROJECT_SOURCE_DIR}]==]
-      CALL cc_impl_check_gates ${project} [==[${codegen}]==] [==[${generated}]==])")
-  endif()
+  # Deferred, to see all gated targets: a project's folder may hold the gates of another.
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
+    CALL cc_impl_check_gates ${project} [==[${codegen}]==] [==[${generated}]==])")
 endfunction()
 
 # Only the compiler knows which gates exist, since templates make most names: so this runs after it.
 function(cc_impl_check_gates project codegen generated)
-  get_property(targets GLOBAL PROPERTY "CC_IMPL_TARGETS ${generated}")
+  get_property(targets GLOBAL PROPERTY CC_IMPL_TARGETS)
   set(objects "")
   foreach(target IN LISTS targets)
+    string(APPEND objects "$<JOIN:$<TARGET_OBJECTS:${target}>,\n>\n")
     get_target_property(excluded ${target} EXCLUDE_FROM_ALL)
-    if(excluded)
+    get_target_property(folder ${target} SOURCE_DIR)
+    get_property(folder_excluded DIRECTORY "${folder}" PROPERTY EXCLUDE_FROM_ALL)
+    if(excluded OR folder_excluded)
       list(REMOVE_ITEM targets ${target})
-    else()
-      string(APPEND objects "$<JOIN:$<TARGET_OBJECTS:${target}>,\n>\n")
     endif()
   endforeach()
   if(targets)
     file(GENERATE OUTPUT "${generated}/objects-$<CONFIG>.txt" CONTENT "${objects}")
-    add_custom_target(cc_check_gates_${project} ALL VERBATIM
+    add_custom_target(cc_check_gates_${project} ALL VERBATIM COMMENT "Checking the gates of ${project}"
       COMMAND "${codegen}" --output "${generated}" --check-objects "${generated}/objects-$<CONFIG>.txt")
     add_dependencies(cc_check_gates_${project} ${targets})
   endif()

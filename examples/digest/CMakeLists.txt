@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(Digest LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 find_package(WhittleTools REQUIRED)
 

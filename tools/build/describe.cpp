@@ -3,46 +3,29 @@
 #include <algorithm>
 #include <cctype>
 
+#include "package/model_names.hpp"
 #include "package/package.hpp"
 #include "stats/reader.hpp"
 #include "support/error.hpp"
 #include "support/report.hpp"
-#include "support/text.hpp"
 
 namespace tools::build {
 namespace {
 
-// "b/c" for "/a/b/c" and 2.
-std::string last_parts(const std::string& path, size_t count) {
-  std::vector<std::string> parts = split(path, '/');
-  std::erase(parts, "");
-  parts.erase(parts.begin(), parts.end() - static_cast<ptrdiff_t>(std::min(count, parts.size())));
-  return join(parts, "/");
-}
-
-// A model's file name, with parent folders only as far as they tell it from the others.
-std::string model_name(const std::string& path, const std::vector<std::string>& all_paths) {
-  size_t count = 1;
-  for (const std::string& other : all_paths) {
-    if (last_parts(other, SIZE_MAX) == last_parts(path, SIZE_MAX)) continue;
-    while (last_parts(other, count) == last_parts(path, count)) ++count;
-  }
-  return last_parts(path, count);
-}
-
 std::vector<Manifest::Model> models_of(const stats::Stats& kept) {
-  // Of a model's copies, the one chosen must not depend on their folders.
-  std::vector<std::string> paths;
+  std::vector<fs::path> paths;
   for (const auto& [hash, model] : kept.models) {
-    const auto chosen = std::ranges::min_element(model.paths, {},
-                                                 [](const std::string& path) { return last_parts(path, 1); });
-    paths.push_back(chosen == model.paths.end() ? "" : *chosen);
+    // Which of a model's copies names it must not depend on their folders, nor a name on our own folder.
+    const auto chosen =
+        std::ranges::min_element(model.paths, {}, [](const fs::path& path) { return path.filename(); });
+    paths.push_back(fs::path("/") / (chosen == model.paths.end() ? hash : *chosen));
   }
+  const std::vector<std::string> names = model_names(paths);
   std::vector<Manifest::Model> models;
   for (const auto& [hash, model] : kept.models) {
     GateSet needs;
     for (const stats::Gate& gate : model.needs) needs[gate.domain].insert(gate.name);
-    models.push_back({.name = model_name(paths[models.size()], paths), .sha256 = hash, .needs = needs});
+    models.push_back({.name = names[models.size()], .sha256 = hash, .needs = needs});
   }
   return models;
 }

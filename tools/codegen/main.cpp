@@ -41,7 +41,7 @@ Example:
 )";
 
 constexpr const char* kKeptFile = "kept.csv";
-constexpr const char* kDoubtfulFile = "doubtful.csv";
+constexpr const char* kExpectedFile = "expected.csv";
 
 struct Options {
   Project project;
@@ -148,29 +148,31 @@ std::string generate(const Options& options) {
     if (write_if_changed(header, header_text(domain, selection.kept))) rewritten.insert(domain);
   }
   write_if_changed(options.output / kKeptFile, stats::csv_text(selection.kept));
-  write_if_changed(options.output / kDoubtfulFile, stats::csv_text(selection.doubtful));
+  write_if_changed(options.output / kExpectedFile, stats::csv_text(selection.expected));
 
   std::set<std::string> kept_domains;
   for (const auto& entry : selection.kept.gates) kept_domains.insert(entry.first.domain);
   return "\"gates\": " + std::to_string(selection.kept.gates.size()) +
          ", \"kept_domains\": " + json_list(kept_domains) +
-         ", \"rewritten_domains\": " + json_list(rewritten) +
-         ", \"same_sources\": " + (selection.same_sources ? "true" : "false");
+         ", \"rewritten_domains\": " + json_list(rewritten);
 }
 
 std::string check_objects(const Options& options) {
   std::set<stats::Gate> existing;
   for (const std::string& object : non_empty_parts(read_bytes(options.objects), '\n')) {
-    existing.merge(gates_in_object(read_bytes(object)));
+    // A target that is excluded from `all` may not have been built.
+    if (fs::exists(object)) existing.merge(gates_in_object(read_bytes(object)));
   }
   std::set<std::string> unknown;
-  for (const auto& [gate, timing] : stats::read_file(options.output / kDoubtfulFile, warn).gates) {
+  for (const auto& [gate, timing] : stats::read_file(options.output / kExpectedFile, warn).gates) {
+    // With no record at all, the objects are made for link-time optimization and tell nothing.
     if (!existing.empty() && !existing.contains(gate)) unknown.insert(gate.domain + ' ' + gate.name);
   }
   std::string names;
   for (const std::string& gate : unknown) names += (names.empty() ? "" : ", ") + stats::excerpt(gate);
-  if (existing.empty()) warn("cannot look for unknown gates in objects made for link-time optimization");
-  if (!unknown.empty()) warn("the stats name gates that these sources lack: " + names + ". Collect again");
+  if (!unknown.empty()) {
+    warn("the stats name gates that this build lacks: " + names + ". If they were renamed, collect again");
+  }
   return "\"unknown_gates\": " + json_list(unknown);
 }
 

@@ -74,7 +74,6 @@ Selection select_gates(const Project& project, const std::vector<std::filesystem
   Selection selection;
   Complaint unusable;
   Complaint outdated;
-  std::set<stats::Gate> current;
   for (const std::filesystem::path& path : stats::find_files(inputs)) {
     const std::string file = path.string();
     stats::Stats recorded = stats::read_file(path, warn);
@@ -83,19 +82,15 @@ Selection select_gates(const Project& project, const std::vector<std::filesystem
       continue;
     }
     // In a file of one project, a domain that it lacks has been removed. Otherwise it is another's.
-    std::map<stats::Gate, stats::Timing> all_gates;
-    if (recorded.sources.size() <= 1) all_gates = recorded.gates;
+    if (recorded.sources.size() <= 1)
+      selection.expected.gates.insert(recorded.gates.begin(), recorded.gates.end());
     keep_only(project, recorded);
     check_names(recorded, file);
-    if (recorded.sources == std::set{project.source}) {
-      for (const auto& entry : recorded.gates) current.insert(entry.first);
-    } else {
+    if (recorded.sources != std::set{project.source}) {
       outdated.add(file +
                    (recorded.sources.empty() ? " does not say that it is from this version of '"
                                              : " is from another version of '") +
                    project.source.project + "'");
-      selection.doubtful.gates.merge(all_gates);
-      selection.doubtful.gates.insert(recorded.gates.begin(), recorded.gates.end());
     }
     selection.kept.merge(recorded);
   }
@@ -106,8 +101,7 @@ Selection select_gates(const Project& project, const std::vector<std::filesystem
   }
   if (!unusable.empty()) warn(unusable.text() + ", and is ignored");
   if (!outdated.empty()) warn(outdated.text() + ". Gates added since then are left out: collect again");
-  selection.same_sources = outdated.empty();
-  for (const stats::Gate& gate : current) selection.doubtful.gates.erase(gate);
+  selection.expected.gates.insert(selection.kept.gates.begin(), selection.kept.gates.end());
   return selection;
 }
 

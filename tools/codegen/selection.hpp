@@ -17,9 +17,8 @@ struct Project {
 
 struct Selection {
   stats::Stats kept;
-  // The gates that only files from other sources name: they may no longer exist.
-  stats::Stats doubtful;
-  bool same_sources = true;
+  // The gates that the project should have: those kept, and those of domains that it seems to have lost.
+  stats::Stats expected;
 };
 
 // Throws stats::Error, naming the cause, if no file has a gate of the project.

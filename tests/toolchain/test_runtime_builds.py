@@ -1,0 +1,135 @@
+"""cc-build and plain CMake on the ONNX runtime, from the build tree and from an installation."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from toolchain.support import REPO, contents, manifest, run
+
+LIBRARY = "lib/libwhittle.so"
+
+
+def save_model(file, operator):
+    ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [4])] for name in "xy"]
+    graph = helper.make_graph([helper.make_node(operator, ["x"], ["y"])], "g", *ports)
+    file.parent.mkdir(exist_ok=True)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), file)
+    return file
+
+
+def test_the_installed_runtimes_are_packages_of_the_same_sources(full_package, instrumented_package):
+    full, instrumented = manifest(full_package), manifest(instrumented_package)
+    assert (full["mode"], instrumented["mode"]) == ("off", "collect")
+    for field in ("project", "sources", "compiler", "isa", "options"):
+        assert full[field] == instrumented[field]
+
+
+def test_plain_cmake_gives_the_library_that_cc_build_gives(
+    cc, build_dir, package_for, example_model, tmp_path
+):
+    package = package_for(example_model)
+    cc("cc-collect", "-o", tmp_path / "run", "-m", example_model)
+    compiler = manifest(package)["compiler"]
+    run(
+        *("cmake", "-S", REPO / "runtime", "-B", tmp_path / "build", "-GNinja"),
+        *("-DSELECTIVE_BUILD=ON", f"-DSELECTIVE_BUILD_STAT={tmp_path}/run.pid*.csv"),
+        *(f"-DCMAKE_PROGRAM_PATH={build_dir}/bin", "-DCMAKE_BUILD_TYPE=Release"),
+        "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
+        env={"CC": compiler["c"], "CXX": compiler["cxx"], "CCACHE_BASEDIR": tmp_path / "build"},
+    )
+    assert "warning" not in run("cmake", "--build", tmp_path / "build").stdout
+    run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "package")
+    for library in (LIBRARY, "lib/libwhittle.a"):
+        assert (tmp_path / "package" / library).read_bytes() == (package / library).read_bytes()
+
+
+def test_adding_a_model_recompiles_little_and_names_both(cc, tmp_path):
+    # A definition of its own gives this test a build folder that no other changes.
+    def build(*arguments):
+        result = cc("cc-build", *arguments, "-o", tmp_path / "package", "-DCMAKE_RULE_MESSAGES=ON", "--json")
+        assert "warning" not in result.stderr
+        report = json.loads(result.stdout)
+        assert report["ok"] and report["verify"]["ok"] and report["size"]["ok"]
+        return set(re.findall(r"Building CXX object \S+\.dir/(\S+)\.o", Path(report["log"]).read_text()))
+
+    first, second = save_model(tmp_path / "a/m.onnx", "Relu"), save_model(tmp_path / "b/m.onnx", "Softmax")
+    build("-m", first)
+    recompiled = build(tmp_path / "package", "-m", second, "-m", first)
+    assert [name for name in recompiled if re.fullmatch(r"ops/\w+\.cpp", name)] == ["ops/softmax.cpp"]
+    assert not [name for name in recompiled if name.startswith(("base/", "onnx/"))]
+
+    models = manifest(tmp_path / "package")["models"]
+    assert len({model["name"] for model in models}) == 2
+    needs = {model["sha256"]: json.dumps(model["needs"]) for model in models}
+    for file, own, other in [(first, "Relu", "Softmax"), (second, "Softmax", "Relu")]:
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        assert own in needs[digest]
+        assert other not in needs[digest]
+
+
+def test_a_model_that_fails_leaves_the_earlier_package(cc, package_for, example_model, tmp_path):
+    package = shutil.copytree(package_for(example_model), tmp_path / "package")
+    before = contents(package)
+    unknown = save_model(tmp_path / "unknown.onnx", "NoSuchOperator")
+    assert "NoSuchOperator" in cc("cc-build", "-m", unknown, "-o", package, status=2).stderr
+
+    # This one loads and builds, and fails only when it is run for verification.
+    model = onnx.load(save_model(tmp_path / "gather.onnx", "Gather"))
+    model.graph.node[0].input.append("index")
+    model.graph.input.append(helper.make_tensor_value_info("index", TensorProto.INT64, [4]))
+    onnx.save(model, tmp_path / "gather.onnx")
+    np.savez(tmp_path / "in.npz", x=np.ones(4, np.float32), index=np.array([0, 1, 2, 99]))
+    result = cc(
+        "cc-build", "-m", tmp_path / "gather.onnx", "-i", tmp_path / "in.npz", "-o", package, status=1
+    )
+    assert "was not written" in result.stderr
+    assert contents(package) == before
+
+
+def build_with_moved_prefix(prefix, example_model, tmp_path):
+    moved = prefix.rename(tmp_path / "moved [here], é")
+    model = shutil.copy(example_model, tmp_path)
+    environment = {"WHITTLE_CACHE": tmp_path / "cache", "PATH": "/usr/bin:/bin"}
+    result = run(
+        moved / "bin/cc-build", "-m", model, "-o", "package", "--json", cwd=tmp_path, env=environment
+    )
+    assert "warning" not in result.stderr
+    assert json.loads(result.stdout)["verify"]["ok"]
+    assert not (tmp_path / "cache/references").exists(), "the installed full build is the reference"
+    return tmp_path / "package"
+
+
+def test_a_moved_installation_needs_no_checkout(build_dir, package_for, example_model, tmp_path):
+    run("cmake", "--install", build_dir, "--prefix", tmp_path / "prefix")
+    assert not [path for path in (tmp_path / "prefix").rglob("*") if path.is_symlink()]
+    package = build_with_moved_prefix(tmp_path / "prefix", example_model, tmp_path)
+    assert contents(package) == contents(package_for(example_model))
+
+    # The tests run from the checkout, so show that the build read nothing in it. The slow tier deletes it.
+    build = tmp_path / "cache/builds/latest/build"
+    used = (build / "build.ninja").read_text() + run("ninja", "-C", build, "-t", "deps").stdout
+    assert "whittle.h" in used
+    assert f"{REPO}/" not in used
+    assert f"{build_dir}/" not in used
+
+
+@pytest.mark.slow
+def test_an_installation_outlives_its_checkout(example_model, tmp_path):
+    checkout = tmp_path / "checkout"
+    checkout.mkdir()
+    shutil.copy(REPO / "CMakeLists.txt", checkout)
+    for folder in ("cmake", "cmake_modules", "collector", "itt_stubs", "runtime", "tools"):
+        shutil.copytree(REPO / folder, checkout / folder)
+    run("cmake", "-B", "build", "-DBUILD_TESTING=OFF", cwd=checkout)
+    run("cmake", "--build", "build", "--parallel", 2, cwd=checkout)
+    run("cmake", "--install", "build", "--prefix", tmp_path / "prefix", cwd=checkout)
+    shutil.rmtree(checkout)
+    package = build_with_moved_prefix(tmp_path / "prefix", example_model, tmp_path)
+    assert (package / LIBRARY).is_file()
