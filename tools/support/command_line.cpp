@@ -12,6 +12,9 @@
 namespace tools {
 namespace {
 
+// Added to an argument in brackets, which CLI11 would split as a list. No real argument can hold it.
+constexpr char kNoList = '\0';
+
 template <typename T>
 constexpr bool kRepeats = false;
 template <typename T>
@@ -59,6 +62,7 @@ struct CommandLine::Parser {
       if (argument.size() > 3 && argument[0] == '-' && argument[1] != '-' && argument[2] == '=') {
         argument.erase(2, 1);
       }
+      if (argument.starts_with('[') && argument.ends_with(']')) argument += kNoList;
     }
     // Known before parsing, so that a usage error is reported as JSON too.
     json = std::ranges::find(arguments, "--json") != arguments.end();
@@ -95,7 +99,8 @@ template <typename T>
 void CommandLine::option(const std::string& names, const std::string& value_name, T& target,
                          const std::string& help) {
   const CLI::callback_t take = [&target, names](const CLI::results_t& values) {
-    for (const std::string& value : values) {
+    for (std::string value : values) {
+      if (value.ends_with(kNoList)) value.pop_back();
       if (value.empty()) fail("{} has an empty value", names);
       store(target, names, value);
     }
@@ -104,7 +109,7 @@ void CommandLine::option(const std::string& names, const std::string& value_name
   CLI::Option* option = parser_->app.add_option(names, take, help)->type_name(value_name);
   if constexpr (kRepeats<T>) {
     option->take_all();
-    if (option->get_positional()) option->expected(1, -1);
+    if (option->get_positional()) option->expected(1, -1)->allow_extra_args();
   }
 }
 

@@ -1,0 +1,3 @@
+whittle_add_gtest(tools_test
+  SOURCES compare_test.cpp inputs_test.cpp package_test.cpp support_test.cpp
+  LIBRARIES tools_compare tools_inputs tools_package)
