@@ -47,8 +47,10 @@ fs::path cached_reference(const Manifest& manifest) {
 
 // Empty for the sources that are installed with the tools.
 fs::path find_sources(const Package& package, const Manifest& manifest) {
-  const fs::path installed = manifest_path(layout::full_package());
-  if (fs::exists(installed) && read_manifest(installed).sources == manifest.sources) return {};
+  if (package.has_runtime()) {
+    const fs::path installed = manifest_path(layout::full_package());
+    if (fs::exists(installed) && read_manifest(installed).sources == manifest.sources) return {};
+  }
   const fs::path note_file = sources_note(manifest.sources);
   if (fs::exists(note_file) && fs::is_directory(read_file(note_file))) return read_file(note_file);
   fail("there is no full build to compare {} with: its sources ({} {}) are not on this machine. {}",
