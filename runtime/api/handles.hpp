@@ -1,0 +1,39 @@
+// What the C API's opaque handles are.
+#pragma once
+
+#include <cstdlib>
+#include <new>
+
+#include "base/tensor.hpp"
+#include "whittle/whittle.h"
+
+struct whittle_value {
+  whittle::Tensor tensor;
+  // What the caller sees of a string tensor or a sequence: an array of whittle_string or whittle_value*.
+  const void* elements = nullptr;
+  // Holds `elements` of an output. The items of an output are freed with it.
+  whittle::Tensor owned;
+};
+
+namespace whittle {
+
+inline whittle_error* to_handle(Status status) { return reinterpret_cast<whittle_error*>(status.error()); }
+
+// A value that owns all its data, from an output of a run. Null for an empty optional.
+Status export_value(Tensor& tensor, whittle_value*& value);
+
+template <class Object>
+Status create(Object*& object) {
+  void* memory = std::aligned_alloc(alignof(Object), sizeof(Object));
+  object = memory != nullptr ? new (memory) Object : nullptr;
+  return memory != nullptr ? Status() : out_of_memory();
+}
+
+// Takes null too.
+template <class Object>
+void destroy(Object* object) {
+  if (object != nullptr) object->~Object();
+  std::free(object);
+}
+
+}  // namespace whittle

@@ -1,0 +1,143 @@
+// The C API's errors, sessions and ports.
+#include "api/handles.hpp"
+#include "session/session.hpp"
+
+struct whittle_session : whittle::Session {};
+
+namespace whittle {
+namespace {
+
+static_assert(static_cast<int>(Code::run_failed) == WHITTLE_RUN_FAILED);
+
+const Error& from_handle(const whittle_error* error) { return *reinterpret_cast<const Error*>(error); }
+const Port& from_handle(const whittle_port* port) { return *reinterpret_cast<const Port*>(port); }
+
+const whittle_port* port_at(const List<Port>& ports, size_t index) {
+  return index < ports.size() ? reinterpret_cast<const whittle_port*>(&ports[index]) : nullptr;
+}
+
+Status null_argument() { return fail(Code::invalid_argument, "an argument is null"); }
+
+whittle_error* open_session(whittle_session** session, bool has_model, FunctionRef<Status(Session&)> open) {
+  if (session == nullptr) return to_handle(null_argument());
+  Status status = create(*session);
+  if (status.ok()) status = has_model ? open(**session) : null_argument();
+  if (!status.ok()) {
+    whittle_session_free(*session);
+    *session = nullptr;
+  }
+  return to_handle(status);
+}
+
+Status run_session(const Session& session, Span<const whittle_value* const> inputs,
+                   Span<whittle_value*> outputs) {
+  const Graph& graph = session.model().graph;
+  if (inputs.size() != graph.inputs.size() || outputs.size() != graph.outputs.size()) {
+    return fail(Code::invalid_argument, "the model has %zu inputs and %zu outputs, not %zu and %zu",
+                graph.inputs.size(), graph.outputs.size(), inputs.size(), outputs.size());
+  }
+  Tensor fed;
+  TRY(fed.allocate_sequence(nullptr, DType::u8, static_cast<int64_t>(inputs.size())));
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index] != nullptr) fed.items()[index] = inputs[index]->tensor;
+  }
+  return session.run(fed.items(), [&](Span<Tensor> results) -> Status {
+    for (size_t index = 0; index < results.size(); ++index) TRY(export_value(results[index], outputs[index]));
+    return {};
+  });
+}
+
+}  // namespace
+}  // namespace whittle
+
+using whittle::from_handle;
+
+const char* whittle_version() { return WHITTLE_VERSION; }
+
+whittle_code whittle_error_code(const whittle_error* error) {
+  return error != nullptr ? static_cast<whittle_code>(from_handle(error).code) : WHITTLE_OK;
+}
+const char* whittle_error_message(const whittle_error* error) {
+  return error != nullptr ? from_handle(error).message : "";
+}
+void whittle_error_free(whittle_error* error) {
+  whittle::Status(reinterpret_cast<whittle::Error*>(error)).discard();
+}
+
+whittle_error* whittle_session_open(const char* path, const char* const* options, whittle_session** session) {
+  return whittle::open_session(session, path != nullptr,
+                               [&](whittle::Session& made) { return made.open(path, options); });
+}
+
+whittle_error* whittle_session_open_memory(const void* bytes, size_t size, const char* const* options,
+                                           whittle_session** session) {
+  return whittle::open_session(session, bytes != nullptr || size == 0, [&](whittle::Session& made) {
+    return made.open(whittle::Bytes(static_cast<const uint8_t*>(bytes), size), options);
+  });
+}
+
+void whittle_session_free(whittle_session* session) { whittle::destroy(session); }
+
+const char* whittle_session_isa(const whittle_session* session) { return name_of(session->isa()); }
+size_t whittle_session_input_count(const whittle_session* session) {
+  return session->model().graph.inputs.size();
+}
+size_t whittle_session_output_count(const whittle_session* session) {
+  return session->model().graph.outputs.size();
+}
+
+const whittle_port* whittle_session_input(const whittle_session* session, size_t index) {
+  return whittle::port_at(session->model().graph.inputs, index);
+}
+
+const whittle_port* whittle_session_output(const whittle_session* session, size_t index) {
+  return whittle::port_at(session->model().graph.outputs, index);
+}
+
+whittle_error* whittle_session_find_input(const whittle_session* session, const char* name, size_t* index) {
+  if (session == nullptr || name == nullptr || index == nullptr) return to_handle(whittle::null_argument());
+  const whittle::Model& model = session->model();
+  for (*index = 0; *index < model.graph.inputs.size(); ++*index) {
+    if (whittle::same(model.graph.inputs[*index].name, name)) return nullptr;
+  }
+  const char* cause = "is not an input of the model";
+  for (const char* constant : model.constant_inputs) {
+    if (whittle::same(constant, name)) cause = "has an initializer, so it is a constant and cannot be fed";
+  }
+  return to_handle(fail(whittle::Code::invalid_argument, "'%s' %s", name, cause));
+}
+
+whittle_error* whittle_session_run(const whittle_session* session, const whittle_value* const* inputs,
+                                   size_t input_count, whittle_value** outputs, size_t output_count) {
+  if (outputs == nullptr && output_count > 0) return to_handle(whittle::null_argument());
+  const whittle::Span results(outputs, output_count);
+  for (whittle_value*& result : results) result = nullptr;
+  if (session == nullptr || (inputs == nullptr && input_count > 0))
+    return to_handle(whittle::null_argument());
+  const whittle::Status status = whittle::run_session(*session, {inputs, input_count}, results);
+  if (!status.ok()) {
+    for (whittle_value*& result : results) {
+      whittle_value_free(result);
+      result = nullptr;
+    }
+  }
+  return to_handle(status);
+}
+
+const char* whittle_port_name(const whittle_port* port) { return from_handle(port).name; }
+whittle_kind whittle_port_kind(const whittle_port* port) {
+  return from_handle(port).type.sequence ? WHITTLE_SEQUENCE : WHITTLE_TENSOR;
+}
+whittle_type whittle_port_type(const whittle_port* port) {
+  return static_cast<whittle_type>(from_handle(port).type.element);
+}
+int whittle_port_is_optional(const whittle_port* port) { return from_handle(port).type.optional ? 1 : 0; }
+int whittle_port_rank(const whittle_port* port) { return from_handle(port).rank; }
+
+int64_t whittle_port_dim(const whittle_port* port, int axis) {
+  return axis >= 0 && axis < from_handle(port).rank ? from_handle(port).dims[axis] : -1;
+}
+
+const char* whittle_port_dim_name(const whittle_port* port, int axis) {
+  return axis >= 0 && axis < from_handle(port).rank ? from_handle(port).dim_names[axis] : "";
+}

@@ -1,0 +1,154 @@
+// The C API's values.
+#include "api/handles.hpp"
+
+namespace whittle {
+namespace {
+
+static_assert(static_cast<int>(DType::i2) == WHITTLE_INT2 && sizeof(String) == sizeof(whittle_string));
+
+Status export_items(Tensor& sequence, whittle_value& value) {
+  TRY(value.tensor.allocate_sequence(nullptr, sequence.type(), sequence.count()));
+  TRY(value.owned.allocate(nullptr, DType::u8, {sequence.count(), sizeof(whittle_value*)}));
+  zero_bytes(value.owned.data(), value.owned.bytes());
+  auto** items = value.owned.data<whittle_value*>();
+  value.elements = static_cast<const void*>(items);
+  for (int64_t index = 0; index < sequence.count(); ++index) {
+    // The sequence may be a constant or the caller's, so its items are not taken from it.
+    Tensor item = sequence.items()[index];
+    TRY(export_value(item, items[index]));
+    value.tensor.items()[index] = items[index]->tensor;
+  }
+  return {};
+}
+
+// Copies the text, which belongs to the run, behind an array of whittle_string.
+Status export_strings(whittle_value& value) {
+  const Span<StringRef> elements(value.tensor.data<StringRef>(), value.tensor.count());
+  size_t size = 0;
+  for (const StringRef element : elements) size += sizeof(String) + element.get().size;
+  TRY(value.owned.allocate(nullptr, DType::u8, {static_cast<int64_t>(size)}));
+  auto* strings = value.owned.data<String>();
+  value.elements = strings;
+  char* chars = reinterpret_cast<char*>(strings + elements.size());
+  for (StringRef& element : elements) {
+    *strings = {chars, element.get().size};
+    copy_bytes(chars, element.get().data, strings->size);
+    chars += strings->size;
+    element.text = strings++;
+  }
+  return {};
+}
+
+size_t public_size_of(DType type) { return type == DType::string ? sizeof(String) : size_of(type); }
+
+Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle_value& value) {
+  REQUIRE(type != DType::undefined, "unknown element type");
+  const Shape shape(dims);
+  TRY(shape.check());
+  const size_t count = shape.count();
+  REQUIRE(size == count * public_size_of(type), "shape %s of %s needs %zu bytes, not %zu", shape.text().chars,
+          name_of(type), count * public_size_of(type), size);
+  REQUIRE(size == 0 || (data != nullptr && reinterpret_cast<uintptr_t>(data) % min(size_of(type), 8) == 0),
+          "the data is null or not aligned to its elements");
+  if (type == DType::boolean) {
+    for (const uint8_t byte : Span(static_cast<const uint8_t*>(data), size))
+      REQUIRE(byte <= 1, "a bool must be 0 or 1");
+  }
+  if (type != DType::string) {
+    value.tensor = Tensor(type, shape, data);
+    return {};
+  }
+  value.elements = data;
+  TRY(value.tensor.allocate(nullptr, type, shape));
+  for (size_t index = 0; index < count; ++index) {
+    value.tensor.data<StringRef>()[index].text = static_cast<const String*>(data) + index;
+  }
+  return {};
+}
+
+Status wrap_sequence(DType type, Span<const whittle_value* const> items, whittle_value& value) {
+  REQUIRE(type != DType::undefined, "unknown element type");
+  TRY(value.tensor.allocate_sequence(nullptr, type, static_cast<int64_t>(items.size())));
+  value.elements = static_cast<const void*>(items.begin());
+  for (size_t index = 0; index < items.size(); ++index) {
+    const whittle_value* item = items[index];
+    REQUIRE(item != nullptr && !item->tensor.is_sequence() && item->tensor.type() == type,
+            "item %zu is not a tensor of %s", index, name_of(type));
+    value.tensor.items()[index] = item->tensor;
+  }
+  return {};
+}
+
+whittle_error* make_value(whittle_value** value, bool has_array, FunctionRef<Status(whittle_value&)> fill) {
+  if (value == nullptr) return to_handle(fail(Code::invalid_argument, "an argument is null"));
+  Status status = create(*value);
+  if (status.ok()) status = has_array ? fill(**value) : invalid("an argument is null");
+  if (!status.ok()) {
+    if (status.error()->code == Code::invalid_model) status.error()->code = Code::invalid_argument;
+    whittle_value_free(*value);
+    *value = nullptr;
+  }
+  return to_handle(status);
+}
+
+}  // namespace
+
+Status export_value(Tensor& tensor, whittle_value*& value) {
+  if (!tensor.present()) return {};
+  TRY(create(value));
+  if (tensor.is_sequence()) return export_items(tensor, *value);
+  TRY(tensor.make_private());
+  value->tensor = tensor;
+  return tensor.type() == DType::string ? export_strings(*value) : Status();
+}
+
+}  // namespace whittle
+
+using whittle::DType;
+
+whittle_error* whittle_tensor_wrap(whittle_type type, const int64_t* dims, size_t rank, const void* data,
+                                   size_t size, whittle_value** value) {
+  return whittle::make_value(value, dims != nullptr || rank == 0, [&](whittle_value& made) {
+    return whittle::wrap_tensor(whittle::dtype_from_onnx(type), {dims, rank}, data, size, made);
+  });
+}
+
+whittle_error* whittle_sequence_wrap(whittle_type type, const whittle_value* const* items, size_t count,
+                                     whittle_value** value) {
+  return whittle::make_value(value, items != nullptr || count == 0, [&](whittle_value& made) {
+    return whittle::wrap_sequence(whittle::dtype_from_onnx(type), {items, count}, made);
+  });
+}
+
+void whittle_value_free(whittle_value* value) {
+  if (value != nullptr && value->tensor.is_sequence() && value->owned.present()) {
+    for (int64_t index = 0; index < value->tensor.count(); ++index)
+      whittle::destroy(value->owned.data<whittle_value*>()[index]);
+  }
+  whittle::destroy(value);
+}
+
+whittle_kind whittle_value_kind(const whittle_value* value) {
+  return value->tensor.is_sequence() ? WHITTLE_SEQUENCE : WHITTLE_TENSOR;
+}
+whittle_type whittle_value_type(const whittle_value* value) {
+  return static_cast<whittle_type>(value->tensor.type());
+}
+size_t whittle_value_count(const whittle_value* value) { return value->tensor.count(); }
+size_t whittle_tensor_rank(const whittle_value* value) { return value->tensor.rank(); }
+const int64_t* whittle_tensor_dims(const whittle_value* value) { return value->tensor.shape().begin(); }
+
+const void* whittle_tensor_data(const whittle_value* value) {
+  if (value->tensor.is_sequence()) return nullptr;
+  return value->tensor.type() == DType::string ? value->elements : value->tensor.data();
+}
+
+size_t whittle_tensor_size(const whittle_value* value) {
+  return value->tensor.is_sequence() ? 0
+                                     : value->tensor.count() * whittle::public_size_of(value->tensor.type());
+}
+
+const whittle_value* whittle_sequence_item(const whittle_value* value, size_t index) {
+  if (!value->tensor.is_sequence() || index >= whittle_value_count(value)) return nullptr;
+  return static_cast<const whittle_value* const*>(value->elements)[index];
+}

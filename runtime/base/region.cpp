@@ -1,0 +1,59 @@
+#include "base/region.hpp"
+
+#include <cstdlib>
+
+namespace whittle {
+namespace {
+
+constexpr size_t kAlignment = alignof(std::max_align_t);
+constexpr size_t kChunkSize = size_t{32} << 10;
+
+}  // namespace
+
+Region::~Region() {
+  while (chunks_ != nullptr) {
+    void* previous = *static_cast<void**>(chunks_);
+    std::free(chunks_);
+    chunks_ = previous;
+  }
+}
+
+void* Region::try_allocate(size_t size) {
+  size = round_up(max(size, 1), kAlignment);
+  if (size > room_) {
+    const size_t room = max(size, kChunkSize);
+    void* chunk = std::calloc(1, kAlignment + room);
+    if (chunk == nullptr) return nullptr;
+    *static_cast<void**>(chunk) = chunks_;
+    chunks_ = chunk;
+    next_ = static_cast<char*>(chunk) + kAlignment;
+    room_ = room;
+  }
+  next_ += size;
+  room_ -= size;
+  return next_ - size;
+}
+
+void* Region::allocate(size_t size) {
+  void* memory = try_allocate(size);
+  if (memory == nullptr) std::abort();
+  return memory;
+}
+
+const char* Region::copy_text(const void* text, size_t size) {
+  void* copy = allocate(size + 1);
+  copy_bytes(copy, text, size);
+  return static_cast<const char*>(copy);
+}
+
+void* ListBase::append(Region& region, size_t item_size) {
+  if (size_ == capacity_) {
+    capacity_ = max(capacity_ * 2, 2);
+    void* items = region.allocate(capacity_ * item_size);
+    copy_bytes(items, items_, size_ * item_size);
+    items_ = items;
+  }
+  return static_cast<char*>(items_) + size_++ * item_size;
+}
+
+}  // namespace whittle

@@ -1,0 +1,67 @@
+// Memory for many small objects that die together. No destructors run, which keeps the loader small.
+#pragma once
+
+#include <new>
+
+#include "base/basics.hpp"
+
+namespace whittle {
+
+class Region {
+ public:
+  Region() = default;
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+  ~Region();
+
+  // Zeroed and aligned for any scalar; null if memory ran out.
+  void* try_allocate(size_t size);
+  // For bookkeeping whose size is in proportion to the model file's. Aborts if memory ran out.
+  [[gnu::returns_nonnull]] void* allocate(size_t size);
+
+  template <class T, class... Arguments>
+  T* make(Arguments&&... arguments) {
+    return new (allocate(sizeof(T))) T{static_cast<Arguments&&>(arguments)...};
+  }
+  template <class T>
+  Span<T> array(size_t count) {
+    return {static_cast<T*>(allocate(count * sizeof(T))), count};  // NOLINT(bugprone-sizeof-expression)
+  }
+  // With a NUL after it.
+  const char* copy_text(const void* text, size_t size);
+
+ private:
+  void* chunks_ = nullptr;
+  char* next_ = nullptr;
+  size_t room_ = 0;
+};
+
+// The part of List that does not depend on the type.
+class ListBase {
+ public:
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  void truncate(size_t size) { size_ = size; }
+
+ protected:
+  void* append(Region& region, size_t item_size);
+
+  void* items_ = nullptr;
+  uint32_t size_ = 0;
+  uint32_t capacity_ = 0;
+};
+
+// A growing array of trivially copyable items in a region.
+template <class T>
+class List : public ListBase {
+ public:
+  T* begin() const { return static_cast<T*>(items_); }
+  T* end() const { return begin() + size_; }
+  T& operator[](size_t index) const { return begin()[index]; }
+  T& back() const { return end()[-1]; }
+  T& push(Region& region, const T& item) {
+    return *new (append(region, sizeof(T))) T(item);  // NOLINT(bugprone-sizeof-expression)
+  }
+};
+
+}  // namespace whittle

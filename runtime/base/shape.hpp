@@ -1,0 +1,73 @@
+// The dimensions of a tensor, and the arithmetic on them that operators share.
+#pragma once
+
+#include "base/basics.hpp"
+#include "base/status.hpp"
+
+namespace whittle {
+
+inline constexpr int kMaxRank = 12;
+// Far above any memory, and low enough that a count times an element size cannot overflow.
+inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+
+// Also holds strides, permutations and positions. Growing past kMaxRank is safe and makes check() fail.
+class Shape {
+ public:
+  Shape() = default;
+  Shape(std::initializer_list<int64_t> dims) : Shape(Ints(dims)) {}
+  explicit Shape(Ints dims);
+  static Shape filled(int rank, int64_t dim);
+
+  int rank() const { return rank_; }
+  size_t size() const { return rank_; }
+  int64_t& operator[](int axis) { return dims_[axis]; }
+  int64_t operator[](int axis) const { return dims_[axis]; }
+  const int64_t* begin() const { return dims_; }
+  const int64_t* end() const { return dims_ + rank_; }
+  // Counts from the last axis, and is 1 before the first, as in broadcasting.
+  int64_t back(int from_end = 0) const { return from_end < rank_ ? dims_[rank_ - 1 - from_end] : 1; }
+
+  void push(int64_t dim);
+  void append(Ints dims);
+  void insert(int axis, int64_t dim);
+  void erase(int axis);
+  Shape slice(int from, int to) const { return Shape(Ints(dims_ + from, to - from)); }
+
+  // The product of the dimensions in [from, to).
+  int64_t count(int from, int to) const;
+  int64_t count(int from = 0) const { return count(from, rank_); }
+  // Of a dense tensor, in elements.
+  Shape strides() const;
+  // Rank and size are within the limits and no dimension is negative.
+  Status check() const;
+
+  bool operator==(const Shape& other) const;
+
+  // For messages: `shape.text().chars`.
+  struct Text {
+    char chars[96];
+  };
+  Text text() const;
+
+ private:
+  int rank_ = 0;
+  int64_t dims_[kMaxRank + 1];
+};
+
+// Turns a possibly negative axis into one in [0, rank).
+Status resolve_axis(int64_t axis, int rank, int& resolved);
+// The same for a list without repeats; bit i of `mask` stands for axis i.
+Status resolve_axes(Ints axes, int rank, uint32_t& mask);
+// numpy's rule. `result` may be `a`.
+Status broadcast(const Shape& a, const Shape& b, Shape& result);
+// Fails unless `from` broadcasts to exactly `to`.
+Status check_broadcasts_to(const Shape& from, const Shape& to);
+// The strides that read a dense tensor as one of a higher or equal rank: 0 along the axes that repeat.
+Shape broadcast_strides(const Shape& from, int rank);
+// Steps a row-major position; false after the last one, with the position back at zero.
+bool advance(Shape& position, const Shape& shape);
+// The position of the element with this row-major index.
+Shape position_of(int64_t index, const Shape& shape);
+int64_t offset_of(const Shape& position, const Shape& strides);
+
+}  // namespace whittle

@@ -1,0 +1,87 @@
+#include "base/tensor.hpp"
+
+#include <new>
+
+namespace whittle {
+
+bool operator==(String a, String b) {
+  return a.size == b.size && (a.size == 0 || __builtin_memcmp(a.data, b.data, a.size) == 0);
+}
+
+Tensor::Tensor() { shape_.push(0); }
+
+Tensor::Tensor(DType type, const Shape& shape, const void* data)
+    : type_(type), data_(const_cast<void*>(data)), shape_(shape) {}
+
+Tensor::Tensor(const Tensor& other) { *this = other; }
+
+Tensor& Tensor::operator=(const Tensor& other) {
+  if (this == &other) return *this;
+  // Concurrent runs share the constants, so the count is atomic.
+  if (other.buffer_ != nullptr) __atomic_add_fetch(&other.buffer_->references, 1, __ATOMIC_RELAXED);
+  // Released last, because `other` may be an item of this sequence.
+  Buffer* old = buffer_;
+  type_ = other.type_;
+  sequence_ = other.sequence_;
+  data_ = other.data_;
+  buffer_ = other.buffer_;
+  shape_ = other.shape_;
+  if (old != nullptr && __atomic_sub_fetch(&old->references, 1, __ATOMIC_ACQ_REL) == 0) {
+    for (Tensor& item : Span(static_cast<Tensor*>(old->data()), old->item_count)) item.reset();
+    free_buffer(old);
+  }
+  return *this;
+}
+
+Tensor::~Tensor() {
+  if (buffer_ != nullptr) reset();
+}
+
+void Tensor::reset() { *this = Tensor(); }
+
+Status Tensor::allocate(Arena* arena, DType type, const Shape& shape) {
+  TRY(shape.check());
+  const size_t size = shape.count() * size_of(type);
+  Tensor fresh(type, shape, nullptr);
+  fresh.buffer_ = allocate_buffer(arena, size);
+  if (fresh.buffer_ == nullptr) return fail(Code::out_of_memory, "cannot allocate %zu bytes", size);
+  fresh.data_ = fresh.buffer_->data();
+  *this = fresh;
+  return {};
+}
+
+Status Tensor::allocate_sequence(Arena* arena, DType type, int64_t count) {
+  TRY(allocate(arena, DType::u8, {count, sizeof(Tensor)}));
+  type_ = type;
+  sequence_ = true;
+  shape_.erase(1);
+  buffer_->item_count = count;
+  for (Tensor& item : items()) new (&item) Tensor;
+  return {};
+}
+
+bool Tensor::try_append(const Tensor& item) {
+  if (buffer_ == nullptr || items().size() == buffer_->item_count || items().end()->present()) return false;
+  data<Tensor>()[shape_[0]++] = item;
+  return true;
+}
+
+Status Tensor::make_private() {
+  if (buffer_ != nullptr && buffer_->arena == nullptr &&
+      __atomic_load_n(&buffer_->references, __ATOMIC_ACQUIRE) == 1) {
+    return {};
+  }
+  const Tensor shared = *this;
+  TRY(allocate(nullptr, shared.type_, shared.shape_));
+  copy_bytes(data_, shared.data_, bytes());
+  return {};
+}
+
+Status Tensor::reshape(const Shape& shape) {
+  TRY(shape.check());
+  REQUIRE(shape.count() == count(), "cannot reshape %s to %s", shape_.text().chars, shape.text().chars);
+  shape_ = shape;
+  return {};
+}
+
+}  // namespace whittle

@@ -1,0 +1,70 @@
+// Threads that share the tasks of one kernel at a time.
+//
+// Tasks are claimed one by one, and the caller waits only for those already claimed, so a thread that gets
+// no CPU costs nothing. Idle threads spin for about as long as the gap between two kernels, then sleep.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/basics.hpp"
+
+namespace whittle {
+
+class ThreadPool;
+
+// The threads that a kernel may use. What a task computes must not depend on their number.
+class Workers {
+ public:
+  using Task = FunctionRef<void(int64_t task, int worker)>;
+
+  explicit Workers(ThreadPool* pool = nullptr) : pool_(pool) {}
+
+  // A task's `worker` is below this, so it can pick a piece of scratch memory.
+  int count() const;
+  void run(int64_t tasks, Task task) const;
+  // Covers [0, size) with ranges of about `grain` items.
+  void run_ranges(int64_t size, int64_t grain, FunctionRef<void(int64_t begin, int64_t end)> range) const;
+
+ private:
+  ThreadPool* pool_;
+};
+
+class ThreadPool {
+ public:
+  static constexpr int kMostThreads = 256;
+
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  // `threads` includes the caller; 0 asks for one per CPU. Makes do with fewer if the system refuses some.
+  void start(int threads);
+  // False if another run holds the pool, or in a forked child, which has no threads.
+  bool try_lock();
+  void unlock();
+
+ private:
+  friend class Workers;
+
+  void run(uint32_t tasks, const Workers::Task& task);
+  void drain(int worker);
+  void serve();
+
+  // The unclaimed tasks: [low half, high half).
+  alignas(64) uint64_t unclaimed_ = 0;
+  uint32_t unfinished_ = 0;
+  const Workers::Task* task_ = nullptr;
+
+  alignas(64) int sleepers_ = 0;
+  int started_ = 0;
+  int helpers_ = 0;
+  int owner_pid_ = 0;
+  bool locked_ = false;
+  bool stopping_ = false;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t wake_ = PTHREAD_COND_INITIALIZER;
+  pthread_t threads_[kMostThreads - 1];
+};
+
+}  // namespace whittle

@@ -1,0 +1,15 @@
+# Adds the operator families of ops/ to a target, and the table that lists their operators.
+function(whittle_add_operators target)
+  file(GLOB families CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ops/*.cpp")
+  foreach(family IN LISTS families)
+    cmake_path(GET family STEM name)
+    cc_gated_sources(${target} DOMAIN ops_${name} SOURCES "${family}")
+  endforeach()
+
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ListOperators.cmake")
+  set(lists "${WHITTLE_GENERATED}/operators.inc" "${WHITTLE_GENERATED}/operator_domains.inc")
+  add_custom_command(OUTPUT "${WHITTLE_GENERATED}/operators.stamp" BYPRODUCTS ${lists}
+    COMMAND "${CMAKE_COMMAND}" "-DOPS=${PROJECT_SOURCE_DIR}/ops" "-DOUT=${WHITTLE_GENERATED}" -P "${script}"
+    DEPENDS ${families} "${script}" COMMENT "Listing operators" VERBATIM)
+  target_sources(${target} PRIVATE "${WHITTLE_GENERATED}/operators.stamp")
+endfunction()

@@ -1,0 +1,124 @@
+#include "graph/graph.hpp"
+
+#include "graph/model.hpp"
+
+namespace whittle {
+
+Value* current(Value* value) {
+  while (value != nullptr && value->replacement != nullptr) value = value->replacement;
+  return value;
+}
+
+void drop_use(Value* value) {
+  if (value != nullptr && value->uses > 0 && --value->uses == 0 && value->constant != nullptr) {
+    value->constant->reset();
+  }
+}
+
+Value* Graph::add_value(Type type) const {
+  auto* value = model->region.make<Value>();
+  value->type = type;
+  return value;
+}
+
+Value* Graph::add_constant(const Tensor& tensor) {
+  Value* value = add_value();
+  set_constant(*value, tensor);
+  return value;
+}
+
+void Graph::set_constant(Value& value, const Tensor& tensor) {
+  if (!value.type.known()) value.type = {.element = tensor.type(), .sequence = tensor.is_sequence()};
+  value.producer = nullptr;
+  value.constant = model->keep(tensor);
+  constants.push(model->region, &value);
+}
+
+Node* Graph::make_node(const char* op, Span<Value* const> node_inputs, const Node& origin,
+                       size_t output_count) const {
+  Region& region = model->region;
+  auto* node = region.make<Node>();
+  node->op = op;
+  node->name = origin.label();
+  for (Value* input : node_inputs) node->set_input(region, node->inputs.size(), input);
+  while (node->outputs.size() < output_count) node->outputs.push(region, add_value())->producer = node;
+  return node;
+}
+
+// Depth first with its own stack, so a long chain cannot overflow the thread's. Sorted nodes keep their
+// order.
+Status Graph::sort() {
+  enum : uint8_t { kNew, kOpen, kPlaced };
+  struct Frame {
+    Node* node;
+    size_t next_input;
+  };
+  Region scratch;
+  List<Frame> stack;
+  List<Node*> sorted;
+  const auto open = [&](Node* node) {
+    node->visit = kOpen;
+    stack.push(scratch, {node, 0});
+  };
+  for (Node* node : nodes) node->visit = kNew;
+  for (Node* root : nodes) {
+    if (root->visit == kNew) open(root);
+    while (!stack.empty()) {
+      Node* node = stack.back().node;
+      if (stack.back().next_input == node->inputs.size()) {
+        node->visit = kPlaced;
+        sorted.push(model->region, node);
+        stack.truncate(stack.size() - 1);
+        continue;
+      }
+      const Value* input = current(node->inputs[stack.back().next_input++]);
+      Node* producer = input != nullptr ? input->producer : nullptr;
+      if (producer == nullptr) continue;
+      REQUIRE(producer->visit != kOpen, "the graph has a cycle through node '%s'", producer->label());
+      if (producer->visit == kNew) open(producer);
+    }
+  }
+  nodes = sorted;
+  return {};
+}
+
+void Graph::link() {
+  const auto forget = [](Value*& value) {
+    value = current(value);
+    if (value != nullptr) {
+      value->uses = 0;
+      value->twin = nullptr;
+    }
+  };
+  for (Value* constant : constants) constant->uses = 0;
+  for (Port& port : outputs) forget(port.value);
+  for (Node* node : nodes) {
+    for (Value*& input : node->inputs) forget(input);
+    for (Value* output : node->outputs) {
+      if (output != nullptr) output->uses = 0;
+    }
+  }
+
+  for (const Port& port : outputs) ++port.value->uses;
+  size_t first_live = nodes.size();
+  for (size_t index = nodes.size(); index-- > 0;) {
+    Node* node = nodes[index];
+    bool live = false;
+    for (const Value* output : node->outputs)
+      live |= output != nullptr && output->producer == node && output->uses > 0;
+    if (!live) continue;
+    for (Value* input : node->inputs) {
+      if (input != nullptr) ++input->uses;
+    }
+    nodes[--first_live] = node;
+  }
+  const size_t live_count = nodes.size() - first_live;
+  for (size_t index = 0; index < live_count; ++index) nodes[index] = nodes[first_live + index];
+  nodes.truncate(live_count);
+
+  for (const Value* constant : constants) {
+    if (constant->uses == 0) constant->constant->reset();
+  }
+}
+
+}  // namespace whittle

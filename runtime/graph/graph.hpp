@@ -1,0 +1,192 @@
+// The one representation of a model: the reader builds it, passes edit it, and the executor walks it.
+// Everything in it lives in the model's region.
+#pragma once
+
+#include <cc/gates.h>
+
+#include "base/region.hpp"
+#include "base/tensor.hpp"
+
+namespace whittle {
+
+class Call;
+struct Graph;
+struct Model;
+struct Node;
+
+// Known for every value once the model is loaded. Shapes are not: they belong to a run.
+struct Type {
+  DType element = DType::undefined;
+  bool sequence = false;
+  bool optional = false;
+
+  bool known() const { return element != DType::undefined; }
+  bool operator==(const Type&) const = default;
+};
+
+struct Value {
+  const char* name = "";
+  Type type;
+  // The run hands this value to the caller, so it is not put in the arena.
+  bool escapes = false;
+  // Set with `twin`, by the pass that knows it.
+  uint8_t twin_rank = 0;
+  // Inputs of nodes and outputs of the graph that name this value.
+  uint32_t uses = 0;
+  // Where a run keeps the value.
+  uint32_t slot = 0;
+  Node* producer = nullptr;
+  // Non-null if the value is known at load.
+  Tensor* constant = nullptr;
+  // The constant as a kernel packed it, and a number for how, so that its other users need no copy.
+  const Tensor* packed = nullptr;
+  int64_t packing = 0;
+  // Set to redirect every use; Graph::link() carries that out.
+  Value* replacement = nullptr;
+  // For the pass that is running; Graph::link() clears it.
+  Value* twin = nullptr;
+};
+
+// A single number or string is a list of one.
+struct Attribute {
+  enum class Kind : uint8_t { none, ints, floats, strings, tensor, graph, type };
+
+  const char* name = "";
+  Kind kind = Kind::none;
+  // An attribute that nothing reads fails the load.
+  bool read = false;
+  Type type;
+  size_t count = 0;
+  // int64_t, float or String items, or a Tensor or Graph.
+  void* data = nullptr;
+};
+
+enum class Domain : uint8_t { onnx, ml, preview, training, other, internal };
+inline constexpr int kLatestOpset = 27;
+
+// Runs a node. `state` is what its operator worked out at load.
+struct Kernel {
+  Status (*run)(const void* state, Call& call) = nullptr;
+  const void* state = nullptr;
+};
+
+// What passes have merged into a Conv, MatMul or pooling node.
+struct Fusion {
+  static constexpr size_t kBiasInput = 2;
+  static constexpr size_t kResidualInput = 3;
+
+  // Of a MatMul: the right operand's last two axes are swapped.
+  bool transposed_right = false;
+  bool channels_last_input = false;
+  bool channels_last_output = false;
+  // The result is clamped, then passed through the activation, a prepared elementwise node.
+  float low = -kInfinity;
+  float high = kInfinity;
+  const Node* activation = nullptr;
+};
+
+struct UnaryKernel;
+
+struct Node {
+  const char* op = "";
+  const char* name = "";
+  // As the file spells it, if it is not the default one.
+  const char* domain_name = "";
+  Domain domain = Domain::onnx;
+  bool lowered = false;
+  // Gives another result each time or holds a graph, so it is never folded.
+  bool impure = false;
+  // Reported as missing; the load will fail.
+  bool refused = false;
+  uint8_t visit = 0;
+  int opset = kLatestOpset;
+
+  // Null entries are skipped operands. The last `capture_count` inputs are outer values that subgraphs use.
+  List<Value*> inputs;
+  List<Value*> outputs;
+  uint32_t capture_count = 0;
+  List<Attribute> attributes;
+  Fusion fusion;
+
+  Kernel kernel;
+  // Set by an f32 elementwise operator that another kernel can apply to its own output.
+  const UnaryKernel* unary = nullptr;
+  cc_impl_site* gate = nullptr;
+  // Slots that nothing reads after this node.
+  List<uint32_t> releases;
+
+  bool is(const char* onnx_op) const;
+  size_t input_count() const { return inputs.size() - capture_count; }
+  // Null if skipped or past the end.
+  Value* input(size_t index) const;
+  Value* output(size_t index) const;
+  // Null unless that input is a constant.
+  const Tensor* constant(size_t index) const;
+  // True if that input is a constant of one f32, or is skipped, which leaves `number` as it is.
+  bool constant_float(size_t index, float& number) const;
+  void set_input(Region& region, size_t index, Value* value);
+
+  // These mark the attribute as read. One of another kind counts as absent.
+  Attribute* attribute(const char* attribute_name, Attribute::Kind kind) const;
+  int64_t get_int(const char* attribute_name, int64_t otherwise) const;
+  float get_float(const char* attribute_name, float otherwise) const;
+  const char* get_string(const char* attribute_name, const char* otherwise) const;
+  Ints get_ints(const char* attribute_name) const;
+  Span<const float> get_floats(const char* attribute_name) const;
+  Span<const String> get_strings(const char* attribute_name) const;
+  const Tensor* get_tensor(const char* attribute_name) const;
+
+  // These copy their arguments, apart from the name, and return the node.
+  Node& set_ints(Region& region, const char* attribute_name, Ints values);
+  Node& set_float(Region& region, const char* attribute_name, float value);
+  Node& set_string(Region& region, const char* attribute_name, const char* value);
+
+  // Puts the operator and the node's name before an error's message.
+  Status blame(Status status) const;
+  // Its name, or that of its first output if it has none.
+  const char* label() const;
+};
+
+// An input or output of a graph, as the file declares it.
+struct Port {
+  const char* name = "";
+  Value* value = nullptr;
+  Type type;
+  // -1 stands for an unknown rank or dimension.
+  int rank = -1;
+  List<int64_t> dims;
+  List<const char*> dim_names;
+};
+
+struct Graph {
+  Model* model = nullptr;
+  List<Node*> nodes;
+  List<Port> inputs;
+  List<Port> outputs;
+  // Stand-ins for outer values: the owning node's inputs from `first_capture` on.
+  List<Value*> captures;
+  uint32_t first_capture = 0;
+  List<Value*> constants;
+  uint32_t slot_count = 0;
+  bool compiled = false;
+
+  Value* add_value(Type type = {}) const;
+  Value* add_constant(const Tensor& tensor);
+  // Turns a value into a constant.
+  void set_constant(Value& value, const Tensor& tensor);
+  // A node with fresh outputs, not yet in `nodes`. It takes its name from `origin`.
+  Node* make_node(const char* op, Span<Value* const> node_inputs, const Node& origin,
+                  size_t output_count = 1) const;
+
+  // Orders the nodes so that producers come first. Fails on a cycle.
+  Status sort();
+  // After edits: applies replacements, recounts uses, and drops unused nodes and constants.
+  void link();
+};
+
+// Follows replacements.
+Value* current(Value* value);
+// One use fewer; a constant's data goes with its last use.
+void drop_use(Value* value);
+
+}  // namespace whittle

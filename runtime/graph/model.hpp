@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/pages.hpp"
+#include "graph/graph.hpp"
+#include "graph/refusals.hpp"
+
+namespace whittle {
+
+// The main graph and everything that it and its subgraphs own.
+struct Model {
+  Model() { graph.model = this; }
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model() {
+    for (Tensor* tensor : tensors) tensor->reset();
+  }
+
+  // A copy that is released with the model at the latest.
+  Tensor* keep(const Tensor& tensor) { return tensors.push(region, region.make<Tensor>(tensor)); }
+
+  Region region;
+  WeightStore weights;
+  Graph graph;
+  Refusals refusals;
+  // Initializers that the file also lists as inputs.
+  List<const char*> constant_inputs;
+  List<Tensor*> tensors;
+};
+
+}  // namespace whittle

@@ -1,0 +1,50 @@
+#include "graph/refusals.hpp"
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+
+namespace whittle {
+namespace {
+
+// Twice the operators that exist; keeps the cost linear for a file full of made-up names.
+constexpr size_t kMostEntries = 512;
+
+}  // namespace
+
+void Refusals::add(Code code, const char* where, const char* format, ...) {
+  char what[160];
+  va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(what, sizeof(what), format, arguments);
+  va_end(arguments);
+  if (entries_.size() == kMostEntries) return;
+  for (const Entry& entry : entries_) {
+    if (same(entry.what, what)) return;
+  }
+  entries_.push(region_, {code, region_.copy_text(what, std::strlen(what)), where});
+}
+
+Status Refusals::prepend_list(Status status, Code code, const char* title) const {
+  bool any = false;
+  for (size_t index = entries_.size(); index-- > 0;) {
+    const Entry& entry = entries_[index];
+    if (entry.code != code) continue;
+    status = status.within("  %s, at '%.200s'\n", entry.what, entry.where);
+    any = true;
+  }
+  return any ? status.within("%s:\n", title) : status;
+}
+
+Status Refusals::report(const char* path) const {
+  bool implemented = true;
+  for (const Entry& entry : entries_) implemented &= entry.code == Code::not_in_package;
+  Status status = implemented
+                      ? fail(Code::not_in_package,
+                             "To add them: cc-build PKG/share/whittle/manifest.json -m '%s' -o PKG", path)
+                      : fail(Code::not_implemented, "No package can run this model.");
+  status = prepend_list(status, Code::not_in_package, "the model needs what was left out of this package");
+  return prepend_list(status, Code::not_implemented, "the model needs what is not implemented");
+}
+
+}  // namespace whittle

@@ -1,0 +1,31 @@
+// What a model needs and this library lacks. Loading goes on past each, so that one error can list them all.
+#pragma once
+
+#include "base/region.hpp"
+#include "base/status.hpp"
+
+namespace whittle {
+
+class Refusals {
+ public:
+  // `code` is Code::not_in_package or Code::not_implemented, and `where` names a node or tensor. Only the
+  // first place is kept for each thing.
+  [[gnu::cold, gnu::format(printf, 4, 5)]] void add(Code code, const char* where, const char* format, ...);
+  bool empty() const { return entries_.empty(); }
+  // `path` is for the command that the message suggests.
+  [[gnu::cold]] Status report(const char* path) const;
+
+ private:
+  struct Entry {
+    Code code;
+    const char* what;
+    const char* where;
+  };
+
+  Status prepend_list(Status status, Code code, const char* title) const;
+
+  Region region_;
+  List<Entry> entries_;
+};
+
+}  // namespace whittle

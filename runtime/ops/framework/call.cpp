@@ -1,0 +1,152 @@
+#include "ops/framework/call.hpp"
+
+#include <cc/gates.hpp>
+
+namespace whittle {
+namespace {
+
+const Tensor& value_in(const Tensor* slots, const Value& value) {
+  return value.constant != nullptr ? *value.constant : slots[value.slot];
+}
+
+// `frame` becomes the slots of one execution of the graph, with the inputs in place.
+Status enter(const Graph& graph, Run& run, Span<const Tensor> inputs, Tensor& frame) {
+  TRY(frame.allocate_sequence(run.arena, DType::u8, graph.slot_count));
+  for (size_t index = 0; index < inputs.size(); ++index)
+    frame.items()[graph.inputs[index].value->slot] = inputs[index];
+  return {};
+}
+
+Status execute(const Graph& graph, Run& run, Tensor* slots, Span<Tensor> outputs) {
+  for (const Node* node : graph.nodes) {
+    TRY(run_node(*node, run, slots));
+    for (const uint32_t slot : node->releases) slots[slot].reset();
+  }
+  for (size_t index = 0; index < outputs.size(); ++index)
+    outputs[index] = value_in(slots, *graph.outputs[index].value);
+  return {};
+}
+
+}  // namespace
+
+Call::~Call() {
+  while (Buffer* buffer = scratch_) {
+    scratch_ = buffer->next_scratch;
+    free_buffer(buffer);
+  }
+}
+
+const Tensor& Call::in(size_t index) const {
+  const Value* value = node_.input(index);
+  return value != nullptr ? value_in(slots_, *value) : absent_;
+}
+
+Status Call::scalar(size_t index, int64_t& value) const {
+  const Tensor& input = in(index);
+  if (!input.present()) return {};
+  REQUIRE(input.count() == 1, "input %zu must have one element, not shape %s", index,
+          input.shape().text().chars);
+  switch (input.type()) {
+    case DType::f32:
+    case DType::f64: {
+      constexpr double kLimit = 0x1p62;
+      const double real = input.type() == DType::f32 ? *input.data<float>() : *input.data<double>();
+      REQUIRE(real > -kLimit && real < kLimit, "input %zu is out of range", index);
+      value = static_cast<int64_t>(real);
+      break;
+    }
+    case DType::i8: value = *input.data<int8_t>(); break;  // NOLINT(bugprone-signed-char-misuse): a number
+    case DType::i16: value = *input.data<int16_t>(); break;
+    case DType::i32: value = *input.data<int32_t>(); break;
+    case DType::boolean:
+    case DType::u8:
+    case DType::u16:
+    case DType::u32:
+    case DType::u64:
+    case DType::i64:
+      value = 0;
+      copy_bytes(&value, input.data(), input.bytes());
+      break;
+    default: return invalid("input %zu cannot be %s", index, name_of(input.type()));
+  }
+  return {};
+}
+
+Status Call::scalar(size_t index, double& value) const {
+  const Tensor& input = in(index);
+  if (input.count() == 1 && (input.type() == DType::f32 || input.type() == DType::f64)) {
+    value = input.type() == DType::f32 ? *input.data<float>() : *input.data<double>();
+  } else if (input.present()) {
+    int64_t whole = 0;
+    TRY(scalar(index, whole));
+    value = input.type() == DType::u64 ? static_cast<double>(static_cast<uint64_t>(whole))
+                                       : static_cast<double>(whole);
+  }
+  return {};
+}
+
+Status Call::list(size_t index, Shape& values) const {
+  const Tensor& input = in(index);
+  REQUIRE(input.count() <= kMaxRank, "input %zu may list at most %d numbers", index, kMaxRank);
+  values = {};
+  for (int64_t at = 0; at < input.count(); ++at) values.push(input.index(at));
+  return {};
+}
+
+bool Call::wants(size_t index) const { return index < output_count() && node_.outputs[index]->uses > 0; }
+
+Tensor& Call::out(size_t index) const { return slots_[node_.outputs[index]->slot]; }
+
+Status Call::allocate(size_t index, const Shape& shape) const {
+  const Value& value = *node_.outputs[index];
+  return out(index).allocate(value.escapes ? nullptr : run_.arena, value.type.element, shape);
+}
+
+Status Call::alias(size_t index, const Tensor& tensor, const Shape& shape) const {
+  return (out(index) = tensor).reshape(shape);
+}
+
+Status Call::scratch_bytes(int64_t count, size_t item_size, void*& memory) {
+  Buffer* buffer =
+      count >= 0 && count <= kMaxElements ? allocate_buffer(run_.arena, count * item_size) : nullptr;
+  if (buffer == nullptr) return out_of_memory();
+  buffer->next_scratch = scratch_;
+  scratch_ = buffer;
+  memory = buffer->data();
+  return {};
+}
+
+Status Call::make_string(size_t size, StringRef& element, char*& chars) const {
+  auto* text = static_cast<String*>(run_.strings.try_allocate(sizeof(String) + size));
+  if (text == nullptr) return out_of_memory();
+  chars = reinterpret_cast<char*>(text + 1);
+  *text = {chars, size};
+  element.text = text;
+  return {};
+}
+
+Status Call::run_subgraph(const Graph& graph, Span<const Tensor> inputs, Span<Tensor> outputs) const {
+  Tensor frame;
+  TRY(enter(graph, run_, inputs, frame));
+  for (size_t index = 0; index < graph.captures.size(); ++index) {
+    const Value* outer = node_.inputs[graph.first_capture + index];
+    if (outer != nullptr) frame.items()[graph.captures[index]->slot] = value_in(slots_, *outer);
+  }
+  return execute(graph, run_, frame.data<Tensor>(), outputs);
+}
+
+Status run_node(const Node& node, Run& run, Tensor* slots) {
+  const cc::Timer timer(node.gate);
+  Call call(node, run, slots);
+  const Status status = node.kernel.run(node.kernel.state, call);
+  if (!status.ok() && status.error()->code == Code::invalid_model) status.error()->code = Code::run_failed;
+  return node.blame(status);
+}
+
+Status run_graph(const Graph& graph, Run& run, Span<const Tensor> inputs, Span<Tensor> outputs) {
+  Tensor frame;
+  TRY(enter(graph, run, inputs, frame));
+  return execute(graph, run, frame.data<Tensor>(), outputs);
+}
+
+}  // namespace whittle

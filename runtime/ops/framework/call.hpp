@@ -1,0 +1,80 @@
+// What a kernel sees of a run.
+#pragma once
+
+#include "base/thread_pool.hpp"
+#include "graph/graph.hpp"
+
+namespace whittle {
+
+// The state of one run, shared by its subgraphs.
+struct Run {
+  // Null while folding constants, whose results must outlive the run.
+  Arena* arena;
+  // Owns the text of the strings that the run makes.
+  Region& strings;
+  Workers workers;
+  // Counts the calls of random operators, so that each turn of a loop draws other numbers.
+  uint64_t draws = 0;
+};
+
+// One execution of one node.
+class Call {
+ public:
+  Call(const Node& node, Run& run, Tensor* slots) : node_(node), run_(run), slots_(slots) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+  const Node& node() const { return node_; }
+  Run& run() const { return run_; }
+  Workers workers() const { return run_.workers; }
+
+  size_t input_count() const { return node_.input_count(); }
+  // Absent, with a count of 0, if the input is skipped or an empty optional.
+  const Tensor& in(size_t index) const;
+  bool has(size_t index) const { return in(index).present(); }
+  // These read an input of one element, of any type in kNumbers or bool. If it is absent, `value` stays.
+  Status scalar(size_t index, double& value) const;
+  Status scalar(size_t index, int64_t& value) const;
+  // Reads an i32 or i64 input that lists dimensions, axes or the like. Empty if it is absent.
+  Status list(size_t index, Shape& values) const;
+
+  size_t output_count() const { return node_.outputs.size(); }
+  // False if the node has no such output or nothing reads it. Any output below output_count() may be set.
+  bool wants(size_t index) const;
+  Tensor& out(size_t index = 0) const;
+  // Of the type that the output was given at load; uninitialized.
+  Status allocate(size_t index, const Shape& shape) const;
+  // The output shares `tensor`'s data.
+  Status alias(size_t index, const Tensor& tensor, const Shape& shape) const;
+
+  // Uninitialized memory that lasts until the call ends.
+  template <class T>
+  Status scratch(int64_t count, T*& memory) {
+    void* bytes = nullptr;
+    const Status status = scratch_bytes(count, sizeof(T), bytes);  // NOLINT(bugprone-sizeof-expression)
+    memory = static_cast<T*>(bytes);
+    return status;
+  }
+  // A string element with `size` characters, which the caller writes through `chars`.
+  Status make_string(size_t size, StringRef& element, char*& chars) const;
+
+  // Runs a graph that Setup::compile() compiled for this node.
+  Status run_subgraph(const Graph& graph, Span<const Tensor> inputs, Span<Tensor> outputs) const;
+
+ private:
+  Status scratch_bytes(int64_t count, size_t item_size, void*& memory);
+
+  const Node& node_;
+  Run& run_;
+  Tensor* slots_;
+  Buffer* scratch_ = nullptr;
+  Tensor absent_;
+};
+
+// Runs a prepared node on the values in `slots`.
+Status run_node(const Node& node, Run& run, Tensor* slots);
+// Runs the main graph, once it is compiled.
+Status run_graph(const Graph& graph, Run& run, Span<const Tensor> inputs, Span<Tensor> outputs);
+
+}  // namespace whittle

@@ -1,0 +1,160 @@
+#include "ops/framework/setup.hpp"
+
+#include <cstring>
+
+namespace whittle {
+
+DType Setup::type(size_t index) const { return has(index) ? input(index)->type.element : DType::undefined; }
+
+Status Setup::require_int(const char* name, int64_t& value) const {
+  const Ints values = node_.get_ints(name);
+  REQUIRE(values.size() == 1, "attribute '%s' is missing", name);
+  value = values[0];
+  return {};
+}
+
+Status Setup::get_type(const char* name, DType& type) const {
+  if (const int64_t number = node_.get_int(name, 0); number != 0) type = dtype_from_onnx(number);
+  REQUIRE(type != DType::undefined, "attribute '%s' names no element type", name);
+  return {};
+}
+
+Status Setup::choice_position(const char* name, const char* names, int& position) const {
+  const char* given = node_.get_string(name, nullptr);
+  if (given == nullptr) return {};
+  for (const char* at = names; *at != '\0'; ++position) {
+    const size_t length = std::strcspn(at, "|");
+    if (String{at, length} == String{given, std::strlen(given)}) return {};
+    at += length + (at[length] == '|' ? 1 : 0);
+  }
+  position = 0;
+  return invalid("attribute '%s' is '%s', not one of %s", name, given, names);
+}
+
+void Setup::attribute_to_input(const char* name, size_t index) {
+  const Attribute* ints = node_.attribute(name, Attribute::Kind::ints);
+  const Attribute* found = ints != nullptr ? ints : node_.attribute(name, Attribute::Kind::floats);
+  if (found == nullptr) return;
+  const Tensor view(ints != nullptr ? DType::i64 : DType::f32, {static_cast<int64_t>(found->count)},
+                    found->data);
+  node_.set_input(region(), index, graph_.add_constant(view));
+}
+
+void Setup::set_output_type(size_t index, Type type) const {
+  if (Value* output = node_.output(index)) output->type = type;
+}
+
+Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
+  TRY(shape.check());
+  void* memory = model().weights.allocate(shape.count() * size_of(type));
+  if (memory == nullptr) return out_of_memory();
+  tensor = region().make<Tensor>(type, shape, memory);
+  return {};
+}
+
+Status Setup::pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
+                        const float*& packed) const {
+  Value& weights = *input(index);
+  if (weights.packed == nullptr || weights.packing != packing) {
+    Tensor* fresh = nullptr;
+    TRY(keep(DType::f32, {count}, fresh));
+    TRY(pack(fresh->data<float>()));
+    weights.packed = fresh;
+    weights.packing = packing;
+  }
+  packed = weights.packed->data<float>();
+  consume(index);
+  return {};
+}
+
+void Setup::consume(size_t index) const {
+  // While lowering, an expansion may still be about to use the constant.
+  if (node_.lowered && has(index)) node_.set_input(region(), index, nullptr);
+}
+
+Status Setup::refuse(Code code, const char* variant) const {
+  model().refusals.add(code, node_.label(), "%s<%s>", node_.op, variant);
+  node_.refused = true;
+  return {};
+}
+
+Status Setup::compile(const char* name, Span<const Type> input_types, const Graph*& graph) const {
+  const Attribute* attribute = node_.attribute(name, Attribute::Kind::graph);
+  REQUIRE(attribute != nullptr, "attribute '%s' is missing", name);
+  auto& body = *static_cast<Graph*>(attribute->data);
+  REQUIRE(body.inputs.size() == input_types.size(), "'%s' has %zu inputs, not %zu", name, body.inputs.size(),
+          input_types.size());
+  for (size_t index = 0; index < input_types.size(); ++index)
+    body.inputs[index].value->type = input_types[index];
+  graph = &body;
+  return loader_.compile_subgraph(node_, body);
+}
+
+void Setup::note(Status status) {
+  if (expansion_.ok()) {
+    expansion_ = status;
+  } else {
+    status.discard();
+  }
+}
+
+Span<Value* const> Setup::emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
+                                       Span<const NewAttribute> attributes) {
+  Node& node = *graph_.make_node(op, inputs, node_, count);
+  for (const NewAttribute& attribute : attributes) {
+    if (attribute.text != nullptr) {
+      node.set_string(region(), attribute.name, attribute.text);
+    } else if (attribute.is_real) {
+      node.set_float(region(), attribute.name, attribute.real);
+    } else {
+      node.set_ints(region(), attribute.name,
+                    attribute.is_number ? Ints(&attribute.number, 1) : attribute.numbers);
+    }
+  }
+  const Span<Value*> outputs = region().array<Value*>(count);
+  for (size_t index = 0; index < count; ++index) outputs[index] = node.outputs[index];
+  if (expansion_.ok()) note(node.blame(loader_.lower(graph_, node)));
+  for (Value*& output : outputs) output = current(output);
+  return outputs;
+}
+
+Value* Setup::emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes) {
+  return emit_outputs(1, op, inputs, attributes)[0];
+}
+
+Value* Setup::make_constant(const Tensor& tensor) {
+  Value* value = graph_.add_constant(tensor);
+  note(value->constant->make_private());
+  return value;
+}
+
+Value* Setup::make_ints(Ints values) {
+  return make_constant(Tensor(DType::i64, {static_cast<int64_t>(values.size())}, values.begin()));
+}
+
+Value* Setup::make_scalar(DType type, double value) {
+  if (type == DType::f64) return make_constant(Tensor(type, {}, &value));
+  if (type == DType::i64) {
+    const auto whole = static_cast<int64_t>(value);
+    return make_constant(Tensor(type, {}, &whole));
+  }
+  const auto single = static_cast<float>(value);
+  return cast(make_constant(Tensor(DType::f32, {}, &single)), type);
+}
+
+Value* Setup::cast(Value* value, DType type) {
+  if (type == DType::undefined) return graph_.add_value();
+  return value->type.element == type ? value : emit("Cast", {value}, {{"to", type}});
+}
+
+Status Setup::result(size_t index, Value* value) const {
+  if (Value* output = node_.output(index)) output->replacement = value;
+  return {};
+}
+
+Status Setup::finish(Status status) {
+  note(status);
+  return expansion_;
+}
+
+}  // namespace whittle

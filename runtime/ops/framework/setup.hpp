@@ -1,0 +1,123 @@
+// What an operator sees while a model loads. It reads its attributes, passes its gates, and then either
+// binds a kernel or expands into other operators.
+#pragma once
+
+#include "ops/framework/call.hpp"
+#include "ops/framework/loader.hpp"
+
+namespace whittle {
+
+// An attribute of a node that an operator emits: {"axis", 1}, {"perm", ints}, {"alpha", 0.5F}, {"mode",
+// "edge"}.
+struct NewAttribute {
+  NewAttribute(const char* key, int value) : NewAttribute(key, int64_t{value}) {}
+  NewAttribute(const char* key, int64_t value) : name(key), number(value), is_number(true) {}
+  NewAttribute(const char* key, DType value) : NewAttribute(key, static_cast<int>(value)) {}
+  NewAttribute(const char* key, Ints values) : name(key), numbers(values) {}
+  NewAttribute(const char* key, float value) : name(key), real(value), is_real(true) {}
+  NewAttribute(const char* key, const char* value) : name(key), text(value) {}
+
+  const char* name;
+  const char* text = nullptr;
+  Ints numbers;
+  int64_t number = 0;
+  float real = 0;
+  bool is_number = false;
+  bool is_real = false;
+};
+
+class Setup {
+ public:
+  Setup(Loader& loader, Graph& graph, Node& node) : loader_(loader), graph_(graph), node_(node) {}
+
+  // For attributes, through Node::get_int() and the like.
+  Node& node() const { return node_; }
+  int opset() const { return node_.opset; }
+  const LoadOptions& options() const { return loader_.options; }
+  Isa isa() const { return loader_.options.isa; }
+  Model& model() const { return loader_.model; }
+  bool in_subgraph() const { return &graph_ != &loader_.model.graph; }
+  Region& region() const { return loader_.model.region; }
+
+  size_t input_count() const { return node_.input_count(); }
+  size_t output_count() const { return node_.outputs.size(); }
+  // Null if skipped.
+  Value* input(size_t index) const { return node_.input(index); }
+  bool has(size_t index) const { return input(index) != nullptr; }
+  // DType::undefined if skipped.
+  DType type(size_t index = 0) const;
+  // Null unless the input is known at load. An operator must also work when it is not.
+  const Tensor* constant(size_t index) const { return node_.constant(index); }
+
+  bool flag(const char* name, bool otherwise = false) const {
+    return node_.get_int(name, otherwise ? 1 : 0) != 0;
+  }
+  Status require_int(const char* name, int64_t& value) const;
+  // An element type; `type` stays as it is if the attribute is absent or 0, and must not end up undefined.
+  Status get_type(const char* name, DType& type) const;
+  // The position of a string attribute in `names`, such as "constant|reflect|edge". The first is the default.
+  template <class Enum>
+  Status get_choice(const char* name, const char* names, Enum& choice) const {
+    int position = 0;
+    const Status status = choice_position(name, names, position);
+    choice = static_cast<Enum>(position);
+    return status;
+  }
+  // For what was an attribute in older opsets: if there is one, it becomes a constant 1-D input (i64 or f32).
+  void attribute_to_input(const char* name, size_t index);
+
+  // For a `?` in the signature. Does nothing if the node has no such output.
+  void set_output_type(size_t index, Type type) const;
+  void set_output_type(size_t index, DType type) const { set_output_type(index, Type{.element = type}); }
+
+  // `kernel` is a `Status(Call&)` lambda that captures by value. Runs may call it concurrently.
+  template <class Function>
+  Status bind(const Function& kernel) const {
+    static_assert(std::is_trivially_destructible_v<Function>, "capture tensors through keep()");
+    node_.kernel = {
+        [](const void* state, Call& call) -> Status { return (*static_cast<const Function*>(state))(call); },
+        new (region().allocate(sizeof(Function))) Function(kernel)};
+    return {};
+  }
+  // Memory that lasts as long as the session, such as packed weights. Uninitialized.
+  Status keep(DType type, const Shape& shape, Tensor*& tensor) const;
+  // Packs a constant input into `count` kept floats with `pack`, and consumes it. Nodes that share the
+  // constant and give the same `packing` share the result.
+  Status pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
+                   const float*& packed) const;
+  // The kernel will not read this constant input, whose data can go once nothing else needs it.
+  void consume(size_t index) const;
+  // Notes that this library cannot run the node, and returns success so that the load goes on.
+  Status refuse(Code code, const char* variant) const;
+  // Compiles a graph attribute for inputs of these types. Its outputs' types are then in their values.
+  Status compile(const char* name, Span<const Type> input_types, const Graph*& graph) const;
+
+  // Expansion, for a signature with `!` or `?`. New nodes are of the latest opset, and an error in one
+  // fails the load when the operator returns.
+  Value* emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
+  Span<Value* const> emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
+                                  Span<const NewAttribute> attributes = {});
+  Value* make_constant(const Tensor& tensor);
+  // 1-D i64.
+  Value* make_ints(Ints values);
+  // Of rank 0. Other types than f32, f64 and i64 come from a Cast.
+  Value* make_scalar(DType type, double value);
+  // Emits nothing if the value has the type already.
+  Value* cast(Value* value, DType type);
+  // Makes `value` this output of the node, if the node has one.
+  Status result(size_t index, Value* value) const;
+
+  // For WHITTLE_OPERATOR: the operator's status, or the first error of its expansion.
+  Status finish(Status status);
+
+ private:
+  Status choice_position(const char* name, const char* names, int& position) const;
+  void note(Status status);
+
+  Loader& loader_;
+  Graph& graph_;
+  Node& node_;
+  Status expansion_;
+};
+
+}  // namespace whittle

@@ -1,0 +1,102 @@
+// Only in the instrumented build. It drops in for the full library, so it too may need only libc and libm,
+// and has its own SHA-256 (FIPS 180-4).
+#include "session/model_record.hpp"
+
+#if CC_MODE == CC_MODE_COLLECT
+
+#include <unistd.h>
+
+#include <bit>
+#include <climits>
+#include <cmath>
+#include <cstdio>
+
+namespace whittle {
+namespace {
+
+class Sha256 {
+ public:
+  // The constants are the first 32 fractional bits of the square and cube roots of the first primes.
+  Sha256() {
+    const auto fraction = [](double root) {
+      return static_cast<uint32_t>((root - std::floor(root)) * 0x1p32);
+    };
+    for (int found = 0, number = 2; found < kRounds; ++number) {
+      int divisor = 2;
+      while (number % divisor != 0) ++divisor;
+      if (divisor != number) continue;
+      if (found < 8) state_[found] = fraction(std::sqrt(number));
+      round_constants_[found++] = fraction(std::cbrt(number));
+    }
+  }
+
+  void digest(Bytes bytes, char (&hex)[65]) {
+    const size_t whole = bytes.size() / kBlock * kBlock;
+    for (size_t at = 0; at < whole; at += kBlock) compress(bytes.begin() + at);
+    uint8_t tail[2 * kBlock] = {};
+    const size_t rest = bytes.size() - whole;
+    copy_bytes(tail, bytes.begin() + whole, rest);
+    tail[rest] = 0x80;
+    const size_t padded = round_up(rest + 9, kBlock);
+    const uint64_t bits = __builtin_bswap64(uint64_t{bytes.size()} * 8);
+    copy_bytes(tail + padded - 8, &bits, 8);
+    for (size_t at = 0; at < padded; at += kBlock) compress(tail + at);
+    for (size_t word = 0; word < 8; ++word) std::snprintf(hex + 8 * word, 9, "%08x", state_[word]);
+  }
+
+ private:
+  static constexpr int kRounds = 64;
+  static constexpr size_t kBlock = 64;
+
+  void compress(const uint8_t* block) {
+    using std::rotr;
+    uint32_t words[kRounds];
+    copy_bytes(words, block, kBlock);
+    for (int i = 0; i < 16; ++i) words[i] = __builtin_bswap32(words[i]);
+    for (int i = 16; i < kRounds; ++i) {
+      const uint32_t early = words[i - 15];
+      const uint32_t late = words[i - 2];
+      words[i] = words[i - 16] + (rotr(early, 7) ^ rotr(early, 18) ^ early >> 3) + words[i - 7] +
+                 (rotr(late, 17) ^ rotr(late, 19) ^ late >> 10);
+    }
+    uint32_t ring[8];
+    copy_bytes(ring, state_, sizeof(ring));
+#pragma GCC unroll 64
+    for (int round = 0; round < kRounds; ++round) {
+      // The eight working variables turn through the ring instead of moving.
+      const auto at = [&](int variable) -> uint32_t& { return ring[(variable - round) & 7]; };
+      const uint32_t a = at(0);
+      const uint32_t e = at(4);
+      const uint32_t mixed = at(7) + (rotr(e, 6) ^ rotr(e, 11) ^ rotr(e, 25)) + ((e & at(5)) ^ (~e & at(6))) +
+                             round_constants_[round] + words[round];
+      at(3) += mixed;
+      at(7) =
+          mixed + (rotr(a, 2) ^ rotr(a, 13) ^ rotr(a, 22)) + ((a & at(1)) ^ (a & at(2)) ^ (at(1) & at(2)));
+    }
+    for (int word = 0; word < 8; ++word) state_[word] += ring[word];
+  }
+
+  uint32_t state_[8];
+  uint32_t round_constants_[kRounds];
+};
+
+}  // namespace
+
+ModelRecord::ModelRecord(Bytes bytes, const char* path) {
+  char hex[65];
+  Sha256().digest(bytes, hex);
+  // Links stay unresolved: in a Hugging Face cache they lead to files named by hash.
+  char folder[PATH_MAX] = "";
+  char absolute[2 * PATH_MAX];
+  if (path == nullptr) {
+    std::snprintf(absolute, sizeof(absolute), "memory-%.12s.onnx", hex);
+  } else {
+    const bool relative = *path != '/' && getcwd(folder, sizeof(folder)) != nullptr;
+    std::snprintf(absolute, sizeof(absolute), "%s%s%s", folder, relative ? "/" : "", path);
+  }
+  cc_impl_model_begin(hex, absolute);
+}
+
+}  // namespace whittle
+
+#endif

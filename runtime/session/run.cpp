@@ -1,0 +1,55 @@
+// Running: check the inputs, borrow the session's threads and arena, and execute the graph.
+#include <cinttypes>
+
+#include "base/sealed.hpp"
+#include "ops/framework/call.hpp"
+#include "session/session.hpp"
+
+namespace whittle {
+namespace {
+
+Status check_input(const Port& port, const Tensor& tensor) {
+  const auto wrong = Code::invalid_argument;
+  if (!tensor.present()) return port.type.optional ? Status() : fail(wrong, "it is missing");
+  if (tensor.type() != port.type.element || tensor.is_sequence() != port.type.sequence) {
+    return fail(wrong, "it must be %s%s, not %s%s", name_of(port.type.element),
+                port.type.sequence ? " sequence" : "", name_of(tensor.type()),
+                tensor.is_sequence() ? " sequence" : "");
+  }
+  if (tensor.is_sequence() || port.rank < 0) return {};
+  bool fits = tensor.rank() == port.rank;
+  for (int axis = 0; fits && axis < port.rank; ++axis)
+    fits = port.dims[axis] < 0 || port.dims[axis] == tensor.dim(axis);
+  if (fits) return {};
+  return fail(wrong, "its shape must be %s, not %s", Shape(port.dims).text().chars,
+              tensor.shape().text().chars);
+}
+
+}  // namespace
+
+Status Session::run(Span<const Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver) const {
+  const Graph& graph = model_.graph;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const Status status = check_input(graph.inputs[index], inputs[index]);
+    if (!status.ok()) return status.within("input '%s': ", graph.inputs[index].name);
+  }
+
+  const Sealed no_gates;
+  const bool has_pool = pool_.try_lock();
+  const bool has_arena = !__atomic_exchange_n(&arena_taken_, true, __ATOMIC_ACQUIRE);
+  Region strings;
+  Run run{has_arena ? &arena_ : nullptr, strings, Workers(has_pool ? &pool_ : nullptr)};
+  if (has_arena) arena_.fit_last_run();
+
+  Tensor outputs;
+  Status status = outputs.allocate_sequence(run.arena, DType::u8, static_cast<int64_t>(graph.outputs.size()));
+  if (status.ok()) status = run_graph(graph, run, inputs, outputs.items());
+  if (status.ok()) status = deliver(outputs.items());
+  outputs.reset();
+
+  if (has_arena) __atomic_store_n(&arena_taken_, false, __ATOMIC_RELEASE);
+  if (has_pool) pool_.unlock();
+  return status;
+}
+
+}  // namespace whittle

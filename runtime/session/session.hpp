@@ -1,0 +1,34 @@
+// A loaded model.
+#pragma once
+
+#include "base/file.hpp"
+#include "base/thread_pool.hpp"
+#include "graph/model.hpp"
+#include "ops/framework/loader.hpp"
+
+namespace whittle {
+
+class Session {
+ public:
+  // `options` are those of whittle_session_open().
+  Status open(const char* path, const char* const* options);
+  Status open(Bytes bytes, const char* const* options);
+
+  const Model& model() const { return model_; }
+  Isa isa() const { return options_.isa; }
+
+  // Calls `deliver` with the outputs while they are valid. Safe to call from several threads at once.
+  Status run(Span<const Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver) const;
+
+ private:
+  Status load(Bytes bytes, const File* file, const char* path, const char* const* options);
+
+  Model model_;
+  LoadOptions options_;
+  // A run that finds these taken by another does without them.
+  mutable ThreadPool pool_;
+  mutable Arena arena_;
+  mutable bool arena_taken_ = false;
+};
+
+}  // namespace whittle
