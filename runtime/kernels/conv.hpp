@@ -1,0 +1,85 @@
+// f32 convolutions over channels-last images. Each algorithm packs the weights its own way.
+#pragma once
+
+#include "kernels/gemm.hpp"
+#include "kernels/window.hpp"
+
+namespace whittle {
+
+struct DepthwiseRow;
+struct WinogradTile;
+
+// Weights as ONNX has them: [filters, channels of a group, kernel...].
+struct Filters {
+  Shape shape;
+  int64_t groups = 1;
+
+  int64_t count() const { return shape[0]; }
+  int64_t group_channels() const { return shape[1]; }
+  int64_t taps() const { return shape.count(2); }
+};
+
+// Uninitialized floats that last until the convolution's node ends.
+using Scratch = FunctionRef<Status(int64_t count, float*& memory)>;
+
+struct Convolution {
+  const Filters& filters;
+  const Window& window;
+  int64_t batch;
+  // [batch, spatial..., channels] with these strides. Only the general algorithm takes any but dense ones.
+  const float* input;
+  Shape input_strides;
+  const float* packed;
+  // Dense. The epilogue has a bias.
+  float* out;
+  Epilogue epilogue;
+  Workers workers;
+  Scratch scratch;
+};
+
+// A product whose rows are the windows of a padded copy of the input. Runs every convolution.
+class GeneralConv {
+ public:
+  explicit GeneralConv(Isa isa) : gemm_(isa) {}
+
+  int64_t packed_size(const Filters& filters) const;
+  Status pack(const Filters& filters, const float* weights, float* packed) const;
+  Status run(const Convolution& conv) const;
+
+ private:
+  Gemm gemm_;
+};
+
+// One filter for each channel, over one or two axes, without a residual.
+class DepthwiseConv {
+ public:
+  explicit DepthwiseConv(Isa isa);
+
+  int64_t least_channels() const { return least_channels_; }
+  static int64_t packed_size(const Filters& filters) { return filters.shape.count(); }
+  static Status pack(const Filters& filters, const float* weights, float* packed);
+  Status run(const Convolution& conv) const;
+
+ private:
+  void (*row_)(const DepthwiseRow& row);
+  int64_t least_channels_;
+};
+
+// 3x3 with a stride and dilation of 1, in a quarter of the multiplications and four times the weights.
+class WinogradConv {
+ public:
+  static constexpr int64_t kLeastChannels = 32;
+
+  explicit WinogradConv(Isa isa);
+
+  int64_t packed_size(const Filters& filters) const;
+  Status pack(const Filters& filters, const float* weights, float* packed) const;
+  Status run(const Convolution& conv) const;
+
+ private:
+  Gemm gemm_;
+  void (*input_)(const WinogradTile& tile);
+  void (*output_)(const WinogradTile& tile);
+};
+
+}  // namespace whittle

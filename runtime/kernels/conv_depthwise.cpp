@@ -1,0 +1,70 @@
+#include "kernels/conv.hpp"
+#include "kernels/simd/blocks.hpp"
+#include "kernels/simd/simd.hpp"
+#include "kernels/strided.hpp"
+
+namespace whittle {
+
+DepthwiseConv::DepthwiseConv(Isa isa)
+    : row_(WHITTLE_SIMD(isa, depthwise)), least_channels_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
+
+Status DepthwiseConv::pack(const Filters& filters, const float* weights, float* packed) {
+  transpose(Workers(), sizeof(float), {filters.count(), filters.taps()}, {1, 0}, weights, packed);
+  return {};
+}
+
+Status DepthwiseConv::run(const Convolution& conv) const {
+  // With one axis, back(1) is 1: an image one pixel high.
+  const Window& window = conv.window;
+  const int64_t channels = conv.filters.count();
+  const int64_t height = window.input.back(1);
+  const int64_t width = window.input.back();
+  const int64_t top = window.rank() > 1 ? window.pads_before[0] : 0;
+  const int64_t left = window.pads_before.back();
+  const int64_t out_height = window.output.back(1);
+  const int64_t row_size = window.output.back() * channels;
+
+  const DepthwiseRow pattern{.lines = nullptr,
+                             .line_length = left + width + window.pads_after.back(),
+                             .kernel_height = window.kernel.back(1),
+                             .kernel_width = window.kernel.back(),
+                             .stride = window.strides.back(),
+                             .dilation = window.dilations.back(),
+                             .weights = conv.packed,
+                             .bias = conv.epilogue.bias,
+                             .channels = channels,
+                             .out = nullptr,
+                             .width = window.output.back(),
+                             .low = conv.epilogue.low,
+                             .high = conv.epilogue.high};
+  constexpr int64_t kFloatsInPointer = 2;
+  // A cache line more than needed, so that threads share none.
+  const Shape tables{conv.workers.count(), pattern.kernel_height, pattern.line_length + 8, kFloatsInPointer};
+  TRY(tables.check());
+  float* table_memory = nullptr;
+  float* zeros = nullptr;
+  TRY(conv.scratch(tables.count(), table_memory));
+  TRY(conv.scratch(channels, zeros));
+  zero_bytes(zeros, channels * sizeof(float));
+
+  conv.workers.run(conv.batch * out_height, [&](int64_t index, int worker) {
+    auto** table = reinterpret_cast<const float**>(table_memory + worker * tables.count(1));
+    DepthwiseRow row = pattern;
+    row.lines = table;
+    row.out = conv.out + index * row_size;
+    for (int64_t line = 0; line < row.kernel_height; ++line) {
+      const int64_t y = index % out_height * window.strides.back(1) + line * window.dilations.back(1) - top;
+      const int64_t inside = y >= 0 && y < height ? width : 0;
+      const int64_t start = (index / out_height * height + y) * width;
+      for (int64_t x = -left; x < row.line_length - left; ++x) {
+        *table++ = x >= 0 && x < inside ? conv.input + (start + x) * channels : zeros;
+      }
+    }
+    row_(row);
+    if (const UnaryKernel* activation = conv.epilogue.activation)
+      activation->row(row.out, row.out, row_size, activation->parameters);
+  });
+  return {};
+}
+
+}  // namespace whittle

@@ -1,0 +1,150 @@
+// Cuts a product into blocks that fit the caches. The sizes are constants, since they may not depend on the
+// machine; they suit a 32 KB first level and a second of 512 KB or more.
+#include "kernels/gemm.hpp"
+
+#include "kernels/simd/blocks.hpp"
+#include "kernels/simd/simd.hpp"
+
+namespace whittle {
+namespace {
+
+// A stretch of a panel stays in the first level while the rows pass over it.
+constexpr int64_t kStretch = 256;
+// Rows by stretch and rows by columns both stay in the second level.
+constexpr int64_t kMostRows = 204;
+constexpr int64_t kMostOutputs = 32768;
+// A right operand this small stays in the second level whole, so short blocks can write the output in order.
+constexpr int64_t kSmallRight = 32768;
+constexpr int64_t kShortBlockRows = 48;
+// Multiply-adds below which a product is not worth sharing out, or a task worth halving.
+constexpr int64_t kLeastTask = 32768;
+
+void locate_rows(const Product& product, int64_t first, int64_t count, const float** left) {
+  const Windows* windows = product.windows;
+  if (windows == nullptr) {
+    for (int64_t row = 0; row < count; ++row) left[row] = product.left + (first + row) * product.left_stride;
+    return;
+  }
+  for (int64_t row = 0; row < count;) {
+    const Shape position = position_of(first + row, windows->grid);
+    const float* start = product.left + offset_of(position, windows->strides);
+    const int64_t line_end = min(count, row + windows->grid.back() - position.back());
+    for (; row < line_end; ++row, start += windows->strides.back()) left[row] = start;
+  }
+}
+
+// The size of the pieces when `total` is cut evenly into pieces of at most about `most`.
+int64_t even_piece(int64_t total, int64_t most, int64_t multiple) {
+  return round_up(ceil_div(total, ceil_div(total, most)), multiple);
+}
+
+}  // namespace
+
+Gemm::Gemm(Isa isa)
+    : block_(WHITTLE_SIMD(isa, gemm_block)), panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
+
+void Gemm::pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride,
+                int64_t column_stride, float* packed) const {
+  for (int64_t first = 0; first < columns; first += panel_width_) {
+    const int64_t width = min(panel_width_, columns - first);
+    if (width < panel_width_) zero_bytes(packed, depth * panel_width_ * sizeof(float));
+    const float* from = right + first * column_stride;
+    for (int64_t k = 0; k < depth; ++k, from += depth_stride, packed += panel_width_) {
+      if (column_stride == 1) {
+        copy_bytes(packed, from, width * sizeof(float));
+      } else {
+        for (int64_t column = 0; column < width; ++column) packed[column] = from[column * column_stride];
+      }
+    }
+  }
+}
+
+void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int64_t column,
+                          int64_t columns) const {
+  const Epilogue& epilogue = product.epilogue;
+  const float* left[kMostRows];
+  locate_rows(product, row, rows, left);
+  static constexpr int64_t kWholeRow = 0;
+  const Ints runs = product.windows != nullptr ? product.windows->runs : Ints(&kWholeRow, 1);
+  const auto run_count = static_cast<int64_t>(runs.size());
+  const int64_t run_length = product.depth / run_count;
+  // One row reuses nothing, so it takes the whole depth at once.
+  const int64_t stretch = rows == 1 ? max(product.depth, 1) : kStretch;
+  const int64_t piece = run_length > stretch ? even_piece(run_length, stretch, 1) : run_length;
+
+  const int64_t out_offset = row * product.out_stride + column;
+  const float* first_panel = product.packed_right + column * product.depth;
+  GemmBlock block;
+  block.left = left;
+  block.rows = rows;
+  block.panel_stride = product.depth * panel_width_;
+  block.columns = columns;
+  block.out = product.out + out_offset;
+  block.out_stride = product.out_stride;
+  block.bias = epilogue.bias != nullptr ? epilogue.bias + column : nullptr;
+  block.residual = nullptr;
+  block.low = -kInfinity;
+  block.high = kInfinity;
+  // A stretch is several whole runs, or a piece of one.
+  int64_t run = 0;
+  int64_t within = 0;
+  for (int64_t done = 0; run < run_count;) {
+    const int64_t piece_start = runs[run] + within;
+    block.run_count = piece < run_length ? 1 : min(run_count - run, stretch / max(run_length, 1));
+    block.runs = block.run_count == 1 ? &piece_start : &runs[run];
+    block.run_length = min(piece, run_length - within);
+    block.resume = done > 0;
+    block.panel = first_panel + done * panel_width_;
+    done += block.run_count * block.run_length;
+    within += block.run_length;
+    if (within == run_length) {
+      run += block.run_count;
+      within = 0;
+    }
+    block.next_panel = first_panel + done * panel_width_;
+    if (run == run_count) {
+      block.next_panel = first_panel + packed_size(product.depth, columns);
+      block.residual = epilogue.residual != nullptr ? epilogue.residual + out_offset : nullptr;
+      block.low = epilogue.low;
+      block.high = epilogue.high;
+    }
+    block_(block);
+  }
+
+  if (const UnaryKernel* activation = epilogue.activation) {
+    const bool dense = columns == product.out_stride;
+    for (int64_t index = 0; index < (dense ? 1 : rows); ++index) {
+      float* out = block.out + index * product.out_stride;
+      activation->row(out, out, dense ? rows * columns : columns, activation->parameters);
+    }
+  }
+}
+
+void Gemm::multiply(Workers workers, const Product& product) const {
+  if (product.rows == 0 || product.columns == 0) return;
+  const bool small_right = product.depth * product.columns <= kSmallRight;
+  int64_t rows = even_piece(product.rows, small_right ? kShortBlockRows : kMostRows, kTileRows);
+  int64_t columns = even_piece(product.columns, kMostOutputs / rows, panel_width_);
+  const auto tasks = [&] { return ceil_div(product.rows, rows) * ceil_div(product.columns, columns); };
+  // Enough tasks for the threads to finish together. Columns go first: they split the weights between
+  // threads.
+  const int64_t wanted = workers.count() > 1 ? int64_t{6} * workers.count() : 1;
+  while (tasks() < wanted && min(rows, product.rows) * columns * product.depth >= 2 * kLeastTask) {
+    if (columns > (product.rows == 1 ? 4 : 2) * panel_width_) {
+      columns = round_up(columns / 2, panel_width_);
+    } else if (rows > int64_t{4} * kTileRows) {
+      rows = round_up(rows / 2, kTileRows);
+    } else {
+      break;
+    }
+  }
+  const int64_t across = ceil_div(product.columns, columns);
+  workers.run(tasks(), [&](int64_t task, int) {
+    const int64_t row = task / across * rows;
+    const int64_t column = task % across * columns;
+    multiply_block(product, row, min(rows, product.rows - row), column,
+                   min(columns, product.columns - column));
+  });
+}
+
+}  // namespace whittle

@@ -1,0 +1,76 @@
+// f32 matrix products, for MatMul, Gemm, Conv, attention and the recurrent operators.
+//
+// The right operand is packed into panels two vectors wide. The left one is read where it lies, through one
+// pointer a row, which lets a convolution treat each output pixel's window as a row. Every output is summed
+// in order of depth, however the work is split, so the bits do not depend on the number of threads.
+#pragma once
+
+#include "base/cpu.hpp"
+#include "base/shape.hpp"
+#include "base/thread_pool.hpp"
+#include "kernels/rows.hpp"
+
+namespace whittle {
+
+struct GemmBlock;
+
+// What is applied to a product while it is still in registers or the cache, in this order.
+struct Epilogue {
+  // One for each column.
+  const float* bias = nullptr;
+  // Laid out like the output, which it must not overlap.
+  const float* residual = nullptr;
+  float low = -kInfinity;
+  float high = kInfinity;
+  const UnaryKernel* activation = nullptr;
+};
+
+// Where the rows of a convolution's left operand lie.
+struct Windows {
+  // Row r starts at offset_of(position_of(r, grid), strides).
+  Shape grid;
+  Shape strides;
+  // A row is runs of equal length, at these offsets from its start.
+  Ints runs;
+};
+
+// out[rows x columns] = left[rows x depth] * right[depth x columns]
+struct Product {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;
+  const float* left = nullptr;
+  int64_t left_stride = 0;
+  const float* packed_right = nullptr;
+  float* out = nullptr;
+  int64_t out_stride = 0;
+  Epilogue epilogue = {};
+  // If set, takes the place of `left_stride`.
+  const Windows* windows = nullptr;
+};
+
+class Gemm {
+ public:
+  explicit Gemm(Isa isa);
+
+  // Floats in a panel's row.
+  int64_t panel_width() const { return panel_width_; }
+  // In floats.
+  int64_t packed_size(int64_t depth, int64_t columns) const {
+    return depth * round_up(columns, panel_width_);
+  }
+  // Element (k, n) of the right operand is right[k * depth_stride + n * column_stride].
+  void pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride, int64_t column_stride,
+            float* packed) const;
+  // Inside a task, pass Workers().
+  void multiply(Workers workers, const Product& product) const;
+
+ private:
+  void multiply_block(const Product& product, int64_t row, int64_t rows, int64_t column,
+                      int64_t columns) const;
+
+  void (*block_)(const GemmBlock& block);
+  int64_t panel_width_;
+};
+
+}  // namespace whittle

@@ -1,0 +1,78 @@
+// The four arithmetic operations, and sums of any number of tensors. Integers wrap around.
+#include "kernels/simd/simd.hpp"
+#include "ops/framework/operator.hpp"
+#include "ops/shared/elementwise.hpp"
+
+#include CC_DOMAIN(ops_arithmetic)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_arithmetic);
+namespace {
+
+template <class T>
+BinaryRow add_row([[maybe_unused]] Isa isa) {
+  if constexpr (std::is_same_v<T, float>) {
+    return WHITTLE_SIMD(isa, add);
+  } else {
+    return binary_row<T>([](Wrapping<T> a, Wrapping<T> b) { return a + b; });
+  }
+}
+
+// Truncates. The two quotients that trap on x86 are defined: by zero it is 0, and the lowest by -1 wraps.
+template <class T>
+T divide(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    if (b == 0) return 0;
+    if (std::is_signed_v<T> && b == static_cast<T>(-1))
+      return static_cast<T>(0 - static_cast<Wrapping<T>>(a));
+  }
+  return static_cast<T>(a / b);
+}
+
+}  // namespace
+
+WHITTLE_OPERATOR(Add, 1, "~TT:T") {
+  return op.dispatch(kNumbers, [&]<class T>() { return bind_binary(op, add_row<T>(op.isa())); });
+}
+
+WHITTLE_OPERATOR(Sub, 1, "~TT:T") {
+  return op.dispatch(kNumbers, [&]<class T>() {
+    if constexpr (std::is_same_v<T, float>) {
+      return bind_binary(op, WHITTLE_SIMD(op.isa(), subtract));
+    } else {
+      return bind_binary(op, binary_row<T>([](Wrapping<T> a, Wrapping<T> b) { return a - b; }));
+    }
+  });
+}
+
+WHITTLE_OPERATOR(Mul, 1, "~TT:T") {
+  return op.dispatch(kNumbers, [&]<class T>() {
+    if constexpr (std::is_same_v<T, float>) {
+      return bind_binary(op, WHITTLE_SIMD(op.isa(), multiply));
+    } else {
+      return bind_binary(op, binary_row<T>([](Wrapping<T> a, Wrapping<T> b) { return a * b; }));
+    }
+  });
+}
+
+WHITTLE_OPERATOR(Div, 1, "~TT:T") {
+  return op.dispatch(kNumbers, [&]<class T>() {
+    if constexpr (std::is_same_v<T, float>) {
+      return bind_binary(op, WHITTLE_SIMD(op.isa(), divide));
+    } else {
+      return bind_binary(op, binary_row<T>([](T a, T b) { return divide(a, b); }));
+    }
+  });
+}
+
+WHITTLE_OPERATOR(Sum, 1, "~T*:T") {
+  return op.dispatch(kFloats, [&]<class T>() { return bind_variadic(op, add_row<T>(op.isa())); });
+}
+
+WHITTLE_OPERATOR(Mean, 1, "~!T*:T") {
+  Value* sum = op.emit("Sum", op.node().inputs);
+  return op.result(0,
+                   op.emit("Div", {sum, op.make_scalar(op.type(), static_cast<double>(op.input_count()))}));
+}
+
+}  // namespace whittle

@@ -1,0 +1,204 @@
+// MatMul and Gemm. In f32 both run on the packed product, with a constant right operand packed at load.
+#include "kernels/elementwise.hpp"
+#include "kernels/gemm.hpp"
+#include "ops/framework/operator.hpp"
+#include "ops/shared/fused_tail.hpp"
+
+#include CC_DOMAIN(ops_matmul)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_matmul);
+namespace {
+
+constexpr auto kProductTypes = kFloats + kWideIntegers;
+
+// numpy's matmul of two shapes. If `transposed`, the right one's last two axes are swapped first.
+struct Layout {
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+  Shape batch;
+  // In matrices, for each axis of `batch`.
+  Shape left_strides;
+  Shape right_strides;
+  Shape output;
+
+  Status plan(const Shape& left, const Shape& right, bool transposed) {
+    const bool column_vector = right.rank() == 1;
+    rows = left.back(1);
+    depth = left.back();
+    columns = right.back(transposed || column_vector ? 1 : 0);
+    REQUIRE(left.rank() > 0 && right.rank() > 0 && depth == right.back(transposed || column_vector ? 0 : 1),
+            "cannot multiply shapes %s and %s", left.text().chars, right.text().chars);
+    const Shape left_batch = left.slice(0, max(left.rank() - 2, 0));
+    const Shape right_batch = right.slice(0, max(right.rank() - 2, 0));
+    TRY(broadcast(left_batch, right_batch, batch));
+    output = batch;
+    if (left.rank() > 1) output.push(rows);
+    if (!column_vector) output.push(columns);
+    if (right_batch.count() == 1) {
+      // One right matrix for all: the left ones are more rows of a single product.
+      rows *= batch.count();
+      batch = {};
+    }
+    left_strides = broadcast_strides(left_batch, batch.rank());
+    right_strides = broadcast_strides(right_batch, batch.rank());
+    return {};
+  }
+};
+
+class FloatProduct {
+ public:
+  FloatProduct(const Setup& op, bool transposed) : gemm_(op.isa()), tail_(op), transposed_(transposed) {}
+
+  Status pack_constant(const Setup& op) {
+    const Tensor* right = op.constant(1);
+    if (right == nullptr || right->rank() != 2) return {};
+    packed_shape_ = right->shape();
+    const int64_t depth = right->dim(transposed_ ? 1 : 0);
+    const int64_t columns = right->dim(transposed_ ? 0 : 1);
+    return op.pack_once(
+        1, transposed_ ? -2 : -1, gemm_.packed_size(depth, columns),
+        [&](float* packed) {
+          pack(right->data<float>(), depth, columns, packed);
+          return Status();
+        },
+        packed_);
+  }
+
+  Status run(Call& call) const {
+    const Tensor& left = call.in(0);
+    const Tensor& right = call.in(1);
+    Layout layout;
+    TRY(layout.plan(left.shape(), packed_ != nullptr ? packed_shape_ : right.shape(), transposed_));
+    TRY(call.allocate(0, layout.output));
+    Product whole{.rows = layout.rows,
+                  .columns = layout.columns,
+                  .depth = layout.depth,
+                  .left = left.data<float>(),
+                  .left_stride = layout.depth,
+                  .packed_right = packed_,
+                  .out = call.out().data<float>(),
+                  .out_stride = layout.columns,
+                  .epilogue = tail_.epilogue(call, layout.output)};
+    whole.epilogue.bias = call.in(Fusion::kBiasInput).data<float>();
+    if (packed_ != nullptr) {
+      gemm_.multiply(call.workers(), whole);
+    } else if (call.out().count() > 0) {
+      TRY(multiply_batch(call, layout, whole));
+    }
+    return tail_.finish(call);
+  }
+
+ private:
+  void pack(const float* right, int64_t depth, int64_t columns, float* packed) const {
+    gemm_.pack(right, depth, columns, transposed_ ? 1 : columns, transposed_ ? depth : 1, packed);
+  }
+
+  // The threads share out the matrices if there are several, and the one product otherwise.
+  Status multiply_batch(Call& call, const Layout& layout, const Product& first) const {
+    const int64_t count = layout.batch.count();
+    const int64_t packed_size = gemm_.packed_size(layout.depth, layout.columns);
+    float* scratch = nullptr;
+    TRY(call.scratch(packed_size * (count > 1 ? call.workers().count() : 1), scratch));
+    call.workers().run(count, [&](int64_t index, int worker) {
+      const Shape position = position_of(index, layout.batch);
+      float* packed = scratch + worker * packed_size;
+      pack(call.in(1).data<float>() +
+               offset_of(position, layout.right_strides) * layout.depth * layout.columns,
+           layout.depth, layout.columns, packed);
+      Product product = first;
+      product.packed_right = packed;
+      product.left += offset_of(position, layout.left_strides) * layout.rows * layout.depth;
+      product.out += index * layout.rows * layout.columns;
+      gemm_.multiply(count > 1 ? Workers() : call.workers(), product);
+    });
+    return {};
+  }
+
+  Gemm gemm_;
+  FusedTail tail_;
+  bool transposed_;
+  const float* packed_ = nullptr;
+  Shape packed_shape_;
+};
+
+template <class T>
+Status multiply_plainly(Call& call, bool transposed) {
+  Layout layout;
+  TRY(layout.plan(call.in(0).shape(), call.in(1).shape(), transposed));
+  TRY(call.allocate(0, layout.output));
+  if (call.out().count() == 0) return {};
+  const int64_t depth = layout.depth;
+  const int64_t columns = layout.columns;
+  call.workers().run(layout.batch.count() * layout.rows, [&](int64_t row, int) {
+    const Shape position = position_of(row / layout.rows, layout.batch);
+    const T* left = call.in(0).data<T>() +
+                    (offset_of(position, layout.left_strides) * layout.rows + row % layout.rows) * depth;
+    const T* right = call.in(1).data<T>() + offset_of(position, layout.right_strides) * depth * columns;
+    T* out = call.out().data<T>() + row * columns;
+    zero_bytes(out, columns * sizeof(T));
+    for (int64_t k = 0; k < depth; ++k) {
+      const auto factor = static_cast<Wrapping<T>>(left[k]);
+      for (int64_t n = 0; n < columns; ++n) {
+        out[n] = static_cast<T>(out[n] + factor * right[transposed ? n * depth + k : k * columns + n]);
+      }
+    }
+  });
+  return {};
+}
+
+template <class T>
+Status bind_product(Setup& op, bool transposed) {
+  if constexpr (std::is_same_v<T, float>) {
+    FloatProduct product(op, transposed);
+    TRY(product.pack_constant(op));
+    return op.bind([product](Call& call) { return product.run(call); });
+  } else {
+    return op.bind([transposed](Call& call) { return multiply_plainly<T>(call, transposed); });
+  }
+}
+
+Value* scaled(Setup& op, Value* value, float factor) {
+  if (factor == 1) return value;
+  const DType type = value->type.element;
+  // An integer times a fraction is truncated after the product, not before.
+  const DType exact = type == DType::f32 || factor == __builtin_truncf(factor) ? type : DType::f64;
+  return op.cast(op.emit("Mul", {op.cast(value, exact), op.make_scalar(exact, factor)}), type);
+}
+
+// A bias that the product can start its sums from.
+bool is_column_bias(const Tensor* bias, const Tensor* right, bool transposed) {
+  return bias != nullptr && right != nullptr && right->rank() == 2 && bias->type() == DType::f32 &&
+         bias->rank() <= 2 && bias->count() == bias->shape().back() &&
+         bias->count() == right->dim(transposed ? 0 : 1);
+}
+
+}  // namespace
+
+WHITTLE_OPERATOR(MatMul, 1, "~TT:T") {
+  return op.dispatch(kProductTypes,
+                     [&]<class T>() { return bind_product<T>(op, op.node().fusion.transposed_right); });
+}
+
+WHITTLE_OPERATOR(Gemm, 1, "~!TT|T:T") {
+  const bool transposed = op.flag("transB");
+  const float alpha = op.node().get_float("alpha", 1);
+  const float beta = op.node().get_float("beta", 1);
+  // Before opset 7 this said whether C may broadcast; it always may.
+  if (op.opset() < 7) static_cast<void>(op.flag("broadcast"));
+
+  Value* left = op.flag("transA") ? op.emit("Transpose", {op.input(0)}) : op.input(0);
+  Value* product = op.emit("MatMul", {left, op.input(1)});
+  Node* node = product->producer;
+  node->fusion.transposed_right = transposed;
+  if (alpha == 1 && beta == 1 && is_column_bias(op.constant(2), op.constant(1), transposed)) {
+    node->set_input(op.region(), Fusion::kBiasInput, op.input(2));
+    return op.result(0, product);
+  }
+  product = scaled(op, product, alpha);
+  return op.result(
+      0, op.has(2) && beta != 0 ? op.emit("Add", {product, scaled(op, op.input(2), beta)}) : product);
+}
+
+}  // namespace whittle

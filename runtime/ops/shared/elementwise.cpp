@@ -1,0 +1,53 @@
+#include "ops/shared/elementwise.hpp"
+
+namespace whittle {
+namespace {
+
+Status combine(Call& call, BinaryRow row, const Tensor& a, const Tensor& b) {
+  Shape shape;
+  TRY(broadcast(a.shape(), b.shape(), shape));
+  TRY(call.allocate(0, shape));
+  map_binary(call.workers(), row, a, b, call.out());
+  return {};
+}
+
+}  // namespace
+
+Status bind_unary(Setup& op, UnaryRow row, float alpha, float beta) {
+  const UnaryKernel* kernel = op.region().make<UnaryKernel>(UnaryKernel{row, {alpha, beta}});
+  if (op.type() == DType::f32 && op.node().outputs[0]->type.element == DType::f32) op.node().unary = kernel;
+  return op.bind([kernel](Call& call) -> Status {
+    TRY(call.allocate(0, call.in(0).shape()));
+    map_unary(call.workers(), *kernel, call.in(0), call.out());
+    return {};
+  });
+}
+
+Status bind_binary(Setup& op, BinaryRow row) {
+  // Before opset 7, `axis` says where the second operand's axes start among the first's.
+  Ints axis;
+  if (op.opset() < 7) {
+    axis = op.node().get_ints("axis");
+    if (!op.flag("broadcast")) axis = {};
+  }
+  return op.bind([=](Call& call) -> Status {
+    const Tensor& a = call.in(0);
+    if (axis.empty()) return combine(call, row, a, call.in(1));
+    int first = 0;
+    TRY(resolve_axis(axis[0], a.rank(), first));
+    Shape shape = call.in(1).shape();
+    while (first + shape.rank() < a.rank()) shape.push(1);
+    return combine(call, row, a, Tensor(call.in(1).type(), shape, call.in(1).data()));
+  });
+}
+
+Status bind_variadic(Setup& op, BinaryRow row) {
+  return op.bind([row](Call& call) -> Status {
+    call.out() = call.in(0);
+    for (size_t index = 1; index < call.input_count(); ++index)
+      TRY(combine(call, row, Tensor(call.out()), call.in(index)));
+    return {};
+  });
+}
+
+}  // namespace whittle

@@ -1,0 +1,15 @@
+// Binds the kernels of elementwise operators.
+#pragma once
+
+#include "kernels/elementwise.hpp"
+#include "ops/framework/setup.hpp"
+
+namespace whittle {
+
+Status bind_unary(Setup& op, UnaryRow row, float alpha = 0, float beta = 0);
+// With numpy's broadcasting, or the `broadcast` and `axis` attributes before opset 7.
+Status bind_binary(Setup& op, BinaryRow row);
+// Combines one or more inputs from left to right.
+Status bind_variadic(Setup& op, BinaryRow row);
+
+}  // namespace whittle

@@ -1,0 +1,51 @@
+#include "ops/shared/fused_tail.hpp"
+
+#include <cc/gates.h>
+
+#include "kernels/elementwise.hpp"
+#include "kernels/simd/simd.hpp"
+
+#include CC_DOMAIN(passes)
+
+namespace whittle {
+namespace {
+
+constexpr bool kResiduals = CC_KEPT(passes, "fuse_residual");
+
+}  // namespace
+
+FusedTail::FusedTail(const Setup& op) {
+  const Fusion& fusion = op.node().fusion;
+  epilogue_.low = fusion.low;
+  epilogue_.high = fusion.high;
+  if (fusion.activation != nullptr) epilogue_.activation = fusion.activation->unary;
+  if (kResiduals && op.has(Fusion::kResidualInput)) {
+    add_ = WHITTLE_SIMD(op.isa(), add);
+    clamp_ = WHITTLE_SIMD(op.isa(), clamp);
+  }
+}
+
+Epilogue FusedTail::epilogue(const Call& call, const Shape& shape) const {
+  if (!kResiduals || add_ == nullptr) return epilogue_;
+  const Tensor& residual = call.in(Fusion::kResidualInput);
+  if (residual.shape() != shape) return {};
+  Epilogue with_residual = epilogue_;
+  with_residual.residual = residual.data<float>();
+  return with_residual;
+}
+
+Status FusedTail::finish(Call& call) const {
+  const Tensor& residual = call.in(Fusion::kResidualInput);
+  Tensor& out = call.out();
+  if (!kResiduals || add_ == nullptr || residual.shape() == out.shape()) return {};
+  const Tensor product = out;
+  Shape shape;
+  TRY(broadcast(product.shape(), residual.shape(), shape));
+  TRY(call.allocate(0, shape));
+  map_binary(call.workers(), add_, product, residual, out);
+  map_unary(call.workers(), {clamp_, {epilogue_.low, epilogue_.high}}, out, out);
+  if (epilogue_.activation != nullptr) map_unary(call.workers(), *epilogue_.activation, out, out);
+  return {};
+}
+
+}  // namespace whittle

@@ -1,0 +1,161 @@
+// Keeps images channels last from one convolution to the next.
+//
+// A node that can work on that layout is changed to, and a Transpose after it restores its old result. That
+// result's twin is the channels-last value, which later nodes take instead. Only the transposes that
+// something still reads survive.
+#include "kernels/strided.hpp"
+#include "kernels/window.hpp"
+#include "passes/batch_norm.hpp"
+#include "passes/rewriter.hpp"
+
+namespace whittle {
+namespace {
+
+// With fewer channels no fast kernel applies, and the general one transposes as it pads.
+constexpr int64_t kLeastChannelsToTranspose = 16;
+
+// `ops` is a run of NUL-terminated names.
+bool is_one_of(const Node& node, const char* ops) {
+  for (; *ops != '\0'; ops += __builtin_strlen(ops) + 1) {
+    if (is_open(node, ops)) return true;
+  }
+  return false;
+}
+
+Value* transposed(Rewriter& rewriter, Value* value, const Shape& permutation, const Node& origin) {
+  return rewriter.add(
+      rewriter.make("Transpose", {value}, origin).set_ints(rewriter.region, "perm", permutation));
+}
+
+// Makes `result`, which is channels last, stand for the old result of `node`.
+bool restore(Rewriter& rewriter, const Node& node, Value* old, Value* result, int rank) {
+  Value* restored = transposed(rewriter, result, to_channels_first(rank), node);
+  restored->twin = result;
+  restored->twin_rank = rank;
+  old->replacement = restored;
+  return true;
+}
+
+// For a node whose inputs are channels last now.
+bool convert(Rewriter& rewriter, Node& node, int rank) {
+  node.name = node.label();
+  Value* old = node.outputs[0];
+  node.outputs[0] = rewriter.graph.add_value(old->type);
+  node.outputs[0]->producer = &node;
+  return restore(rewriter, node, old, node.outputs[0], rank);
+}
+
+bool convert_conv(Rewriter& rewriter, Node& node) {
+  const Tensor* weights = node.constant(1);
+  if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;
+  const int rank = weights->rank();
+  Value* input = node.input(0);
+  if (input->twin == nullptr && max(weights->dim(1), node.get_int("group", 1)) >= kLeastChannelsToTranspose) {
+    input->twin = transposed(rewriter, input, to_channels_last(rank), node);
+    input->twin_rank = rank;
+  }
+  node.fusion.channels_last_input = input->twin != nullptr;
+  node.fusion.channels_last_output = true;
+  if (input->twin != nullptr) node.inputs[0] = input->twin;
+  return convert(rewriter, node, rank);
+}
+
+// The rank of the node's inputs if each has a twin of that rank or is a constant that broadcasts; else 0.
+int common_rank(const Node& node, bool allow_constants) {
+  int rank = 0;
+  for (const Value* input : node.inputs) {
+    if (input->twin != nullptr) rank = input->twin_rank;
+  }
+  for (const Value* input : node.inputs) {
+    const bool fits = input->twin != nullptr
+                          ? input->twin_rank == rank
+                          : allow_constants && input->constant != nullptr && input->constant->rank() <= rank;
+    if (!fits) return 0;
+  }
+  return rank;
+}
+
+bool convert_operands(Rewriter& rewriter, Node& node, int rank) {
+  for (Value*& input : node.inputs) {
+    if (input->twin != nullptr) {
+      input = input->twin;
+      continue;
+    }
+    const Tensor& constant = *input->constant;
+    Shape shape = Shape::filled(rank - constant.rank(), 1);
+    shape.append(constant.shape());
+    input = rewriter.make_constant(permuted(shape, to_channels_last(rank)));
+    if (input == nullptr) return false;
+    transpose(Workers(), sizeof(float), shape, to_channels_last(rank), constant.data(),
+              input->constant->data());
+  }
+  return convert(rewriter, node, rank);
+}
+
+bool convert_concat(Rewriter& rewriter, Node& node) {
+  const int rank = common_rank(node, false);
+  const Attribute* attribute = node.attribute("axis", Attribute::Kind::ints);
+  if (rank == 0 || attribute == nullptr || attribute->count != 1) return false;
+  int64_t& axis = *static_cast<int64_t*>(attribute->data);
+  if (axis < -rank || axis >= rank) return false;
+  axis = to_channels_first(rank)[static_cast<int>((axis + rank) % rank)];
+  return convert_operands(rewriter, node, rank);
+}
+
+// A mean over all spatial axes that keeps them, as torch's newer exporter writes GlobalAveragePool.
+bool convert_mean(Rewriter& rewriter, Node& node, int rank) {
+  uint32_t axes = 0;
+  resolve_axes(node.constant(1) != nullptr ? node.constant(1)->ints() : node.get_ints("axes"), rank, axes)
+      .discard();
+  static_cast<void>(node.get_int("noop_with_empty_axes", 0));
+  if (axes != (1U << rank) - 4 || node.get_int("keepdims", 1) != 1 || !fully_read(node) ||
+      !Rewriter::can_emit("GlobalAveragePool")) {
+    return false;
+  }
+  Node& pool = rewriter.make("GlobalAveragePool", {node.input(0)->twin}, node);
+  pool.fusion.channels_last_input = true;
+  return restore(rewriter, node, node.outputs[0], rewriter.add(pool), rank);
+}
+
+bool convert_batch_norm(Rewriter& rewriter, Node& node, int rank) {
+  BatchNorm norm;
+  if (!norm.match(node) || !Rewriter::can_emit("Mul") || !Rewriter::can_emit("Add")) return false;
+  Value* scale = rewriter.make_constant({norm.channels()});
+  Value* shift = rewriter.make_constant({norm.channels()});
+  if (scale == nullptr || shift == nullptr) return false;
+  for (int64_t channel = 0; channel < norm.channels(); ++channel) {
+    scale->constant->data<float>()[channel] = norm.scale(channel);
+    shift->constant->data<float>()[channel] = norm.shift(channel);
+  }
+  Value* scaled = rewriter.add(rewriter.make("Mul", {node.input(0)->twin, scale}, node));
+  return restore(rewriter, node, node.outputs[0], rewriter.add(rewriter.make("Add", {scaled, shift}, node)),
+                 rank);
+}
+
+}  // namespace
+
+bool channels_last(Rewriter& rewriter, Node& node) {
+  if (is_open(node, "Conv")) return convert_conv(rewriter, node);
+  if (is_open(node, "Concat")) return convert_concat(rewriter, node);
+  if (is_one_of(node, "Add\0Sub\0Mul\0Div\0Sum\0Max\0Min\0PRelu\0")) {
+    const int rank = node.opset >= 7 ? common_rank(node, true) : 0;
+    return rank > 0 && convert_operands(rewriter, node, rank);
+  }
+
+  const Value* input = node.input(0);
+  if (input == nullptr || input->twin == nullptr || node.outputs.size() != 1) return false;
+  const int rank = input->twin_rank;
+  if (is_open(node, "ReduceMean")) return convert_mean(rewriter, node, rank);
+  if (is_open(node, "BatchNormalization")) return convert_batch_norm(rewriter, node, rank);
+  if (is_one_of(node, "MaxPool\0AveragePool\0GlobalAveragePool\0GlobalMaxPool\0")) {
+    node.fusion.channels_last_input = true;
+  } else if (!is_one_of(
+                 node,
+                 "Relu\0Clip\0Sigmoid\0Tanh\0Gelu\0Swish\0HardSwish\0HardSigmoid\0LeakyRelu\0Elu\0Mish\0")) {
+    return false;
+  }
+  node.inputs[0] = input->twin;
+  return convert(rewriter, node, rank);
+}
+
+}  // namespace whittle

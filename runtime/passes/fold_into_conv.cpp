@@ -1,0 +1,62 @@
+// Folds what scales or shifts each channel of a Conv's result into its weights and bias: BatchNormalization,
+// and Mul or Add with a constant.
+#include "passes/batch_norm.hpp"
+#include "passes/rewriter.hpp"
+
+namespace whittle {
+namespace {
+
+// Whether the constant varies along the channels only, of a tensor of this rank.
+bool follows_channels(const Tensor& constant, int rank, int64_t channels) {
+  return constant.rank() <= rank && (constant.count() == 1 || (constant.count() == channels &&
+                                                               constant.shape().back(rank - 2) == channels));
+}
+
+// The data of a constant input, which from now on only this node has. Null if memory ran out.
+float* own_input(Rewriter& rewriter, Node& node, size_t index) {
+  if (node.input(index)->uses > 1)
+    node.set_input(rewriter.region, index, rewriter.graph.add_constant(*node.constant(index)));
+  Tensor& tensor = *node.input(index)->constant;
+  node.input(index)->packed = nullptr;
+  return rewriter.check(tensor.make_private()) ? tensor.data<float>() : nullptr;
+}
+
+}  // namespace
+
+bool fold_into_conv(Rewriter& rewriter, Node& node) {
+  BatchNorm norm;
+  const bool normalizes = norm.match(node);
+  const bool multiplies = is_plain(node, "Mul");
+  if (!normalizes && !multiplies && !is_plain(node, "Add")) return false;
+  Value* result = node.input(normalizes || node.constant(1) != nullptr ? 0 : 1);
+  Node* conv = sole_producer(result, "Conv");
+  if (conv == nullptr || conv->constant(1) == nullptr || conv->constant(1)->rank() < 3) return false;
+  const Shape shape = conv->constant(1)->shape();
+  const int64_t channels = shape[0];
+  if (conv->input(2) != nullptr && (conv->constant(2) == nullptr || conv->constant(2)->count() != channels))
+    return false;
+  const Tensor* operand = normalizes ? nullptr : other_operand(&node, result)->constant;
+  if (normalizes ? norm.channels() != channels
+                 : operand == nullptr || !follows_channels(*operand, shape.rank(), channels))
+    return false;
+
+  if (conv->input(2) == nullptr) {
+    Value* zeros = rewriter.make_constant({channels});
+    if (zeros == nullptr) return false;
+    zero_bytes(zeros->constant->data(), zeros->constant->bytes());
+    conv->set_input(rewriter.region, 2, zeros);
+  }
+  float* weights = own_input(rewriter, *conv, 1);
+  float* bias = own_input(rewriter, *conv, 2);
+  if (weights == nullptr || bias == nullptr) return false;
+  const int64_t filter_size = shape.count(1);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const float given = normalizes ? 0 : operand->data<float>()[operand->count() == 1 ? 0 : channel];
+    const float scale = normalizes ? norm.scale(channel) : multiplies ? given : 1;
+    bias[channel] = bias[channel] * scale + (normalizes ? norm.shift(channel) : multiplies ? 0 : given);
+    for (float& weight : Span(weights + channel * filter_size, filter_size)) weight *= scale;
+  }
+  return Rewriter::replace(node, result);
+}
+
+}  // namespace whittle

@@ -1,0 +1,58 @@
+#include "passes/passes.hpp"
+
+#include <cc/gates.hpp>
+
+#include "passes/rewriter.hpp"
+
+#include CC_DOMAIN(passes)
+
+// In the order that they run. Each is a function in the file of its name, and a gate of that name.
+#define WHITTLE_PASSES(PASS) \
+  PASS(fold_constants)       \
+  PASS(fuse_layer_norm)      \
+  PASS(fuse_gelu)            \
+  PASS(fuse_swish)           \
+  PASS(fuse_attention)       \
+  PASS(fold_into_conv)       \
+  PASS(channels_last)        \
+  PASS(fuse_bias)            \
+  PASS(fuse_residual)        \
+  PASS(fuse_activation)
+
+namespace whittle {
+
+// True if it changed the graph.
+using Pass = bool(Rewriter& rewriter, Node& node);
+#define WHITTLE_DECLARE(name) Pass name;
+WHITTLE_PASSES(WHITTLE_DECLARE)
+
+namespace {
+
+Status run_pass(Loader& loader, Graph& graph, cc::Entry<Pass> pass) {
+  if (pass.function == nullptr) return {};
+  Rewriter rewriter(loader, graph);
+  bool changed = false;
+  // New nodes go to the end of the graph's list, and sorting puts them in place.
+  for (Node* node : List<Node*>(graph.nodes)) {
+    for (Value*& input : node->inputs) input = current(input);
+    if (!node->refused) changed |= pass.function(rewriter, *node);
+    TRY(rewriter.status());
+  }
+  if (changed) {
+    // Only now is the gate recorded.
+    static_cast<void>(pass.find());
+    TRY(graph.sort());
+    graph.link();
+  }
+  return {};
+}
+
+}  // namespace
+
+Status run_passes(Loader& loader, Graph& graph) {
+#define WHITTLE_RUN(name) TRY(run_pass(loader, graph, CC_FACTORY(passes, #name, name)));
+  WHITTLE_PASSES(WHITTLE_RUN)
+  return {};
+}
+
+}  // namespace whittle

@@ -1,0 +1,100 @@
+#include "passes/rewriter.hpp"
+
+#include "ops/framework/registry.hpp"
+
+namespace whittle {
+
+bool Rewriter::can_emit(const char* op, Domain domain) {
+  cc_impl_site* gate = nullptr;
+  return find_operator(domain, op).prepare(gate) != nullptr;
+}
+
+Value* Rewriter::add(Node& node) {
+  check(node.blame(loader.lower(graph, node)));
+  return current(node.outputs[0]);
+}
+
+bool Rewriter::replace(const Node& node, Value* value) {
+  node.outputs[0]->replacement = value;
+  value->uses = node.outputs[0]->uses;
+  return true;
+}
+
+Value* Rewriter::make_constant(const Shape& shape) {
+  Tensor tensor;
+  return check(tensor.allocate(nullptr, DType::f32, shape)) ? graph.add_constant(tensor) : nullptr;
+}
+
+bool Rewriter::check(Status status) {
+  const bool ok = status.ok();
+  if (status_.ok()) {
+    status_ = status;
+  } else {
+    status.discard();
+  }
+  return ok;
+}
+
+bool is_open(const Node& node, const char* op) {
+  return node.is(op) && !node.refused && node.kernel.run == nullptr && node.input(0) != nullptr &&
+         node.input(0)->type == Type{.element = DType::f32};
+}
+
+bool is_plain(const Node& node, const char* op) { return is_open(node, op) && node.attributes.empty(); }
+
+bool fully_read(const Node& node) {
+  bool read = true;
+  for (const Attribute& attribute : node.attributes) read &= attribute.read;
+  return read;
+}
+
+Node* plain_producer(const Value* value, const char* op) {
+  return value != nullptr && value->producer != nullptr && is_plain(*value->producer, op) ? value->producer
+                                                                                          : nullptr;
+}
+
+Node* sole_producer(const Value* value, const char* op) {
+  const bool matches =
+      value != nullptr && value->uses == 1 && value->producer != nullptr && is_open(*value->producer, op);
+  return matches ? value->producer : nullptr;
+}
+
+Value* without_scalar(const Value* value, const char* op, float& scalar) {
+  const Node* node = plain_producer(value, op);
+  if (node == nullptr) return nullptr;
+  for (size_t side = same(op, "Add") || same(op, "Mul") ? 0 : 1; side < 2; ++side) {
+    const Tensor* constant = node->constant(side);
+    if (constant == nullptr || constant->rank() != 0) continue;
+    if (constant->type() == DType::i64) {
+      scalar = static_cast<float>(constant->index(0));
+    } else if (!node->constant_float(side, scalar)) {
+      continue;
+    }
+    return node->inputs[1 - side];
+  }
+  return nullptr;
+}
+
+Value* without_constant(const Value* value, const char* op, float expected) {
+  float scalar = 0;
+  Value* rest = without_scalar(value, op, scalar);
+  return __builtin_fabsf(scalar - expected) <= 1e-6F * expected ? rest : nullptr;
+}
+
+Value* other_operand(const Node* node, const Value* known) {
+  if (node == nullptr || known == nullptr) return nullptr;
+  return node->input(0) == known ? node->input(1) : node->input(1) == known ? node->input(0) : nullptr;
+}
+
+Node* fusable_producer(const Value* value) {
+  Node* node = sole_producer(value, "Conv");
+  if (node == nullptr) {
+    node = sole_producer(value, "MatMul");
+    if (node == nullptr || node->constant(1) == nullptr || node->constant(1)->rank() != 2) return nullptr;
+  }
+  const Fusion& fusion = node->fusion;
+  return fusion.activation == nullptr && fusion.low == -kInfinity && fusion.high == kInfinity ? node
+                                                                                              : nullptr;
+}
+
+}  // namespace whittle

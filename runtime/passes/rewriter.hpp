@@ -1,0 +1,64 @@
+// What passes share: matching, and the edits that they make.
+//
+// A pass is called for each node in order and matches backwards from it. It never removes a node: it
+// redirects the uses of a result, and whatever nothing uses any more is dropped when the pass is done.
+#pragma once
+
+#include "ops/framework/loader.hpp"
+
+namespace whittle {
+
+class Rewriter {
+ public:
+  Rewriter(Loader& owner, Graph& edited) : loader(owner), graph(edited), region(owner.model.region) {}
+
+  // False if the operator was left out of this package, and the pass should leave the node alone.
+  static bool can_emit(const char* op, Domain domain = Domain::onnx);
+  // A new node with one output. Set its attributes, then add() it.
+  Node& make(const char* op, Span<Value* const> inputs, const Node& origin) const {
+    return *graph.make_node(op, inputs, origin);
+  }
+  // Returns the node's result.
+  Value* add(Node& node);
+  // Makes `value` the result of `node` for all its users. Returns true, as a pass does that changed
+  // something.
+  static bool replace(const Node& node, Value* value);
+  // An uninitialized f32 constant, or null if memory ran out.
+  Value* make_constant(const Shape& shape);
+  // Keeps the first error, which fails the load. True if `status` is none.
+  bool check(Status status);
+  Status status() const { return status_; }
+
+  Loader& loader;
+  Graph& graph;
+  Region& region;
+
+ private:
+  Status status_;
+};
+
+// Whether the node is `op` on f32 and can still be changed.
+bool is_open(const Node& node, const char* op);
+// The same, and it has no attributes, such as the broadcasting of old opsets.
+bool is_plain(const Node& node, const char* op);
+// Whether every attribute has been read, so that dropping the node hides nothing.
+bool fully_read(const Node& node);
+
+// These take and give null for "no match", so that they chain.
+
+// The node that makes `value`, if it is_plain() `op`.
+Node* plain_producer(const Value* value, const char* op);
+// The node that makes `value`, if it is_open() `op` and has no other user.
+Node* sole_producer(const Value* value, const char* op);
+// The x of `op(x, c)`, or of `op(c, x)` for Add and Mul, where c is a constant of rank 0.
+Value* without_scalar(const Value* value, const char* op, float& scalar);
+// The same, where c is `expected` to six digits.
+Value* without_constant(const Value* value, const char* op, float expected);
+// The operand of a binary node that is not `known`.
+Value* other_operand(const Node* node, const Value* known);
+
+// An f32 Conv, or MatMul with a constant matrix, that makes `value` for one user and has no clamp or
+// activation yet.
+Node* fusable_producer(const Value* value);
+
+}  // namespace whittle
