@@ -23,15 +23,10 @@ Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_
   shape[along] = length;
   TRY(call.allocate(output, shape));
 
-  Tensor& whole = call.out(output);
-  const int64_t inner = shape.count(along + 1);
-  char* to = whole.data();
+  int64_t start = 0;
   for (size_t index = 0; index < count; ++index) {
-    const Tensor& piece = piece_at(index);
-    const int64_t row = piece.shape().count(along);
-    strided_copy(call.workers(), size_of(whole.type()), {shape.count(0, along), row}, piece.data(), {row, 1},
-                 to, {length * inner, 1});
-    to += row * size_of(whole.type());
+    paste_piece(call.workers(), piece_at(index), along, start, call.out(output));
+    start += stack ? 1 : piece_at(index).dim(along);
   }
   return {};
 }
@@ -43,6 +38,14 @@ void cut_piece(Workers workers, const Tensor& whole, int axis, int64_t start, Te
   strided_copy(workers, size, {shape.count(0, axis), row},
                whole.data() + start * shape.count(axis + 1) * size, {shape.count(axis), 1}, piece.data(),
                {row, 1});
+}
+
+void paste_piece(Workers workers, const Tensor& piece, int axis, int64_t start, Tensor& whole) {
+  const Shape& shape = whole.shape();
+  const size_t size = size_of(whole.type());
+  const int64_t row = piece.shape().count(axis);
+  strided_copy(workers, size, {shape.count(0, axis), row}, piece.data(), {row, 1},
+               whole.data() + start * shape.count(axis + 1) * size, {shape.count(axis), 1});
 }
 
 Status check_lengths(const Tensor& lengths, int64_t total) {
