@@ -21,23 +21,38 @@ struct Tap {
   double weight;
 };
 
-// Writes one sample of one channel.
-using Blend = void (*)(Span<const Tap> taps, const char* channel, char* sample, size_t size);
+// The taps of consecutive points, which serve every channel. Those of point i end at `ends[i]`.
+struct Stencils {
+  static constexpr int64_t kMostPoints = 512;
 
-void copy_tap(Span<const Tap> taps, const char* channel, char* sample, size_t size) {
-  if (taps.empty()) {
-    zero_bytes(sample, size);
-  } else {
-    copy_bytes(sample, channel + taps[0].offset * size, size);
+  Tap* taps;
+  int64_t points;
+  size_t ends[kMostPoints];
+};
+
+// Writes the samples of one channel.
+using Blend = void (*)(const Stencils& stencils, const char* channel, char* samples, size_t size);
+
+void copy_taps(const Stencils& stencils, const char* channel, char* samples, size_t size) {
+  zero_bytes(samples, stencils.points * size);
+  size_t tap = 0;
+  for (int64_t point = 0; point < stencils.points; ++point) {
+    if (tap < stencils.ends[point])
+      copy_bytes(samples + point * size, channel + stencils.taps[tap++].offset * size, size);
   }
 }
 
 template <class T>
-void blend_taps(Span<const Tap> taps, const char* channel, char* sample, size_t /*size*/) {
-  double sum = 0;
-  for (const Tap& tap : taps)
-    sum += tap.weight * static_cast<double>(reinterpret_cast<const T*>(channel)[tap.offset]);
-  *reinterpret_cast<T*>(sample) = from_real<T>(sum);
+void blend_taps(const Stencils& stencils, const char* channel, char* samples, size_t /*size*/) {
+  const T* x = reinterpret_cast<const T*>(channel);
+  const Tap* taps = stencils.taps;
+  size_t tap = 0;
+  for (int64_t point = 0; point < stencils.points; ++point) {
+    double sum = 0;
+    for (; tap < stencils.ends[point]; ++tap)
+      sum += taps[tap].weight * static_cast<double>(x[taps[tap].offset]);
+    reinterpret_cast<T*>(samples)[point] = from_real<T>(sum);
+  }
 }
 
 struct GridSample {
@@ -114,24 +129,26 @@ struct GridSample {
 
     const Shape dims = x.shape().slice(2, x.rank());
     const int64_t most_taps = Shape::filled(rank, width()).count();
+    const int64_t block = clamp(kElementGrain / most_taps, 1, Stencils::kMostPoints);
     Tap* all_taps = nullptr;
-    TRY(call.scratch(most_taps * call.workers().count(), all_taps));
+    TRY(call.scratch(block * most_taps * call.workers().count(), all_taps));
     const size_t size = size_of(x.type());
     const int64_t channels = x.dim(1);
     const int64_t area = dims.count();
     const int64_t points = shape.count(2);
-    const int64_t total = x.dim(0) * points;
-    const int64_t grain = kElementGrain / most_taps / channels + 1;
+    const int64_t blocks = ceil_div(points, block);
     char* y = call.out().data();
-    call.workers().run(ceil_div(total, grain), [&](int64_t task, int worker) {
-      Tap* taps = all_taps + worker * most_taps;
-      for (int64_t point = task * grain; point < min((task + 1) * grain, total); ++point) {
-        const size_t count = find_taps(grid, point * rank, dims, taps);
-        const int64_t batch = point / points;
-        for (int64_t plane = batch * channels; plane < (batch + 1) * channels; ++plane) {
-          blend({taps, count}, x.data() + plane * area * size, y + ((plane - batch) * points + point) * size,
-                size);
-        }
+    call.workers().run(x.dim(0) * blocks, [&](int64_t task, int worker) {
+      const int64_t batch = task / blocks;
+      const int64_t first = task % blocks * block;
+      Stencils stencils{all_taps + worker * block * most_taps, min(block, points - first), {}};
+      size_t end = 0;
+      for (int64_t point = 0; point < stencils.points; ++point) {
+        end += find_taps(grid, (batch * points + first + point) * rank, dims, stencils.taps + end);
+        stencils.ends[point] = end;
+      }
+      for (int64_t plane = batch * channels; plane < (batch + 1) * channels; ++plane) {
+        blend(stencils, x.data() + plane * area * size, y + (plane * points + first) * size, size);
       }
     });
     return {};
@@ -176,7 +193,7 @@ Status affine_grid(Call& call, bool align_corners) {
 
 WHITTLE_OPERATOR(GridSample, 16, "~TU:T") {
   TRY(require_real(op, 1));
-  GridSample sample{copy_tap, Mode::linear, Padding::zeros, op.flag("align_corners")};
+  GridSample sample{copy_taps, Mode::linear, Padding::zeros, op.flag("align_corners")};
   TRY(op.get_choice("mode", op.opset() < 20 ? "bilinear|nearest|bicubic" : "linear|nearest|cubic",
                     sample.mode));
   TRY(op.get_choice("padding_mode", "zeros|border|reflection", sample.padding));

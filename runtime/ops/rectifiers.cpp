@@ -1,6 +1,7 @@
-// The activations that are simple enough, or rare enough, to do without SIMD kernels of their own.
+// The activations that are simple enough, or rare enough, to do without a kernel for each instruction set.
 #include <cmath>
 
+#include "kernels/simd/simd.hpp"
 #include "ops/shared/formula.hpp"
 #include "ops/shared/quad.hpp"
 #include "ops/shared/reals.hpp"
@@ -49,6 +50,41 @@ Status bind_prelu(Setup& op, BinaryRow row) {
   });
 }
 
+// gamma * (x < 0 ? alpha * (exp(x) - 1) : x), for the parameters [alpha, gamma].
+template <class Kernels>
+void simd_elu_row(const void* input, void* output, size_t count, const float* parameters) {
+  constexpr size_t kBlock = 256;
+  const float alpha = parameters[0];
+  const float gamma = parameters[1];
+  float values[kBlock] = {};
+  float results[kBlock];
+  for (size_t at = 0; at < count; at += kBlock) {
+    const size_t length = min(count - at, kBlock);
+    copy_bytes(values, static_cast<const float*>(input) + at, length * sizeof(float));
+    Kernels::exp(values, results, round_up(length, kQuadLanes), nullptr);
+    for (size_t i = 0; i < length; i += kQuadLanes) {
+      const Quad x = load_quad(values + i);
+      store_quad(results + i, gamma * (x < 0 ? alpha * (load_quad(results + i) - 1) : x));
+    }
+    copy_bytes(static_cast<float*>(output) + at, results, length * sizeof(float));
+  }
+}
+
+template <class Operator>
+Status define_elu(Operator& op, float alpha, float gamma) {
+  return op.dispatch(kFloats, [&]<class T>() {
+    if constexpr (std::is_same_v<T, float>) {
+      return bind_unary(op,
+                        pick_simd(op.isa(), []<class Kernels>(Kernels) { return &simd_elu_row<Kernels>; }),
+                        alpha, gamma);
+    } else {
+      return bind_unary(
+          op, unary_row<T>([](T x, float a, float g) { return g * (x < 0 ? a * std::expm1(x) : x); }), alpha,
+          gamma);
+    }
+  });
+}
+
 // With e = exp(x), tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2).
 template <class T>
 T mish(T x) {
@@ -76,19 +112,12 @@ WHITTLE_OPERATOR(PRelu, 1, "~TT:T") {
   return op.dispatch(kFloats + kWideIntegers, [&]<class T>() { return bind_prelu(op, leak_row<T>); });
 }
 
-WHITTLE_OPERATOR(Elu, 1, "~T:T") {
-  const auto elu = [](auto x, float alpha, float /*unused*/) { return x < 0 ? alpha * std::expm1(x) : x; };
-  return bind_unary_formula(op, kFloats, elu, op.node().get_float("alpha", 1));
-}
+WHITTLE_OPERATOR(Elu, 1, "~T:T") { return define_elu(op, op.node().get_float("alpha", 1), 1); }
 
 WHITTLE_OPERATOR(Selu, 1, "~T:T") {
   const bool four_decimals = op.opset() < 6;
-  const auto selu = [](auto x, float alpha, float gamma) {
-    return gamma * (x < 0 ? alpha * std::expm1(x) : x);
-  };
-  return bind_unary_formula(op, kFloats, selu,
-                            op.node().get_float("alpha", four_decimals ? 1.6732F : 1.67326319F),
-                            op.node().get_float("gamma", four_decimals ? 1.0507F : 1.05070102F));
+  return define_elu(op, op.node().get_float("alpha", four_decimals ? 1.6732F : 1.67326319F),
+                    op.node().get_float("gamma", four_decimals ? 1.0507F : 1.05070102F));
 }
 
 WHITTLE_OPERATOR(Celu, 12, "~T:T") {

@@ -64,7 +64,7 @@ def evaluate(definition, x):
 def test_activation(op, attributes, definition):
     rng = np.random.default_rng(1)
     for dtype in FLOATS:
-        x = random(rng, (3, 67), dtype, -8, 8)
+        x = random(rng, (3, 101), dtype, -8, 8)
         check(node(op, x, **attributes), evaluate(definition, x))
     sizes = np.array(
         [0, 1e-40, 1e-20, 1e-4, 0.5, 1, 19, 21, 50, 88, 89, 104, 800, 1e10, 1e30, np.inf, np.nan]

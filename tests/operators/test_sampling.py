@@ -132,7 +132,10 @@ def test_non_max_suppression(centred, limits):
 def test_several_threads():
     rng = np.random.default_rng(8)
     x = random(rng, (2, 8, 20, 20))
-    check_threads(node("GridSample", x, random(rng, (2, 40, 40, 2), low=-1, high=1)))
+    for mode in ["linear", "nearest"]:
+        case = node("GridSample", x, random(rng, (2, 40, 40, 2), low=-1.2, high=1.2), mode=mode)
+        check(case, onnxruntime, threads=3)
+        check_threads(case)
     check_threads(node("RoiAlign", x, boxes(rng, 200, 0, 20), rng.integers(2, size=200), output_width=7))
 
 
