@@ -18,7 +18,7 @@ from pathlib import Path
 
 import whittle
 
-from . import expectations
+from . import expectations, operator_table
 from .cases import SUITE_FOLDERS, Case, find_cases
 from .check import NOT_IMPLEMENTED, NOT_IN_PACKAGE, PASSED, STATUSES, Outcome, check
 from .workers import run_all
@@ -38,7 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--timeout", type=float, default=60, metavar="SECONDS", help="for one case (default: 60)")
     add("-q", "--quiet", action="store_true", help="do not list cases that were refused at load")
     add("--json", action="store_true", help="print every outcome as JSON")
-    add("--update", action="store_true", help="make expected_failures.txt agree with this run")
+    add("--update", action="store_true", help="update expected_failures.txt and docs/operators.md")
     return parser
 
 
@@ -68,6 +68,8 @@ def main() -> int:
     cases = select(find_cases(arguments.cases or SUITE_FOLDERS), arguments.patterns, operators)
     if not cases:
         parser.error("no case matches")
+    if arguments.update and arguments.cases:
+        parser.error("--update is for ONNX's suite, not for --cases")
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
     if arguments.package:
@@ -83,6 +85,7 @@ def main() -> int:
 
     if arguments.update:
         expectations.update(expectations.SUITE_FAILURES, outcomes)
+        operator_table.PAGE.write_text(operator_table.render())
     reasons = expectations.read(expectations.SUITE_FAILURES)
     if arguments.json:
         print(json.dumps({name: dataclasses.asdict(outcome) for name, outcome in outcomes.items()}, indent=1))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance import expectations
+from conformance import expectations, operator_table
 from conformance.check import PASSED
 
 
@@ -19,6 +19,10 @@ def test_failures_are_exactly_the_listed_ones(full_outcomes):
     assert len(full_outcomes) == 1905
     assert expectations.read(expectations.SUITE_FAILURES).keys() <= full_outcomes.keys()
     assert_no_surprises(full_outcomes)
+
+
+def test_the_operator_table_is_current():
+    assert operator_table.PAGE.read_text() == operator_table.render(), "run scripts/conformance --update"
 
 
 @pytest.mark.parametrize("option", ["optimize=0", "isa=baseline", "threads=3"])
