@@ -52,15 +52,20 @@ TEST(StatsCsv, ReadsTheSameGatesHoweverTheFileWasSaved) {
       u"\ufeffdomain\tname\tmin\tmax\tavg\ttotal\tcount\r\nops\tCast<i64,f32>"
       u"\t1200\t45000\t23100\t46200\t2\r\n"
       u"passes\tfusé\t0\t0\t0\t0\t1\r\n";
+  const std::string european =
+      "sep=;\r\nDomain;NAME;Min;Max;Avg;Total;Count\r\n"
+      "ops;Cast<i64,f32>;1.200;45 000;23100,5;4,62E+04;2,00\r\n"
+      "passes;fusé;0;0;0;0;1";
+  const std::string rearranged =
+      "count,total,max,min,name,domain,note,\r"
+      "2,\"46,200\",45000.0,1200, \"Cast<i64,f32>\" , ops ,x,\r"
+      "\"1\",,,,\"fusé\",\"passes\",,\r";
   const std::string files[] = {
       kHeader + kRows,
       "\xef\xbb\xbf" + kHeader + kRows,
       "Stats of \"the night\" build, x86\n\n" + kHeader + ",,,,,,\n" + kRows + "\n\n",
-      "sep=;\r\nDomain;NAME;Min;Max;Avg;Total;Count\r\nops;Cast<i64,f32>;1.200;45 "
-      "000;23100,5;4,62E+04;2,00\r\n"
-      "passes;fusé;0;0;0;0;1",
-      "count,total,max,min,name,domain,note,\r2,\"46,200\",45000.0,1200, \"Cast<i64,f32>\" , ops ,x,\r"
-      "\"1\",,,,\"fusé\",\"passes\",,\r",
+      european,
+      rearranged,
       kHeader + kRows.substr(0, kRows.find('\n') + 1) + kHeader + kRows.substr(kRows.find('\n') + 1),
       utf16(wide, false),
       utf16(wide, true),

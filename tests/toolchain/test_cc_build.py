@@ -223,6 +223,29 @@ def test_after_sigkill_the_package_is_whole_and_the_next_run_works(
     assert digest(package, "crc16", "hex", "123456789") == "bb3d"
 
 
+def test_what_a_killed_build_left_running_keeps_its_folder_locked(build_digest, digest_copy, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    script = f'kill -9 $(cut -d" " -f4 /proc/$PPID/stat); read line < {gate}'
+    with (digest_copy / "CMakeLists.txt").open("a") as file:
+        file.write(f"execute_process(COMMAND sh -c [[{script}]])\n")
+    environment = {"WHITTLE_CACHE": tmp_path / "cache"}
+    arguments = ["--mode", "off", "-o", tmp_path / "p"]
+    build_digest(*arguments, source=digest_copy, env=environment, status=-signal.SIGKILL)
+    lock = tmp_path / "cache/builds/latest/lock"
+    with gate.open("w"):
+        run("flock", "--nonblock", lock, "true", status=1)
+    run("flock", lock, "true", timeout=120)
+
+
+def test_a_matching_full_build_is_made_once(cc, build_digest, crc32_stats, tmp_path):
+    cache = {"WHITTLE_CACHE": tmp_path / "cache"}
+    build_digest(
+        crc32_stats, "-o", tmp_path / "p", env=cache | {"CXX": "clang++-19", "CXXFLAGS": "-fno-rtti"}
+    )
+    assert "building a full Digest with Clang" in cc("cc-size", tmp_path / "p", env=cache).stderr
+    assert "building" not in cc("cc-size", tmp_path / "p", env=cache).stderr
+
+
 def test_cross_compiles_with_stats_from_this_machine(build_digest, crc32_stats, tmp_path):
     toolchain = REPO / "cmake_modules/toolchains/aarch64-linux-gnu.cmake"
     build_digest(crc32_stats, "--toolchain", toolchain, "-o", tmp_path / "p")

@@ -1,8 +1,6 @@
 #include "build/build_folder.hpp"
 
-#include <fcntl.h>
 #include <sched.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -39,15 +37,6 @@ fs::path folder_for(const Recipe& recipe) {
     key.insert(key.end(), {name, value, find_program(value)});
   const std::string digest = sha256(join(key, "\n")).substr(0, 12);
   return layout::cache() / "builds" / (recipe.mode + "-" + digest);
-}
-
-FileLock lock_folder(const fs::path& root) {
-  const fs::path file = root / "lock";
-  if (const Descriptor probe(open(file.c_str(), O_RDWR | O_CLOEXEC));
-      probe.get() >= 0 && flock(probe.get(), LOCK_EX | LOCK_NB) != 0) {
-    note("waiting for another cc-build that uses {}", root.string());
-  }
-  return FileLock(file);
 }
 
 std::vector<std::string> lines_of(const fs::path& file) {
@@ -100,7 +89,7 @@ BuildFolder::BuildFolder(const Recipe& recipe)
       root_(folder_for(recipe)),
       binary_dir_(root_ / "build"),
       driver_dir_(root_ / "driver"),
-      lock_(lock_folder(root_)),
+      lock_(root_),
       log_(root_ / "build.log"),
       environment_(recipe.environment) {
   // A make that runs us has no say in our build. With a base folder, ccache serves other build folders too.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "build/build_log.hpp"
+#include "build/folder_lock.hpp"
 #include "build/recipe.hpp"
 #include "support/files.hpp"
 
@@ -43,7 +44,7 @@ class BuildFolder {
   fs::path root_;
   fs::path binary_dir_;
   fs::path driver_dir_;  // where we and SelectiveBuild.cmake leave files for each other
-  FileLock lock_;
+  FolderLock lock_;
   BuildLog log_;
   Environment environment_;
 };

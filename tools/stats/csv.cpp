@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace tools::stats {
 namespace {
@@ -136,7 +137,7 @@ std::optional<uint64_t> parse_whole_number(std::string_view text) {
   if (const auto exact = parse_all<uint64_t>(number)) return exact;
   const auto value = parse_all<double>(number);
   if (!value || !(*value >= 0 && *value < 0x1p64)) return std::nullopt;
-  return static_cast<uint64_t>(*value + 0.5);
+  return static_cast<uint64_t>(std::round(*value));
 }
 
 }  // namespace tools::stats
