@@ -102,8 +102,8 @@ WHITTLE_OPERATOR(SequenceConstruct, 11, "T*:S") {
   });
 }
 
-WHITTLE_OPERATOR(SequenceInsert, 11, "ST|I:S") {
-  // As a constant, the result would share its spare room with every run.
+WHITTLE_OPERATOR(SequenceInsert, 11, "!ST|I:S") {
+  // Said before the passes run: folded to a constant, the result would share its spare room with every run.
   op.node().impure = true;
   return op.bind([](Call& call) { return insert(call); });
 }
