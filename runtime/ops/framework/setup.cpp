@@ -122,6 +122,24 @@ Value* Setup::emit(const char* op, Span<Value* const> inputs, Span<const NewAttr
   return emit_outputs(1, op, inputs, attributes)[0];
 }
 
+Status Setup::splice(const char* name, Value*& value) {
+  auto& body = *static_cast<Graph*>(node_.attribute(name, Attribute::Kind::graph)->data);
+  REQUIRE(body.inputs.size() == 1 && body.outputs.size() == 1, "'%s' must have one input and one output", name);
+  TRY(body.sort());
+  body.link();
+  body.compiled = true;
+  body.inputs[0].value->replacement = value;
+  for (size_t index = 0; index < body.captures.size(); ++index) {
+    Value* outer = node_.inputs[body.first_capture + index];
+    REQUIRE(outer != nullptr, "its graph uses '%s', which was skipped", body.captures[index]->name);
+    body.captures[index]->replacement = outer;
+  }
+  for (Value* constant : body.constants) graph_.constants.push(region(), constant);
+  for (Node* node : body.nodes) TRY(node->blame(loader_.lower(graph_, *node)));
+  value = current(body.outputs[0].value);
+  return {};
+}
+
 Value* Setup::make_constant(const Tensor& tensor) {
   Value* value = graph_.add_constant(tensor);
   note(value->constant->make_private());

@@ -94,9 +94,15 @@ class Setup {
 
   // Expansion, for a signature with `!` or `?`. New nodes are of the latest opset, and an error in one
   // fails the load when the operator returns.
+  //
+  // An operator with `!` that finds no need to expand may return success while `can_wait()`. It is then
+  // prepared again after the passes, unless one of them fuses it away.
+  bool can_wait() const { return !node_.lowered && node_.attributes.empty(); }
   Value* emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
   Span<Value* const> emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
                                   Span<const NewAttribute> attributes = {});
+  // Emits the nodes of a graph attribute that has one input and one output. `value` is first one, then the other.
+  Status splice(const char* name, Value*& value);
   Value* make_constant(const Tensor& tensor);
   // 1-D i64.
   Value* make_ints(Ints values);
