@@ -11,6 +11,13 @@ namespace whittle {
 struct GemmBlock;
 struct DepthwiseRow;
 struct WinogradTile;
+struct ByteCode;
+struct ByteRows;
+struct IntegerDepthwise;
+struct IntegerPanel;
+struct IntegerSums;
+struct Requantization;
+struct Rescaling;
 
 template <Isa Target>
 struct Simd {
@@ -47,6 +54,17 @@ struct Simd {
   static void depthwise(const DepthwiseRow& row);
   static void winograd_input(const WinogradTile& tile);
   static void winograd_output(const WinogradTile& tile);
+
+  // Lowers range[0] and raises range[1] until they hold every number of `x`.
+  static void widen_range(const float* x, size_t count, float* range);
+  static void quantize(const float* x, float scale, const ByteCode& code, uint8_t* y, size_t count);
+  static void dequantize(const uint8_t* x, float scale, const ByteCode& code, float* y, size_t count);
+  static void requantize(const IntegerSums& block, const Requantization& how);
+  static void rescale(const IntegerSums& block, const Rescaling& how);
+  static void decode_rows(const ByteRows& given);
+  static void integer_panel(const IntegerPanel& given);
+  static void integer_depthwise(const IntegerDepthwise& given);
+
   // f32 lanes in a vector.
   static int lanes();
 };

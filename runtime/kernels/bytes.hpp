@@ -1,0 +1,19 @@
+// Tensors of u8 or i8 that stand for numbers, through a zero point.
+#pragma once
+
+#include "base/tensor.hpp"
+#include "kernels/simd/integer_blocks.hpp"
+
+namespace whittle {
+
+constexpr bool is_byte(DType type) { return type == DType::u8 || type == DType::i8; }
+
+// The code of a tensor of this type. `zero_points` is absent, has one element for all, or has one at `index`.
+inline ByteCode byte_code(DType type, const Tensor& zero_points, int64_t index = 0) {
+  const int64_t count = zero_points.count();
+  const uint8_t flip = type == DType::i8 ? 0x80 : 0;
+  return {flip, static_cast<uint8_t>(flip ^
+                                     (count == 0 ? 0 : zero_points.data<uint8_t>()[count == 1 ? 0 : index]))};
+}
+
+}  // namespace whittle

@@ -1,0 +1,88 @@
+#include "kernels/integer_depthwise.hpp"
+
+#include "kernels/bytes.hpp"
+#include "kernels/simd/simd.hpp"
+
+namespace whittle {
+namespace {
+
+// Pixels in a plane. Fewer would stay in the first level cache, but more of their lines would be decoded
+// twice.
+constexpr int64_t kPlanePixels = 1400;
+// Two cache lines of each pixel, so that threads seldom write to the same one.
+constexpr int64_t kTaskChannels = 128;
+
+}  // namespace
+
+ByteDepthwise::ByteDepthwise(Isa isa)
+    : kernel_(WHITTLE_SIMD(isa, integer_depthwise)), panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
+
+void ByteDepthwise::pack(const Tensor& weights, const Tensor& zero_points, int32_t* packed) const {
+  const int64_t width = weights.dim(3);
+  const int64_t pairs = ceil_div(width, 2);
+  const int64_t taps = weights.dim(2) * pairs;
+  zero_bytes(packed, packed_size(weights.shape()) * sizeof(int32_t));
+  const uint8_t* from = weights.data<uint8_t>();
+  for (int64_t channel = 0; channel < weights.dim(0); ++channel) {
+    const ByteCode code = byte_code(weights.type(), zero_points, channel);
+    int32_t* to = packed + channel / panel_width_ * taps * panel_width_ + channel % panel_width_;
+    for (int64_t at = 0; at < weights.dim(2) * width; ++at) {
+      const auto weight = static_cast<uint16_t>((*from++ ^ code.flip) - code.zero);
+      to[(at / width * pairs + at % width / 2) * panel_width_] |= weight << (at % width % 2 * 16);
+    }
+  }
+}
+
+Status ByteDepthwise::convolve(Workers workers, Arena* arena, const DepthwiseImages& work) const {
+  const int64_t pairs = ceil_div(work.kernel[1], 2);
+  const int64_t reach = (work.kernel[0] - 1) * work.line_dilation + 1;
+  IntegerDepthwise common{};
+  common.code = work.code;
+  common.height = work.input[0];
+  common.width = work.input[1];
+  common.channels = work.channels;
+  common.left = -work.pads_before[1];
+  common.line_stride = work.strides[0];
+  common.pixel_stride = work.strides[1];
+  common.out_width = work.output[1];
+  common.plane_width =
+      (round_up(common.out_width, IntegerDepthwise::kPixels) - 1) * common.pixel_stride + work.kernel[1];
+  common.tap_count = work.kernel[0] * pairs;
+  common.result = work.result;
+  const int64_t most_lines = max((kPlanePixels / common.plane_width - reach) / common.line_stride + 1, 1);
+  const int64_t bands = ceil_div(work.output[0], most_lines);
+  const int64_t lines = ceil_div(work.output[0], bands);
+
+  Tensor planes;
+  Tensor taps;
+  TRY(planes.allocate(
+      arena, DType::i32,
+      {workers.count(), (lines - 1) * common.line_stride + reach, common.plane_width, panel_width_}));
+  TRY(taps.allocate(arena, DType::i64, {common.tap_count}));
+  common.taps = taps.data<int64_t>();
+  for (int64_t tap = 0; tap < common.tap_count; ++tap) {
+    taps.data<int64_t>()[tap] = tap / pairs * work.line_dilation * common.plane_width + tap % pairs * 2;
+  }
+
+  const int64_t across = ceil_div(work.channels, kTaskChannels);
+  workers.run(work.batch * bands * across, [&](int64_t task, int worker) {
+    const int64_t sample = task / across / bands;
+    const int64_t line = task / across % bands * lines;
+    IntegerDepthwise job = common;
+    job.image = work.images + sample * job.height * job.width * job.channels;
+    job.plane = planes.data<int32_t>() + worker * planes.shape().count(1);
+    job.out_height = min(lines, work.output[0] - line);
+    job.top = line * job.line_stride - work.pads_before[0];
+    job.plane_height = (job.out_height - 1) * job.line_stride + reach;
+    job.result.out += (sample * work.output[0] + line) * job.out_width * job.channels;
+    job.channel = task % across * kTaskChannels;
+    for (const int64_t end = min(job.channel + kTaskChannels, job.channels); job.channel < end;
+         job.channel += panel_width_) {
+      job.weights = work.packed_weights + job.channel * job.tap_count;
+      kernel_(job);
+    }
+  });
+  return {};
+}
+
+}  // namespace whittle

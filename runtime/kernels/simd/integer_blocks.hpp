@@ -1,0 +1,109 @@
+// The pieces of work that the 8-bit operators hand to SIMD kernels. Plain data, shared by all instruction
+// sets.
+#pragma once
+
+#include <cstdint>
+
+namespace whittle {
+
+// A byte stands for the number (byte ^ flip) - zero. Flipping the top bit turns i8 into u8, so that one
+// kernel serves both types.
+struct ByteCode {
+  uint8_t flip = 0;
+  uint8_t zero = 0;
+};
+
+// The widest panel of any instruction set.
+inline constexpr int kMostPanelWidth = 32;
+
+// Evenly spaced rows of bytes, to be decoded into rows of i16. A row is runs of equal length.
+struct ByteRows {
+  const uint8_t* from;
+  // Whole vectors are read up to here.
+  const uint8_t* end;
+  int64_t from_stride;
+  int64_t rows;
+  const int64_t* runs;
+  int64_t run_count;
+  int64_t run_length;
+  ByteCode code;
+  // Each row is followed by a zero, and up to a panel's width more is overwritten.
+  int16_t* to;
+  int64_t to_stride;
+};
+
+// Some rows times one panel. The depth goes in pairs, which is what one multiply-add takes.
+struct IntegerPanel {
+  // Both `left` and `sums` have room for an even number of rows.
+  const int16_t* left;
+  int64_t left_stride;
+  int64_t rows;
+  int64_t pairs;
+  // [1 + pairs, panel width, 2]. The first row holds each column's zero point twice.
+  const int8_t* panel;
+  // [rows, panel width]
+  int32_t* sums;
+};
+
+// Part of a result, one panel wide of which `columns` count.
+struct IntegerSums {
+  int64_t row;
+  int64_t rows;
+  int64_t column;
+  int64_t columns;
+  const int32_t* sums;
+};
+
+// out = (sums + bias) * scales, rounded and coded. `bias` and `scales` are padded to whole panels.
+struct Requantization {
+  const int32_t* bias;
+  const float* scales;
+  ByteCode code;
+  uint8_t* out;
+  int64_t out_stride;
+};
+
+// out = sums * scales + bias. `bias` may be null.
+struct Rescaling {
+  const float* scales;
+  const float* bias;
+  float* out;
+  int64_t out_stride;
+};
+
+// Some lines of a depthwise convolution's output, for one panel's width of channels. Images are channels
+// last.
+struct IntegerDepthwise {
+  static constexpr int kPixels = 4;
+
+  const uint8_t* image;
+  ByteCode code;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+  int64_t channel;
+
+  // The part of the padded image that the lines see. `plane` gets a panel's width of numbers for each of its
+  // pixels.
+  int64_t top;
+  int64_t left;
+  int64_t plane_height;
+  int64_t plane_width;
+  int32_t* plane;
+
+  // A tap is two neighbouring weights of a line, as a pair of i16. `taps` are their offsets in the plane, in
+  // pixels.
+  const int64_t* taps;
+  int64_t tap_count;
+  // [taps, panel width]
+  const int32_t* weights;
+  int64_t line_stride;
+  int64_t pixel_stride;
+
+  int64_t out_height;
+  // The plane must be wide enough for whole groups of kPixels.
+  int64_t out_width;
+  Requantization result;
+};
+
+}  // namespace whittle

@@ -1,0 +1,241 @@
+// Products of 8-bit matrices, which differ only in what becomes of the sums.
+
+#include "kernels/bytes.hpp"
+#include "kernels/integer_gemm.hpp"
+#include "kernels/simd/simd.hpp"
+#include "ops/framework/operator.hpp"
+
+#include CC_DOMAIN(ops_integer_matmul)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_integer_matmul);
+namespace {
+
+// Where the operands are among a node's inputs.
+struct Positions {
+  uint8_t a;
+  uint8_t a_zero;
+  uint8_t b;
+  uint8_t b_zero;
+};
+
+// The sizes of one run, by numpy's rules.
+struct Batches {
+  Shape batch;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;
+
+  // Also allocates the output.
+  Status start(Call& call, const Shape& a, const Shape& b) {
+    rows = a.back(1);
+    depth = a.back();
+    columns = b.rank() > 1 ? b.back() : 1;
+    REQUIRE(a.rank() > 0 && b.rank() > 0 && b.back(b.rank() > 1 ? 1 : 0) == depth,
+            "shapes %s and %s cannot be multiplied", a.text().chars, b.text().chars);
+    TRY(broadcast(leading(a), leading(b), batch));
+    Shape shape = batch;
+    if (a.rank() > 1) shape.push(rows);
+    if (b.rank() > 1) shape.push(columns);
+    return call.allocate(0, shape);
+  }
+
+  static Shape leading(const Shape& shape) { return shape.slice(0, max(shape.rank() - 2, 0)); }
+  // Which of a tensor's matrices takes part in this product of the batch.
+  int64_t matrix_of(const Shape& shape, int64_t product) const {
+    return offset_of(position_of(product, batch), broadcast_strides(leading(shape), batch.rank()));
+  }
+
+  // Scales and zero points are one for all, a vector along the rows of A or the columns of B, or a batch of
+  // those.
+  Status check(const Tensor& parameter, bool of_rows) const {
+    if (!parameter.present() || parameter.count() == 1) return {};
+    const Shape& shape = parameter.shape();
+    REQUIRE(shape.count(leading(shape).rank()) == (of_rows ? rows : columns) &&
+                (shape.rank() == 1 || shape.back(of_rows ? 0 : 1) == 1),
+            "a scale or zero point of shape %s does not fit", shape.text().chars);
+    return check_broadcasts_to(leading(shape), batch);
+  }
+  // Where such a parameter starts for this product.
+  int64_t first_of(const Tensor& parameter, int64_t product) const {
+    const Shape& shape = parameter.shape();
+    return parameter.count() <= 1 ? 0 : matrix_of(shape, product) * shape.count(leading(shape).rank());
+  }
+};
+
+class ByteMatMul {
+ public:
+  // Rows count through the whole batch.
+  using Finish = FunctionRef<void(const IntegerSums& block)>;
+
+  ByteMatMul(Isa isa, Positions at) : gemm_(isa), at_(at) {}
+
+  Status prepare(Setup& op) {
+    REQUIRE(is_byte(op.type(at_.a)) && is_byte(op.type(at_.b)), "its operands must be u8 or i8");
+    const Tensor* b = op.constant(at_.b);
+    const Tensor absent;
+    const Tensor* zero = op.has(at_.b_zero) ? op.constant(at_.b_zero) : &absent;
+    if (b == nullptr || zero == nullptr || b->rank() != 2 || zero->rank() > 1) return {};
+    const Batches sizes = {.batch = {}, .columns = b->dim(1), .depth = b->dim(0)};
+    TRY(sizes.check(*zero, false));
+    Tensor* packed = nullptr;
+    TRY(op.keep(DType::i8, {gemm_.packed_size(sizes.depth, sizes.columns)}, packed));
+    pack(sizes, *b, *zero, 0, packed->data<int8_t>());
+    packed_ = packed->data<int8_t>();
+    b_shape_ = b->shape();
+    op.consume(at_.b);
+    op.consume(at_.b_zero);
+    return {};
+  }
+
+  Status start(Call& call, Batches& sizes) const {
+    TRY(sizes.start(call, call.in(at_.a).shape(), packed_ != nullptr ? b_shape_ : call.in(at_.b).shape()));
+    TRY(sizes.check(call.in(at_.a_zero), true));
+    return sizes.check(call.in(at_.b_zero), false);
+  }
+
+  Status multiply(Call& call, const Batches& sizes, Finish finish) const {
+    if (call.out().count() == 0) return {};
+    const Tensor& a = call.in(at_.a);
+    const Tensor& a_zero = call.in(at_.a_zero);
+    const int64_t code_step = a_zero.count() > 1 ? 1 : 0;
+    // With one B and one zero point for A, the batch is a single tall matrix.
+    const int64_t stacked = packed_ != nullptr && code_step == 0 ? sizes.batch.count() : 1;
+    const int64_t rows = stacked * sizes.rows;
+    int16_t* scratch = nullptr;
+    ByteCode* codes = nullptr;
+    int8_t* packed = nullptr;
+    TRY(call.scratch(call.workers().count() * IntegerGemm::scratch_size(sizes.depth), scratch));
+    TRY(call.scratch(code_step != 0 ? rows : 1, codes));
+    if (packed_ == nullptr) TRY(call.scratch(gemm_.packed_size(sizes.depth, sizes.columns), packed));
+
+    static constexpr int64_t kWholeRow = 0;
+    IntegerProduct product = {.columns = sizes.columns,
+                              .depth = sizes.depth,
+                              .left_end = a.data<uint8_t>() + a.count(),
+                              .windows = {{rows}, {sizes.depth}, {&kWholeRow, 1}},
+                              .codes = codes,
+                              .code_step = code_step,
+                              .packed_right = packed_ != nullptr ? packed_ : packed};
+    for (int64_t index = 0; index < sizes.batch.count(); index += stacked) {
+      if (packed_ == nullptr) pack(sizes, call.in(at_.b), call.in(at_.b_zero), index, packed);
+      const int64_t first_code = sizes.first_of(a_zero, index);
+      for (int64_t row = 0; row <= (rows - 1) * code_step; ++row)
+        codes[row] = byte_code(a.type(), a_zero, first_code + row);
+      product.left = a.data<uint8_t>() + sizes.matrix_of(a.shape(), index) * sizes.rows * sizes.depth;
+      gemm_.multiply(call.workers(), product, scratch, [&](IntegerSums block) {
+        block.row += index * sizes.rows;
+        finish(block);
+      });
+    }
+    return {};
+  }
+
+  int64_t panel_width() const { return gemm_.panel_width(); }
+
+ private:
+  void pack(const Batches& sizes, const Tensor& b, const Tensor& zero, int64_t product,
+            int8_t* packed) const {
+    const int64_t first = sizes.first_of(zero, product);
+    gemm_.pack(
+        b.data<uint8_t>() + sizes.matrix_of(b.shape(), product) * sizes.depth * sizes.columns, sizes.depth,
+        sizes.columns, sizes.columns, 1,
+        [&](int64_t column) { return byte_code(b.type(), zero, first + column); }, packed);
+  }
+
+  IntegerGemm gemm_;
+  Positions at_;
+  // Set if B is a constant matrix.
+  const int8_t* packed_ = nullptr;
+  Shape b_shape_;
+};
+
+constexpr Positions kIntegerPositions = {0, 2, 1, 3};
+
+enum QLinearInput : uint8_t { kA, kAScale, kAZero, kB, kBScale, kBZero, kYScale, kYZero };
+using Quantize = void (*)(const float* x, float scale, const ByteCode& code, uint8_t* y, size_t count);
+
+Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantize) {
+  Batches sizes;
+  TRY(matmul.start(call, sizes));
+  const Tensor& a_scale = call.in(kAScale);
+  const Tensor& b_scale = call.in(kBScale);
+  TRY(sizes.check(a_scale, true));
+  TRY(sizes.check(b_scale, false));
+  REQUIRE(call.in(kYScale).count() == 1 && call.in(kYZero).count() == 1,
+          "the output needs one scale and one zero point");
+  const float y_scale = *call.in(kYScale).data<float>();
+  const ByteCode code = byte_code(call.out().type(), call.in(kYZero));
+  return matmul.multiply(call, sizes, [&](const IntegerSums& block) {
+    const int64_t a_step = a_scale.count() > 1 ? 1 : 0;
+    const int64_t b_step = b_scale.count() > 1 ? 1 : 0;
+    for (int64_t row = block.row; row < block.row + block.rows; ++row) {
+      const float left =
+          a_scale.data<float>()[sizes.first_of(a_scale, row / sizes.rows) + row % sizes.rows * a_step];
+      const float* right =
+          b_scale.data<float>() + sizes.first_of(b_scale, row / sizes.rows) + block.column * b_step;
+      const int32_t* sums = block.sums + (row - block.row) * matmul.panel_width();
+      float scaled[kMostPanelWidth];
+      for (int64_t i = 0; i < block.columns; ++i)
+        scaled[i] = static_cast<float>(sums[i]) * (left * right[i * b_step] / y_scale);
+      quantize(scaled, 1, code, call.out().data<uint8_t>() + row * sizes.columns + block.column,
+               block.columns);
+    }
+  });
+}
+
+}  // namespace
+
+WHITTLE_OPERATOR(MatMulInteger, 10, "TU|TU:i") {
+  ByteMatMul matmul(op.isa(), kIntegerPositions);
+  TRY(matmul.prepare(op));
+  return op.bind([matmul](Call& call) -> Status {
+    Batches sizes;
+    TRY(matmul.start(call, sizes));
+    return matmul.multiply(call, sizes, [&](const IntegerSums& block) {
+      for (int64_t row = 0; row < block.rows; ++row) {
+        copy_bytes(call.out().data<int32_t>() + (block.row + row) * sizes.columns + block.column,
+                   block.sums + row * matmul.panel_width(), block.columns * sizeof(int32_t));
+      }
+    });
+  });
+}
+
+// MatMulInteger, converted to f32, times a scale (one for all, or one for each column) plus a bias for each
+// column.
+WHITTLE_OPERATOR_IN(internal, ScaledMatMulInteger, 1, "TU|TUff:f") {
+  enum : uint8_t { kScales = 4, kBias };
+  ByteMatMul matmul(op.isa(), kIntegerPositions);
+  TRY(matmul.prepare(op));
+  return op.bind([matmul, rescale = WHITTLE_SIMD(op.isa(), rescale)](Call& call) -> Status {
+    Batches sizes;
+    TRY(matmul.start(call, sizes));
+    const Tensor& given = call.in(kScales);
+    float* scales = nullptr;
+    TRY(call.scratch(sizes.columns, scales));
+    const int64_t step = given.count() > 1 ? 1 : 0;
+    for (int64_t column = 0; column < sizes.columns; ++column)
+      scales[column] = given.data<float>()[column * step];
+    const Rescaling how = {scales, call.in(kBias).data<float>(), call.out().data<float>(), sizes.columns};
+    return matmul.multiply(call, sizes, [&](const IntegerSums& block) { rescale(block, how); });
+  });
+}
+
+WHITTLE_OPERATOR(QLinearMatMul, 10, "~!TWTUWUWV:V") {
+  REQUIRE(op.type(kAScale) == DType::f32, "its scales cannot be %s", name_of(op.type(kAScale)));
+  if (!is_byte(op.type(kA)) || !is_byte(op.type(kB)) || !is_byte(op.type(kYZero))) {
+    const auto real = [&](size_t index, int axis) {
+      return op.emit("DequantizeLinear", {op.input(index), op.input(index + 1), op.input(index + 2)},
+                     {{"axis", axis}});
+    };
+    Value* product = op.emit("MatMul", {real(kA, -2), real(kB, -1)});
+    return op.result(0, op.emit("QuantizeLinear", {product, op.input(kYScale), op.input(kYZero)}));
+  }
+  ByteMatMul matmul(op.isa(), {kA, kAZero, kB, kBZero});
+  TRY(matmul.prepare(op));
+  return op.bind([matmul, quantize = WHITTLE_SIMD(op.isa(), quantize)](Call& call) {
+    return multiply_quantized(call, matmul, quantize);
+  });
+}
+
+}  // namespace whittle
