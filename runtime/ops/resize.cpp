@@ -306,13 +306,14 @@ Status read_attributes(Setup& op, Resize& resize) {
 WHITTLE_OPERATOR(Resize, 10, "~T|Ufl:T") {
   Resize resize{};
   TRY(op.opset() < 11 ? read_legacy(op, resize) : read_attributes(op, resize));
+  // A refusal does not return, so that the error lists everything that the node lacks.
   if (resize.mode == Mode::cubic) {
-    if (!CC_OPTIONAL(ops_resize, "Resize<cubic>")) return op.refuse(Code::not_in_package, "cubic");
-    resize.weight = cubic_weight;
+    resize.weight = CC_OPTIONAL(ops_resize, "Resize<cubic>") ? cubic_weight : nullptr;
+    if (resize.weight == nullptr) TRY(op.refuse(Code::not_in_package, "cubic"));
   }
   if (resize.transform == Transform::crop) {
-    if (!CC_OPTIONAL(ops_resize, "Resize<crop>")) return op.refuse(Code::not_in_package, "crop");
-    resize.extrapolate = fill_outside;
+    resize.extrapolate = CC_OPTIONAL(ops_resize, "Resize<crop>") ? fill_outside : nullptr;
+    if (resize.extrapolate == nullptr) TRY(op.refuse(Code::not_in_package, "crop"));
   }
   return bind_resize(op, resize);
 }
