@@ -188,6 +188,12 @@ def test_a_folder_or_file_of_the_users_is_refused(build_digest, crc32_stats, tmp
     assert contents(tmp_path) == {"thesis.tex": b"precious"}
 
 
+def test_folders_that_a_build_system_made_in_advance_are_fine(build_digest, crc32_stats, tmp_path):
+    (tmp_path / "p/share/whittle").mkdir(parents=True)
+    build_digest(crc32_stats, "-o", tmp_path / "p")
+    assert digest(tmp_path / "p", "crc32", "hex", "123456789") == "cbf43926"
+
+
 def test_a_link_to_a_package_stays_a_link(build_digest, digest_stats, package, tmp_path):
     (tmp_path / "current").symlink_to(package)
     build_digest(digest_stats("crc16", "hex"), "-o", tmp_path / "current")

@@ -17,6 +17,8 @@ namespace {
 
 constexpr const char* kListFile = "share/whittle/files.txt";
 constexpr const char* kScratchSuffix = ".cc-build";
+// Such as lost+found, where the destination is a mount point.
+constexpr auto kSkipUnreadable = fs::directory_options::skip_permission_denied;
 
 // Relative paths of files, links and folders. A folder sorts before its contents.
 using Entries = std::set<std::string>;
@@ -26,7 +28,7 @@ bool is_folder(const fs::path& path) { return fs::is_directory(fs::symlink_statu
 Entries entries_in(const fs::path& folder) {
   Entries entries;
   if (!fs::exists(folder)) return entries;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder, kSkipUnreadable)) {
     entries.insert(entry.path().lexically_relative(folder));
   }
   return entries;
@@ -136,6 +138,7 @@ class Replacement {
   [[nodiscard]] bool link_their_files(const fs::path& side) const {
     for (const std::string& entry : theirs_) {
       std::error_code error;
+      if (is_folder(destination_ / entry) && access((destination_ / entry).c_str(), R_OK) != 0) return false;
       fs::create_directories((side / entry).parent_path());
       if (is_folder(destination_ / entry)) {
         fs::create_directory(side / entry, destination_ / entry, error);
@@ -170,8 +173,10 @@ void check_destination(const fs::path& destination) {
   if (!fs::exists(destination)) return;
   if (!fs::is_directory(destination)) fail("{} is a file, but a package is a folder", destination.string());
   if (fs::exists(destination / kListFile)) return;
-  for (const fs::directory_entry& entry : fs::directory_iterator(destination)) {
-    if (entry.path().filename() == kScratchSuffix || entry.path().filename() == "lost+found") continue;
+  // Empty folders do not count: Ninja makes those of a rule's outputs before it runs the rule.
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(destination, kSkipUnreadable)) {
+    const std::string name = entry.path().lexically_relative(destination);
+    if (is_folder(entry.path()) || name.starts_with(kScratchSuffix)) continue;
     fail("{} is not empty, and is not a package that cc-build wrote. Choose another -o",
          destination.string());
   }

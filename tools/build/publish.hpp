@@ -6,7 +6,7 @@
 
 namespace tools::build {
 
-// Throws Error unless the path is free, an empty folder or an earlier package.
+// Throws Error unless the path is free, a folder with no files or an earlier package.
 void check_destination(const std::filesystem::path& destination);
 
 // Copies the folder `package`. The destination changes at once and as a whole, unless it cannot be renamed,
