@@ -22,4 +22,8 @@ function(whittle_object_library target optimization)
     ${optimization} -Wall -Wextra -fno-math-errno -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-plt
     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>"
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>")
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # Otherwise -Os copies with `rep movsb`, which is several times slower than libc for short rows.
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mstringop-strategy=libcall>")
+  endif()
 endfunction()

@@ -79,6 +79,7 @@ T floored_remainder(T a, T b) {
 
 WHITTLE_OPERATOR(Pow, 1, "~!TU:T") {
   if (op.type(0) != op.type(1)) return expand_mixed_power(op);
+  if (op.can_wait()) return {};
   return op.dispatch(kFloats + Types<int32_t, int64_t>{}, [&]<class T>() {
     if constexpr (std::is_floating_point_v<T>) {
       return bind_binary(op, real_power_row<T>);

@@ -34,6 +34,7 @@ WHITTLE_OPERATOR(GreaterOrEqual, 12, "~TT:b") {
 
 WHITTLE_OPERATOR(IsNaN, 9, "~!T:b") {
   if (is_float8(op.type())) return op.result(0, op.emit("IsNaN", {op.cast(op.input(0), DType::f32)}));
+  if (op.can_wait()) return {};
   return op.dispatch(kFloats, [&]<class T>() {
     return bind_unary(op, unary_row<T, bool>([](T x) { return __builtin_isnan(x); }));
   });

@@ -66,6 +66,7 @@ Status normalize(Call& call, RowFunction<T> normalize_row, int64_t axis, float e
   for (size_t output = 0; output < call.output_count(); ++output)
     TRY(call.allocate(output, output == 0 ? x.shape() : reduced));
 
+  if (x.count() == 0 && call.output_count() == 1) return {};
   const int64_t length = x.shape().count(first);
   T* y = call.out().data<T>();
   const size_t outputs = call.output_count();

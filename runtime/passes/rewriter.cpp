@@ -64,13 +64,7 @@ Value* without_scalar(const Value* value, const char* op, float& scalar) {
   if (node == nullptr) return nullptr;
   for (size_t side = same(op, "Add") || same(op, "Mul") ? 0 : 1; side < 2; ++side) {
     const Tensor* constant = node->constant(side);
-    if (constant == nullptr || constant->rank() != 0) continue;
-    if (constant->type() == DType::i64) {
-      scalar = static_cast<float>(constant->index(0));
-    } else if (!node->constant_float(side, scalar)) {
-      continue;
-    }
-    return node->inputs[1 - side];
+    if (constant != nullptr && constant->rank() == 0 && node->constant_float(side, scalar)) return node->inputs[1 - side];
   }
   return nullptr;
 }

@@ -1,0 +1,217 @@
+"""Each pass fires where it should and nowhere else, and never changes the answer."""
+
+import csv
+
+import numpy as np
+import onnx
+import pytest
+from onnx import parser
+
+from operators.harness import assert_same, graph, onnxruntime, random, run
+
+
+def model(body, feeds, weights=None, opset=18, outputs="y"):
+    """`body` is in ONNX's text syntax. Feeds and weights are arrays, or shapes to fill with seeded values."""
+    rng = np.random.default_rng(0)
+
+    def arrays(values, scale):
+        return {
+            name: random(rng, value, low=-scale, high=scale)
+            if isinstance(value, tuple)
+            else np.asarray(value)
+            for name, value in values.items()
+        }
+
+    nodes = parser.parse_graph(f"g () => () {{ {body} }}").node
+    scalars = {name: np.float32(value) for name, value in SCALARS.items() if name in body}
+    initializers = arrays(scalars | (weights or {}), 0.3)
+    return graph(nodes, arrays(feeds, 2), outputs.split(), opset=opset, initializers=initializers)
+
+
+SCALARS = {"zero": 0, "half": 0.5, "one": 1, "two": 2, "three": 3, "six": 6, "eps": 1e-5, "root2": 2**0.5}
+SCALARS |= {"cubic": 0.044715, "slope": (2 / np.pi) ** 0.5}
+IMAGE = {"x": (2, 32, 7, 6)}
+CONV = {"w": (32, 32, 1, 1), "b": (32,)}
+NORM = {"g": (32,), "s": (32,), "m": (32,), "v": np.linspace(0.5, 2, 32, dtype=np.float32)}
+DENSE = {"w": (9, 21), "b": (21,)}
+HEADS = {"q": (2, 7, 3, 5), "k": (2, 11, 3, 5), "v": (2, 11, 3, 4)}
+SPLIT = """qt = Transpose<perm=[0,2,1,3]>(q)  kt = Transpose<perm=[0,2,3,1]>(k)
+    vt = Transpose<perm=[0,2,1,3]>(v)"""
+LAYER_NORM = """mean = ReduceMean<axes=[{0}]>(x)  d = Sub(x, mean)  p = Pow(d, two)
+    var = ReduceMean<axes=[{0}]>(p)  e = Add(var, eps)  r = Sqrt(e)
+    n = Div(d, r)  t = Mul(n, g)  y = Add(t, s)"""
+ERF_GELU = "a = Div(x, {})  e = Erf(a)  p = Add(e, one)  m = Mul(x, p)  y = Mul(m, half)"
+MASKED_ROW = np.where(np.arange(7)[:, None] == 2, -np.inf, np.zeros((7, 11))).astype(np.float32)
+
+# name: (the passes that change the graph, the model)
+CASES = {
+    "constants": ("fold_constants", model("c = Mul(two, three)  y = Add(x, c)", {"x": (3,)})),
+    "layer norm": ("fuse_layer_norm", model(LAYER_NORM.format(-1), {"x": (3, 5, 32)}, NORM, 13)),
+    "norm along another axis": ("", model(LAYER_NORM.format(1), {"x": (3, 5, 32)}, NORM, 13)),
+    "gelu": ("fuse_gelu", model(ERF_GELU.format("root2"), {"x": (37,)})),
+    "erf with another factor": ("", model(ERF_GELU.format("two"), {"x": (37,)})),
+    "tanh gelu": (
+        "fuse_gelu",
+        model(
+            """h = Mul(x, half)  p = Pow(x, three)  c = Mul(p, cubic)  a = Add(x, c)  u = Mul(a, slope)
+            t = Tanh(u)  s = Add(t, one)  y = Mul(h, s)""",
+            {"x": (37,)},
+        ),
+    ),
+    "swish": ("fuse_swish", model("s = Sigmoid(x)  y = Mul(s, x)", {"x": (37,)})),
+    "gate": ("", model("s = Sigmoid(z)  y = Mul(s, x)", {"x": (37,), "z": (37,)})),
+    "attention": (
+        "fuse_attention",
+        model(
+            SPLIT
+            + """ s = MatMul(qt, kt)  d = Div(s, three)  a = Add(mask, d)  p = Softmax<axis=3>(a)
+            o = MatMul(p, vt)  y = Transpose<perm=[0,2,1,3]>(o)""",
+            HEADS | {"mask": (2, 1, 1, 11)},
+        ),
+    ),
+    "attention with a row masked whole": (
+        "fuse_attention",
+        model(
+            SPLIT
+            + """ qs = Mul(qt, half)  ks = Mul(kt, half)  s = MatMul(qs, ks)  a = Add(s, mask)  p = Softmax(a)
+            n = IsNaN(p)  z = Where(n, zero, p)  y = MatMul(z, vt)""",
+            HEADS | {"mask": MASKED_ROW},
+        ),
+    ),
+    "long attention with shared keys and a mask of queries": (
+        "fuse_attention",
+        model(
+            SPLIT + " s = MatMul(qt, kt)  a = Add(s, mask)  p = Softmax(a)  y = MatMul(p, vt)",
+            {"q": (2, 300, 2, 3), "k": (1, 700, 1, 3), "v": (1, 700, 1, 17), "mask": (300, 1)},
+        ),
+    ),
+    "attention along the queries": (
+        "",
+        model(SPLIT + " s = MatMul(qt, kt)  p = Softmax<axis=2>(s)  y = MatMul(p, vt)", HEADS),
+    ),
+    "attention weights that are an output": (
+        "",
+        model(SPLIT + " s = MatMul(qt, kt)  p = Softmax(s)  y = MatMul(p, vt)", HEADS, outputs="y p"),
+    ),
+    "batch norm": (
+        "fold_into_conv channels_last",
+        model(
+            "c = Conv(x, w)  n = BatchNormalization(c, g, s, m, v)  t = Mul(each, n)  y = Add(t, half)",
+            IMAGE,
+            CONV | NORM | {"each": (32, 1, 1)},
+        ),
+    ),
+    "shared weights folded once": (
+        "fold_into_conv channels_last",
+        model("c = Conv(x, w, b)  t = Mul(c, three)  y = Conv(t, w, b)", IMAGE, CONV),
+    ),
+    "scale along the width": (
+        "channels_last",
+        model("c = Conv(x, w, b)  y = Mul(c, each)", {"x": (1, 32, 2, 32)}, CONV | {"each": (32,)}),
+    ),
+    "residual block": (
+        "channels_last fuse_residual fuse_activation",
+        model(
+            "c = Conv<pads=[1,1,1,1]>(x, k)  r = Clip(c, zero, six)"
+            " d = Conv(r, w, b)  a = Add(x, d)  y = Relu(a)",
+            IMAGE,
+            CONV | {"k": (32, 32, 3, 3)},
+        ),
+    ),
+    "residual that broadcasts up": (
+        "channels_last fuse_residual fuse_activation",
+        model(
+            "c = Conv(x, w)  p = GlobalMaxPool(c)  d = Conv(p, w, b)  a = Add(d, c)  y = Tanh(a)", IMAGE, CONV
+        ),
+    ),
+    "branches": (
+        "channels_last",
+        model(
+            """c = Conv(x, w)  n = BatchNormalization(c, g, s, m, v)
+            p = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(c)  j = Concat<axis=-3>(n, p)
+            r = Relu(j)  e = ReduceMean(r, axes)  t = Mul(e, r)  y = Concat<axis=3>(t, j)""",
+            IMAGE,
+            CONV | NORM | {"axes": np.array([-1, -2])},
+            outputs="y c",
+        ),
+    ),
+    "dense layer": (
+        "fuse_bias fuse_residual fuse_activation",
+        model(
+            "p = MatMul(x, w)  q = Add(b, p)  r = Add(q, z)  y = Sigmoid(r)",
+            {"x": (2, 7, 9), "z": (2, 7, 21)},
+            DENSE,
+        ),
+    ),
+    "addition after a clamp": (
+        "fuse_activation",
+        model("p = MatMul(x, w)  r = Relu(p)  y = Add(r, b)", {"x": (9,)}, DENSE),
+    ),
+    "product with two users": (
+        "",
+        model("p = MatMul(x, w)  r = Relu(p)  y = Add(r, p)", {"x": (4, 9)}, DENSE),
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def recorded_passes(cc, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("passes")
+    found = {}
+    for index, (name, (_, case)) in enumerate(CASES.items()):
+        onnx.save(case.model, folder / f"{index}.onnx")
+        cc("cc-collect", "-o", folder / str(index), "-m", folder / f"{index}.onnx")
+        (stats,) = folder.glob(f"{index}.pid*.csv")
+        with stats.open() as rows:
+            found[name] = {row["name"] for row in csv.DictReader(rows) if row["domain"] == "passes"}
+    return found
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_exactly_these_passes_change_the_graph(name, recorded_passes):
+    assert recorded_passes[name] == set(CASES[name][0].split())
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": 0}, {"isa": "baseline"}, {"threads": 3}], ids=str)
+@pytest.mark.parametrize("name", CASES)
+def test_answer_is_onnxruntimes(name, options):
+    case = CASES[name][1]
+    assert_same(run(case, **options), onnxruntime(case), 2e-5)
+
+
+def random_network(rng):
+    """Convolutions, pooling, activations and joins in random order, each reading any earlier image."""
+    weights, lines = {}, []
+    images = [("x", int(rng.choice([3, 32])))]
+    for step in range(rng.integers(3, 12)):
+        source, channels = images[-1] if rng.random() < 0.7 else images[rng.integers(len(images))]
+        partner = str(rng.choice([name for name, count in images if count == channels]))
+        size, filters = int(rng.choice([1, 3, 5])), int(rng.choice([8, 32, 40]))
+        window = f"kernel_shape=[{size},{size}], pads={[size // 2] * 4}"
+        operation, channels, shape = [
+            (f"Conv<{window}>({source}, w{step})", filters, (filters, channels, size, size)),
+            (f"Conv<{window}>({source}, w{step})", 32, (32, channels, size, size)),
+            (f"Conv<{window}, group={channels}>({source}, w{step})", channels, (channels, 1, size, size)),
+            (f"{rng.choice(['MaxPool', 'AveragePool'])}<{window}>({source})", channels, None),
+            (f"{rng.choice(['Relu', 'Sigmoid', 'HardSwish', 'Abs', 'LeakyRelu'])}({source})", channels, None),
+            (f"{rng.choice(['Add', 'Add', 'Mul', 'Sub'])}({source}, {partner})", channels, None),
+            (f"{rng.choice(['Add', 'Mul'])}({source}, w{step})", channels, (channels, 1, 1)),
+            (f"Concat<axis=1>({source}, {partner})", 2 * channels, None),
+        ][rng.integers(8)]
+        if shape:
+            weights[f"w{step}"] = (rng.standard_normal(shape) / np.sqrt(np.prod(shape[1:]))).astype(
+                np.float32
+            )
+        lines.append(f"i{step} = {operation}")
+        images.append((f"i{step}", channels))
+    outputs = {images[-1][0], images[rng.integers(1, len(images))][0]}
+    shape = (int(rng.integers(1, 3)), images[0][1], *rng.integers(1, 10, 2).tolist())
+    return model("\n".join(lines), {"x": shape}, weights, outputs=" ".join(sorted(outputs)))
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_random_network_is_the_same_optimized(seed):
+    case = random_network(np.random.default_rng(seed))
+    plain = run(case, optimize=0)
+    assert_same(plain, onnxruntime(case), 2e-5)
+    assert_same(run(case), plain, 2e-5)
