@@ -10,13 +10,15 @@
 
 namespace whittle {
 
-template <class T>
-inline constexpr bool kIsReal =
-    std::is_floating_point_v<T> || float_format(dtype_of<T>).sign != 0 || dtype_of<T> == DType::f8e8m0;
+constexpr DType wide_type(DType type) {
+  if (type == DType::f32 || type == DType::f64 || type == DType::f8e8m0 || float_format(type).sign != 0) {
+    return DType::f64;
+  }
+  return type == DType::u64 ? type : DType::i64;
+}
 
 template <class T>
-using Wide = std::conditional_t<kIsReal<T>, double,
-                                std::conditional_t<std::is_same_v<T, uint64_t>, uint64_t, int64_t>>;
+inline constexpr bool kIsReal = wide_type(dtype_of<T>) == DType::f64;
 
 // For the 8-bit floats.
 struct Narrowing {

@@ -26,8 +26,85 @@ constexpr bool is_hot(DType a, DType b) {
          (is_half(other) || other == DType::i32 || other == DType::u8 || other == DType::boolean);
 }
 
+// The type that a conversion goes through, which is `to` if one row does it all.
+constexpr DType middle_of(DType from, DType to) {
+  if (from == DType::string) return wide_type(to);
+  return to != DType::string && (from == wide_type(from) || is_hot(from, to)) ? to : wide_type(from);
+}
+
+struct PairSet {
+  // For each source type, a bit for each target.
+  uint32_t targets[kDTypeCount] = {};
+
+  constexpr bool has(DType from, DType to) const {
+    return (targets[static_cast<int>(from)] >> static_cast<int>(to) & 1) != 0;
+  }
+  constexpr void add(DType from, DType to) { targets[static_cast<int>(from)] |= 1U << static_cast<int>(to); }
+};
+
+template <class From, class To>
+using PairGate = cc::Gate<Family, cc::join(cc::Text("Cast<"), type_label<dtype_of<From>>(), cc::Text(","),
+                                           type_label<dtype_of<To>>(), cc::Text(">"))>;
+
+template <class From, class... Tos>
+consteval void add_kept_pairs(PairSet& pairs) {
+  ((!std::is_same_v<From, Tos> && PairGate<From, Tos>::kept ? pairs.add(dtype_of<From>, dtype_of<Tos>)
+                                                            : void()),
+   ...);
+}
+
+template <class... Ts>
+consteval PairSet kept_pairs(Types<Ts...> /*types*/) {
+  PairSet pairs;
+  (add_kept_pairs<Ts, Ts...>(pairs), ...);
+  return pairs;
+}
+constexpr PairSet kKeptPairs = kept_pairs(kCastTypes);
+
+// The code that the kept pairs need.
+struct Needs {
+  PairSet rows;
+  bool printing = false;
+  bool parsing = false;
+};
+constexpr Needs kNeeds = [] {
+  Needs needs;
+  for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
+    const auto from = static_cast<DType>(pair / kDTypeCount);
+    const auto to = static_cast<DType>(pair % kDTypeCount);
+    if (!kKeptPairs.has(from, to)) continue;
+    const DType middle = middle_of(from, to);
+    needs.parsing |= from == DType::string;
+    needs.printing |= to == DType::string;
+    if (from != DType::string) needs.rows.add(from, middle);
+    if (to != DType::string && (middle != to || from == DType::string)) needs.rows.add(middle, to);
+  }
+  return needs;
+}();
+constexpr PairSet kNeededRows = kNeeds.rows;
+
+// Calls `visit.operator()<From, To>()`, which is instantiated only for the pairs in the set.
+template <const PairSet& Pairs, class... Ts, class Visit>
+void visit_pair(Types<Ts...> /*types*/, DType from, DType to, const Visit& visit) {
+  const auto visit_if = [&]<class From, class To>() {
+    if constexpr (Pairs.has(dtype_of<From>, dtype_of<To>)) {
+      if (to == dtype_of<To>) visit.template operator()<From, To>();
+    }
+  };
+  const auto visit_from = [&]<class From>() {
+    if (from == dtype_of<From>) (visit_if.template operator()<From, Ts>(), ...);
+  };
+  (visit_from.template operator()<Ts>(), ...);
+}
+
+ConvertRow find_row(DType from, DType to) {
+  ConvertRow row = nullptr;
+  visit_pair<kNeededRows>(kCastTypes, from, to, [&]<class From, class To>() { row = convert_row<From, To>; });
+  return row;
+}
+
 // With a null `second`, `first` does it all.
-[[gnu::noinline]] Status bind_rows(Setup& op, Narrowing narrowing, ConvertRow first, ConvertRow second) {
+Status bind_rows(Setup& op, Narrowing narrowing, ConvertRow first, ConvertRow second) {
   return op.bind([=](Call& call) -> Status {
     const Tensor& x = call.in(0);
     TRY(call.allocate(0, x.shape()));
@@ -47,7 +124,7 @@ constexpr bool is_hot(DType a, DType b) {
 }
 
 template <class Number>
-[[gnu::noinline]] Status bind_printing(Setup& op, ConvertRow widen) {
+Status bind_printing(Setup& op, ConvertRow widen) {
   return op.bind([widen](Call& call) -> Status {
     const Tensor& x = call.in(0);
     TRY(call.allocate(0, x.shape()));
@@ -64,7 +141,7 @@ template <class Number>
 }
 
 template <class Number>
-[[gnu::noinline]] Status bind_parsing(Setup& op, Narrowing narrowing, ConvertRow narrow) {
+Status bind_parsing(Setup& op, Narrowing narrowing, ConvertRow narrow) {
   return op.bind([=](Call& call) -> Status {
     TRY(call.allocate(0, call.in(0).shape()));
     Tensor& y = call.out();
@@ -79,51 +156,32 @@ template <class Number>
   });
 }
 
-// Passes the gate `Cast<From,To>` and binds the conversion. False if the gate is not in the package.
-template <class From, class To>
-WHITTLE_INLINE bool bind_pair(Op<Family, "Cast">& op, Narrowing narrowing, Status& status) {
-  constexpr auto kName = cc::join(cc::Text("Cast<"), type_label<dtype_of<From>>(), cc::Text(","),
-                                  type_label<dtype_of<To>>(), cc::Text(">"));
-  using Gate = cc::Gate<Family, kName>;
-  if constexpr (!Gate::kept) {
-    return false;
-  } else {
-    op.pass<Gate>();
-    if constexpr (std::is_same_v<From, StringRef>) {
-      status = bind_parsing<Wide<To>>(op, narrowing, convert_row<Wide<To>, To>);
-    } else if constexpr (std::is_same_v<To, StringRef>) {
-      status = bind_printing<Wide<From>>(op, convert_row<From, Wide<From>>);
-    } else if constexpr (std::is_same_v<From, Wide<From>> || std::is_same_v<To, Wide<From>> ||
-                         is_hot(dtype_of<From>, dtype_of<To>)) {
-      status = bind_rows(op, narrowing, convert_row<From, To>, nullptr);
-    } else {
-      status = bind_rows(op, narrowing, convert_row<From, Wide<From>>, convert_row<Wide<From>, To>);
-    }
-    return true;
-  }
-}
-
-template <class From, class... Tos>
-bool bind_from(Op<Family, "Cast">& op, DType to, Narrowing narrowing, Status& status) {
-  const auto bind_to = [&]<class To>() {
-    if constexpr (std::is_same_v<From, To>) {
-      return false;
-    } else {
-      return to == dtype_of<To> && bind_pair<From, To>(op, narrowing, status);
-    }
-  };
-  return (bind_to.template operator()<Tos>() || ...);
-}
-
-template <class... Ts>
-Status bind_cast(Types<Ts...> /*types*/, Op<Family, "Cast">& op, DType to, Narrowing narrowing) {
+Status bind_cast(Op<Family, "Cast">& op, DType to, Narrowing narrowing) {
   const DType from = op.type();
-  Status status;
-  if (((from == dtype_of<Ts> && bind_from<Ts, Ts...>(op, to, narrowing, status)) || ...)) return status;
-  char pair[2 * sizeof(kDTypeNames[0])];
-  std::snprintf(pair, sizeof(pair), "%s,%s", name_of(from), name_of(to));
-  const auto is_complex = [](DType type) { return type == DType::c64 || type == DType::c128; };
-  return op.refuse(is_complex(from) || is_complex(to) ? Code::not_implemented : Code::not_in_package, pair);
+  if (!kKeptPairs.has(from, to)) {
+    char pair[2 * sizeof(kDTypeNames[0])];
+    std::snprintf(pair, sizeof(pair), "%s,%s", name_of(from), name_of(to));
+    const auto is_complex = [](DType type) { return type == DType::c64 || type == DType::c128; };
+    return op.refuse(is_complex(from) || is_complex(to) ? Code::not_implemented : Code::not_in_package, pair);
+  }
+#if CC_MODE != CC_MODE_OFF
+  visit_pair<kKeptPairs>(kCastTypes, from, to,
+                         [&]<class From, class To>() { op.pass<PairGate<From, To>>(); });
+#endif
+  const DType middle = middle_of(from, to);
+  if (kNeeds.parsing && from == DType::string) {
+    const auto bind = middle == DType::f64   ? bind_parsing<double>
+                      : middle == DType::i64 ? bind_parsing<int64_t>
+                                             : bind_parsing<uint64_t>;
+    return bind(op, narrowing, find_row(middle, to));
+  }
+  if (kNeeds.printing && to == DType::string) {
+    const auto bind = middle == DType::f64   ? bind_printing<double>
+                      : middle == DType::i64 ? bind_printing<int64_t>
+                                             : bind_printing<uint64_t>;
+    return bind(op, find_row(from, middle));
+  }
+  return bind_rows(op, narrowing, find_row(from, middle), middle != to ? find_row(middle, to) : nullptr);
 }
 
 }  // namespace
@@ -138,7 +196,7 @@ WHITTLE_OPERATOR(Cast, 1, "A:?") {
   Narrowing narrowing{.saturate = op.flag("saturate", true)};
   TRY(op.get_choice("round_mode", "up|down|nearest", narrowing.rounding));
   op.set_output_type(0, to);
-  return to == op.type() ? op.result(0, op.input(0)) : bind_cast(kCastTypes, op, to, narrowing);
+  return to == op.type() ? op.result(0, op.input(0)) : bind_cast(op, to, narrowing);
 }
 
 WHITTLE_OPERATOR(CastLike, 15, "!TU:U") {
