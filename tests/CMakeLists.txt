@@ -1,6 +1,8 @@
 # Each folder here is picked up by what it holds: a CMakeLists.txt for GoogleTest, test_*.py for pytest.
 find_package(GTest REQUIRED)
 include(GoogleTest)
+include(../cmake_modules/impl/ScanSources.cmake)
+cc_impl_escape_glob("${CMAKE_CURRENT_SOURCE_DIR}" here)
 
 # whittle_add_gtest(NAME SOURCES file... [LIBRARIES target...])
 function(whittle_add_gtest name)
@@ -12,14 +14,14 @@ function(whittle_add_gtest name)
     PROPERTIES LABELS gtest ENVIRONMENT "WHITTLE_BUILD_DIR=${PROJECT_BINARY_DIR}")
 endfunction()
 
-file(GLOB gtest_lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+file(GLOB gtest_lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/*/CMakeLists.txt")
 foreach(list_file IN LISTS gtest_lists)
   cmake_path(GET list_file PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
 
 find_program(Python3_EXECUTABLE python3 DOC "The Python that runs pytest")
-file(GLOB pytest_folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.py)
+file(GLOB pytest_folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/*/test_*.py")
 list(TRANSFORM pytest_folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES pytest_folders)
 foreach(folder IN LISTS pytest_folders)

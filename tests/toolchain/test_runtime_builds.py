@@ -6,7 +6,6 @@ import re
 import shutil
 from pathlib import Path
 
-import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
@@ -51,9 +50,9 @@ def test_plain_cmake_gives_the_library_that_cc_build_gives(
 
 
 def test_adding_a_model_recompiles_little_and_names_both(cc, tmp_path):
-    # A definition of its own gives this test a build folder that no other changes.
     def build(*arguments):
-        result = cc("cc-build", *arguments, "-o", tmp_path / "package", "-DCMAKE_RULE_MESSAGES=ON", "--json")
+        cache = {"WHITTLE_CACHE": tmp_path / "cache"}
+        result = cc("cc-build", *arguments, "-o", tmp_path / "package", "--json", env=cache)
         assert "warning" not in result.stderr
         report = json.loads(result.stdout)
         assert report["ok"] and report["verify"]["ok"] and report["size"]["ok"]
@@ -80,15 +79,14 @@ def test_a_model_that_fails_leaves_the_earlier_package(cc, package_for, example_
     unknown = save_model(tmp_path / "unknown.onnx", "NoSuchOperator")
     assert "NoSuchOperator" in cc("cc-build", "-m", unknown, "-o", package, status=2).stderr
 
-    # This one loads and builds, and fails only when it is run for verification.
-    model = onnx.load(save_model(tmp_path / "gather.onnx", "Gather"))
-    model.graph.node[0].input.append("index")
-    model.graph.input.append(helper.make_tensor_value_info("index", TensorProto.INT64, [4]))
-    onnx.save(model, tmp_path / "gather.onnx")
-    np.savez(tmp_path / "in.npz", x=np.ones(4, np.float32), index=np.array([0, 1, 2, 99]))
-    result = cc(
-        "cc-build", "-m", tmp_path / "gather.onnx", "-i", tmp_path / "in.npz", "-o", package, status=1
-    )
+    # This one loads and builds, but generated inputs do not fit it, so it cannot be verified.
+    model = onnx.load(save_model(tmp_path / "reshape.onnx", "Reshape"))
+    model.graph.node[0].input.append("shape")
+    model.graph.initializer.append(helper.make_tensor("shape", TensorProto.INT64, [1], [7919]))
+    for port, name in [(model.graph.input[0], "n"), (model.graph.output[0], "m")]:
+        port.type.tensor_type.shape.dim[0].dim_param = name
+    onnx.save(model, tmp_path / "reshape.onnx")
+    result = cc("cc-build", "-m", tmp_path / "reshape.onnx", "-o", package, status=1)
     assert "was not written" in result.stderr
     assert contents(package) == before
 
