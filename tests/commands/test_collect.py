@@ -70,6 +70,13 @@ def test_a_command_keeps_its_streams_and_status_and_each_child_gets_a_file(cc, b
     assert sorted("Sin<f32>" in gates(file) for file in files("stats")) == [False, True]
 
 
+def test_a_server_that_is_stopped_by_a_signal_ends_normally(cc, build_dir, example_model):
+    serve = "trap 'exit 0' TERM; kill -TERM $PPID; for i in $(seq 300); do sleep 0.1; done; exit 9"
+    script = f"{build_dir}/bin/cc-infer -r out -m {example_model}; {serve}"
+
+    assert "recorded" in cc("cc-collect", "-o", "run", "--", "sh", "-c", script).stderr
+
+
 def test_openvinos_spelling(cc, build_dir, example_model):
     Path("collector").mkdir()
     shutil.copy(build_dir / "lib/whittle/libcc_collector.so", "collector")

@@ -112,6 +112,18 @@ TEST(Shapes, AMaskCoversCachedAndNewTokens) {
   }
 }
 
+TEST(Shapes, AFourDimensionalAttentionMaskIsNoPicture) {
+  const Model model = model_with(
+      {port("attention_mask", WHITTLE_FLOAT32, {{}, {}, {}, {}}), port("ids", WHITTLE_INT64, {{}, {}})});
+  EXPECT_EQ(first_guess(model), (InputShapes{{1, 1, 24, 24}, {1, 24}}));
+}
+
+TEST(Shapes, LaterGuessesAreSmall) {
+  const Model model = model_with({port("x", WHITTLE_FLOAT32, {{1}, {1024}, {}, {}})});
+  EXPECT_EQ(guess_shapes(model, find_usage(model), {}),
+            (std::vector<InputShapes>{{{1, 1024, 224, 224}}, {{1, 1024, 32, 32}}, {{1, 1024, 1, 1}}}));
+}
+
 TEST(Shapes, AStaticModelHasOneGuess) {
   const Model model = model_with({port("x", WHITTLE_FLOAT32, {{2}, {0}})});
   EXPECT_EQ(guess_shapes(model, find_usage(model), {}), (std::vector<InputShapes>{{{2, 0}}}));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <numeric>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -26,6 +28,16 @@ constexpr std::array<Guess, 5> kGuesses = {{
     {32, 1, 5, 8, 1024},       // CIFAR's pictures; one step of a decoder
     {1, 1, 1, 1, 1},
 }};
+
+// Every guess is generated before any is tried, so those that are seldom needed must be cheap.
+constexpr double kMostInLaterGuess = 1 << 24;
+
+double total_elements(const InputShapes& shapes) {
+  double total = 0;
+  for (const Shape& shape : shapes)
+    total += std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<double>());
+  return total;
+}
 
 std::string declared_text(const std::vector<Dimension>& dims) {
   std::vector<std::string> parts;
@@ -125,6 +137,8 @@ class Sizer {
     const size_t rank = shapes_[input].size();
     if (is_batch(dim, axis, rank) || (usage.role == Role::kLength && rank == 1)) return 1;
     if (is_cache(port)) return guess_.past;
+    if (rank == 4 && usage.role == Role::kMask && is_attention_mask(input))
+      return axis == 1 ? 1 : guess_.tokens;
     if (rank >= 3 && mentions(dim.name, {"height", "width"})) return guess_.side;
     if (rank == 4)
       return axis == 1 && (!has_channels_last(input) || mentions(dim.name, {"chan"})) ? 3 : guess_.side;
@@ -150,7 +164,14 @@ class Sizer {
   }
 
   [[nodiscard]] bool is_mask_length(size_t input, size_t axis) const {
-    return usages_[input].role == Role::kMask && axis == 1 && shapes_[input].size() == 2;
+    const size_t rank = shapes_[input].size();
+    return usages_[input].role == Role::kMask && axis + 1 == rank &&
+           (rank == 2 || (rank == 4 && is_attention_mask(input)));
+  }
+
+  // With four dimensions it is [batch, heads, new tokens, all tokens]; any other such mask is a picture.
+  [[nodiscard]] bool is_attention_mask(size_t input) const {
+    return mentions(inputs_[input].name, {"attention", "attn", "causal"});
   }
 
   [[nodiscard]] int64_t derived_size(size_t input, size_t axis) const {
@@ -213,7 +234,8 @@ std::vector<InputShapes> guess_shapes(const Model& model, const std::vector<Usag
   std::vector<InputShapes> guesses;
   for (const Guess& guess : kGuesses) {
     InputShapes shapes = Sizer(model, usages, guess).decide(fixed);
-    if (std::ranges::find(guesses, shapes) == guesses.end()) guesses.push_back(std::move(shapes));
+    if (std::ranges::find(guesses, shapes) != guesses.end()) continue;
+    if (guesses.empty() || total_elements(shapes) <= kMostInLaterGuess) guesses.push_back(std::move(shapes));
   }
   return guesses;
 }

@@ -1,5 +1,6 @@
 #include "model/model.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "model/value_proto.hpp"
@@ -13,11 +14,14 @@ namespace {
 
 using wire::Reader;
 
+// No tensor is this long, and sums of such sizes do not overflow.
+constexpr int64_t kHugeSize = int64_t{1} << 48;
+
 Dimension read_dimension(Reader message) {
   Dimension dimension;
   while (message.next()) {
     switch (message.tag_and_type()) {
-      case wire::varint(1): dimension.size = std::max(message.get_int64(), kUnknownSize); break;
+      case wire::varint(1): dimension.size = std::clamp(message.get_int64(), kUnknownSize, kHugeSize); break;
       case wire::bytes(2): dimension.name = message.get_string(); break;
       default: message.skip();
     }

@@ -102,10 +102,17 @@ class Conversation {
       outcomes_.back().bench_times.push_back(take_time(line));
     } else if (answer == "failed") {
       const int code = parse_number<int>(take_word(line)).value_or(WHITTLE_RUN_FAILED);
-      add_failure({static_cast<whittle_code>(code), message_text(line)});
+      add_failure({static_cast<whittle_code>(code), message_text(without_model_path(line))});
     } else if (answer == "fatal") {
       fatal_ = message_text(line);
     }
+  }
+
+  // The runtime starts an error at load with the file's path, but our reports already name the model.
+  [[nodiscard]] std::string_view without_model_path(std::string_view message) const {
+    if (outcomes_.size() >= jobs_.size()) return message;
+    const std::string start = jobs_[outcomes_.size()].model.string() + ": ";
+    return message.substr(message.starts_with(start) ? start.size() : 0);
   }
 
   void add_failure(const Failure& failure) {

@@ -48,6 +48,15 @@ class BlockedSignals {
   void unblock() const { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
 
+  // The next pending signal other than SIGCHLD, which only wakes poll().
+  [[nodiscard]] std::optional<signalfd_siginfo> take_interrupt() const {
+    signalfd_siginfo received{};
+    while (read(descriptor(), &received, sizeof received) > 0) {
+      if (received.ssi_signo != SIGCHLD) return received;
+    }
+    return std::nullopt;
+  }
+
  private:
   sigset_t before_{};
   Descriptor descriptor_;
@@ -190,17 +199,17 @@ Exit run_process(const Process& process) {
     std::array<pollfd, 2> watched = {{{signals.descriptor(), POLLIN, 0}, {lines.descriptor(), POLLIN, 0}}};
     poll(watched.data(), watched.size(), wait);
     lines.read_some();
-    signalfd_siginfo received{};
-    if (read(signals.descriptor(), &received, sizeof received) <= 0 || received.ssi_signo == SIGCHLD)
-      continue;
+    const std::optional<signalfd_siginfo> received = signals.take_interrupt();
+    if (!received) continue;
     // The terminal has already sent its signal to a child that shares it.
-    if (!process.interactive || received.ssi_code != SI_KERNEL) {
-      kill(target, interrupt == 0 ? static_cast<int>(received.ssi_signo) : SIGKILL);
+    if (!process.interactive || received->ssi_code != SI_KERNEL) {
+      kill(target, interrupt == 0 ? static_cast<int>(received->ssi_signo) : SIGKILL);
     }
-    interrupt = static_cast<int>(received.ssi_signo);
+    interrupt = static_cast<int>(received->ssi_signo);
   }
+  if (const auto late = signals.take_interrupt()) interrupt = static_cast<int>(late->ssi_signo);
   lines.finish();
-  if (interrupt != 0) throw Interrupted{interrupt};
+  if (interrupt != 0 && (!process.interactive || WIFSIGNALED(status))) throw Interrupted{interrupt};
   exit.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   exit.status = exit.signal != 0 ? 128 + exit.signal : WEXITSTATUS(status);
   return exit;

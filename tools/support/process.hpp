@@ -48,7 +48,8 @@ struct Exit {
 };
 
 // Waits for the program. Throws Error if it cannot start. SIGINT, SIGTERM and SIGHUP are passed on to it, and
-// throw Interrupted once it has ended; a second signal kills it.
+// throw Interrupted once it has ended; a second signal kills it. An interactive program that handles the
+// signal and exits, as a server does, has ended normally.
 Exit run_process(const Process& process);
 
 // Empty if unset.
