@@ -45,8 +45,10 @@ static int print_answers(const whittle_value* output) {
     for (int answer = 1; answer < kShapes; ++answer) {
       if (probabilities[answer] > probabilities[best]) best = answer;
     }
-    /* Nine digits tell any two floats apart, so cc-verify sees every bit. */
-    printf("drew a %s, saw a %s (%.9g)\n", kNames[shape], kNames[best], probabilities[best]);
+    printf("drew a %s, saw a %s:", kNames[shape], kNames[best]);
+    /* All of them, with enough digits to tell any two floats apart, so that cc-verify sees every bit. */
+    for (int answer = 0; answer < kShapes; ++answer) printf(" %.9g", probabilities[answer]);
+    printf("\n");
   }
   return 0;
 }
