@@ -75,7 +75,7 @@ def generate(session, prompt, count):
 @pytest.mark.slow
 def test_distilgpt2_writes_the_same_text_as_in_onnxruntime(model, package_for):
     tokenizer = Tokenizer.from_file(hf_hub_download("distilbert/distilgpt2", "tokenizer.json")).compile()
-    prompt = list(tokenizer.encode("The ferry left the harbour an hour before dawn, and").ids)
+    prompt = list(tokenizer.encode("The best way to learn a new programming language is").ids)
     path = model("distilgpt2_kv")
     expected = tokenizer.decode(generate(reference(path), prompt, 24))
     assert len(set(expected.split())) >= 8
