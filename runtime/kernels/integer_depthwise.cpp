@@ -74,7 +74,8 @@ Status ByteDepthwise::convolve(Workers workers, Arena* arena, const DepthwiseIma
     job.out_height = min(lines, work.output[0] - line);
     job.top = line * job.line_stride - work.pads_before[0];
     job.plane_height = (job.out_height - 1) * job.line_stride + reach;
-    job.result.out += (sample * work.output[0] + line) * job.out_width * job.channels;
+    job.result.data = static_cast<uint8_t*>(work.result.data) +
+                      (sample * work.output[0] + line) * job.out_width * job.channels;
     job.channel = task % across * kTaskChannels;
     for (const int64_t end = min(job.channel + kTaskChannels, job.channels); job.channel < end;
          job.channel += panel_width_) {

@@ -21,7 +21,7 @@ struct DepthwiseImages {
   const Shape& output;
   int64_t line_dilation;
   const int32_t* packed_weights;
-  Requantization result;
+  IntegerOutput result;
 };
 
 class ByteDepthwise {

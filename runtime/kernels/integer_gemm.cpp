@@ -1,15 +1,16 @@
 #include "kernels/integer_gemm.hpp"
 
-#include "kernels/simd/blocks.hpp"
 #include "kernels/simd/simd.hpp"
 
 namespace whittle {
 namespace {
 
-// Enough rows that widening a panel costs little beside multiplying it.
-constexpr int64_t kMostRows = 132;
+constexpr int64_t kTileRows = IntegerPanel::kTileRows;
+constexpr int64_t kMostRows = IntegerPanel::kMostRows;
 // Decoded rows take at most half of a 512 KB second level cache.
 constexpr int64_t kMostDecoded = 110000;
+// With fewer columns or less depth, summing the row terms costs more than they save.
+constexpr int64_t kLeastCrossed = 64;
 // Multiply-adds below which a task is not worth halving.
 constexpr int64_t kLeastTask = 65536;
 
@@ -19,9 +20,10 @@ int64_t most_rows(int64_t depth) {
 
 }  // namespace
 
-IntegerGemm::IntegerGemm(Isa isa)
+IntegerGemm::IntegerGemm(Isa isa, Kernel kernel)
     : decode_rows_(WHITTLE_SIMD(isa, decode_rows)),
-      panel_(WHITTLE_SIMD(isa, integer_panel)),
+      sum_row_terms_(WHITTLE_SIMD(isa, sum_row_terms)),
+      panel_(kernel),
       panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
 
 void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int64_t depth_stride,
@@ -43,8 +45,9 @@ void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int
   }
 }
 
+// The row terms, the decoded rows, and what decoding may overwrite.
 int64_t IntegerGemm::scratch_size(int64_t depth) {
-  return round_up(most_rows(depth) * round_up(depth, 2) + 2 * kMostPanelWidth, kMostPanelWidth);
+  return round_up(2 * kMostRows + most_rows(depth) * padded(depth) + 2 * kMostPanelWidth, kMostPanelWidth);
 }
 
 void IntegerGemm::decode(const IntegerProduct& product, int64_t first, int64_t count, int16_t* to) const {
@@ -54,7 +57,7 @@ void IntegerGemm::decode(const IntegerProduct& product, int64_t first, int64_t c
   rows.from_stride = windows.strides.back();
   rows.runs = windows.runs.begin();
   rows.run_count = static_cast<int64_t>(windows.runs.size());
-  rows.to_stride = round_up(product.depth, 2);
+  rows.to_stride = padded(product.depth);
   for (int64_t row = 0, line = 0; row < count; row += line) {
     const Shape position = position_of(first + row, windows.grid);
     line = product.code_step != 0 ? 1 : min(count - row, windows.grid.back() - position.back());
@@ -70,8 +73,7 @@ void IntegerGemm::decode(const IntegerProduct& product, int64_t first, int64_t c
   }
 }
 
-void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16_t* scratch,
-                           FunctionRef<void(const IntegerSums&)> finish) const {
+void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16_t* scratch) const {
   const int64_t all_rows = product.windows.grid.count();
   if (all_rows == 0 || product.columns == 0) return;
   const int64_t depth = product.depth;
@@ -89,20 +91,28 @@ void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16
   for (int worker = 0; worker < workers.count(); ++worker) decoded[worker] = -1;
 
   workers.run(down * across, [&](int64_t task, int worker) {
-    alignas(64) int32_t sums[kMostRows * kMostPanelWidth];
-    IntegerSums block = {task / across * rows, 0, task % across * columns, 0, sums};
-    block.rows = min(rows, all_rows - block.row);
-    int16_t* left = scratch + worker * scratch_size(depth);
-    if (decoded[worker] != block.row) decode(product, block.row, block.rows, left);
-    decoded[worker] = block.row;
-    if (depth == 0) zero_bytes(sums, sizeof(sums));
-    IntegerPanel panel = {left, round_up(depth, 2), block.rows, ceil_div(depth, 2), nullptr, sums};
-    for (const int64_t end = min(block.column + columns, product.columns); block.column < end;
-         block.column += panel_width_) {
-      panel.panel = product.packed_right + block.column * (panel.left_stride + 2);
+    const int64_t row = task / across * rows;
+    auto* row_terms = reinterpret_cast<int32_t*>(scratch + worker * scratch_size(depth));
+    auto* left = reinterpret_cast<int16_t*>(row_terms + kMostRows);
+    IntegerPanel panel{};
+    panel.left = left;
+    panel.rows = min(rows, all_rows - row);
+    panel.depth = padded(depth);
+    panel.row_terms = min(depth, product.columns) >= kLeastCrossed ? row_terms : nullptr;
+    panel.output = product.output;
+    panel.row = product.first_row + row;
+    if (decoded[worker] != row) {
+      decode(product, row, panel.rows, left);
+      if (panel.row_terms != nullptr) sum_row_terms_(panel);
+      decoded[worker] = row;
+    }
+    const int64_t first = task % across * columns;
+    const int64_t end = min(first + columns, product.columns);
+    for (int64_t column = first; column < end; column += panel_width_) {
+      panel.panel = product.packed_right + column * (panel.depth + 2);
+      panel.column = product.first_column + column;
+      panel.columns = min(end - column, panel_width_);
       panel_(panel);
-      block.columns = min(end - block.column, panel_width_);
-      finish(block);
     }
   });
 }

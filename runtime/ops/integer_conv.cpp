@@ -40,7 +40,7 @@ struct Images {
 
 class ByteConvolution {
  public:
-  ByteConvolution(Isa isa, Positions at) : gemm_(isa), at_(at) {}
+  ByteConvolution(Isa isa, IntegerGemm::Kernel kernel, Positions at) : gemm_(isa, kernel), at_(at) {}
 
   Status read(const Setup& op) {
     REQUIRE(is_byte(op.type(at_.x)) && is_byte(op.type(at_.w)), "its operands must be u8 or i8");
@@ -109,8 +109,7 @@ class ByteConvolution {
               {0, 2, 1}, y.data(), call.out().data());
   }
 
-  // The columns of the sums count through all groups.
-  Status multiply(Call& call, Images& images, FunctionRef<void(const IntegerSums&)> take) const {
+  Status multiply(Call& call, Images& images, const IntegerOutput& output) const {
     if (images.y.count() == 0) return {};
     const Shape& w = weights_shape(call);
     int8_t* fresh = nullptr;
@@ -124,22 +123,20 @@ class ByteConvolution {
     product.depth = w.count(1);
     product.left_end = images.x.data<uint8_t>() + images.x.count();
     product.codes = &images.code;
+    product.output = output;
     TRY(locate_windows(call, images, product.windows));
     int16_t* scratch = nullptr;
     TRY(call.scratch(call.workers().count() * IntegerGemm::scratch_size(product.depth), scratch));
     for (int64_t group = 0; group < groups_; ++group) {
       product.left = images.x.data<uint8_t>() + group * w[1];
       product.packed_right = (packed_ != nullptr ? packed_->data<int8_t>() : fresh) + group * group_size(w);
-      gemm_.multiply(call.workers(), product, scratch, [&](IntegerSums block) {
-        block.column += group * product.columns;
-        take(block);
-      });
+      product.first_column = group * product.columns;
+      gemm_.multiply(call.workers(), product, scratch);
     }
     return {};
   }
 
   const Tensor* packed() const { return packed_; }
-  int64_t panel_width() const { return gemm_.panel_width(); }
 
  private:
   const Shape& weights_shape(const Call& call) const {
@@ -230,7 +227,7 @@ class ByteConvolution {
 
 enum QLinearInput : uint8_t { kX, kXScale, kXZero, kW, kWScale, kWZero, kYScale, kYZero, kBias };
 
-Status start_quantized(Call& call, const ByteConvolution& convolution, Images& images, Requantization& how) {
+Status start_quantized(Call& call, const ByteConvolution& convolution, Images& images, IntegerOutput& how) {
   TRY(convolution.start(call, images));
   const int64_t filters = images.filters;
   const Tensor& w_scale = call.in(kWScale);
@@ -248,16 +245,21 @@ Status start_quantized(Call& call, const ByteConvolution& convolution, Images& i
   copy_bytes(bias, given_bias.data(), given_bias.bytes());
   const float x_scale = *call.in(kXScale).data<float>();
   const float y_scale = *call.in(kYScale).data<float>();
+  const float* w_scales = w_scale.data<float>();
   const int64_t step = w_scale.count() > 1 ? 1 : 0;
   for (int64_t filter = 0; filter < filters; ++filter)
-    scales[filter] = x_scale * w_scale.data<float>()[filter * step] / y_scale;
-  how = {bias, scales, byte_code(images.y.type(), call.in(kYZero)), images.y.data<uint8_t>(), filters};
+    scales[filter] = x_scale * w_scales[filter * step] / y_scale;
+  how = {.data = images.y.data(),
+         .stride = filters,
+         .bias = bias,
+         .scales = scales,
+         .code = byte_code(images.y.type(), call.in(kYZero))};
   return {};
 }
 
 Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const ByteDepthwise& depthwise) {
   Images images;
-  Requantization how;
+  IntegerOutput how;
   TRY(start_quantized(call, convolution, images, how));
   if (images.y.count() == 0) return {};
   const Window& window = images.window;
@@ -272,18 +274,13 @@ Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const 
 }  // namespace
 
 WHITTLE_OPERATOR(ConvInteger, 10, "TU|TU:i") {
-  ByteConvolution convolution(op.isa(), {0, 2, 1, 3});
+  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), integer_panel), {0, 2, 1, 3});
   TRY(convolution.read(op));
   TRY(convolution.pack_constants(op, nullptr));
   return op.bind([convolution](Call& call) -> Status {
     Images images;
     TRY(convolution.start(call, images));
-    TRY(convolution.multiply(call, images, [&](const IntegerSums& block) {
-      for (int64_t row = 0; row < block.rows; ++row) {
-        copy_bytes(images.y.data<int32_t>() + (block.row + row) * images.filters + block.column,
-                   block.sums + row * convolution.panel_width(), block.columns * sizeof(int32_t));
-      }
-    }));
+    TRY(convolution.multiply(call, images, {images.y.data(), images.filters}));
     ByteConvolution::finish(call, images);
     return {};
   });
@@ -291,7 +288,7 @@ WHITTLE_OPERATOR(ConvInteger, 10, "TU|TU:i") {
 
 WHITTLE_OPERATOR(QLinearConv, 10, "TfTUfUfV|i:V") {
   REQUIRE(is_byte(op.type(kYZero)), "its output must be u8 or i8");
-  ByteConvolution convolution(op.isa(), {kX, kXZero, kW, kWZero});
+  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), requantized_panel), {kX, kXZero, kW, kWZero});
   TRY(convolution.read(op));
   if (convolution.is_depthwise() && WHITTLE_FAST(op, ops_integer_conv, "QLinearConv.depthwise")) {
     const ByteDepthwise depthwise(op.isa());
@@ -300,11 +297,11 @@ WHITTLE_OPERATOR(QLinearConv, 10, "TfTUfUfV|i:V") {
         [convolution, depthwise](Call& call) { return convolve_depthwise(call, convolution, depthwise); });
   }
   TRY(convolution.pack_constants(op, nullptr));
-  return op.bind([convolution, requantize = WHITTLE_SIMD(op.isa(), requantize)](Call& call) -> Status {
+  return op.bind([convolution](Call& call) -> Status {
     Images images;
-    Requantization how;
+    IntegerOutput how;
     TRY(start_quantized(call, convolution, images, how));
-    TRY(convolution.multiply(call, images, [&](const IntegerSums& block) { requantize(block, how); }));
+    TRY(convolution.multiply(call, images, how));
     ByteConvolution::finish(call, images);
     return {};
   });

@@ -3,6 +3,7 @@
 #include "kernels/bytes.hpp"
 #include "kernels/integer_gemm.hpp"
 #include "kernels/simd/simd.hpp"
+#include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 
 #include CC_DOMAIN(ops_integer_matmul)
@@ -65,10 +66,7 @@ struct Batches {
 
 class ByteMatMul {
  public:
-  // Rows count through the whole batch.
-  using Finish = FunctionRef<void(const IntegerSums& block)>;
-
-  ByteMatMul(Isa isa, Positions at) : gemm_(isa), at_(at) {}
+  ByteMatMul(Isa isa, IntegerGemm::Kernel kernel, Positions at) : gemm_(isa, kernel), at_(at) {}
 
   Status prepare(Setup& op) {
     REQUIRE(is_byte(op.type(at_.a)) && is_byte(op.type(at_.b)), "its operands must be u8 or i8");
@@ -94,7 +92,7 @@ class ByteMatMul {
     return sizes.check(call.in(at_.b_zero), false);
   }
 
-  Status multiply(Call& call, const Batches& sizes, Finish finish) const {
+  Status multiply(Call& call, const Batches& sizes, const IntegerOutput& output) const {
     if (call.out().count() == 0) return {};
     const Tensor& a = call.in(at_.a);
     const Tensor& a_zero = call.in(at_.a_zero);
@@ -116,22 +114,19 @@ class ByteMatMul {
                               .windows = {{rows}, {sizes.depth}, {&kWholeRow, 1}},
                               .codes = codes,
                               .code_step = code_step,
-                              .packed_right = packed_ != nullptr ? packed_ : packed};
+                              .packed_right = packed_ != nullptr ? packed_ : packed,
+                              .output = output};
     for (int64_t index = 0; index < sizes.batch.count(); index += stacked) {
       if (packed_ == nullptr) pack(sizes, call.in(at_.b), call.in(at_.b_zero), index, packed);
       const int64_t first_code = sizes.first_of(a_zero, index);
       for (int64_t row = 0; row <= (rows - 1) * code_step; ++row)
         codes[row] = byte_code(a.type(), a_zero, first_code + row);
       product.left = a.data<uint8_t>() + sizes.matrix_of(a.shape(), index) * sizes.rows * sizes.depth;
-      gemm_.multiply(call.workers(), product, scratch, [&](IntegerSums block) {
-        block.row += index * sizes.rows;
-        finish(block);
-      });
+      product.first_row = index * sizes.rows;
+      gemm_.multiply(call.workers(), product, scratch);
     }
     return {};
   }
-
-  int64_t panel_width() const { return gemm_.panel_width(); }
 
  private:
   void pack(const Batches& sizes, const Tensor& b, const Tensor& zero, int64_t product,
@@ -166,38 +161,41 @@ Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantiz
           "the output needs one scale and one zero point");
   const float y_scale = *call.in(kYScale).data<float>();
   const ByteCode code = byte_code(call.out().type(), call.in(kYZero));
-  return matmul.multiply(call, sizes, [&](const IntegerSums& block) {
-    const int64_t a_step = a_scale.count() > 1 ? 1 : 0;
-    const int64_t b_step = b_scale.count() > 1 ? 1 : 0;
-    for (int64_t row = block.row; row < block.row + block.rows; ++row) {
-      const float left =
-          a_scale.data<float>()[sizes.first_of(a_scale, row / sizes.rows) + row % sizes.rows * a_step];
-      const float* right =
-          b_scale.data<float>() + sizes.first_of(b_scale, row / sizes.rows) + block.column * b_step;
-      const int32_t* sums = block.sums + (row - block.row) * matmul.panel_width();
-      float scaled[kMostPanelWidth];
-      for (int64_t i = 0; i < block.columns; ++i)
-        scaled[i] = static_cast<float>(sums[i]) * (left * right[i * b_step] / y_scale);
-      quantize(scaled, 1, code, call.out().data<uint8_t>() + row * sizes.columns + block.column,
-               block.columns);
-    }
-  });
+  const int64_t columns = sizes.columns;
+  const int64_t count = call.out().count();
+  if (count == 0) return {};
+  int32_t* sums = nullptr;
+  float* scaled = nullptr;
+  TRY(call.scratch(count, sums));
+  TRY(call.scratch(count, scaled));
+  TRY(matmul.multiply(call, sizes, {sums, columns}));
+  const int64_t a_step = a_scale.count() > 1 ? 1 : 0;
+  const int64_t b_step = b_scale.count() > 1 ? 1 : 0;
+  call.workers().run_ranges(
+      count / columns, ceil_div(kElementGrain, columns), [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+          const float left =
+              a_scale.data<float>()[sizes.first_of(a_scale, row / sizes.rows) + row % sizes.rows * a_step];
+          const float* right = b_scale.data<float>() + sizes.first_of(b_scale, row / sizes.rows);
+          for (int64_t column = 0, at = row * columns; column < columns; ++column, ++at) {
+            scaled[at] = static_cast<float>(sums[at]) * (left * right[column * b_step] / y_scale);
+          }
+        }
+        quantize(scaled + begin * columns, 1, code, call.out().data<uint8_t>() + begin * columns,
+                 (end - begin) * columns);
+      });
+  return {};
 }
 
 }  // namespace
 
 WHITTLE_OPERATOR(MatMulInteger, 10, "TU|TU:i") {
-  ByteMatMul matmul(op.isa(), kIntegerPositions);
+  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), integer_panel), kIntegerPositions);
   TRY(matmul.prepare(op));
   return op.bind([matmul](Call& call) -> Status {
     Batches sizes;
     TRY(matmul.start(call, sizes));
-    return matmul.multiply(call, sizes, [&](const IntegerSums& block) {
-      for (int64_t row = 0; row < block.rows; ++row) {
-        copy_bytes(call.out().data<int32_t>() + (block.row + row) * sizes.columns + block.column,
-                   block.sums + row * matmul.panel_width(), block.columns * sizeof(int32_t));
-      }
-    });
+    return matmul.multiply(call, sizes, {call.out().data(), sizes.columns});
   });
 }
 
@@ -205,19 +203,28 @@ WHITTLE_OPERATOR(MatMulInteger, 10, "TU|TU:i") {
 // column.
 WHITTLE_OPERATOR_IN(internal, ScaledMatMulInteger, 1, "TU|TUff:f") {
   enum : uint8_t { kScales = 4, kBias };
-  ByteMatMul matmul(op.isa(), kIntegerPositions);
+  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), rescaled_panel), kIntegerPositions);
   TRY(matmul.prepare(op));
-  return op.bind([matmul, rescale = WHITTLE_SIMD(op.isa(), rescale)](Call& call) -> Status {
+  return op.bind([matmul](Call& call) -> Status {
     Batches sizes;
     TRY(matmul.start(call, sizes));
     const Tensor& given = call.in(kScales);
+    const float* bias = call.in(kBias).data<float>();
+    const int64_t padded = sizes.columns + kMostPanelWidth;
     float* scales = nullptr;
-    TRY(call.scratch(sizes.columns, scales));
+    TRY(call.scratch(2 * padded, scales));
+    float* offsets = scales + padded;
+    zero_bytes(scales, 2 * padded * sizeof(float));
     const int64_t step = given.count() > 1 ? 1 : 0;
-    for (int64_t column = 0; column < sizes.columns; ++column)
-      scales[column] = given.data<float>()[column * step];
-    const Rescaling how = {scales, call.in(kBias).data<float>(), call.out().data<float>(), sizes.columns};
-    return matmul.multiply(call, sizes, [&](const IntegerSums& block) { rescale(block, how); });
+    const float* factors = given.data<float>();
+    for (int64_t column = 0; column < sizes.columns; ++column) {
+      scales[column] = factors[column * step];
+      // Adding -0 changes nothing, not even the sign of a zero.
+      offsets[column] = bias != nullptr ? bias[column] : -0.0F;
+    }
+    return matmul.multiply(
+        call, sizes,
+        {.data = call.out().data(), .stride = sizes.columns, .scales = scales, .offsets = offsets});
   });
 }
 
@@ -231,7 +238,7 @@ WHITTLE_OPERATOR(QLinearMatMul, 10, "~!TWTUWUWV:V") {
     Value* product = op.emit("MatMul", {real(kA, -2), real(kB, -1)});
     return op.result(0, op.emit("QuantizeLinear", {product, op.input(kYScale), op.input(kYZero)}));
   }
-  ByteMatMul matmul(op.isa(), {kA, kAZero, kB, kBZero});
+  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), integer_panel), {kA, kAZero, kB, kBZero});
   TRY(matmul.prepare(op));
   return op.bind([matmul, quantize = WHITTLE_SIMD(op.isa(), quantize)](Call& call) {
     return multiply_quantized(call, matmul, quantize);

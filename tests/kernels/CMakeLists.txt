@@ -24,7 +24,7 @@ get_directory_property(generated DIRECTORY "${runtime}" DEFINITION WHITTLE_GENER
 list(TRANSFORM isas PREPEND whittle_simd_)
 
 whittle_add_gtest(kernel_tests)
-target_sources(kernel_tests PRIVATE products_test.cpp rows_test.cpp)
+target_sources(kernel_tests PRIVATE integers_test.cpp products_test.cpp rows_test.cpp)
 target_include_directories(kernel_tests PRIVATE "${runtime}" "${generated}")
 target_link_libraries(kernel_tests PRIVATE whittle_base whittle_kernels ${isas} -pthread)
 target_link_options(kernel_tests PRIVATE LINKER:--gc-sections)

@@ -1,4 +1,4 @@
-"""The 8-bit matrix products and convolutions. Operands span their whole range, where a shortcut would saturate."""
+"""The 8-bit products and convolutions. Operands span their whole range, where a shortcut would saturate."""
 
 import itertools
 
@@ -36,7 +36,16 @@ def convolution_sums(x, x_zero, w, w_zero, **attributes):
 def test_matmul_at_awkward_sizes(left, right, isa):
     rng = np.random.default_rng(1)
     sizes = [(rows, 2 * rows + 1, 3 * rows + 1) for rows in range(1, 14)]
-    sizes += [(0, 3, 2), (2, 0, 3), (2, 3, 0), (133, 16, 32), (7, 385, 33), (70, 1800, 17)]
+    sizes += [
+        (0, 3, 2),
+        (2, 0, 3),
+        (2, 3, 0),
+        (133, 16, 32),
+        (7, 385, 33),
+        (70, 1800, 17),
+        (5, 67, 65),
+        (131, 777, 70),
+    ]
     for turn, (rows, depth, columns) in enumerate(sizes):
         a, b = any_bytes(rng, (rows, depth), left), any_bytes(rng, (depth, columns), right)
         a_zero = any_bytes(rng, rows if turn % 3 == 1 else (), left)

@@ -75,7 +75,7 @@ def test_activations(op, name, alpha, beta):
     case = layer(
         op,
         inputs,
-        activations=["Sigmoid", "Tanh"][: FUNCTIONS[op] - 1] + [name],
+        activations=[*["Sigmoid", "Tanh"][: FUNCTIONS[op] - 1], name],
         activation_alpha=alpha and [alpha],
         activation_beta=beta and [beta],
     )

@@ -27,48 +27,45 @@ struct ByteRows {
   int64_t run_count;
   int64_t run_length;
   ByteCode code;
-  // Each row is followed by a zero, and up to a panel's width more is overwritten.
+  // Each row is followed by four zeros, and up to a panel's width more is overwritten.
   int16_t* to;
   int64_t to_stride;
 };
 
+// Where sums go, in rows of `stride` elements. The vectors have an element for each column and a panel's
+// width more.
+struct IntegerOutput {
+  void* data = nullptr;
+  int64_t stride = 0;
+  // Added to the sums, unless null.
+  const int32_t* bias = nullptr;
+  // An f32 is sum * scale + offset, and a byte is sum * scale, rounded and coded.
+  const float* scales = nullptr;
+  const float* offsets = nullptr;
+  ByteCode code = {};
+};
+
 // Some rows times one panel. The depth goes in pairs, which is what one multiply-add takes.
 struct IntegerPanel {
-  // Both `left` and `sums` have room for an even number of rows.
-  const int16_t* left;
-  int64_t left_stride;
-  int64_t rows;
-  int64_t pairs;
-  // [1 + pairs, panel width, 2]. The first row holds each column's zero point twice.
-  const int8_t* panel;
-  // [rows, panel width]
-  int32_t* sums;
-};
+  static constexpr int kTileRows = 4;
+  // Enough that widening a panel costs little beside multiplying it.
+  static constexpr int kMostRows = 128;
+  static constexpr int kDepthStep = 4;
 
-// Part of a result, one panel wide of which `columns` count.
-struct IntegerSums {
-  int64_t row;
+  // [rows, depth]. This and `row_terms` have room for whole tiles.
+  const int16_t* left;
   int64_t rows;
+  // A positive multiple of kDepthStep.
+  int64_t depth;
+  // Null, or filled by sum_row_terms(), which allows a tile with half as many multiplications.
+  int32_t* row_terms;
+  // [1 + depth / 2, panel width, 2]. The first row holds each column's zero point twice.
+  const int8_t* panel;
+
+  IntegerOutput output;
+  int64_t row;
   int64_t column;
   int64_t columns;
-  const int32_t* sums;
-};
-
-// out = (sums + bias) * scales, rounded and coded. `bias` and `scales` are padded to whole panels.
-struct Requantization {
-  const int32_t* bias;
-  const float* scales;
-  ByteCode code;
-  uint8_t* out;
-  int64_t out_stride;
-};
-
-// out = sums * scales + bias. `bias` may be null.
-struct Rescaling {
-  const float* scales;
-  const float* bias;
-  float* out;
-  int64_t out_stride;
 };
 
 // Some lines of a depthwise convolution's output, for one panel's width of channels. Images are channels
@@ -103,7 +100,7 @@ struct IntegerDepthwise {
   int64_t out_height;
   // The plane must be wide enough for whole groups of kPixels.
   int64_t out_width;
-  Requantization result;
+  IntegerOutput result;
 };
 
 }  // namespace whittle

@@ -1,4 +1,4 @@
-// Conversions between f32, bytes and the sums of integer products.
+// Conversions between f32 and bytes.
 #pragma once
 
 #include "kernels/simd/integer_vectors.hpp"
@@ -30,60 +30,27 @@ template <Isa Target>
 void Simd<Target>::quantize(const float* x, float scale, const ByteCode& code, uint8_t* y, size_t count) {
   const ByteEncoder encode(code);
   const Floats divisor = splat(scale);
-  for (; count >= kSpan; count -= kSpan, x += kSpan, y += kSpan)
-    encode(load(x) / divisor, load(x + kLanes) / divisor, y);
+  const auto encode_two = [&](const float* from, uint8_t* to) __attribute__((always_inline)) {
+    encode.two({load(from) / divisor, load(from + kLanes) / divisor},
+               {load(from + kSpan) / divisor, load(from + kSpan + kLanes) / divisor}, to, kSpan);
+  };
+  for (; count >= 2 * kSpan; count -= 2 * kSpan, x += 2 * kSpan, y += 2 * kSpan) encode_two(x, y);
   if (count == 0) return;
-  float rest[kSpan] = {};
+  float rest[2 * kSpan] = {};
+  uint8_t bytes[2 * kSpan];
   copy_bytes(rest, x, count * sizeof(float));
-  encode(load(rest) / divisor, load(rest + kLanes) / divisor, y, static_cast<int64_t>(count));
+  encode_two(rest, bytes);
+  copy_bytes(y, bytes, count);
 }
 
 template <Isa Target>
 void Simd<Target>::dequantize(const uint8_t* x, float scale, const ByteCode& code, float* y, size_t count) {
-  const ByteDecoder decode(code);
+  const Words flip = splat_word(code.flip);
+  const Words zero = splat_word(code.zero);
   size_t at = 0;
   for (; at + kLanes <= count; at += kLanes)
-    store(hn::ConvertTo(kF32, decode(x + at)) * splat(scale), y + at);
+    store(hn::ConvertTo(kF32, (load(x + at) ^ flip) - zero) * splat(scale), y + at);
   for (; at < count; ++at) y[at] = static_cast<float>((x[at] ^ code.flip) - code.zero) * scale;
-}
-
-template <Isa Target>
-void Simd<Target>::requantize(const IntegerSums& block, const Requantization& how) {
-  const ByteEncoder encode(how.code);
-  const Words bias[2] = {load(how.bias + block.column), load(how.bias + block.column + kLanes)};
-  const Floats scales[2] = {load(how.scales + block.column), load(how.scales + block.column + kLanes)};
-  const int64_t stride = how.out_stride;
-  const int64_t columns = block.columns;
-  uint8_t* out = how.out + block.row * stride + block.column;
-  const int32_t* const end = block.sums + block.rows * kSpan;
-  for (const int32_t* sums = block.sums; sums != end; sums += kSpan, out += stride) {
-    const auto scaled = [&](int half) {
-      return hn::ConvertTo(kF32, load(sums + half * kLanes) + bias[half]) * scales[half];
-    };
-    encode(scaled(0), scaled(1), out, columns);
-  }
-}
-
-template <Isa Target>
-void Simd<Target>::rescale(const IntegerSums& block, const Rescaling& how) {
-  for (int64_t first = 0; first < block.columns; first += kLanes) {
-    const int64_t column = block.column + first;
-    const size_t count = min<int64_t>(block.columns - first, kLanes);
-    const Floats scales = load_some(how.scales + column, count);
-    // Adding -0 changes nothing, not even the sign of a zero.
-    const Floats bias = how.bias != nullptr ? load_some(how.bias + column, count) : splat(-0.0F);
-    const int64_t stride = how.out_stride;
-    float* out = how.out + block.row * stride + column;
-    const int32_t* sums = block.sums + first;
-    for (int64_t rows = block.rows; rows > 0; --rows, sums += kSpan, out += stride) {
-      const Floats value = hn::ConvertTo(kF32, load(sums)) * scales + bias;
-      if (count == kLanes) {
-        store(value, out);
-      } else {
-        store_some(value, out, count);
-      }
-    }
-  }
 }
 
 }  // namespace whittle

@@ -15,9 +15,6 @@ struct ByteCode;
 struct ByteRows;
 struct IntegerDepthwise;
 struct IntegerPanel;
-struct IntegerSums;
-struct Requantization;
-struct Rescaling;
 
 template <Isa Target>
 struct Simd {
@@ -52,6 +49,9 @@ struct Simd {
 
   static void gemm_block(const GemmBlock& block);
   static void depthwise(const DepthwiseRow& row);
+  // Three rows of taps to six of points. `count` is a multiple of the lanes.
+  static void winograd_filter(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
+                              int64_t count);
   static void winograd_input(const WinogradTile& tile);
   static void winograd_output(const WinogradTile& tile);
 
@@ -59,10 +59,12 @@ struct Simd {
   static void widen_range(const float* x, size_t count, float* range);
   static void quantize(const float* x, float scale, const ByteCode& code, uint8_t* y, size_t count);
   static void dequantize(const uint8_t* x, float scale, const ByteCode& code, float* y, size_t count);
-  static void requantize(const IntegerSums& block, const Requantization& how);
-  static void rescale(const IntegerSums& block, const Rescaling& how);
   static void decode_rows(const ByteRows& given);
-  static void integer_panel(const IntegerPanel& given);
+  static void sum_row_terms(const IntegerPanel& block);
+  // These write i32, f32 and bytes.
+  static void integer_panel(const IntegerPanel& block);
+  static void rescaled_panel(const IntegerPanel& block);
+  static void requantized_panel(const IntegerPanel& block);
   static void integer_depthwise(const IntegerDepthwise& given);
 
   // f32 lanes in a vector.
