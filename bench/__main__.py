@@ -62,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
         "--models", type=comma_list(CATALOG), default=MODELS, metavar="A,B", help="names of scripts/models.py"
     )
     add("--measure", type=comma_list(MEASUREMENTS), metavar="A,B", help="see below")
-    add("--seconds", type=float, default=300, help="for the latencies of all models together (default: 300)")
+    add("--seconds", type=float, default=300, help="of latency rounds, for all models (default: 300)")
     add(
         "--package",
         type=Path,

@@ -29,7 +29,6 @@ def contenders(condition: str) -> list[Contender]:
 
 
 def measure(subject: Subject, conditions: Sequence[str], seconds: float) -> dict[str, Any]:
-    deadline = time.monotonic() + seconds
     slots = [(condition, contender) for condition in conditions for contender in contenders(condition)]
     alone = ("one", (OURS, 1, False))
     if alone not in slots:
@@ -44,6 +43,7 @@ def measure(subject: Subject, conditions: Sequence[str], seconds: float) -> dict
         }
         errors = check_outputs(subject, workers)
         order = random.Random(0)
+        deadline = time.monotonic() + seconds
         while len(timings[alone]) < MIN_ROUNDS or time.monotonic() < deadline:
             for condition, contender in order.sample(slots, len(slots)):
                 (spinner.resume if condition == "busy" else spinner.pause)()
