@@ -21,6 +21,8 @@ TIDY, CLANG = "clang-tidy-19", "clang-19"
 # Only these decide what the parser sees. Leaving out the rest also leaves out those that only g++ knows.
 PARSER_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-fno-exceptions", "-fno-rtti", "-pthread")
 PARSER_FLAGS_WITH_VALUE = ("-isystem", "-iquote", "-include")
+# Clang 19 cannot otherwise parse the xarray of Debian 12's xtensor.
+XTENSOR_FLAGS = ["-fno-relaxed-template-template-args", "-Wno-deprecated"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,10 @@ def find_units(sources: list[Path], build: Path) -> list[Unit]:
     if not commands:
         sys.exit(f"tidy.py: no compile_commands.json under {build}; run scripts/test first")
     return [
-        Unit(source, parser_flags(commands[source]) if source in commands else user_flags(source))
+        Unit(
+            source,
+            XTENSOR_FLAGS + (parser_flags(commands[source]) if source in commands else user_flags(source)),
+        )
         for source in sources
     ]
 
