@@ -98,7 +98,7 @@ struct LinearAttention {
 };
 
 // A depthwise convolution over the end of the previous input followed by this one.
-Status convolve_causally(Call& call, UnaryRow swish) {
+Status convolve_causally(Call& call, const UnaryKernel& activation) {
   const Tensor& x = call.in(0);
   const Tensor& weights = call.in(1);
   const Tensor& bias = call.in(2);
@@ -129,8 +129,7 @@ Status convolve_causally(Call& call, UnaryRow swish) {
       const float* taps = weights.data<float>() + row % channels * (kept + 1);
       for (int64_t i = 0; i < length; ++i) y[i] = bias.present() ? bias.data<float>()[row % channels] : 0;
       for (int64_t tap = 0; tap <= kept; ++tap) add_scaled(taps[tap], line + tap, y, length);
-      const float alpha = 1;
-      if (swish != nullptr) swish(y, y, length, &alpha);
+      if (activation.row != nullptr) activation.row(y, y, length, activation.parameters);
     }
   });
   return {};
@@ -153,7 +152,7 @@ WHITTLE_OPERATOR(LinearAttention, 27, "TTT|UTT:T?") {
               attention.query_heads % attention.key_heads == 0,
           "q_num_heads must be a positive multiple of kv_num_heads");
   // A tuning hint.
-  op.node().get_int("chunk_size", 0);
+  static_cast<void>(op.node().get_int("chunk_size", 0));
 
   const DType state_type = op.type(op.has(LinearAttention::kPastState) ? LinearAttention::kPastState : 0);
   op.set_output_type(1, state_type);
@@ -180,7 +179,7 @@ WHITTLE_OPERATOR(CausalConvWithState, 27, "~TT|TT:TT") {
   int activation = 0;
   TRY(op.get_choice("activation", "none|silu|swish", activation));
   return op.dispatch(Types<float>{}, [&]<class T>() {
-    const UnaryRow swish = activation != 0 ? WHITTLE_SIMD(op.isa(), swish) : nullptr;
+    const UnaryKernel swish = {activation != 0 ? WHITTLE_SIMD(op.isa(), swish) : nullptr, {1}};
     return op.bind([swish](Call& call) { return convolve_causally(call, swish); });
   });
 }

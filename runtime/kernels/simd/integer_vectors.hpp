@@ -68,6 +68,7 @@ WHITTLE_INLINE void copy_few(uint8_t* to, const uint8_t* from, int64_t count) {
     return;
   }
   if (count >= kLanes) __builtin_memcpy(to, from, at = kLanes);
+  // Volatile, or the compiler turns the loop back into a call.
   for (; at < count; ++at) to[at] = static_cast<const volatile uint8_t*>(from)[at];
 }
 

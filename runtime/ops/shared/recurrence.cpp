@@ -66,7 +66,7 @@ Status RecurrentAttributes::read(const Setup& op, Span<const GateActivation::Kin
   clip = node.get_float("clip", kInfinity);
   REQUIRE(clip > 0, "attribute 'clip' must be positive");
   // Only says whether Y may be skipped.
-  if (op.opset() < 7) op.flag("output_sequence");
+  if (op.opset() < 7) static_cast<void>(op.flag("output_sequence"));
 
   const Span<const String> names = node.get_strings("activations");
   const size_t each = defaults.size();
