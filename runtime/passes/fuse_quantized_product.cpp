@@ -1,0 +1,94 @@
+// QuantizeLinear(Conv(DequantizeLinear(x), DequantizeLinear(w))) is a QLinearConv, and the same goes for Gemm
+// and MatMul. This has to run before constants are folded, which would turn the weights into f32.
+#include "kernels/bytes.hpp"
+#include "passes/quantized.hpp"
+#include "passes/rewriter.hpp"
+
+namespace whittle {
+namespace {
+
+// The DequantizeLinear that makes `value`, if its scales are constants: one for all, or a vector along
+// `axis`.
+const Node* dequantizer(const Value* value, int64_t axis) {
+  const Node* node = value->producer;
+  if (is_per_tensor(node, "DequantizeLinear")) return node;
+  const bool matches = node != nullptr && node->is("DequantizeLinear") && !node->refused &&
+                       node->constant(1) != nullptr && node->get_int("axis", 1) == axis &&
+                       node->get_int("block_size", 0) == 0;
+  return matches ? node : nullptr;
+}
+
+// Whether the bias is quantized in the units of the product's sums, so that it can be added to them as it is.
+bool is_summable(const Node* bias, const Node& x, const Node& w) {
+  const Tensor* values = bias != nullptr ? bias->constant(0) : nullptr;
+  const Tensor* weights = w.input(0)->constant;
+  if (values == nullptr || weights == nullptr || values->type() != DType::i32 || weights->rank() == 0 ||
+      values->shape() != Shape{weights->dim(0)} ||
+      (bias->input(2) != nullptr && bias->constant(2) == nullptr)) {
+    return false;
+  }
+  const auto scale = [](const Node& node, int64_t index) {
+    const Tensor& scales = *node.constant(1);
+    return index < scales.count() || scales.count() == 1
+               ? scales.data<float>()[min(index, scales.count() - 1)]
+               : -1;
+  };
+  const Tensor* zero_points = bias->constant(2);
+  for (int64_t index = 0; index < values->count(); ++index) {
+    const float unit = scale(x, 0) * scale(w, index);
+    if (!(__builtin_fabsf(scale(*bias, index) - unit) <= 1e-6F * unit)) return false;
+    if (zero_points != nullptr && index < zero_points->count() && zero_points->index(index) != 0)
+      return false;
+  }
+  return true;
+}
+
+// A DequantizeLinear's or QuantizeLinear's zero point, which the fused operators do not let go unsaid.
+Value* zero_point(Rewriter& rewriter, const Node& node, DType type) {
+  static constexpr uint8_t kZero = 0;
+  return node.input(2) != nullptr ? node.input(2) : rewriter.graph.add_constant(Tensor(type, {}, &kZero));
+}
+
+}  // namespace
+
+bool fuse_quantized_product(Rewriter& rewriter, Node& node) {
+  if (!is_per_tensor(&node, "QuantizeLinear") || node.get_int("precision", 0) > static_cast<int>(DType::f32))
+    return false;
+  const Node* product = sole_producer(node.input(0), "Conv");
+  const Value* bias = product != nullptr ? product->input(Fusion::kBiasInput) : nullptr;
+  if (product == nullptr) {
+    // Gemm has become a MatMul and an Add.
+    const Node* sum = node.input(0)->uses == 1 ? plain_producer(node.input(0), "Add") : nullptr;
+    product = sole_producer(sum != nullptr ? sum->input(0) : node.input(0), "MatMul");
+    if (product == nullptr || product->input(Fusion::kBiasInput) != nullptr) return false;
+    bias = sum != nullptr ? sum->input(1) : nullptr;
+  }
+  // Gemm's transposed weights are those of a convolution with no spatial axes.
+  const bool convolves = product->is("Conv") || product->fusion.transposed_right;
+  const char* fused_op = convolves ? "QLinearConv" : "QLinearMatMul";
+  const Node* x = product->input(0)->producer;
+  const Node* w = dequantizer(product->input(1), convolves ? 0 : 1);
+  if (!is_per_tensor(x, "DequantizeLinear") || w == nullptr) return false;
+  if (!convolves && !is_per_tensor(w, "DequantizeLinear") &&
+      (w->input(0)->constant == nullptr || w->input(0)->constant->rank() != 2)) {
+    return false;
+  }
+  const Node* quantized_bias = bias != nullptr ? dequantizer(bias, 0) : nullptr;
+  const DType types[] = {x->input(0)->type.element, w->input(0)->type.element, node.outputs[0]->type.element};
+  if (!is_byte(types[0]) || !is_byte(types[1]) || !is_byte(types[2]) ||
+      (bias != nullptr && !(convolves && is_summable(quantized_bias, *x, *w))) ||
+      !Rewriter::can_emit(fused_op)) {
+    return false;
+  }
+
+  Node& fused =
+      rewriter.make(fused_op,
+                    {x->input(0), x->input(1), zero_point(rewriter, *x, types[0]), w->input(0), w->input(1),
+                     zero_point(rewriter, *w, types[1]), node.input(1), zero_point(rewriter, node, types[2])},
+                    *product);
+  if (bias != nullptr) fused.set_input(rewriter.region, fused.inputs.size(), quantized_bias->input(0));
+  fused.attributes = product->attributes;
+  return Rewriter::replace(node, rewriter.add(fused));
+}
+
+}  // namespace whittle

@@ -1,0 +1,137 @@
+"""The passes over quantized graphs fire where they should and nowhere else, and keep the answer.
+
+Scales are powers of two, so the unfused graph's f32 arithmetic is exact too, and the results must be equal.
+"""
+
+import csv
+
+import numpy as np
+import onnx
+import pytest
+from onnx import parser
+
+from operators.harness import assert_same, graph, onnxruntime, random, reference, run
+
+RNG = np.random.default_rng(0)
+F32 = np.float32
+
+
+def weights(name, shape, axis=0, unit=1 / 16):
+    """Quantized weights, and a bias in `unit` times their scales."""
+    scales = (2.0 ** RNG.integers(-9, -6, shape[axis])).astype(F32)
+    return {
+        name: random(RNG, shape, np.int8, -128, 128),
+        f"{name}s": scales,
+        f"{name}z": random(RNG, shape[axis], np.int8),
+        f"{name}b": random(RNG, shape[axis], np.int32, -900, 900),
+        f"{name}bs": scales * F32(unit),
+    }
+
+
+def layer(op, source, name, result):
+    """An operator between DequantizeLinear and QuantizeLinear, in ONNX's text syntax."""
+    return f"""{name}x = DequantizeLinear({source}, s, z)
+        {name}f = DequantizeLinear<axis=0>({name}, {name}s, {name}z)
+        {name}bf = DequantizeLinear<axis=0>({name}b, {name}bs)  {name}y = {op}({name}x, {name}f, {name}bf)
+        {result} = QuantizeLinear({name}y, s, z) """
+
+
+def model(body, x, constants, outputs="y"):
+    nodes = parser.parse_graph(f"g () => () {{ {body} }}").node
+    constants = {"s": F32(1 / 16), "z": np.uint8(121)} | constants
+    used = {name: np.asarray(constants[name]) for item in nodes for name in item.input if name in constants}
+    return graph(nodes, {"x": x}, outputs.split(), initializers=used)
+
+
+def image(*shape):
+    return random(RNG, shape, np.uint8, 90, 150)
+
+
+BLOCK = (
+    "q = QuantizeLinear(x, s, z) "
+    + layer("Conv<pads=[1,1,1,1], strides=[2,2]>", "q", "a", "first")
+    + layer("Conv<pads=[1,1,1,1], group=24>", "first", "b", "second")
+    + layer("Conv", "second", "c", "third")
+    + """u = DequantizeLinear(first, s, z)  v = DequantizeLinear(third, s, z)  sum = Add(u, v)
+    y = QuantizeLinear(sum, s, z)  yf = DequantizeLinear(y, s, z)  mean = GlobalAveragePool(yf)
+    flat = Flatten(mean)  features = QuantizeLinear(flat, s, z) """
+    + layer("Gemm<transB=1>", "features", "d", "logits")
+)
+BLOCK_WEIGHTS = (
+    weights("a", (24, 3, 3, 3))
+    | weights("b", (24, 1, 3, 3))
+    | weights("c", (24, 24, 1, 1))
+    | weights("d", (5, 24))
+)
+CONV = layer("Conv", "x", "w", "y")
+SQUARE = weights("w", (4, 4, 1, 1))
+MATMUL = """xf = DequantizeLinear(x, s, z)  wf = DequantizeLinear<axis={}>(w, ws, wz)  p = MatMul(xf, wf)
+    y = QuantizeLinear(p, s)"""
+DYNAMIC = """q, qs, qz = DynamicQuantizeLinear(x)  sums = MatMulInteger(q, w, qz, wz)  f = Cast<to=1>(sums)
+    scales = Mul(qs, {})  m = Mul(f, scales)  y = Add({}, m)"""
+DENSE = weights("w", (70, 37), 1) | {"b": random(RNG, 37), "rows": random(RNG, (5, 1))}
+TOKENS = random(RNG, (2, 5, 70))
+TABLE = "t = DequantizeLinear<axis=0>(w, {})  y = Gather<axis=1>(t, x)"
+INDICES = np.array([[1, -1], [0, 1]])
+
+# name: (those of the quantized passes that change the graph, the model)
+CASES = {
+    "residual block": (
+        "fuse_quantized_product",
+        model(BLOCK, random(RNG, (2, 3, 8, 16)), BLOCK_WEIGHTS, "y logits second"),
+    ),
+    "convolution": ("fuse_quantized_product", model(CONV, image(1, 4, 3, 5), SQUARE)),
+    "bias in other units": ("", model(CONV, image(1, 4, 3, 5), weights("w", (4, 4, 1, 1), unit=1 / 4))),
+    "scales along the inputs": (
+        "",
+        model(CONV.replace("axis=0>(w,", "axis=1>(w,"), image(1, 4, 3, 5), SQUARE),
+    ),
+    "real result that is an output": ("", model(CONV, image(1, 4, 3, 5), SQUARE, "y wy")),
+    "gemm with a factor": (
+        "",
+        model(layer("Gemm<transB=1, alpha=2.0>", "x", "w", "y"), image(3, 6), weights("w", (5, 6))),
+    ),
+    "matmul": ("fuse_quantized_product", model(MATMUL.format(1), image(2, 3, 6), weights("w", (6, 6), 1))),
+    "matmul with scales along the depth": ("", model(MATMUL.format(0), image(2, 3, 6), weights("w", (6, 6)))),
+    "dynamic": ("fuse_scaled_matmul", model(DYNAMIC.format("ws", "b"), TOKENS, DENSE)),
+    "dynamic with one scale and no bias": (
+        "fuse_scaled_matmul",
+        model(DYNAMIC.format("s", "rows"), TOKENS, DENSE),
+    ),
+    "dynamic with scales along the rows": ("", model(DYNAMIC.format("rows", "b"), TOKENS, DENSE)),
+    "table": ("gather_quantized", model(TABLE.format("s"), INDICES, SQUARE)),
+    "table with a scale for each row": ("", model(TABLE.format("ws, wz"), INDICES, SQUARE)),
+}
+PASSES = {"fuse_quantized_product", "fuse_scaled_matmul", "gather_quantized"}
+
+
+@pytest.fixture(scope="module")
+def gates(cc, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("quantized")
+    found = {}
+    for index, (name, (_, case)) in enumerate(CASES.items()):
+        onnx.save(case.model, folder / f"{index}.onnx")
+        cc("cc-collect", "-o", folder / str(index), "-m", folder / f"{index}.onnx")
+        (stats,) = folder.glob(f"{index}.pid*.csv")
+        with stats.open() as rows:
+            found[name] = {row["name"] for row in csv.DictReader(rows)}
+    return found
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_exactly_these_passes_change_the_graph(name, gates):
+    assert gates[name] & PASSES == set(CASES[name][0].split())
+
+
+def test_a_quantized_network_needs_no_float_product(gates):
+    assert {"QLinearConv", "QLinearConv.depthwise", "channels_last"} <= gates["residual block"]
+    assert not {"Conv", "MatMul"} & gates["residual block"]
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": 0}, {"isa": "baseline"}, {"threads": 3}], ids=str)
+@pytest.mark.parametrize("name", CASES)
+def test_answer_is_that_of_the_unfused_graph(name, options):
+    case = CASES[name][1]
+    # onnxruntime's 8-bit product saturates on AVX2 with weights this large.
+    expected = reference(case) if name.startswith("dynamic") else onnxruntime(case)
+    assert_same(run(case, **options), expected, 0)
