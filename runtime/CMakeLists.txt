@@ -8,10 +8,13 @@ include(cmake/InstructionSets.cmake)
 include(cmake/Operators.cmake)
 include(cmake/Package.cmake)
 
-file(GLOB base_sources CONFIGURE_DEPENDS base/*.cpp)
+# Escaped, because the path may hold brackets.
+cc_impl_escape_glob("${PROJECT_SOURCE_DIR}" here)
+file(GLOB base_sources CONFIGURE_DEPENDS "${here}/base/*.cpp")
 file(GLOB control_sources CONFIGURE_DEPENDS
-  api/*.cpp graph/*.cpp onnx/*.cpp ops/framework/*.cpp ops/shared/*.cpp passes/*.cpp session/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+  "${here}/api/*.cpp" "${here}/graph/*.cpp" "${here}/onnx/*.cpp" "${here}/ops/framework/*.cpp"
+  "${here}/ops/shared/*.cpp" "${here}/passes/*.cpp" "${here}/session/*.cpp")
+file(GLOB kernel_sources CONFIGURE_DEPENDS "${here}/kernels/*.cpp")
 
 whittle_object_library(whittle_base -Os ${base_sources})
 whittle_object_library(whittle_control -Os ${control_sources})

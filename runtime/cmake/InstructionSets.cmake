@@ -52,6 +52,10 @@ function(whittle_add_simd out source)
   # Highway's AVX2 target asks for AES and CLMUL unless told not to, and quietly falls back to 128 bits.
   set(flags_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -DHWY_DISABLE_PCLMUL_AES)
   set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512cd)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    # Highway 1.0.3 does not compile without this. The kernels use no such instruction, so any CPU runs them.
+    set(flags_baseline -march=armv8-a+crypto)
+  endif()
   set(targets "")
   foreach(isa IN LISTS WHITTLE_ISAS)
     whittle_object_library(whittle_simd_${isa} -O2 ${source})

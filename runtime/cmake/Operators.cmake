@@ -1,6 +1,7 @@
 # Adds the operator families of ops/ to a target, and the table that lists their operators.
 function(whittle_add_operators target)
-  file(GLOB families CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ops/*.cpp")
+  cc_impl_escape_glob("${PROJECT_SOURCE_DIR}/ops" ops)
+  file(GLOB families CONFIGURE_DEPENDS "${ops}/*.cpp")
   foreach(family IN LISTS families)
     cmake_path(GET family STEM name)
     cc_gated_sources(${target} DOMAIN ops_${name} SOURCES "${family}")

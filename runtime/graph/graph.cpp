@@ -4,6 +4,17 @@
 
 namespace whittle {
 
+Status Value::fetch() {
+  if (stored == nullptr) return {};
+  File external;
+  if (stored->file == nullptr) TRY(external.open(stored->path));
+  TRY(constant->allocate(nullptr, constant->type(), constant->shape()));
+  TRY((stored->file != nullptr ? *stored->file : external)
+          .read(stored->offset, constant->data(), constant->bytes()));
+  stored = nullptr;
+  return {};
+}
+
 Value* current(Value* value) {
   while (value != nullptr && value->replacement != nullptr) value = value->replacement;
   return value;

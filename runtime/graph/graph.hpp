@@ -4,6 +4,7 @@
 
 #include <cc/gates.h>
 
+#include "base/file.hpp"
 #include "base/region.hpp"
 #include "base/tensor.hpp"
 
@@ -24,6 +25,15 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
+// Where a constant's data is until something needs it. Weights that get packed are read one at a time, so a
+// load touches little more memory than it keeps.
+struct Stored {
+  // The model's own file, or null for the external one at `path`.
+  const File* file;
+  const char* path;
+  size_t offset;
+};
+
 struct Value {
   const char* name = "";
   Type type;
@@ -36,8 +46,9 @@ struct Value {
   // Where a run keeps the value.
   uint32_t slot = 0;
   Node* producer = nullptr;
-  // Non-null if the value is known at load.
+  // Non-null if the value is known at load. It has a type and shape but no data while `stored` is set.
   Tensor* constant = nullptr;
+  const Stored* stored = nullptr;
   // The constant as a kernel packed it, and a number for how, so that its other users need no copy.
   const Tensor* packed = nullptr;
   int64_t packing = 0;
@@ -45,6 +56,9 @@ struct Value {
   Value* replacement = nullptr;
   // For the pass that is running; Graph::link() clears it.
   Value* twin = nullptr;
+
+  // Reads a constant's data if it is still in its file.
+  Status fetch();
 };
 
 // A single number or string is a list of one.
@@ -120,8 +134,9 @@ struct Node {
   // Null if skipped or past the end.
   Value* input(size_t index) const;
   Value* output(size_t index) const;
-  // Null unless that input is a constant.
+  // Null unless that input is a constant. The second is cheaper, since it leaves the data in the file.
   const Tensor* constant(size_t index) const;
+  const Shape* constant_shape(size_t index) const;
   // True if that input is a constant of one f32, or is skipped, which leaves `number` as it is.
   bool constant_float(size_t index, float& number) const;
   void set_input(Region& region, size_t index, Value* value);

@@ -28,8 +28,16 @@ Value* Node::input(size_t index) const { return index < input_count() ? inputs[i
 Value* Node::output(size_t index) const { return index < outputs.size() ? outputs[index] : nullptr; }
 
 const Tensor* Node::constant(size_t index) const {
+  Value* value = input(index);
+  if (value == nullptr) return nullptr;
+  // If reading fails, preparing the node will try again and report why.
+  value->fetch().discard();
+  return value->stored == nullptr ? value->constant : nullptr;
+}
+
+const Shape* Node::constant_shape(size_t index) const {
   const Value* value = input(index);
-  return value != nullptr ? value->constant : nullptr;
+  return value != nullptr && value->constant != nullptr ? &value->constant->shape() : nullptr;
 }
 
 bool Node::constant_float(size_t index, float& number) const {

@@ -78,6 +78,7 @@ class WinogradConv {
 
  private:
   Gemm gemm_;
+  void (*filter_)(const float* taps, int64_t tap_stride, float* points, int64_t point_stride, int64_t count);
   void (*input_)(const WinogradTile& tile);
   void (*output_)(const WinogradTile& tile);
 };

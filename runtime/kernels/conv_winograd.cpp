@@ -13,27 +13,6 @@ constexpr int64_t kMostTiles = 54;
 // Keeps a tile's points from falling into the same cache sets when the channels are a power of two.
 constexpr int64_t kSkew = 16;
 
-// A filter's three taps as a polynomial, valued at each point and divided by the product of that point's
-// distances from the others.
-void filter_to_points(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
-                      int64_t count) {
-  constexpr float kNear2 = kWinogradNear * kWinogradNear;
-  constexpr float kFar2 = kWinogradFar * kWinogradFar;
-  constexpr float kNearScale = 1 / (2 * kNear2 * (kNear2 - kFar2));
-  constexpr float kFarScale = 1 / (2 * kFar2 * (kFar2 - kNear2));
-  for (int64_t i = 0; i < count; ++i) {
-    const float first = taps[i];
-    const float middle = taps[tap_stride + i];
-    const float last = taps[2 * tap_stride + i];
-    points[i] = first * (1 / (kNear2 * kFar2));
-    points[point_stride + i] = (first + last * kNear2 + middle * kWinogradNear) * kNearScale;
-    points[2 * point_stride + i] = (first + last * kNear2 - middle * kWinogradNear) * kNearScale;
-    points[3 * point_stride + i] = (first + last * kFar2 + middle * kWinogradFar) * kFarScale;
-    points[4 * point_stride + i] = (first + last * kFar2 - middle * kWinogradFar) * kFarScale;
-    points[5 * point_stride + i] = last;
-  }
-}
-
 struct Corner {
   int64_t image;
   int64_t y;
@@ -43,7 +22,10 @@ struct Corner {
 }  // namespace
 
 WinogradConv::WinogradConv(Isa isa)
-    : gemm_(isa), input_(WHITTLE_SIMD(isa, winograd_input)), output_(WHITTLE_SIMD(isa, winograd_output)) {}
+    : gemm_(isa),
+      filter_(WHITTLE_SIMD(isa, winograd_filter)),
+      input_(WHITTLE_SIMD(isa, winograd_input)),
+      output_(WHITTLE_SIMD(isa, winograd_output)) {}
 
 int64_t WinogradConv::packed_size(const Filters& filters) const {
   return kWinogradPoints * gemm_.packed_size(filters.group_channels(), filters.count());
@@ -63,9 +45,9 @@ Status WinogradConv::pack(const Filters& filters, const float* weights, float* p
       gemm_.pack(weights + filter * channels * 9 + tap, channels,
                  min(gemm_.panel_width(), filters.count() - filter), 9, channels * 9, taps + tap * panel);
     }
-    filter_to_points(taps, 3 * panel, half, 3 * panel, 3 * panel);
+    filter_(taps, 3 * panel, half, 3 * panel, 3 * panel);
     for (int64_t y = 0; y < kWinogradIn; ++y)
-      filter_to_points(half + y * 3 * panel, panel, packed + y * kWinogradIn * matrix, matrix, panel);
+      filter_(half + y * 3 * panel, panel, packed + y * kWinogradIn * matrix, matrix, panel);
   }
   return {};
 }

@@ -33,6 +33,28 @@ void locate_rows(const Product& product, int64_t first, int64_t count, const flo
   }
 }
 
+void copy_square(const float* from, int64_t row_stride, int64_t column_stride, int64_t rows, int64_t columns,
+                 float* to, int64_t to_stride) {
+  int64_t column = 0;
+  for (; column + 4 <= columns; column += 4) {
+    const float* in = from + column * column_stride;
+    for (int64_t row = 0; row < rows; ++row, in += row_stride) {
+      using Four = float __attribute__((vector_size(16)));
+      Four four;
+      if (column_stride == 1) {
+        copy_bytes(&four, in, sizeof(four));
+      } else {
+        four = Four{in[0], in[column_stride], in[2 * column_stride], in[3 * column_stride]};
+      }
+      copy_bytes(to + row * to_stride + column, &four, sizeof(four));
+    }
+  }
+  for (; column < columns; ++column) {
+    for (int64_t row = 0; row < rows; ++row)
+      to[row * to_stride + column] = from[row * row_stride + column * column_stride];
+  }
+}
+
 // The size of the pieces when `total` is cut evenly into pieces of at most about `most`.
 int64_t even_piece(int64_t total, int64_t most, int64_t multiple) {
   return round_up(ceil_div(total, ceil_div(total, most)), multiple);
@@ -45,15 +67,18 @@ Gemm::Gemm(Isa isa)
 
 void Gemm::pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride,
                 int64_t column_stride, float* packed) const {
-  for (int64_t first = 0; first < columns; first += panel_width_) {
-    const int64_t width = min(panel_width_, columns - first);
-    if (width < panel_width_) zero_bytes(packed, depth * panel_width_ * sizeof(float));
-    const float* from = right + first * column_stride;
-    for (int64_t k = 0; k < depth; ++k, from += depth_stride, packed += panel_width_) {
-      if (column_stride == 1) {
-        copy_bytes(packed, from, width * sizeof(float));
-      } else {
-        for (int64_t column = 0; column < width; ++column) packed[column] = from[column * column_stride];
+  // In squares, so that the cache lines and pages of both sides are used up while they are at hand.
+  constexpr int64_t kDepthStep = 16;
+  const int64_t column_step = column_stride == 1 ? 64 * panel_width_ : panel_width_;
+  if (columns % panel_width_ != 0) {
+    zero_bytes(packed + columns / panel_width_ * panel_width_ * depth, depth * panel_width_ * sizeof(float));
+  }
+  for (int64_t start = 0; start < columns; start += column_step) {
+    for (int64_t k = 0; k < depth; k += kDepthStep) {
+      for (int64_t first = start; first < min(start + column_step, columns); first += panel_width_) {
+        copy_square(right + k * depth_stride + first * column_stride, depth_stride, column_stride,
+                    min(kDepthStep, depth - k), min(panel_width_, columns - first),
+                    packed + first * depth + k * panel_width_, panel_width_);
       }
     }
   }

@@ -143,10 +143,12 @@ class Reader {
     for (Fields field = source_.fields(message); field.next();) {
       if (field.number != kInitializer && field.number != kSparseInitializer) continue;
       TensorFromFile read;
+      read.may_wait = field.number == kInitializer;
       TRY((field.number == kInitializer ? read_tensor : read_sparse_tensor)(source_, field.bytes, read));
       Value* value = nullptr;
       TRY(define(scope, read.name, value));
       value->type.element = read.type;
+      value->stored = read.stored;
       if (read.tensor.present()) graph.set_constant(*value, read.tensor);
     }
     for (Fields field = source_.fields(message); field.next();) {

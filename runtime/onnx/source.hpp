@@ -33,6 +33,9 @@ struct TensorFromFile {
   Bytes name;
   DType type = DType::undefined;
   Tensor tensor;
+  // Set by the caller to let a large tensor's data stay in its file, which `stored` then says.
+  bool may_wait = false;
+  const Stored* stored = nullptr;
 };
 Status read_tensor(Source& source, Bytes message, TensorFromFile& result);
 Status read_sparse_tensor(Source& source, Bytes message, TensorFromFile& result);

@@ -25,6 +25,9 @@ enum TensorField : uint8_t {
   kDataLocation = 14,
 };
 
+// In bytes. A smaller one is copied from the mapping, whose pages around it are resident anyway.
+constexpr size_t kLargeTensor = 4096;
+
 // In the file, where sub-byte elements are packed.
 size_t bits_of(DType type) {
   if (type == DType::u4 || type == DType::i4 || type == DType::f4e2m1) return 4;
@@ -47,6 +50,17 @@ bool stays_in_folder(const char* path) {
     if (part[0] == '.' && part[1] == '.' && (part[2] == '/' || part[2] == '\0')) return false;
   }
   return true;
+}
+
+Status read_from_file(Source& source, const Stored& where, const File& file, const Shape& shape, size_t size,
+                      TensorFromFile& result) {
+  if (result.may_wait && result.type == DType::f32 && size >= kLargeTensor) {
+    result.tensor = Tensor(result.type, shape, nullptr);
+    result.stored = source.model.region.make<Stored>(where);
+    return {};
+  }
+  TRY(result.tensor.allocate(nullptr, result.type, shape));
+  return file.read(where.offset, result.tensor.data(), size);
 }
 
 Status read_external(Source& source, Bytes message, const Shape& shape, size_t size, TensorFromFile& result) {
@@ -73,8 +87,8 @@ Status read_external(Source& source, Bytes message, const Shape& shape, size_t s
   File file;
   TRY(file.open(path));
   REQUIRE(offset <= file.size() && size <= file.size() - offset, "its data file '%s' is cut short", path);
-  TRY(result.tensor.allocate(nullptr, result.type, shape));
-  return file.read(offset, result.tensor.data(), size);
+  const Stored where{nullptr, source.model.region.copy_text(path, std::strlen(path)), offset};
+  return read_from_file(source, where, file, shape, size, result);
 }
 
 // Data in the typed fields, where each number gives the low bytes of one element.
@@ -129,13 +143,13 @@ Status read_data(Source& source, Bytes message, TensorFromFile& result) {
     // An element takes at least two bits of the file, so a false shape cannot claim much memory.
     REQUIRE(raw.empty() ? static_cast<size_t>(shape.count()) <= 4 * message.size() : raw.size() == size,
             "its data has %zu bytes, but its shape needs %zu", raw.size(), size);
-    TRY(tensor.allocate(nullptr, type, shape));
-    if (raw.empty()) {
-      TRY(read_listed(source, message, size, tensor));
-    } else if (source.file != nullptr && size >= 4096) {
-      TRY(source.file->read(raw.begin() - source.bytes.begin(), tensor.data(), size));
+    if (source.file != nullptr && raw.size() >= kLargeTensor) {
+      const Stored where{source.file, nullptr, static_cast<size_t>(raw.begin() - source.bytes.begin())};
+      TRY(read_from_file(source, where, *source.file, shape, size, result));
     } else {
-      copy_bytes(tensor.data(), raw.begin(), size);
+      TRY(tensor.allocate(nullptr, type, shape));
+      copy_bytes(tensor.data(), raw.begin(), raw.size());
+      if (raw.empty()) TRY(read_listed(source, message, size, tensor));
     }
   }
   if (bits < 8) unpack(tensor, bits);

@@ -1,4 +1,6 @@
 // MatMul and Gemm. In f32 both run on the packed product, with a constant right operand packed at load.
+#include <cinttypes>
+
 #include "kernels/elementwise.hpp"
 #include "kernels/gemm.hpp"
 #include "ops/framework/operator.hpp"
@@ -90,6 +92,27 @@ class FloatProduct {
     return tail_.finish(call);
   }
 
+  // Reads columns of the packed operand as the rows that they are in its transpose.
+  Status gather(Call& call) const {
+    const Tensor& indices = call.in(0);
+    const int64_t count = packed_shape_[0];
+    const int64_t depth = packed_shape_[1];
+    const int64_t width = gemm_.panel_width();
+    Shape shape = indices.shape();
+    shape.push(depth);
+    TRY(call.allocate(0, shape));
+    float* out = call.out().data<float>();
+    for (int64_t at = 0; at < indices.count(); ++at) {
+      int64_t row = indices.index(at);
+      REQUIRE(row >= -count && row < count, "index %" PRId64 " is out of range for %" PRId64 " rows", row,
+              count);
+      row += row < 0 ? count : 0;
+      const float* column = packed_ + row / width * width * depth + row % width;
+      for (int64_t k = 0; k < depth; ++k) *out++ = column[k * width];
+    }
+    return {};
+  }
+
  private:
   void pack(const float* right, int64_t depth, int64_t columns, float* packed) const {
     gemm_.pack(right, depth, columns, transposed_ ? 1 : columns, transposed_ ? depth : 1, packed);
@@ -168,10 +191,10 @@ Value* scaled(Setup& op, Value* value, float factor) {
 }
 
 // A bias that the product can start its sums from.
-bool is_column_bias(const Tensor* bias, const Tensor* right, bool transposed) {
+bool is_column_bias(const Tensor* bias, const Shape* right, bool transposed) {
   return bias != nullptr && right != nullptr && right->rank() == 2 && bias->type() == DType::f32 &&
          bias->rank() <= 2 && bias->count() == bias->shape().back() &&
-         bias->count() == right->dim(transposed ? 0 : 1);
+         bias->count() == right->back(transposed ? 1 : 0);
 }
 
 }  // namespace
@@ -179,6 +202,15 @@ bool is_column_bias(const Tensor* bias, const Tensor* right, bool transposed) {
 WHITTLE_OPERATOR(MatMul, 1, "~TT:T") {
   return op.dispatch(kProductTypes,
                      [&]<class T>() { return bind_product<T>(op, op.node().fusion.transposed_right); });
+}
+
+// Gather(table, indices) along the first axis, with its operands swapped, of a table that a product also
+// packs.
+WHITTLE_OPERATOR_IN(internal, PackedGather, 1, "If:f") {
+  FloatProduct product(op, true);
+  TRY(op.input(1)->fetch());
+  TRY(product.pack_constant(op));
+  return op.bind([product](Call& call) { return product.gather(call); });
 }
 
 WHITTLE_OPERATOR(Gemm, 1, "~!TT|T:T") {
@@ -192,7 +224,7 @@ WHITTLE_OPERATOR(Gemm, 1, "~!TT|T:T") {
   Value* product = op.emit("MatMul", {left, op.input(1)});
   Node* node = product->producer;
   node->fusion.transposed_right = transposed;
-  if (alpha == 1 && beta == 1 && is_column_bias(op.constant(2), op.constant(1), transposed)) {
+  if (alpha == 1 && beta == 1 && is_column_bias(op.constant(2), op.node().constant_shape(1), transposed)) {
     node->set_input(op.region(), Fusion::kBiasInput, op.input(2));
     return op.result(0, product);
   }

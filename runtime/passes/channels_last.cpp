@@ -6,6 +6,7 @@
 #include "kernels/strided.hpp"
 #include "kernels/window.hpp"
 #include "passes/batch_norm.hpp"
+#include "passes/quantized.hpp"
 #include "passes/rewriter.hpp"
 
 namespace whittle {
@@ -46,11 +47,11 @@ bool convert(Rewriter& rewriter, Node& node, int rank) {
 }
 
 bool convert_conv(Rewriter& rewriter, Node& node) {
-  const Tensor* weights = node.constant(1);
+  const Shape* weights = node.constant_shape(1);
   if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;
   const int rank = weights->rank();
   Value* input = node.input(0);
-  if (input->twin == nullptr && max(weights->dim(1), node.get_int("group", 1)) >= kLeastChannelsToTranspose) {
+  if (input->twin == nullptr && max((*weights)[1], node.get_int("group", 1)) >= kLeastChannelsToTranspose) {
     input->twin = transposed(rewriter, input, to_channels_last(rank), node);
     input->twin_rank = rank;
   }
@@ -58,6 +59,17 @@ bool convert_conv(Rewriter& rewriter, Node& node) {
   node.fusion.channels_last_output = true;
   if (input->twin != nullptr) node.inputs[0] = input->twin;
   return convert(rewriter, node, rank);
+}
+
+// Its kernel transposes an input that is not channels last yet.
+bool convert_quantized_conv(Rewriter& rewriter, Node& node) {
+  const Shape* weights = node.constant_shape(3);
+  if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;
+  Value* twin = node.input(0)->twin;
+  node.fusion.channels_last_input = twin != nullptr;
+  node.fusion.channels_last_output = true;
+  if (twin != nullptr) node.inputs[0] = twin;
+  return convert(rewriter, node, weights->rank());
 }
 
 // The rank of the node's inputs if each has a twin of that rank or is a constant that broadcasts; else 0.
@@ -81,6 +93,7 @@ bool convert_operands(Rewriter& rewriter, Node& node, int rank) {
       input = input->twin;
       continue;
     }
+    if (!rewriter.check(input->fetch())) return false;
     const Tensor& constant = *input->constant;
     Shape shape = Shape::filled(rank - constant.rank(), 1);
     shape.append(constant.shape());
@@ -136,6 +149,7 @@ bool convert_batch_norm(Rewriter& rewriter, Node& node, int rank) {
 
 bool channels_last(Rewriter& rewriter, Node& node) {
   if (is_open(node, "Conv")) return convert_conv(rewriter, node);
+  if (node.is("QLinearConv")) return convert_quantized_conv(rewriter, node);
   if (is_open(node, "Concat")) return convert_concat(rewriter, node);
   if (is_one_of(node, "Add\0Sub\0Mul\0Div\0Sum\0Max\0Min\0PRelu\0")) {
     const int rank = node.opset >= 7 ? common_rank(node, true) : 0;
@@ -149,7 +163,8 @@ bool channels_last(Rewriter& rewriter, Node& node) {
   if (is_open(node, "BatchNormalization")) return convert_batch_norm(rewriter, node, rank);
   if (is_one_of(node, "MaxPool\0AveragePool\0GlobalAveragePool\0GlobalMaxPool\0")) {
     node.fusion.channels_last_input = true;
-  } else if (!is_one_of(
+  } else if (!is_per_tensor(&node, "QuantizeLinear") && !is_per_tensor(&node, "DequantizeLinear") &&
+             !is_one_of(
                  node,
                  "Relu\0Clip\0Sigmoid\0Tanh\0Gelu\0Swish\0HardSwish\0HardSigmoid\0LeakyRelu\0Elu\0Mish\0")) {
     return false;

@@ -14,6 +14,7 @@ bool follows_channels(const Tensor& constant, int rank, int64_t channels) {
 
 // The data of a constant input, which from now on only this node has. Null if memory ran out.
 float* own_input(Rewriter& rewriter, Node& node, size_t index) {
+  if (!rewriter.check(node.input(index)->fetch())) return nullptr;
   if (node.input(index)->uses > 1)
     node.set_input(rewriter.region, index, rewriter.graph.add_constant(*node.constant(index)));
   Tensor& tensor = *node.input(index)->constant;
@@ -30,12 +31,13 @@ bool fold_into_conv(Rewriter& rewriter, Node& node) {
   if (!normalizes && !multiplies && !is_plain(node, "Add")) return false;
   Value* result = node.input(normalizes || node.constant(1) != nullptr ? 0 : 1);
   Node* conv = sole_producer(result, "Conv");
-  if (conv == nullptr || conv->constant(1) == nullptr || conv->constant(1)->rank() < 3) return false;
-  const Shape shape = conv->constant(1)->shape();
+  if (conv == nullptr || conv->constant_shape(1) == nullptr || conv->constant_shape(1)->rank() < 3)
+    return false;
+  const Shape shape = *conv->constant_shape(1);
   const int64_t channels = shape[0];
   if (conv->input(2) != nullptr && (conv->constant(2) == nullptr || conv->constant(2)->count() != channels))
     return false;
-  const Tensor* operand = normalizes ? nullptr : other_operand(&node, result)->constant;
+  const Tensor* operand = normalizes ? nullptr : node.constant(node.input(0) == result ? 1 : 0);
   if (normalizes ? norm.channels() != channels
                  : operand == nullptr || !follows_channels(*operand, shape.rank(), channels))
     return false;

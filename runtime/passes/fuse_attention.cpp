@@ -68,7 +68,7 @@ Value* without_nan_guard(const Value* value) {
 
 bool is_plain_product(const Node* node) {
   return node != nullptr && is_plain(*node, "MatMul") && node->inputs.size() == 2 &&
-         !node->fusion.transposed_right && node->constant(1) == nullptr;
+         !node->fusion.transposed_right && node->constant_shape(1) == nullptr;
 }
 
 // The product of the queries and keys behind `scores`, with the mask if there is one.

@@ -11,7 +11,7 @@ bool fuse_bias(Rewriter& rewriter, Node& node) {
     if (product == nullptr || !product->is("MatMul") || product->inputs.size() > Fusion::kBiasInput ||
         bias->constant == nullptr ||
         bias->constant->shape() !=
-            Shape{product->constant(1)->dim(product->fusion.transposed_right ? 0 : 1)}) {
+            Shape{product->constant_shape(1)->back(product->fusion.transposed_right ? 1 : 0)}) {
       continue;
     }
     product->set_input(rewriter.region, Fusion::kBiasInput, bias);

@@ -7,7 +7,7 @@ namespace {
 bool takes_residual(const Node& node) {
   if (node.input(Fusion::kResidualInput) != nullptr) return false;
   // The depthwise kernel takes none, and is worth more.
-  return node.is("MatMul") || (node.fusion.channels_last_output && node.constant(1)->dim(1) > 1);
+  return node.is("MatMul") || (node.fusion.channels_last_output && (*node.constant_shape(1))[1] > 1);
 }
 
 }  // namespace

@@ -7,16 +7,20 @@
 #include CC_DOMAIN(passes)
 
 // In the order that they run. Each is a function in the file of its name, and a gate of that name.
-#define WHITTLE_PASSES(PASS) \
-  PASS(fold_constants)       \
-  PASS(fuse_layer_norm)      \
-  PASS(fuse_gelu)            \
-  PASS(fuse_swish)           \
-  PASS(fuse_attention)       \
-  PASS(fold_into_conv)       \
-  PASS(channels_last)        \
-  PASS(fuse_bias)            \
-  PASS(fuse_residual)        \
+#define WHITTLE_PASSES(PASS)   \
+  PASS(fuse_quantized_product) \
+  PASS(gather_quantized)       \
+  PASS(share_transposed)       \
+  PASS(fold_constants)         \
+  PASS(fuse_scaled_matmul)     \
+  PASS(fuse_layer_norm)        \
+  PASS(fuse_gelu)              \
+  PASS(fuse_swish)             \
+  PASS(fuse_attention)         \
+  PASS(fold_into_conv)         \
+  PASS(channels_last)          \
+  PASS(fuse_bias)              \
+  PASS(fuse_residual)          \
   PASS(fuse_activation)
 
 namespace whittle {

@@ -63,8 +63,9 @@ Value* without_scalar(const Value* value, const char* op, float& scalar) {
   const Node* node = plain_producer(value, op);
   if (node == nullptr) return nullptr;
   for (size_t side = same(op, "Add") || same(op, "Mul") ? 0 : 1; side < 2; ++side) {
-    const Tensor* constant = node->constant(side);
-    if (constant != nullptr && constant->rank() == 0 && node->constant_float(side, scalar)) return node->inputs[1 - side];
+    const Shape* shape = node->constant_shape(side);
+    if (shape != nullptr && shape->rank() == 0 && node->constant_float(side, scalar))
+      return node->inputs[1 - side];
   }
   return nullptr;
 }
@@ -84,7 +85,8 @@ Node* fusable_producer(const Value* value) {
   Node* node = sole_producer(value, "Conv");
   if (node == nullptr) {
     node = sole_producer(value, "MatMul");
-    if (node == nullptr || node->constant(1) == nullptr || node->constant(1)->rank() != 2) return nullptr;
+    if (node == nullptr || node->constant_shape(1) == nullptr || node->constant_shape(1)->rank() != 2)
+      return nullptr;
   }
   const Fusion& fusion = node->fusion;
   return fusion.activation == nullptr && fusion.low == -kInfinity && fusion.high == kInfinity ? node

@@ -52,6 +52,7 @@ Status compile(Loader& loader, Graph& graph) {
   TRY(loader.lower(graph));
   if (loader.options.optimize) TRY(run_passes(loader, graph));
   for (Node* node : graph.nodes) TRY(node->blame(loader.prepare(graph, *node)));
+  for (const Port& port : graph.outputs) TRY(port.value->fetch());
   plan_slots(graph);
   return {};
 }

@@ -46,6 +46,14 @@ MASKED_ROW = np.where(np.arange(7)[:, None] == 2, -np.inf, np.zeros((7, 11))).as
 # name: (the passes that change the graph, the model)
 CASES = {
     "constants": ("fold_constants", model("c = Mul(two, three)  y = Add(x, c)", {"x": (3,)})),
+    "tied embedding": (
+        "share_transposed",
+        model(
+            "e = Gather(table, tokens)  r = Abs(e)  t = Transpose(table)  y = MatMul(r, t)",
+            {"tokens": np.array([[0, 36, -1], [17, 16, -37]])},
+            {"table": (37, 5)},
+        ),
+    ),
     "layer norm": ("fuse_layer_norm", model(LAYER_NORM.format(-1), {"x": (3, 5, 32)}, NORM, 13)),
     "norm along another axis": ("", model(LAYER_NORM.format(1), {"x": (3, 5, 32)}, NORM, 13)),
     "gelu": ("fuse_gelu", model(ERF_GELU.format("root2"), {"x": (37,)})),

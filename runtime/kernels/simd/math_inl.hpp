@@ -18,7 +18,7 @@ WHITTLE_INLINE Floats polynomial(Floats x, float highest, Rest... rest) {
 constexpr float kRoundingShift = 0x1.8p23F + 127;
 constexpr float kLog2E = 1.44269504F;
 
-// 2^n from n + kRoundingShift, for n in [-126, 127]; 0 for -127.
+// 2^n from n + kRoundingShift, for n in [-126, 127]; 0 for -127 and infinity for 128.
 WHITTLE_INLINE Floats power_of_two(Floats shifted) {
   return hn::BitCast(kF32, hn::ShiftLeft<23>(hn::BitCast(kI32, shifted)));
 }
@@ -54,9 +54,11 @@ WHITTLE_INLINE Floats exp2_of_negative(Floats x) {
          power_of_two(shifted);
 }
 
-WHITTLE_INLINE Floats sigmoid_of(Floats x) {
-  const Floats e = exp_of_negative(hn::Or(x, splat(-0.0F)));
-  return hn::IfThenElse(x < splat(0), e, splat(1)) / (splat(1) + e);
+// 1 + e^-x, which is infinite below -88.4.
+WHITTLE_INLINE Floats one_over_sigmoid(Floats x) {
+  const Floats exponent = between(hn::Neg(x), splat(-88), splat(88.5F));
+  const Floats shifted = hn::MulAdd(exponent, splat(kLog2E), splat(kRoundingShift));
+  return hn::MulAdd(exp_reduced(exponent, shifted - splat(kRoundingShift)), power_of_two(shifted), splat(1));
 }
 
 // Relative error 4e-9 in the polynomial, which takes over where 1 - e would cancel.
@@ -92,7 +94,8 @@ WHITTLE_INLINE Floats gelu_of(Floats x) {
 // (1 + tanh u) / 2 is sigmoid(2u).
 WHITTLE_INLINE Floats gelu_tanh_of(Floats x) {
   constexpr float kTwiceRootOfTwoOverPi = 1.59576912F;
-  return x * sigmoid_of(x * polynomial(x * x, kTwiceRootOfTwoOverPi * 0.044715F, kTwiceRootOfTwoOverPi));
+  return x /
+         one_over_sigmoid(x * polynomial(x * x, kTwiceRootOfTwoOverPi * 0.044715F, kTwiceRootOfTwoOverPi));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The input and output transforms of Winograd's F(4x4, 3x3): each is a 1-D transform down the columns and
+// The transforms of Winograd's F(4x4, 3x3): each is a 1-D transform down the columns and
 // then along the rows. The last vector of channels steps back to stay inside.
 #pragma once
 
@@ -46,6 +46,28 @@ WHITTLE_INLINE void from_points(Read read, Write write) {
 }
 
 }  // namespace
+
+// The taps as a polynomial, valued at each point and divided by the product of that point's distances from
+// the others.
+template <Isa Target>
+void Simd<Target>::winograd_filter(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
+                                   int64_t count) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Floats first = load(taps + i);
+    const Floats middle = load(taps + tap_stride + i);
+    const Floats last = load(taps + 2 * tap_stride + i);
+    const auto point_pair = [&](int64_t row, float point, float other_squared) {
+      const Floats scale = splat(1 / (2 * point * point * (point * point - other_squared)));
+      const Floats even = hn::MulAdd(last, splat(point * point), first);
+      store(hn::MulAdd(middle, splat(point), even) * scale, points + row * point_stride + i);
+      store(hn::NegMulAdd(middle, splat(point), even) * scale, points + (row + 1) * point_stride + i);
+    };
+    store(first * splat(1 / (kNear2 * kFar2)), points + i);
+    point_pair(1, kWinogradNear, kFar2);
+    point_pair(3, kWinogradFar, kNear2);
+    store(last, points + 5 * point_stride + i);
+  }
+}
 
 template <Isa Target>
 void Simd<Target>::winograd_input(const WinogradTile& tile) {

@@ -120,6 +120,9 @@ Status Loader::prepare(Graph& graph, Node& node) {
 
   Setup setup(*this, graph, node);
   TRY(prepare_operator(setup));
+  for (Value* input : node.inputs) {
+    if (input != nullptr && node.kernel.run != nullptr) TRY(input->fetch());
+  }
   for (const Attribute& attribute : node.attributes) {
     REQUIRE(attribute.read || node.refused, "attribute '%s' is unknown or has the wrong type",
             attribute.name);
@@ -134,6 +137,7 @@ Status Loader::compile_subgraph(Node& owner, Graph& graph) {
     REQUIRE(outer != nullptr, "its graph uses '%s', which was skipped", inner.name);
     inner.type = outer->type;
     if (outer->constant != nullptr) {
+      TRY(outer->fetch());
       graph.set_constant(inner, *outer->constant);
       outer = nullptr;
     }

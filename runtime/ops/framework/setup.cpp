@@ -124,7 +124,8 @@ Value* Setup::emit(const char* op, Span<Value* const> inputs, Span<const NewAttr
 
 Status Setup::splice(const char* name, Value*& value) {
   auto& body = *static_cast<Graph*>(node_.attribute(name, Attribute::Kind::graph)->data);
-  REQUIRE(body.inputs.size() == 1 && body.outputs.size() == 1, "'%s' must have one input and one output", name);
+  REQUIRE(body.inputs.size() == 1 && body.outputs.size() == 1, "'%s' must have one input and one output",
+          name);
   TRY(body.sort());
   body.link();
   body.compiled = true;

@@ -101,7 +101,8 @@ class Setup {
   Value* emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
   Span<Value* const> emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
                                   Span<const NewAttribute> attributes = {});
-  // Emits the nodes of a graph attribute that has one input and one output. `value` is first one, then the other.
+  // Emits the nodes of a graph attribute that has one input and one output. `value` is first one, then the
+  // other.
   Status splice(const char* name, Value*& value);
   Value* make_constant(const Tensor& tensor);
   // 1-D i64.
