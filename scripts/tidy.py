@@ -20,6 +20,7 @@ REPO = Path(__file__).resolve().parents[1]
 TIDY, CLANG = "clang-tidy-19", "clang-19"
 # Only these decide what the parser sees. Leaving out the rest also leaves out those that only g++ knows.
 PARSER_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-fno-exceptions", "-fno-rtti", "-pthread")
+GCC_ONLY_FLAGS = ("-mstringop-strategy",)
 PARSER_FLAGS_WITH_VALUE = ("-isystem", "-iquote", "-include")
 # Clang 19 cannot otherwise parse the xarray of Debian 12's xtensor.
 XTENSOR_FLAGS = ["-fno-relaxed-template-template-args", "-Wno-deprecated"]
@@ -37,7 +38,7 @@ def parser_flags(command: str) -> list[str]:
     for word in words:
         if word in PARSER_FLAGS_WITH_VALUE:
             flags += [word, next(words)]
-        elif word.startswith(PARSER_FLAGS):
+        elif word.startswith(PARSER_FLAGS) and not word.startswith(GCC_ONLY_FLAGS):
             flags.append(word)
     return flags
 

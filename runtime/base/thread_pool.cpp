@@ -13,7 +13,9 @@ namespace {
 // About 100 microseconds.
 constexpr int kSpins = 4000;
 
-void relax() {
+// Now and then gives the CPU to whoever else wants it, which may be the thread being waited for.
+void relax(unsigned spin) {
+  if (spin % 64 == 63) sched_yield();
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -86,13 +88,7 @@ void ThreadPool::run(uint32_t tasks, const Workers::Task& task) {
     pthread_cond_broadcast(&wake_);
   }
   drain(0);
-  for (int spin = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) != 0; spin = min(spin + 1, kSpins)) {
-    if (spin < kSpins) {
-      relax();
-    } else {
-      sched_yield();
-    }
-  }
+  for (unsigned spin = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) != 0; ++spin) relax(spin);
 }
 
 void ThreadPool::drain(int worker) {
@@ -119,7 +115,7 @@ void ThreadPool::serve() {
         drain(worker);
         spin = 0;
       }
-      relax();
+      relax(spin);
     }
     pthread_mutex_lock(&mutex_);
     __atomic_add_fetch(&sleepers_, 1, __ATOMIC_SEQ_CST);

@@ -8,11 +8,12 @@
 namespace whittle {
 namespace {
 
-// A stretch of a panel stays in the first level while the rows pass over it.
-constexpr int64_t kStretch = 256;
-// Rows by stretch and rows by columns both stay in the second level.
-constexpr int64_t kMostRows = 204;
-constexpr int64_t kMostOutputs = 32768;
+// A stretch of a panel, and the same stretch of the rows, stay in the second level. Shorter stretches would
+// fit the first, but saving and resuming the sums between them costs more.
+constexpr int64_t kStretch = 1024;
+constexpr int64_t kMostRows = 132;
+// An activation finds this many outputs still in the cache.
+constexpr int64_t kMostOutputs = 131072;
 // A right operand this small stays in the second level whole, so short blocks can write the output in order.
 constexpr int64_t kSmallRight = 32768;
 constexpr int64_t kShortBlockRows = 48;

@@ -36,6 +36,12 @@ template <int Rows, bool Wide = false>
     sums[row][1] = load(start + kLanes);
   }
 
+  // What the tile ends with arrives while it multiplies.
+  WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
+    __builtin_prefetch(tile.out + row * tile.out_stride, 1);
+    if (tile.residual != nullptr) __builtin_prefetch(tile.residual + row * tile.out_stride);
+  }
+
   const float* panel = tile.panel;
   const char* prefetch = tile.prefetch;
   const int64_t prefetch_step = tile.prefetch_step;
@@ -45,19 +51,23 @@ template <int Rows, bool Wide = false>
     left[row] = tile.left[Wide ? 0 : at(row)];
     panel_offsets[row] = Wide ? at(row) * block.panel_stride : 0;
   }
-  for (int64_t run = 0; run < block.run_count; ++run) {
-    const int64_t end = block.runs[run] + block.run_length;
-    for (int64_t k = block.runs[run]; k != end; ++k, panel += kPanelWidth) {
-      if (!Wide) {
-        __builtin_prefetch(prefetch, 0, 2);
-        prefetch += prefetch_step;
-      }
-      WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-        const Floats factor = splat(left[row][k]);
-        sums[row][0] = hn::MulAdd(factor, load(panel + panel_offsets[row]), sums[row][0]);
-        sums[row][1] = hn::MulAdd(factor, load(panel + panel_offsets[row] + kLanes), sums[row][1]);
-      }
+  const auto step = [&](int64_t k) __attribute__((always_inline)) {
+    WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
+      const Floats factor = splat(left[row][k]);
+      sums[row][0] = hn::MulAdd(factor, load(panel + panel_offsets[row]), sums[row][0]);
+      sums[row][1] = hn::MulAdd(factor, load(panel + panel_offsets[row] + kLanes), sums[row][1]);
     }
+    panel += kPanelWidth;
+  };
+  for (int64_t run = 0; run < block.run_count; ++run) {
+    int64_t k = block.runs[run];
+    const int64_t end = k + block.run_length;
+    for (; !Wide && k + 2 <= end; k += 2, prefetch += 2 * prefetch_step) {
+      __builtin_prefetch(prefetch, 0, 2);
+      step(k);
+      step(k + 1);
+    }
+    for (; k != end; ++k) step(k);
   }
   tile.prefetch = prefetch;
 
