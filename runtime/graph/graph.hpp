@@ -97,6 +97,8 @@ struct Fusion {
   float low = -kInfinity;
   float high = kInfinity;
   const Node* activation = nullptr;
+  // Of an ExpandedDepthwise: what was merged into its pointwise convolution.
+  const Fusion* expansion = nullptr;
 };
 
 struct UnaryKernel;

@@ -58,7 +58,11 @@ class DepthwiseConv {
   int64_t least_channels() const { return least_channels_; }
   static int64_t packed_size(const Filters& filters) { return filters.shape.count(); }
   static Status pack(const Filters& filters, const float* weights, float* packed);
-  Status run(const Convolution& conv) const;
+  // Writes one line of the input. Lines are counted through all the images of the batch.
+  using MakeLine = FunctionRef<void(int64_t line, float* pixels)>;
+  // With `make_line`, the input is never whole: each line is made just before the window reaches it, and is
+  // read from the cache. That needs a dilation of 1 along the height.
+  Status run(const Convolution& conv, const MakeLine* make_line = nullptr) const;
 
  private:
   void (*row_)(const DepthwiseRow& row);

@@ -13,7 +13,7 @@ Status DepthwiseConv::pack(const Filters& filters, const float* weights, float* 
   return {};
 }
 
-Status DepthwiseConv::run(const Convolution& conv) const {
+Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) const {
   // With one axis, back(1) is 1: an image one pixel high.
   const Window& window = conv.window;
   const int64_t channels = conv.filters.count();
@@ -47,22 +47,44 @@ Status DepthwiseConv::run(const Convolution& conv) const {
   TRY(conv.scratch(channels, zeros));
   zero_bytes(zeros, channels * sizeof(float));
 
-  conv.workers.run(conv.batch * out_height, [&](int64_t index, int worker) {
-    auto** table = reinterpret_cast<const float**>(table_memory + worker * tables.count(1));
+  const Shape rings{conv.workers.count(), pattern.kernel_height, width, channels};
+  TRY(rings.check());
+  float* ring_memory = nullptr;
+  if (make_line != nullptr) TRY(conv.scratch(rings.count(), ring_memory));
+
+  // A task that makes lines makes those it shares with its neighbour again, so there are few such tasks.
+  const int64_t rows = conv.batch * out_height;
+  const int64_t band =
+      make_line == nullptr ? 1 : ceil_div(rows, conv.workers.count() == 1 ? 1 : 2 * conv.workers.count());
+  conv.workers.run(ceil_div(rows, band), [&](int64_t task, int worker) {
+    auto** const table = reinterpret_cast<const float**>(table_memory + worker * tables.count(1));
     DepthwiseRow row = pattern;
     row.lines = table;
-    row.out = conv.out + index * row_size;
-    for (int64_t line = 0; line < row.kernel_height; ++line) {
-      const int64_t y = index % out_height * window.strides.back(1) + line * window.dilations.back(1) - top;
-      const int64_t inside = y >= 0 && y < height ? width : 0;
-      const int64_t start = (index / out_height * height + y) * width;
-      for (int64_t x = -left; x < row.line_length - left; ++x) {
-        *table++ = x >= 0 && x < inside ? conv.input + (start + x) * channels : zeros;
+    int64_t last_made = -1;
+    for (int64_t index = task * band; index < min(rows, (task + 1) * band); ++index) {
+      const float** pixel = table;
+      for (int64_t tap = 0; tap < row.kernel_height; ++tap) {
+        const int64_t y = index % out_height * window.strides.back(1) + tap * window.dilations.back(1) - top;
+        const int64_t inside = y >= 0 && y < height ? width : 0;
+        const int64_t line = inside > 0 ? index / out_height * height + y : 0;
+        const float* pixels = nullptr;
+        if (make_line == nullptr) {
+          pixels = conv.input + line * width * channels;
+        } else if (inside > 0) {
+          float* slot =
+              ring_memory + (worker * row.kernel_height + line % row.kernel_height) * width * channels;
+          if (line > last_made) (*make_line)(last_made = line, slot);
+          pixels = slot;
+        }
+        for (int64_t x = -left; x < row.line_length - left; ++x)
+          *pixel++ = x >= 0 && x < inside ? pixels + x * channels : zeros;
+      }
+      row.out = conv.out + index * row_size;
+      row_(row);
+      if (const UnaryKernel* activation = conv.epilogue.activation) {
+        activation->row(row.out, row.out, row_size, activation->parameters);
       }
     }
-    row_(row);
-    if (const UnaryKernel* activation = conv.epilogue.activation)
-      activation->row(row.out, row.out, row_size, activation->parameters);
   });
   return {};
 }

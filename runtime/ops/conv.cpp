@@ -60,13 +60,13 @@ class FloatConv {
     if (dense_input && channels == 1 && filters_.groups == count && count > 1 && weights->rank() <= 4 &&
         !op.has(Fusion::kResidualInput) && WHITTLE_FAST(op, ops_conv, "Conv.depthwise")) {
       const DepthwiseConv depthwise(op.isa());
-      if (count >= depthwise.least_channels()) return adopt(op, depthwise, -3);
+      if (count >= depthwise.least_channels()) return adopt(op, depthwise, kDepthwise);
     }
     if (dense_input && filters_.groups == 1 && filters_.shape == Shape{count, channels, 3, 3} &&
         all_ones(attributes_.strides) && all_ones(attributes_.dilations) &&
         min(channels, count) >= WinogradConv::kLeastChannels && channels * count <= kMostWinogradWeights &&
         WHITTLE_FAST(op, ops_conv, "Conv.winograd")) {
-      return adopt(op, WinogradConv(op.isa()), -4);
+      return adopt(op, WinogradConv(op.isa()), kWinograd);
     }
     return adopt(op, general_, filters_.groups);
   }

@@ -60,7 +60,7 @@ class FloatProduct {
     const int64_t depth = right->dim(transposed_ ? 1 : 0);
     const int64_t columns = right->dim(transposed_ ? 0 : 1);
     return op.pack_once(
-        1, transposed_ ? -2 : -1, gemm_.packed_size(depth, columns),
+        1, transposed_ ? kTransposedMatrix : kMatrix, gemm_.packed_size(depth, columns),
         [&](float* packed) {
           pack(right->data<float>(), depth, columns, packed);
           return Status();

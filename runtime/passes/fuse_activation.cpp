@@ -18,7 +18,7 @@ bool fuse_activation(Rewriter& rewriter, Node& node) {
     if (!node.constant_float(1, fusion.low) || !node.constant_float(2, fusion.high) || !fully_read(node))
       return false;
   } else {
-    // Preparing tells whether the node is elementwise, and does no harm now that no pass is left.
+    // Preparing tells whether the node is elementwise, and no later pass changes a node with one input.
     if (node.inputs.size() != 1 ||
         !rewriter.check(node.blame(rewriter.loader.prepare(rewriter.graph, node))) || node.unary == nullptr) {
       return false;

@@ -21,7 +21,8 @@
   PASS(channels_last)          \
   PASS(fuse_bias)              \
   PASS(fuse_residual)          \
-  PASS(fuse_activation)
+  PASS(fuse_activation)        \
+  PASS(fuse_expansion)
 
 namespace whittle {
 

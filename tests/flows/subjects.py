@@ -19,15 +19,15 @@ class Subject:
         return ("--isa", self.isa) if self.isa else ()
 
 
-MINILM = Subject("minilm", "avx2", budget=250_000)
-RESNET = Subject("light_resnet50", "avx2", budget=200_000)
+MINILM = Subject("minilm", "avx2", budget=160_000)
+RESNET = Subject("light_resnet50", "avx2", budget=128_000)
 SUBJECTS = [
     Subject("light_squeezenet"),
     Subject("light_shufflenet"),
     RESNET,
     MINILM,
     Subject("minilm", slow=True),
-    Subject("resnet50", "avx2", budget=200_000),
+    Subject("resnet50", "avx2", budget=128_000),
     Subject("mobilenetv2"),
 ]
 

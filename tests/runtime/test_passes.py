@@ -126,6 +126,23 @@ CASES = {
             CONV | {"k": (32, 32, 3, 3)},
         ),
     ),
+    **{
+        f"inverted residual, window {size}, stride {stride}": (
+            "fuse_swish channels_last fuse_activation fuse_expansion",
+            model(
+                f"""e = Conv(x, w, b)  g = Sigmoid(e)  s = Mul(e, g)
+                d = Conv<group=45, strides=[{stride},{stride}], pads={pads}>(s, k, b)  y = Relu(d)""",
+                {"x": (3, 17, 13, 9)},
+                {"w": (45, 17, 1, 1), "b": (45,), "k": (45, 1, size, size)},
+            ),
+        )
+        for size, stride, pads in [
+            (3, 1, [1] * 4),
+            (3, 2, [0, 0, 1, 1]),
+            (5, 2, [2] * 4),
+            (2, 3, [3, 0, 2, 0]),
+        ]
+    },
     "residual that broadcasts up": (
         "channels_last fuse_residual fuse_activation",
         model(

@@ -26,6 +26,9 @@ struct NewAttribute {
   bool is_real = false;
 };
 
+// How pack_once() laid a constant out. A positive number is a general convolution's count of groups.
+enum Packing : int8_t { kMatrix = -1, kTransposedMatrix = -2, kDepthwise = -3, kWinograd = -4 };
+
 class Setup {
  public:
   Setup(Loader& loader, Graph& graph, Node& node) : loader_(loader), graph_(graph), node_(node) {}

@@ -14,11 +14,13 @@ constexpr bool kResiduals = CC_KEPT(passes, "fuse_residual");
 
 }  // namespace
 
-FusedTail::FusedTail(const Setup& op) {
-  const Fusion& fusion = op.node().fusion;
-  epilogue_.low = fusion.low;
-  epilogue_.high = fusion.high;
-  if (fusion.activation != nullptr) epilogue_.activation = fusion.activation->unary;
+Epilogue epilogue_of(const Fusion& fusion) {
+  return {.low = fusion.low,
+          .high = fusion.high,
+          .activation = fusion.activation != nullptr ? fusion.activation->unary : nullptr};
+}
+
+FusedTail::FusedTail(const Setup& op) : epilogue_(epilogue_of(op.node().fusion)) {
   if (kResiduals && op.has(Fusion::kResidualInput)) {
     add_ = WHITTLE_SIMD(op.isa(), add);
     clamp_ = WHITTLE_SIMD(op.isa(), clamp);

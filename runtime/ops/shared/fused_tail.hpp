@@ -6,6 +6,9 @@
 
 namespace whittle {
 
+// The clamp and activation alone.
+Epilogue epilogue_of(const Fusion& fusion);
+
 class FusedTail {
  public:
   explicit FusedTail(const Setup& op);
