@@ -24,7 +24,8 @@ IntegerGemm::IntegerGemm(Isa isa, Kernel kernel)
     : decode_rows_(WHITTLE_SIMD(isa, decode_rows)),
       sum_row_terms_(WHITTLE_SIMD(isa, sum_row_terms)),
       panel_(kernel),
-      panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
+      panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()),
+      has_byte_tile_(isa == Isa::avx2) {}
 
 void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int64_t depth_stride,
                        int64_t column_stride, FunctionRef<ByteCode(int64_t)> code, int8_t* packed) const {
@@ -32,17 +33,29 @@ void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int
   constexpr uint8_t kSign = 0x80;
   const int64_t width = panel_width_;
   zero_bytes(packed, packed_size(depth, columns));
+  bool small = true;
   for (int64_t column = 0; column < columns; ++column) {
     const ByteCode coded = code(column);
-    int8_t* to = packed + column / width * packed_size(depth, width) + column % width * 2;
+    int8_t* to = packed + column / width * panels_size(depth, width) + column % width * 2;
     to[0] = to[1] = static_cast<int8_t>(coded.zero ^ kSign);
+    small &= to[0] == 0;
     const uint8_t* from = right + column * column_stride;
     for (int64_t k = 0; k < depth; k += 2) {
       to += 2 * width;
       to[0] = static_cast<int8_t>(from[k * depth_stride] ^ coded.flip ^ kSign);
       if (k + 1 < depth) to[1] = static_cast<int8_t>(from[(k + 1) * depth_stride] ^ coded.flip ^ kSign);
+      // 255 times 128 fits in i16. Quantizers that are told to reduce the range give such weights.
+      small &= to[0] + to[1] >= -128 && to[0] + to[1] <= 128;
     }
   }
+  packed[panels_size(depth, columns)] = small ? 1 : 0;
+}
+
+bool IntegerGemm::reads_in_place(const IntegerProduct& product) const {
+  const Windows& windows = product.windows;
+  return has_byte_tile_ && product.packed_right[panels_size(product.depth, product.columns)] != 0 &&
+         product.code_step == 0 && product.codes[0].flip == 0 && product.depth == padded(product.depth) &&
+         windows.grid.rank() == 1 && windows.strides[0] == product.depth && windows.runs.size() == 1;
 }
 
 // The row terms, the decoded rows, and what decoding may overwrite.
@@ -86,6 +99,7 @@ void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16
     columns = round_up(columns / 2, panel_width_);
   }
   const int64_t across = ceil_div(product.columns, columns);
+  const bool in_place = reads_in_place(product);
   // The first row of the block that each worker has decoded.
   int64_t decoded[ThreadPool::kMostThreads];
   for (int worker = 0; worker < workers.count(); ++worker) decoded[worker] = -1;
@@ -101,7 +115,10 @@ void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16
     panel.row_terms = min(depth, product.columns) >= kLeastCrossed ? row_terms : nullptr;
     panel.output = product.output;
     panel.row = product.first_row + row;
-    if (decoded[worker] != row) {
+    if (in_place) {
+      panel.left_bytes = product.left + product.windows.runs[0] + row * depth;
+      panel.left_zero = product.codes[0].zero;
+    } else if (decoded[worker] != row) {
       decode(product, row, panel.rows, left);
       if (panel.row_terms != nullptr) sum_row_terms_(panel);
       decoded[worker] = row;

@@ -1,7 +1,8 @@
 // Exact 8-bit matrix products, for the integer and quantized forms of MatMul and Conv.
 //
 // The right operand is packed into panels of bytes, two vectors of i32 wide. A task decodes a block of the
-// left operand's rows to i16, and multiplies it by one panel after another.
+// left operand's rows to i16, and multiplies it by one panel after another. Where the weights are
+// small enough, AVX2 multiplies the rows' bytes in place instead.
 #pragma once
 
 #include "kernels/gemm.hpp"
@@ -33,9 +34,9 @@ class IntegerGemm {
 
   IntegerGemm(Isa isa, Kernel kernel);
 
-  // In bytes.
+  // In bytes. After the panels comes a flag: whether they can be multiplied by bytes without saturating.
   int64_t packed_size(int64_t depth, int64_t columns) const {
-    return (padded(depth) + 2) * round_up(columns, panel_width_);
+    return panels_size(depth, columns) + panel_width_;
   }
   // Element (k, n) of the right operand is right[k * depth_stride + n * column_stride], and has the code
   // `code(n)`.
@@ -48,12 +49,17 @@ class IntegerGemm {
 
  private:
   static int64_t padded(int64_t depth) { return round_up(max(depth, 1), IntegerPanel::kDepthStep); }
+  int64_t panels_size(int64_t depth, int64_t columns) const {
+    return (padded(depth) + 2) * round_up(columns, panel_width_);
+  }
+  bool reads_in_place(const IntegerProduct& product) const;
   void decode(const IntegerProduct& product, int64_t first, int64_t count, int16_t* to) const;
 
   void (*decode_rows_)(const ByteRows& rows);
   void (*sum_row_terms_)(const IntegerPanel& panel);
   Kernel panel_;
   int64_t panel_width_;
+  bool has_byte_tile_;
 };
 
 }  // namespace whittle

@@ -29,13 +29,23 @@ class Integers : public OnEveryIsa {
 };
 
 TEST_P(Integers, Gemm) {
-  const size_t shapes[][3] = {{1, 1, 1},    {4, 16, 32},    {5, 27, 17}, {2, 0, 3},
-                              {49, 66, 65}, {131, 389, 70}, {7, 900, 24}};
-  for (const auto& [rows, depth, columns] : shapes) {
+  // Rows, depth, columns, and the largest weight if they are symmetric. Up to 64 they multiply as bytes on
+  // AVX2, and at 65 that would saturate.
+  const size_t shapes[][4] = {{1, 1, 1},        {4, 16, 32},       {5, 27, 17},       {2, 0, 3},
+                              {49, 66, 65},     {131, 389, 70},    {7, 900, 24},      {1, 4, 1, 64},
+                              {49, 68, 65, 64}, {131, 24, 17, 64}, {6, 3076, 19, 64}, {7, 8, 40, 65}};
+  for (const auto& [rows, depth, columns, largest] : shapes) {
     SCOPED_TRACE(testing::Message() << rows << "x" << depth << "x" << columns);
-    const auto left = bytes<2>({rows, depth});
-    const auto right = bytes<2>({depth, columns});
-    const auto zeros = bytes<1>({columns});
+    auto left = bytes<2>({rows, depth});
+    auto right = bytes<2>({depth, columns});
+    auto zeros = bytes<1>({columns});
+    const ByteCode input = largest > 0 ? kOutput : kInput;
+    if (largest > 0) {
+      zeros.fill(128);
+      for (uint8_t& weight : right.storage()) weight = 64 + weight % 129;
+      right(0, 0) = right(1, 0) = 128 + largest;
+      left(0, 0) = left(0, 1) = 255;
+    }
     const xt::xtensor<float, 1> scales = random<1>({columns + kMostPanelWidth}) / 500;
     const auto offsets = random<1>({columns + kMostPanelWidth});
     const xt::xtensor<int32_t, 1> bias = xt::cast<int32_t>(offsets * 9000);
@@ -46,7 +56,7 @@ TEST_P(Integers, Gemm) {
       for (size_t column = 0; column < columns; ++column) {
         int32_t sum = bias(column);
         for (size_t k = 0; k < depth; ++k)
-          sum += decoded(left(row, k), kInput) * (right(k, column) - zeros(column));
+          sum += decoded(left(row, k), input) * (right(k, column) - zeros(column));
         // Kept apart from the addition, which the compiler might fuse with it.
         const volatile float scaled = static_cast<float>(sum) * scales(column);
         sums(row, column) = sum;
@@ -62,7 +72,7 @@ TEST_P(Integers, Gemm) {
         .left = left.data(),
         .left_end = left.data() + left.size(),
         .windows = {{static_cast<int64_t>(rows)}, {static_cast<int64_t>(depth)}, {&kWholeRow, 1}},
-        .codes = &kInput};
+        .codes = &input};
     const auto check = [&](IntegerGemm::Kernel kernel, const auto& expected) {
       const IntegerGemm gemm(GetParam(), kernel);
       std::vector<int8_t> packed(gemm.packed_size(product.depth, product.columns));

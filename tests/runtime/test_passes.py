@@ -1,9 +1,6 @@
 """Each pass fires where it should and nowhere else, and never changes the answer."""
 
-import csv
-
 import numpy as np
-import onnx
 import pytest
 from onnx import parser
 
@@ -180,16 +177,8 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
-def recorded_passes(cc, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("passes")
-    found = {}
-    for index, (name, (_, case)) in enumerate(CASES.items()):
-        onnx.save(case.model, folder / f"{index}.onnx")
-        cc("cc-collect", "-o", folder / str(index), "-m", folder / f"{index}.onnx")
-        (stats,) = folder.glob(f"{index}.pid*.csv")
-        with stats.open() as rows:
-            found[name] = {row["name"] for row in csv.DictReader(rows) if row["domain"] == "passes"}
-    return found
+def recorded_passes(collect_gates):
+    return {name: collect_gates(case, "passes") for name, (_, case) in CASES.items()}
 
 
 @pytest.mark.parametrize("name", CASES)

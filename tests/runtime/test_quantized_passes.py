@@ -3,10 +3,7 @@
 Scales are powers of two, so the unfused graph's f32 arithmetic is exact too, and the results must be equal.
 """
 
-import csv
-
 import numpy as np
-import onnx
 import pytest
 from onnx import parser
 
@@ -106,16 +103,8 @@ PASSES = {"fuse_quantized_product", "fuse_scaled_matmul", "gather_quantized"}
 
 
 @pytest.fixture(scope="module")
-def gates(cc, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("quantized")
-    found = {}
-    for index, (name, (_, case)) in enumerate(CASES.items()):
-        onnx.save(case.model, folder / f"{index}.onnx")
-        cc("cc-collect", "-o", folder / str(index), "-m", folder / f"{index}.onnx")
-        (stats,) = folder.glob(f"{index}.pid*.csv")
-        with stats.open() as rows:
-            found[name] = {row["name"] for row in csv.DictReader(rows)}
-    return found
+def gates(collect_gates):
+    return {name: collect_gates(case) for name, (_, case) in CASES.items()}
 
 
 @pytest.mark.parametrize("name", CASES)

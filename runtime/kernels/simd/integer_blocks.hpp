@@ -59,6 +59,10 @@ struct IntegerPanel {
   int64_t depth;
   // Null, or filled by sum_row_terms(), which allows a tile with half as many multiplications.
   int32_t* row_terms;
+  // If set, takes the place of `left`: the same rows as u8 with this zero point, and no room after them. Only
+  // for AVX2, and for a panel with zero points of 0 whose pairs cannot overflow i16 when multiplied by bytes.
+  const uint8_t* left_bytes;
+  uint8_t left_zero;
   // [1 + depth / 2, panel width, 2]. The first row holds each column's zero point twice.
   const int8_t* panel;
 

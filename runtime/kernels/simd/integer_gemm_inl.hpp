@@ -1,11 +1,12 @@
-// The register tile of 8-bit products. Both operands lose their zero points as they widen to i16, so no sum
-// saturates.
+// The general register tile of 8-bit products. Both operands lose their zero points as they widen to i16, so
+// no sum saturates.
 //
 // On AVX2 the multipliers are the limit, and large products trade half of their work for additions, by
 // Winograd's inner product: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1. The last two terms are summed
 // once for each row and once for each column. In integers that is exact.
 #pragma once
 
+#include "kernels/simd/integer_bytes_inl.hpp"
 #include "kernels/simd/integer_outputs.hpp"
 
 namespace whittle {
@@ -162,6 +163,12 @@ template <bool Crossed, class Writer>
 
 template <class Writer>
 WHITTLE_INLINE void multiply_panel(const IntegerPanel& block) {
+#if HWY_TARGET == HWY_AVX2
+  if (block.left_bytes != nullptr) {
+    multiply_byte_panel<Writer>(block);
+    return;
+  }
+#endif
   alignas(kCacheLine) int32_t partial[IntegerPanel::kMostRows * kSpan];
   const bool crossed = kHasCrossedTile && block.row_terms != nullptr;
   Stretch stretch;
