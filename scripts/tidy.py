@@ -44,19 +44,18 @@ def parser_flags(command: str) -> list[str]:
 
 
 def find_units(sources: list[Path], build: Path) -> list[Unit]:
-    """One unit for each source. The runtime is configured in folders of its own, below the build folder."""
-    commands: dict[Path, str] = {}
-    for database in sorted(build.rglob("compile_commands.json")):
-        for entry in json.loads(database.read_text()):
-            commands.setdefault(Path(entry["directory"], entry["file"]).resolve(), entry["command"])
-    if not commands:
-        sys.exit(f"tidy.py: no compile_commands.json under {build}; run scripts/test first")
+    """One unit for each way that a source is compiled, such as once for each instruction set."""
+    database = build / "compile_commands.json"
+    if not database.exists():
+        sys.exit(f"tidy.py: no compile_commands.json in {build}; run scripts/test first")
+    compiled: dict[Path, list[list[str]]] = {}
+    for entry in json.loads(database.read_text()):
+        source = Path(entry["directory"], entry["file"]).resolve()
+        compiled.setdefault(source, []).append(parser_flags(entry["command"]))
     return [
-        Unit(
-            source,
-            XTENSOR_FLAGS + (parser_flags(commands[source]) if source in commands else user_flags(source)),
-        )
+        Unit(source, XTENSOR_FLAGS + flags)
         for source in sources
+        for flags in compiled.get(source, [user_flags(source)])
     ]
 
 

@@ -12,5 +12,6 @@ function(whittle_add_operators target)
   add_custom_command(OUTPUT "${WHITTLE_GENERATED}/operators.stamp" BYPRODUCTS ${lists}
     COMMAND "${CMAKE_COMMAND}" "-DOPS=${PROJECT_SOURCE_DIR}/ops" "-DOUT=${WHITTLE_GENERATED}" -P "${script}"
     DEPENDS ${families} "${script}" COMMENT "Listing operators" VERBATIM)
-  target_sources(${target} PRIVATE "${WHITTLE_GENERATED}/operators.stamp")
+  add_custom_target(whittle_operator_list DEPENDS "${WHITTLE_GENERATED}/operators.stamp")
+  add_dependencies(${target} whittle_operator_list)
 endfunction()
