@@ -52,6 +52,8 @@ struct Value {
   // The constant as a kernel packed it, and a number for how, so that its other users need no copy.
   const Tensor* packed = nullptr;
   int64_t packing = 0;
+  // The outer constant that this one stands for in a subgraph, which keeps those two for both.
+  Value* outer = nullptr;
   // Set to redirect every use; Graph::link() carries that out.
   Value* replacement = nullptr;
   // For the pass that is running; Graph::link() clears it.

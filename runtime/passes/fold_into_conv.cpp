@@ -19,6 +19,7 @@ float* own_input(Rewriter& rewriter, Node& node, size_t index) {
     node.set_input(rewriter.region, index, rewriter.graph.add_constant(*node.constant(index)));
   Tensor& tensor = *node.input(index)->constant;
   node.input(index)->packed = nullptr;
+  node.input(index)->outer = nullptr;
   return rewriter.check(tensor.make_private()) ? tensor.data<float>() : nullptr;
 }
 

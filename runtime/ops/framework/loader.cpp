@@ -139,6 +139,7 @@ Status Loader::compile_subgraph(Node& owner, Graph& graph) {
     if (outer->constant != nullptr) {
       TRY(outer->fetch());
       graph.set_constant(inner, *outer->constant);
+      inner.outer = outer->outer != nullptr ? outer->outer : outer;
       outer = nullptr;
     }
   }

@@ -54,7 +54,7 @@ Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
 
 Status Setup::pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
                         const float*& packed) const {
-  Value& weights = *input(index);
+  Value& weights = input(index)->outer != nullptr ? *input(index)->outer : *input(index);
   if (weights.packed == nullptr || weights.packing != packing) {
     Tensor* fresh = nullptr;
     TRY(keep(DType::f32, {count}, fresh));
