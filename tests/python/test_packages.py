@@ -35,8 +35,9 @@ def package(cc, app, tmp_path_factory):
     return folder / "package"
 
 
-def test_the_application_gives_the_same_bits_in_its_package(cc, app, package):
-    assert cc("cc-verify", package, "--", *app, status=None).returncode == 0
+def test_the_application_gives_the_same_bits_in_its_package(cc, app, package, tmp_path):
+    # cc-verify compares what is written in the current folder, and ctest writes under the checkout.
+    assert "Verified" in cc("cc-verify", package, "--", *app, cwd=tmp_path).stdout
 
 
 def test_two_libraries_live_side_by_side(package, example_model):
