@@ -40,7 +40,8 @@ function(tools_helper target)
   install(TARGETS ${target} DESTINATION lib/whittle)
 endfunction()
 
-foreach(folder support package stats codegen values model inputs runner compare elf collect infer verify size build)
+foreach(folder support package stats policy codegen values model inputs runner compare elf archive collect infer
+    verify size statistics annotate subgraphs release build)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()
