@@ -12,6 +12,7 @@ class ErrorCode(IntEnum):
     UNSUPPORTED_CPU = 6
     OUT_OF_MEMORY = 7
     RUN_FAILED = 8
+    CANCELLED = 9
 
 
 class Error(Exception):

@@ -33,6 +33,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "session_output": (c_void_p, c_void_p, c_size_t),
     "session_find_input": (_Fallible, c_void_p, c_char_p, c_void_p),
     "session_run": (_Fallible, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t),
+    "session_cancel": (None, c_void_p),
     "port_name": (c_char_p, c_void_p),
     "port_kind": (c_int, c_void_p),
     "port_type": (c_int, c_void_p),

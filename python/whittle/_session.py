@@ -112,6 +112,10 @@ class InferenceSession:
                 self._library.value_free(output)
             inputs.free()
 
+    def cancel(self) -> None:
+        """Make the runs that have begun in other threads raise soon. Later runs are not affected."""
+        self._library.session_cancel(self._session)
+
     def _output_index(self, name: str) -> int:
         if name not in self._output_indices:
             raise _invalid(f"the model has no output '{name}'; it has {', '.join(self._output_indices)}")

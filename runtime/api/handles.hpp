@@ -19,8 +19,10 @@ namespace whittle {
 
 inline whittle_error* to_handle(Status status) { return reinterpret_cast<whittle_error*>(status.error()); }
 
-// A value that owns all its data, from an output of a run. Null for an empty optional.
-Status export_value(Tensor& tensor, whittle_value*& value);
+// A value that owns all its data, from an output of a run. Null for an empty optional. It counts against
+// `heap`, and must not outlive it, until it is disowned.
+Status export_value(Heap* heap, Tensor& tensor, whittle_value*& value);
+void disown(const whittle_value* value);
 
 template <class Object>
 Status create(Object*& object) {

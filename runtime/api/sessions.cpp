@@ -7,7 +7,7 @@ struct whittle_session : whittle::Session {};
 namespace whittle {
 namespace {
 
-static_assert(static_cast<int>(Code::run_failed) == WHITTLE_RUN_FAILED);
+static_assert(static_cast<int>(Code::cancelled) == WHITTLE_CANCELLED);
 
 const Error& from_handle(const whittle_error* error) { return *reinterpret_cast<const Error*>(error); }
 const Port& from_handle(const whittle_port* port) { return *reinterpret_cast<const Port*>(port); }
@@ -37,13 +37,23 @@ Status run_session(const Session& session, Span<const whittle_value* const> inpu
                 graph.inputs.size(), graph.outputs.size(), inputs.size(), outputs.size());
   }
   Tensor fed;
-  TRY(fed.allocate_sequence(nullptr, DType::u8, static_cast<int64_t>(inputs.size())));
+  TRY(fed.allocate_sequence({}, DType::u8, static_cast<int64_t>(inputs.size())));
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (inputs[index] != nullptr) fed.items()[index] = inputs[index]->tensor;
   }
-  return session.run(fed.items(), [&](Span<Tensor> results) -> Status {
-    for (size_t index = 0; index < results.size(); ++index) TRY(export_value(results[index], outputs[index]));
-    return {};
+  return session.run(fed.items(), [&](Span<Tensor> results) {
+    Status status;
+    for (size_t index = 0; index < results.size() && status.ok(); ++index)
+      status = export_value(&session.model().heap, results[index], outputs[index]);
+    for (whittle_value*& output : outputs) {
+      if (status.ok()) {
+        disown(output);
+      } else {
+        whittle_value_free(output);
+        output = nullptr;
+      }
+    }
+    return status;
   });
 }
 
@@ -114,14 +124,11 @@ whittle_error* whittle_session_run(const whittle_session* session, const whittle
   for (whittle_value*& result : results) result = nullptr;
   if (session == nullptr || (inputs == nullptr && input_count > 0))
     return to_handle(whittle::null_argument());
-  const whittle::Status status = whittle::run_session(*session, {inputs, input_count}, results);
-  if (!status.ok()) {
-    for (whittle_value*& result : results) {
-      whittle_value_free(result);
-      result = nullptr;
-    }
-  }
-  return to_handle(status);
+  return to_handle(whittle::run_session(*session, {inputs, input_count}, results));
+}
+
+void whittle_session_cancel(const whittle_session* session) {
+  if (session != nullptr) session->cancel();
 }
 
 const char* whittle_port_name(const whittle_port* port) { return from_handle(port).name; }

@@ -6,27 +6,27 @@ namespace {
 
 static_assert(static_cast<int>(DType::i2) == WHITTLE_INT2 && sizeof(String) == sizeof(whittle_string));
 
-Status export_items(Tensor& sequence, whittle_value& value) {
-  TRY(value.tensor.allocate_sequence(nullptr, sequence.type(), sequence.count()));
-  TRY(value.owned.allocate(nullptr, DType::u8, {sequence.count(), sizeof(whittle_value*)}));
+Status export_items(Heap* heap, Tensor& sequence, whittle_value& value) {
+  TRY(value.tensor.allocate_sequence({heap}, sequence.type(), sequence.count()));
+  TRY(value.owned.allocate({heap}, DType::u8, {sequence.count(), sizeof(whittle_value*)}));
   zero_bytes(value.owned.data(), value.owned.bytes());
   auto** items = value.owned.data<whittle_value*>();
   value.elements = static_cast<const void*>(items);
   for (int64_t index = 0; index < sequence.count(); ++index) {
     // The sequence may be a constant or the caller's, so its items are not taken from it.
     Tensor item = sequence.items()[index];
-    TRY(export_value(item, items[index]));
+    TRY(export_value(heap, item, items[index]));
     value.tensor.items()[index] = items[index]->tensor;
   }
   return {};
 }
 
 // Copies the text, which belongs to the run, behind an array of whittle_string.
-Status export_strings(whittle_value& value) {
+Status export_strings(Heap* heap, whittle_value& value) {
   const Span<StringRef> elements(value.tensor.data<StringRef>(), value.tensor.count());
   size_t size = 0;
   for (const StringRef element : elements) size += sizeof(String) + element.get().size;
-  TRY(value.owned.allocate(nullptr, DType::u8, {static_cast<int64_t>(size)}));
+  TRY(value.owned.allocate({heap}, DType::u8, {static_cast<int64_t>(size)}));
   auto* strings = value.owned.data<String>();
   value.elements = strings;
   char* chars = reinterpret_cast<char*>(strings + elements.size());
@@ -59,7 +59,7 @@ Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle
     return {};
   }
   value.elements = data;
-  TRY(value.tensor.allocate(nullptr, type, shape));
+  TRY(value.tensor.allocate({}, type, shape));
   for (size_t index = 0; index < count; ++index) {
     value.tensor.data<StringRef>()[index].text = static_cast<const String*>(data) + index;
   }
@@ -68,7 +68,7 @@ Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle
 
 Status wrap_sequence(DType type, Span<const whittle_value* const> items, whittle_value& value) {
   REQUIRE(type != DType::undefined, "unknown element type");
-  TRY(value.tensor.allocate_sequence(nullptr, type, static_cast<int64_t>(items.size())));
+  TRY(value.tensor.allocate_sequence({}, type, static_cast<int64_t>(items.size())));
   value.elements = static_cast<const void*>(items.begin());
   for (size_t index = 0; index < items.size(); ++index) {
     const whittle_value* item = items[index];
@@ -93,13 +93,21 @@ whittle_error* make_value(whittle_value** value, bool has_array, FunctionRef<Sta
 
 }  // namespace
 
-Status export_value(Tensor& tensor, whittle_value*& value) {
+Status export_value(Heap* heap, Tensor& tensor, whittle_value*& value) {
   if (!tensor.present()) return {};
   TRY(create(value));
-  if (tensor.is_sequence()) return export_items(tensor, *value);
-  TRY(tensor.make_private());
+  if (tensor.is_sequence()) return export_items(heap, tensor, *value);
+  TRY(tensor.make_private(heap));
   value->tensor = tensor;
-  return tensor.type() == DType::string ? export_strings(*value) : Status();
+  return tensor.type() == DType::string ? export_strings(heap, *value) : Status();
+}
+
+void disown(const whittle_value* value) {
+  if (value == nullptr) return;
+  value->tensor.disown();
+  value->owned.disown();
+  for (size_t index = 0; const whittle_value* item = whittle_sequence_item(value, index); ++index)
+    disown(item);
 }
 
 }  // namespace whittle

@@ -1,9 +1,6 @@
 #include "base/arena.hpp"
 
-#include <cstdlib>
 #include <new>
-
-#include "base/pages.hpp"
 
 namespace whittle {
 namespace {
@@ -13,8 +10,9 @@ constexpr size_t kMostLive = kSeparateAllocations ? 0 : 256;
 
 }  // namespace
 
-Buffer* allocate_buffer(Arena* arena, size_t size) {
-  size = sizeof(Buffer) + round_up(size, sizeof(Buffer));
+Buffer* allocate_buffer(Memory memory, size_t size) {
+  size = sizeof(Buffer) + round_up(size, kSeparateAllocations ? 1 : sizeof(Buffer));
+  Arena* arena = memory.arena;
   if (arena != nullptr && arena->live_count_ == kMostLive) arena = nullptr;
 
   size_t offset = 0;
@@ -25,10 +23,10 @@ Buffer* allocate_buffer(Arena* arena, size_t size) {
     }
   }
   const bool fits = arena != nullptr && offset + size <= arena->capacity_;
-  void* memory = fits ? arena->block_ + offset : allocate_aligned(size);
-  if (memory == nullptr) return nullptr;
+  void* place = fits ? arena->block_ + offset : Heap::allocate(memory.heap, size);
+  if (place == nullptr) return nullptr;
 
-  auto* buffer = new (memory) Buffer{1, 0, arena, offset, size, nullptr, nullptr};
+  auto* buffer = new (place) Buffer{1, 0, arena, offset, size, nullptr, nullptr};
   if (arena != nullptr) {
     buffer->next = *link;
     *link = buffer;
@@ -46,16 +44,22 @@ void free_buffer(Buffer* buffer) {
     --arena->live_count_;
     if (buffer->offset + buffer->size <= arena->capacity_) return;
   }
-  std::free(buffer);
+  Heap::release(buffer);
 }
 
-Arena::~Arena() { std::free(block_); }
+bool Arena::release() {
+  const bool held = block_ != nullptr;
+  Heap::release(block_);
+  block_ = nullptr;
+  capacity_ = 0;
+  return held;
+}
 
-void Arena::fit_last_run() {
+void Arena::fit_last_run(Heap& heap) {
   if (peak_ > capacity_) {
-    std::free(block_);
-    block_ = static_cast<char*>(allocate_aligned(peak_));
-    capacity_ = block_ != nullptr ? peak_ : 0;
+    release();
+    block_ = static_cast<char*>(Heap::allocate(&heap, peak_));
+    if (block_ != nullptr) capacity_ = peak_;
   }
   peak_ = 0;
 }

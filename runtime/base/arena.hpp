@@ -5,7 +5,7 @@
 // offset before the next run. From the second run at a size on, no tensor is allocated.
 #pragma once
 
-#include "base/basics.hpp"
+#include "base/heap.hpp"
 
 namespace whittle {
 
@@ -27,8 +27,18 @@ struct alignas(64) Buffer {
   void* data() { return this + 1; }
 };
 
-// From the heap if `arena` is null. Null if memory ran out.
-Buffer* allocate_buffer(Arena* arena, size_t size);
+// Where a buffer comes from: the arena if there is one, or else the heap. With neither, it belongs to no
+// session.
+struct Memory {
+  Heap* heap = nullptr;
+  Arena* arena = nullptr;
+
+  // For what must outlive the run.
+  Memory lasting() const { return {heap}; }
+};
+
+// Null if memory ran out.
+Buffer* allocate_buffer(Memory memory, size_t size);
 void free_buffer(Buffer* buffer);
 
 // For one thread at a time.
@@ -37,13 +47,15 @@ class Arena {
   Arena() = default;
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
-  ~Arena();
+  ~Arena() { release(); }
 
-  // Call between runs, when no buffer is live.
-  void fit_last_run();
+  // Call these between runs, when no buffer is live.
+  void fit_last_run(Heap& heap);
+  // False if it held no memory.
+  bool release();
 
  private:
-  friend Buffer* allocate_buffer(Arena* arena, size_t size);
+  friend Buffer* allocate_buffer(Memory memory, size_t size);
   friend void free_buffer(Buffer* buffer);
 
   char* block_ = nullptr;

@@ -8,6 +8,8 @@
 
 namespace whittle {
 
+inline constexpr size_t kCacheLine = 64;
+
 // Always inlined: the SIMD kernels use these, and a copy compiled for AVX2 must never be linked for all.
 #define WHITTLE_INLINE [[gnu::always_inline]] inline
 

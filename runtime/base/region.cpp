@@ -1,34 +1,33 @@
 #include "base/region.hpp"
 
-#include <cstdlib>
-
 namespace whittle {
 namespace {
 
 constexpr size_t kAlignment = alignof(std::max_align_t);
-constexpr size_t kChunkSize = size_t{32} << 10;
+constexpr size_t kChunkSize = kSeparateAllocations ? 0 : size_t{32} << 10;
 
 }  // namespace
 
 Region::~Region() {
   while (chunks_ != nullptr) {
     void* previous = *static_cast<void**>(chunks_);
-    std::free(chunks_);
+    Heap::release(chunks_);
     chunks_ = previous;
   }
 }
 
 void* Region::try_allocate(size_t size) {
-  size = round_up(max(size, 1), kAlignment);
+  size = round_up(max(size, 1), kSeparateAllocations ? 1 : kAlignment);
   if (size > room_) {
     const size_t room = max(size, kChunkSize);
-    void* chunk = std::calloc(1, kAlignment + room);
+    void* chunk = Heap::allocate(&heap_, kAlignment + room);
     if (chunk == nullptr) return nullptr;
     *static_cast<void**>(chunk) = chunks_;
     chunks_ = chunk;
     next_ = static_cast<char*>(chunk) + kAlignment;
     room_ = room;
   }
+  zero_bytes(next_, size);
   next_ += size;
   room_ -= size;
   return next_ - size;
@@ -36,7 +35,7 @@ void* Region::try_allocate(size_t size) {
 
 void* Region::allocate(size_t size) {
   void* memory = try_allocate(size);
-  if (memory == nullptr) std::abort();
+  if (memory == nullptr) heap_.abandon_load();
   return memory;
 }
 

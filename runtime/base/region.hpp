@@ -3,20 +3,20 @@
 
 #include <new>
 
-#include "base/basics.hpp"
+#include "base/heap.hpp"
 
 namespace whittle {
 
 class Region {
  public:
-  Region() = default;
+  explicit Region(Heap& heap) : heap_(heap) {}
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
   ~Region();
 
   // Zeroed and aligned for any scalar; null if memory ran out.
   void* try_allocate(size_t size);
-  // For bookkeeping whose size is in proportion to the model file's. Aborts if memory ran out.
+  // Only while loading: abandons the load if memory ran out.
   [[gnu::returns_nonnull]] void* allocate(size_t size);
 
   template <class T, class... Arguments>
@@ -30,7 +30,10 @@ class Region {
   // With a NUL after it.
   const char* copy_text(const void* text, size_t size);
 
+  Heap& heap() const { return heap_; }
+
  private:
+  Heap& heap_;
   void* chunks_ = nullptr;
   char* next_ = nullptr;
   size_t room_ = 0;

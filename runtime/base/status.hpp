@@ -16,6 +16,7 @@ enum class Code : uint8_t {
   unsupported_cpu,
   out_of_memory,
   run_failed,
+  cancelled,
 };
 
 struct Error {

@@ -39,19 +39,19 @@ Tensor::~Tensor() {
 
 void Tensor::reset() { *this = Tensor(); }
 
-Status Tensor::allocate(Arena* arena, DType type, const Shape& shape) {
+Status Tensor::allocate(Memory memory, DType type, const Shape& shape) {
   TRY(shape.check());
   const size_t size = shape.count() * size_of(type);
   Tensor fresh(type, shape, nullptr);
-  fresh.buffer_ = allocate_buffer(arena, size);
-  if (fresh.buffer_ == nullptr) return fail(Code::out_of_memory, "cannot allocate %zu bytes", size);
+  fresh.buffer_ = allocate_buffer(memory, size);
+  if (fresh.buffer_ == nullptr) return Heap::refuse(memory.heap, size);
   fresh.data_ = fresh.buffer_->data();
   *this = fresh;
   return {};
 }
 
-Status Tensor::allocate_sequence(Arena* arena, DType type, int64_t count) {
-  TRY(allocate(arena, DType::u8, {count, sizeof(Tensor)}));
+Status Tensor::allocate_sequence(Memory memory, DType type, int64_t count) {
+  TRY(allocate(memory, DType::u8, {count, sizeof(Tensor)}));
   type_ = type;
   sequence_ = true;
   shape_.erase(1);
@@ -66,15 +66,19 @@ bool Tensor::try_append(const Tensor& item) {
   return true;
 }
 
-Status Tensor::make_private() {
+Status Tensor::make_private(Heap* heap) {
   if (buffer_ != nullptr && buffer_->arena == nullptr &&
       __atomic_load_n(&buffer_->references, __ATOMIC_ACQUIRE) == 1) {
     return {};
   }
   const Tensor shared = *this;
-  TRY(allocate(nullptr, shared.type_, shared.shape_));
+  TRY(allocate({heap}, shared.type_, shared.shape_));
   copy_bytes(data_, shared.data_, bytes());
   return {};
+}
+
+void Tensor::disown() const {
+  if (buffer_ != nullptr) Heap::disown(buffer_);
 }
 
 Status Tensor::reshape(const Shape& shape) {

@@ -17,12 +17,14 @@ class Tensor {
   Tensor& operator=(const Tensor& other);
   ~Tensor();
 
-  // Uninitialized; from the heap if `arena` is null.
-  Status allocate(Arena* arena, DType type, const Shape& shape);
+  // Uninitialized.
+  Status allocate(Memory memory, DType type, const Shape& shape);
   // Of `count` absent items, to be assigned.
-  Status allocate_sequence(Arena* arena, DType type, int64_t count);
+  Status allocate_sequence(Memory memory, DType type, int64_t count);
   // Replaces the data with a copy on the heap, unless it is already there and has no other owner.
-  Status make_private();
+  Status make_private(Heap* heap);
+  // Lets private data outlive the session.
+  void disown() const;
   void reset();
 
   bool present() const { return type_ != DType::undefined; }

@@ -34,12 +34,18 @@ int available_cpus() {
 
 int Workers::count() const { return pool_ != nullptr ? pool_->helpers_ + 1 : 1; }
 
+bool Workers::stopping() const { return stop_ != nullptr && stop_->requested(); }
+
+Status Workers::check() const { return stop_ != nullptr ? stop_->check() : Status(); }
+
 void Workers::run(int64_t tasks, Task task) const {
   if (pool_ != nullptr && tasks > 1 && tasks <= UINT32_MAX) {
-    pool_->run(static_cast<uint32_t>(tasks), task);
+    pool_->run(static_cast<uint32_t>(tasks), [&](int64_t index, int worker) {
+      if (!stopping()) task(index, worker);
+    });
     return;
   }
-  for (int64_t index = 0; index < tasks; ++index) task(index, 0);
+  for (int64_t index = 0; index < tasks && !stopping(); ++index) task(index, 0);
 }
 
 void Workers::run_ranges(int64_t size, int64_t grain, FunctionRef<void(int64_t, int64_t)> range) const {

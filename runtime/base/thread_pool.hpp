@@ -7,17 +7,23 @@
 #include <pthread.h>
 
 #include "base/basics.hpp"
+#include "base/stop.hpp"
 
 namespace whittle {
 
 class ThreadPool;
 
-// The threads that a kernel may use. What a task computes must not depend on their number.
+// The threads that a kernel may use. What a task computes must not depend on their number. Once the run is
+// to stop, the tasks not yet begun are skipped, so a kernel must not trust what they would have written.
 class Workers {
  public:
   using Task = FunctionRef<void(int64_t task, int worker)>;
 
-  explicit Workers(ThreadPool* pool = nullptr) : pool_(pool) {}
+  explicit Workers(ThreadPool* pool = nullptr, const Stop* stop = nullptr) : pool_(pool), stop_(stop) {}
+
+  // For a loop that may be long. Once this is true, the node fails whatever its kernel returns.
+  bool stopping() const;
+  Status check() const;
 
   // A task's `worker` is below this, so it can pick a piece of scratch memory.
   int count() const;
@@ -27,6 +33,7 @@ class Workers {
 
  private:
   ThreadPool* pool_;
+  const Stop* stop_;
 };
 
 class ThreadPool {

@@ -8,7 +8,7 @@ Status Value::fetch() {
   if (stored == nullptr) return {};
   File external;
   if (stored->file == nullptr) TRY(external.open(stored->path));
-  TRY(constant->allocate(nullptr, constant->type(), constant->shape()));
+  TRY(constant->allocate({stored->heap}, constant->type(), constant->shape()));
   TRY((stored->file != nullptr ? *stored->file : external)
           .read(stored->offset, constant->data(), constant->bytes()));
   stored = nullptr;
@@ -64,7 +64,7 @@ Status Graph::sort() {
     Node* node;
     size_t next_input;
   };
-  Region scratch;
+  Region scratch(model->heap);
   List<Frame> stack;
   List<Node*> sorted;
   const auto open = [&](Node* node) {

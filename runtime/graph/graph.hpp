@@ -32,6 +32,8 @@ struct Stored {
   const File* file;
   const char* path;
   size_t offset;
+  // Where it goes once it is read.
+  Heap* heap;
 };
 
 struct Value {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/pages.hpp"
+#include "base/weight_store.hpp"
 #include "graph/graph.hpp"
 #include "graph/refusals.hpp"
 
@@ -17,11 +17,14 @@ struct Model {
 
   // A copy that is released with the model at the latest.
   Tensor* keep(const Tensor& tensor) { return tensors.push(region, region.make<Tensor>(tensor)); }
+  Memory memory() { return {&heap}; }
 
-  Region region;
-  WeightStore weights;
+  // First, so that it goes last. Runs allocate from it too.
+  mutable Heap heap;
+  Region region{heap};
+  WeightStore weights{heap};
   Graph graph;
-  Refusals refusals;
+  Refusals refusals{region};
   // Initializers that the file also lists as inputs.
   List<const char*> constant_inputs;
   List<Tensor*> tensors;

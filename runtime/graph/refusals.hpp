@@ -8,6 +8,8 @@ namespace whittle {
 
 class Refusals {
  public:
+  explicit Refusals(Region& region) : region_(region) {}
+
   // `code` is Code::not_in_package or Code::not_implemented, and `where` names a node or tensor. Only the
   // first place is kept for each thing.
   [[gnu::cold, gnu::format(printf, 4, 5)]] void add(Code code, const char* where, const char* format, ...);
@@ -24,7 +26,7 @@ class Refusals {
 
   Status prepend_list(Status status, Code code, const char* title) const;
 
-  Region region_;
+  Region& region_;
   List<Entry> entries_;
 };
 

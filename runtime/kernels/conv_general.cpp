@@ -43,7 +43,7 @@ Status GeneralConv::pack(const Filters& filters, const float* weights, float* pa
   const int64_t columns = filters.count() / filters.groups;
   // A panel's filters at a time go from [channel, tap] order to the windows' [tap, channel].
   Tensor reordered;
-  TRY(reordered.allocate(nullptr, DType::f32, {gemm_.panel_width(), depth}));
+  TRY(reordered.allocate({}, DType::f32, {gemm_.panel_width(), depth}));
   for (int64_t filter = 0; filter < filters.count(); packed += gemm_.panel_width() * depth) {
     const int64_t width = min(gemm_.panel_width(), columns - filter % columns);
     transpose(Workers(), sizeof(float), {width, filters.group_channels(), filters.taps()}, {0, 2, 1},

@@ -37,7 +37,7 @@ Status WinogradConv::pack(const Filters& filters, const float* weights, float* p
   const int64_t matrix = gemm_.packed_size(channels, filters.count());
   // One panel of each tap, then of each half-transformed point.
   Tensor scratch;
-  TRY(scratch.allocate(nullptr, DType::f32, {9 + 3 * kWinogradIn, panel}));
+  TRY(scratch.allocate({}, DType::f32, {9 + 3 * kWinogradIn, panel}));
   auto* taps = scratch.data<float>();
   float* half = taps + 9 * panel;
   for (int64_t filter = 0; filter < filters.count(); filter += gemm_.panel_width(), packed += panel) {

@@ -33,7 +33,7 @@ void ByteDepthwise::pack(const Tensor& weights, const Tensor& zero_points, int32
   }
 }
 
-Status ByteDepthwise::convolve(Workers workers, Arena* arena, const DepthwiseImages& work) const {
+Status ByteDepthwise::convolve(Workers workers, Memory memory, const DepthwiseImages& work) const {
   const int64_t pairs = ceil_div(work.kernel[1], 2);
   const int64_t reach = (work.kernel[0] - 1) * work.line_dilation + 1;
   IntegerDepthwise common{};
@@ -56,9 +56,9 @@ Status ByteDepthwise::convolve(Workers workers, Arena* arena, const DepthwiseIma
   Tensor planes;
   Tensor taps;
   TRY(planes.allocate(
-      arena, DType::i32,
+      memory, DType::i32,
       {workers.count(), (lines - 1) * common.line_stride + reach, common.plane_width, panel_width_}));
-  TRY(taps.allocate(arena, DType::i64, {common.tap_count}));
+  TRY(taps.allocate(memory, DType::i64, {common.tap_count}));
   common.taps = taps.data<int64_t>();
   for (int64_t tap = 0; tap < common.tap_count; ++tap) {
     taps.data<int64_t>()[tap] = tap / pairs * work.line_dilation * common.plane_width + tap % pairs * 2;

@@ -34,7 +34,7 @@ class ByteDepthwise {
     return round_up(weights[0], panel_width_) * weights[2] * ceil_div(weights[3], 2);
   }
   void pack(const Tensor& weights, const Tensor& zero_points, int32_t* packed) const;
-  Status convolve(Workers workers, Arena* arena, const DepthwiseImages& work) const;
+  Status convolve(Workers workers, Memory memory, const DepthwiseImages& work) const;
 
  private:
   void (*kernel_)(const IntegerDepthwise& job) = nullptr;

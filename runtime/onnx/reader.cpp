@@ -65,6 +65,8 @@ struct Function {
   const char* name;
   const char* overload;
   Bytes message;
+  // In its bucket.
+  const Function* next;
 };
 
 // The model's own text or one call of a function: what opsets and attribute references mean there.
@@ -89,11 +91,7 @@ class Reader {
   Status read_model() {
     Frame frame;
     read_opsets(source_.bytes, kModelOpset, frame);
-    for (Fields field = source_.fields(source_.bytes); field.next();) {
-      if (field.number != kModelFunction) continue;
-      functions_.push(region_, {text(field.bytes, kFunctionDomain), text(field.bytes, kFunctionName),
-                                text(field.bytes, kFunctionOverload), field.bytes});
-    }
+    if (!source_.find(source_.bytes, kModelFunction).empty()) read_functions();
     const Bytes graph = source_.find(source_.bytes, kModelGraph);
     source_.damaged |= graph.empty();
     if (source_.damaged) return {};
@@ -105,6 +103,24 @@ class Reader {
 
  private:
   const char* text(Bytes message, uint32_t number) { return source_.text(source_.find(message, number)); }
+
+  // Functions are hashed by name and overload, since an exporter may write one for each layer.
+  const Function*& bucket_of(Bytes message, uint32_t name, uint32_t overload) {
+    return functions_[(hash_of(source_.find(message, name)) + hash_of(source_.find(message, overload))) %
+                      functions_.size()];
+  }
+
+  void read_functions() {
+    size_t count = 0;
+    for (Fields field = source_.fields(source_.bytes); field.next();) ++count;
+    functions_ = region_.array<const Function*>(count);
+    for (Fields field = source_.fields(source_.bytes); field.next();) {
+      if (field.number != kModelFunction) continue;
+      const Function*& first = bucket_of(field.bytes, kFunctionName, kFunctionOverload);
+      first = region_.make<Function>(text(field.bytes, kFunctionDomain), text(field.bytes, kFunctionName),
+                                     text(field.bytes, kFunctionOverload), field.bytes, first);
+    }
+  }
 
   void read_opsets(Bytes message, uint32_t number, Frame& frame) {
     for (Fields import = source_.fields(message); import.next();) {
@@ -207,13 +223,14 @@ class Reader {
       }
     }
 
-    for (const Function& function : functions_) {
-      if (!same(function.name, node.op) || !same(function.domain, node.domain_name) ||
-          !spells(source_.find(message, kNodeOverload), function.overload)) {
+    for (const Function* function = functions_.empty() ? nullptr : bucket_of(message, kOpType, kNodeOverload);
+         function != nullptr; function = function->next) {
+      if (!same(function->name, node.op) || !same(function->domain, node.domain_name) ||
+          !spells(source_.find(message, kNodeOverload), function->overload)) {
         continue;
       }
       if (WHITTLE_FEATURE(source_.model, "functions", node.label())) {
-        Frame callee{{}, function.message, message, &frame};
+        Frame callee{{}, function->message, message, &frame};
         return inline_call(node, scope.graph(), callee);
       }
       node.refused = true;
@@ -348,7 +365,7 @@ class Reader {
 
   Source& source_;
   Region& region_;
-  List<Function> functions_;
+  Span<const Function*> functions_;
   // What a function's parameter is bound to when the call skips it.
   Value skipped_;
   int nesting_ = 0;

@@ -1,17 +1,20 @@
 #include "onnx/scope.hpp"
 
-#include "graph/model.hpp"
-
 namespace whittle {
 
-// Open addressing over a power-of-two table, with FNV-1a as the hash.
-Scope::Entry& Scope::entry_for(Bytes name) const {
+// FNV-1a, folded so that the low bits depend on all of it.
+uint64_t hash_of(Bytes name) {
   uint64_t hash = 0xCBF29CE484222325;
   for (const uint8_t byte : name) hash = (hash ^ byte) * 0x100000001B3;
+  return hash ^ hash >> 32;
+}
+
+// Open addressing over a power-of-two table.
+Scope::Entry& Scope::entry_for(Bytes name) const {
   const auto as_string = [](Bytes bytes) {
     return String{reinterpret_cast<const char*>(bytes.begin()), bytes.size()};
   };
-  for (hash ^= hash >> 32;; ++hash) {
+  for (uint64_t hash = hash_of(name);; ++hash) {
     Entry& entry = table_[hash & (table_.size() - 1)];
     if (entry.value == nullptr || as_string(entry.name) == as_string(name)) return entry;
   }

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "base/file.hpp"
-#include "graph/graph.hpp"
+#include "graph/model.hpp"
 
 namespace whittle {
+
+uint64_t hash_of(Bytes name);
 
 class Scope {
  public:
   // `outer` is the scope around a subgraph.
-  Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer) {}
+  Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer), region_(graph.model->heap) {}
 
   Graph& graph() const { return graph_; }
   // Of this scope only; null if the name has none.

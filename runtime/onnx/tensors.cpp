@@ -52,15 +52,16 @@ bool stays_in_folder(const char* path) {
   return true;
 }
 
-Status read_from_file(Source& source, const Stored& where, const File& file, const Shape& shape, size_t size,
+// Allocates no record, so that no file is open when a load is abandoned.
+Status read_from_file(Source& source, const Stored* where, const File& file, const Shape& shape, size_t size,
                       TensorFromFile& result) {
   if (result.may_wait && result.type == DType::f32 && size >= kLargeTensor) {
     result.tensor = Tensor(result.type, shape, nullptr);
-    result.stored = source.model.region.make<Stored>(where);
+    result.stored = where;
     return {};
   }
-  TRY(result.tensor.allocate(nullptr, result.type, shape));
-  return file.read(where.offset, result.tensor.data(), size);
+  TRY(result.tensor.allocate(source.model.memory(), result.type, shape));
+  return file.read(where->offset, result.tensor.data(), size);
 }
 
 Status read_external(Source& source, Bytes message, const Shape& shape, size_t size, TensorFromFile& result) {
@@ -84,10 +85,12 @@ Status read_external(Source& source, Bytes message, const Shape& shape, size_t s
   char path[PATH_MAX];
   REQUIRE(std::snprintf(path, sizeof(path), "%s/%s", source.folder, location) < PATH_MAX,
           "its data file's name is too long");
+  Region& region = source.model.region;
+  const auto* where =
+      region.make<Stored>(nullptr, region.copy_text(path, std::strlen(path)), offset, &source.model.heap);
   File file;
   TRY(file.open(path));
   REQUIRE(offset <= file.size() && size <= file.size() - offset, "its data file '%s' is cut short", path);
-  const Stored where{nullptr, source.model.region.copy_text(path, std::strlen(path)), offset};
   return read_from_file(source, where, file, shape, size, result);
 }
 
@@ -144,10 +147,11 @@ Status read_data(Source& source, Bytes message, TensorFromFile& result) {
     REQUIRE(raw.empty() ? static_cast<size_t>(shape.count()) <= 4 * message.size() : raw.size() == size,
             "its data has %zu bytes, but its shape needs %zu", raw.size(), size);
     if (source.file != nullptr && raw.size() >= kLargeTensor) {
-      const Stored where{source.file, nullptr, static_cast<size_t>(raw.begin() - source.bytes.begin())};
+      const auto* where = source.model.region.make<Stored>(
+          source.file, nullptr, static_cast<size_t>(raw.begin() - source.bytes.begin()), &source.model.heap);
       TRY(read_from_file(source, where, *source.file, shape, size, result));
     } else {
-      TRY(tensor.allocate(nullptr, type, shape));
+      TRY(tensor.allocate(source.model.memory(), type, shape));
       copy_bytes(tensor.data(), raw.begin(), raw.size());
       if (raw.empty()) TRY(read_listed(source, message, size, tensor));
     }
@@ -211,7 +215,7 @@ Status read_sparse_tensor(Source& source, Bytes message, TensorFromFile& result)
     if (field.number == 3)
       field.numbers(Fields::kVarint, [&](uint64_t dim) { shape.push(static_cast<int64_t>(dim)); });
   }
-  TRY(result.tensor.allocate(nullptr, result.type, shape));
+  TRY(result.tensor.allocate(source.model.memory(), result.type, shape));
   return scatter(values, indices.tensor, result.tensor);
 }
 

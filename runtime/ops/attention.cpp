@@ -69,7 +69,7 @@ Status extend_cache(Call& call, const Tensor& past, size_t output, Heads& heads)
     TRY(call.allocate(output, dims));
     whole = call.out(output);
   } else {
-    TRY(whole.allocate(call.run().arena, past.type(), dims));
+    TRY(whole.allocate(call.run().memory, past.type(), dims));
   }
   const size_t size = size_of(whole.type());
   if (seen > 0) {

@@ -72,8 +72,8 @@ class Affine {
 
   // `shape` is the number of factors, laid out to broadcast to the view that apply() gets.
   Status allocate(const Shape& shape) {
-    TRY(factors_.allocate(call_.run().arena, call_.in(0).type(), shape));
-    return shifts_.allocate(call_.run().arena, call_.in(0).type(), shape);
+    TRY(factors_.allocate(call_.run().memory, call_.in(0).type(), shape));
+    return shifts_.allocate(call_.run().memory, call_.in(0).type(), shape);
   }
 
   void set(int64_t at, int64_t parameter, Moments moments) {

@@ -22,7 +22,7 @@ Status is_true(const Tensor& condition, bool& value) {
 
 template <class T>
 Status make_single(const Call& call, const Port& port, T value, Tensor& tensor) {
-  TRY(tensor.allocate(call.run().arena, dtype_of<T>, Shape::filled(port.rank == 1 ? 1 : 0, 1)));
+  TRY(tensor.allocate(call.run().memory, dtype_of<T>, Shape::filled(port.rank == 1 ? 1 : 0, 1)));
   *tensor.data<T>() = value;
   return {};
 }
@@ -35,7 +35,7 @@ Status push_row(const Call& call, Tensor& stack, int64_t index, const Tensor& ro
     Shape shape = row.shape();
     shape.insert(0, max(2 * index, 1));
     const Tensor full = stack;
-    TRY(stack.allocate(call.run().arena, row.type(), shape));
+    TRY(stack.allocate(call.run().memory, row.type(), shape));
     copy_bytes(stack.data(), full.data(), full.bytes());
   }
   copy_bytes(stack.data() + index * row.bytes(), row.data(), row.bytes());

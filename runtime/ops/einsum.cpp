@@ -190,7 +190,7 @@ class Contraction {
                  to.shape().strides());
   }
   Status allocate(const Shape& order, Tensor& tensor) const {
-    return tensor.allocate(call_.run().arena, one_.tensor.type(), dims_of(order));
+    return tensor.allocate(call_.run().memory, one_.tensor.type(), dims_of(order));
   }
   // A dense tensor with these axes; the operand's own if it is one already.
   Status arrange(const Operand& operand, const Shape& order, Tensor& dense) const {

@@ -98,7 +98,7 @@ class ByteConvolution {
     TRY(call.allocate(0, image_shape(x.dim(0), images.window.output, w[0], fusion.channels_last_output)));
     images.y = call.out();
     if (fusion.channels_last_output) return {};
-    return images.y.allocate(call.run().arena, images.y.type(),
+    return images.y.allocate(call.run().memory, images.y.type(),
                              image_shape(x.dim(0), images.window.output, w[0]));
   }
 
@@ -153,7 +153,7 @@ class ByteConvolution {
 
   Status pack(const Tensor& w, const Tensor& zero, int8_t* packed) const {
     Tensor rows;
-    TRY(rows.allocate(nullptr, w.type(), w.shape()));
+    TRY(rows.allocate({}, w.type(), w.shape()));
     transpose(Workers(), 1, w.shape(), to_channels_last(w.rank()), w.data(), rows.data());
     const int64_t depth = w.shape().count(1);
     const int64_t columns = w.dim(0) / groups_;
@@ -166,7 +166,7 @@ class ByteConvolution {
   }
 
   static Status permute(Call& call, const Tensor& from, const Shape& order, Tensor& to) {
-    TRY(to.allocate(call.run().arena, from.type(), permuted(from.shape(), order)));
+    TRY(to.allocate(call.run().memory, from.type(), permuted(from.shape(), order)));
     transpose(call.workers(), 1, from.shape(), order, from.data(), to.data());
     return {};
   }
@@ -179,7 +179,7 @@ class ByteConvolution {
     for (int axis = 0; axis < window.rank(); ++axis)
       shape[axis + 1] += window.pads_before[axis] + window.pads_after[axis];
     if (shape == x.shape()) return {};
-    TRY(images.x.allocate(call.run().arena, x.type(), shape));
+    TRY(images.x.allocate(call.run().memory, x.type(), shape));
     __builtin_memset(images.x.data(), images.code.zero ^ images.code.flip, images.x.bytes());
     const Shape strides = shape.strides();
     strided_copy(call.workers(), 1, x.shape(), x.data(), x.shape().strides(),
@@ -263,7 +263,7 @@ Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const 
   TRY(start_quantized(call, convolution, images, how));
   if (images.y.count() == 0) return {};
   const Window& window = images.window;
-  TRY(depthwise.convolve(call.workers(), call.run().arena,
+  TRY(depthwise.convolve(call.workers(), call.run().memory,
                          {images.x.dim(0), images.filters, images.x.data<uint8_t>(), images.code,
                           window.input, window.kernel, window.strides, window.pads_before, window.output,
                           window.dilations[0], convolution.packed()->data<int32_t>(), how}));

@@ -128,8 +128,8 @@ Status read_tests(const Setup& op, Ensemble& ensemble) {
 }
 
 // Removes branches that nothing leads to, one after another. Those of a cycle remain.
-bool has_cycle(Span<const Branch> branches) {
-  Region scratch;
+bool has_cycle(Heap& heap, Span<const Branch> branches) {
+  Region scratch(heap);
   const Span<size_t> parents = scratch.array<size_t>(branches.size());
   for (const Branch& branch : branches) {
     for (const int64_t next : branch.next) {
@@ -169,7 +169,7 @@ Status read_ensemble(const Setup& op, Ensemble& ensemble) {
   TRY(read_side(op, "nodes_truenodeids", "nodes_trueleafs", 1, ensemble));
   TRY(read_numbers(op, "tree_roots", node.get_ints("tree_roots").size(), ensemble.branches.size(),
                    ensemble.roots));
-  REQUIRE(!has_cycle(ensemble.branches), "a tree has a cycle");
+  REQUIRE(!has_cycle(op.region().heap(), ensemble.branches), "a tree has a cycle");
   return {};
 }
 

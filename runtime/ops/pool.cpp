@@ -179,7 +179,7 @@ struct Pool {
       const UnaryRow power =
           unary_row<T>([](T x, double over, double under) { return std::pow(std::abs(x), over / under); });
       Tensor powers;
-      TRY(powers.allocate(call.run().arena, dtype_of<T>, call.in(0).shape()));
+      TRY(powers.allocate(call.run().memory, dtype_of<T>, call.in(0).shape()));
       map_unary(call.workers(), {power, {p, 1}}, call.in(0), powers);
       TRY(pool.run(call, reducer, powers));
       map_unary(call.workers(), {power, {1, p}}, call.out(), call.out());

@@ -199,14 +199,14 @@ void lstm_step(Sweep<T>& s) {
 
 // `packed` gets a row for each direction: the input weights, then the one or two matrices of recurrent ones.
 template <class T>
-Status pack_weights(const Layer<T>& layer, const Tensor& w, const Tensor& r, Arena* arena, Tensor& packed) {
+Status pack_weights(const Layer<T>& layer, const Tensor& w, const Tensor& r, Memory memory, Tensor& packed) {
   TRY(Recurrence::check_weights(layer.attributes, layer.gates, w.shape(), r.shape()));
   const Multiplier<T>& multiplier = layer.multiplier;
   const int64_t width = r.dim(1);
   const int64_t hidden = r.dim(2);
   const int64_t split = layer.first_gates * hidden;
   TRY(packed.allocate(
-      arena, w.type(),
+      memory, w.type(),
       {w.dim(0), multiplier.packed_size(w.dim(2), width) + multiplier.packed_size(hidden, split) +
                      multiplier.packed_size(hidden, width - split)}));
   T* to = packed.data<T>();
@@ -228,7 +228,7 @@ Status run_layer(Call& call, const Layer<T>& layer) {
   if (layer.packed != nullptr) {
     packed = *layer.packed;
   } else {
-    TRY(pack_weights(layer, call.in(Recurrence::kW), call.in(Recurrence::kR), call.run().arena, packed));
+    TRY(pack_weights(layer, call.in(Recurrence::kW), call.in(Recurrence::kR), call.run().memory, packed));
   }
   const Shape& w = layer.packed != nullptr ? layer.input_weights : call.in(Recurrence::kW).shape();
   Recurrence sizes;
@@ -238,7 +238,7 @@ Status run_layer(Call& call, const Layer<T>& layer) {
 
   const int64_t width = w[1];
   Tensor rows;
-  TRY(rows.allocate(call.run().arena, packed.type(), {sizes.steps + 2, sizes.batch, width}));
+  TRY(rows.allocate(call.run().memory, packed.type(), {sizes.steps + 2, sizes.batch, width}));
   T* sums = rows.data<T>();
   T* spare = sums + sizes.batch * width;
   T* projected = spare + sizes.batch * width;
@@ -284,7 +284,7 @@ Status bind_layer(Setup& op, Layer<T>& layer, Span<const Kind> activations) {
   const Tensor* r = op.constant(Recurrence::kR);
   if (w != nullptr && r != nullptr) {
     Tensor* packed = op.model().keep({});
-    TRY(pack_weights(layer, *w, *r, nullptr, *packed));
+    TRY(pack_weights(layer, *w, *r, op.model().memory(), *packed));
     layer.packed = packed;
     layer.input_weights = w->shape();
     op.consume(Recurrence::kW);

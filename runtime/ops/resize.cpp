@@ -170,7 +170,7 @@ Status resize_axes(const Resize& resize, Call& call, const ResizeGeometry& geome
     Shape shape = x.shape();
     shape[axis] = along.to;
     Tensor next = y;
-    if (&step + 1 != order.end()) TRY(next.allocate(call.run().arena, x.type(), shape));
+    if (&step + 1 != order.end()) TRY(next.allocate(call.run().memory, x.type(), shape));
 
     Table table{nullptr, nullptr, 1, shape.count(axis + 1), size_of(x.type())};
     TRY(resize.tabulate(resize, call, along, x.type(), table));
@@ -197,8 +197,8 @@ template <class T>
 Status resample_integers(const Resize& resize, Call& call, const ResizeGeometry& geometry) {
   Tensor x;
   Tensor y;
-  TRY(x.allocate(call.run().arena, DType::f64, call.in(0).shape()));
-  TRY(y.allocate(call.run().arena, DType::f64, call.out().shape()));
+  TRY(x.allocate(call.run().memory, DType::f64, call.in(0).shape()));
+  TRY(y.allocate(call.run().memory, DType::f64, call.out().shape()));
   const T* input = call.in(0).data<T>();
   for (int64_t i = 0, count = x.count(); i < count; ++i) x.data<double>()[i] = static_cast<double>(input[i]);
   TRY(resize_axes(resize, call, geometry, x, y));

@@ -37,7 +37,7 @@ struct Plan {
 Status take_slice(const Call& call, const Tensor& whole, int axis, int64_t position, Tensor& slice) {
   Shape shape = whole.shape();
   shape.erase(axis);
-  TRY(slice.allocate(call.run().arena, whole.type(), shape));
+  TRY(slice.allocate(call.run().memory, whole.type(), shape));
   cut_piece(call.workers(), whole, axis, position, slice);
   return {};
 }
@@ -48,7 +48,7 @@ Status put_slice(const Call& call, const Tensor& slice, int axis, int64_t positi
   Shape shape = slice.shape();
   shape.insert(axis, length);
   if (!whole.present()) {
-    TRY(whole.allocate(call.run().arena, slice.type(), shape));
+    TRY(whole.allocate(call.run().memory, slice.type(), shape));
     zero_bytes(whole.data(), whole.bytes());
   }
   REQUIRE(shape == whole.shape(), "the shape of a stacked output changed to %s", slice.shape().text().chars);

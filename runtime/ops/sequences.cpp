@@ -11,7 +11,7 @@ using Family = CC_DOMAIN_OF(ops_sequences);
 namespace {
 
 Status allocate_items(const Call& call, size_t output, int64_t count) {
-  return call.out(output).allocate_sequence(call.run().arena, call.node().outputs[output]->type.element,
+  return call.out(output).allocate_sequence(call.run().memory, call.node().outputs[output]->type.element,
                                             count);
 }
 
@@ -57,7 +57,7 @@ Status split(Call& call, int64_t given_axis, bool keep_axis) {
     Shape shape = x.shape();
     const int64_t taken = shape[axis] = listed ? lengths.index(at++) : min(length, total - start);
     if (!keep_axis) shape.erase(axis);
-    TRY(piece.allocate(call.run().arena, x.type(), shape));
+    TRY(piece.allocate(call.run().memory, x.type(), shape));
     cut_piece(call.workers(), x, axis, start, piece);
     start += taken;
   }

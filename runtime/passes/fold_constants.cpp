@@ -9,14 +9,14 @@ bool fold_constants(Rewriter& rewriter, Node& node) {
   for (const Value* input : node.inputs) {
     if (input != nullptr && input->constant == nullptr) return false;
   }
+  Run run{rewriter.graph.model->memory(), rewriter.region, Workers()};
   Tensor slots;
   if (!rewriter.check(node.blame(rewriter.loader.prepare(rewriter.graph, node))) || node.refused ||
       !rewriter.check(
-          slots.allocate_sequence(nullptr, DType::u8, static_cast<int64_t>(node.outputs.size())))) {
+          slots.allocate_sequence(run.memory, DType::u8, static_cast<int64_t>(node.outputs.size())))) {
     return false;
   }
   for (uint32_t index = 0; index < node.outputs.size(); ++index) node.outputs[index]->slot = index;
-  Run run{nullptr, rewriter.region, Workers()};
   if (const Status status = run_node(node, run, slots.data<Tensor>()); !status.ok()) {
     // The node may be in a branch that no run takes.
     status.discard();

@@ -20,7 +20,7 @@ float* own_input(Rewriter& rewriter, Node& node, size_t index) {
   Tensor& tensor = *node.input(index)->constant;
   node.input(index)->packed = nullptr;
   node.input(index)->outer = nullptr;
-  return rewriter.check(tensor.make_private()) ? tensor.data<float>() : nullptr;
+  return rewriter.check(tensor.make_private(&rewriter.region.heap())) ? tensor.data<float>() : nullptr;
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ bool Rewriter::replace(const Node& node, Value* value) {
 
 Value* Rewriter::make_constant(const Shape& shape) {
   Tensor tensor;
-  return check(tensor.allocate(nullptr, DType::f32, shape)) ? graph.add_constant(tensor) : nullptr;
+  return check(tensor.allocate(graph.model->memory(), DType::f32, shape)) ? graph.add_constant(tensor)
+                                                                          : nullptr;
 }
 
 bool Rewriter::check(Status status) {

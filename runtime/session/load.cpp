@@ -15,6 +15,8 @@ struct Settings {
   uint64_t threads = 0;
   uint64_t seed = 0;
   uint64_t optimize = 1;
+  uint64_t memory_limit = 0;
+  uint64_t timeout_ms = 0;
   const char* isa = std::getenv("WHITTLE_ISA");
   const char* data_dir = nullptr;
 };
@@ -36,6 +38,8 @@ Status parse_option(const char* option, Settings& settings) {
   if (has_key("threads=")) return number(settings.threads);
   if (has_key("seed=")) return number(settings.seed);
   if (has_key("optimize=")) return number(settings.optimize);
+  if (has_key("memory_limit=")) return number(settings.memory_limit);
+  if (has_key("timeout_ms=")) return number(settings.timeout_ms);
   if (has_key("isa=")) {
     settings.isa = value;
   } else if (has_key("data_dir=")) {
@@ -82,14 +86,18 @@ Status Session::load(Bytes bytes, const File* file, const char* path, const char
   TRY(choose_isa(settings.isa, options_.isa));
   options_.optimize = settings.optimize != 0;
   options_.seed = settings.seed;
-  if (settings.data_dir == nullptr && path != nullptr) {
-    const char* slash = std::strrchr(path, '/');
-    settings.data_dir = slash != nullptr ? model_.region.copy_text(path, slash - path) : ".";
-  }
+  model_.heap.set_limit(settings.memory_limit);
+  timeout_ms_ = settings.timeout_ms;
 
   const ModelRecord record(bytes, path);
-  Status status = read_model(bytes, file, settings.data_dir, model_);
-  if (status.ok()) status = compile_main_graph(model_, options_);
+  const Status status = model_.heap.guard_load([&] {
+    if (settings.data_dir == nullptr && path != nullptr) {
+      const char* slash = std::strrchr(path, '/');
+      settings.data_dir = slash != nullptr ? model_.region.copy_text(path, slash - path) : ".";
+    }
+    TRY(read_model(bytes, file, settings.data_dir, model_));
+    return compile_main_graph(model_, options_);
+  });
   if (!model_.refusals.empty()) {
     // Any other error may only be a consequence of what is missing.
     status.discard();

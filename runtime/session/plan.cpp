@@ -5,7 +5,7 @@
 namespace whittle {
 
 void plan_slots(Graph& graph) {
-  Region scratch;
+  Region scratch(graph.model->heap);
   List<uint32_t> free_slots;
   List<uint32_t> uses_left;
   const auto assign = [&](Value& value) {

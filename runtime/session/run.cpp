@@ -36,18 +36,28 @@ Status Session::run(Span<const Tensor> inputs, FunctionRef<Status(Span<Tensor>)>
 
   const Sealed no_gates;
   const bool has_pool = pool_.try_lock();
+  const Stop stop(cancellations_, timeout_ms_);
+  const auto attempt = [&](Arena* arena) {
+    Region strings(model_.heap);
+    Run run{{&model_.heap, arena}, strings, Workers(has_pool ? &pool_ : nullptr, &stop)};
+    Tensor outputs;
+    TRY(outputs.allocate_sequence(run.memory, DType::u8, static_cast<int64_t>(graph.outputs.size())));
+    TRY(run_graph(graph, run, inputs, outputs.items()));
+    return deliver(outputs.items());
+  };
+
   const bool has_arena = !__atomic_exchange_n(&arena_taken_, true, __ATOMIC_ACQUIRE);
-  Region strings;
-  Run run{has_arena ? &arena_ : nullptr, strings, Workers(has_pool ? &pool_ : nullptr)};
-  if (has_arena) arena_.fit_last_run();
-
-  Tensor outputs;
-  Status status = outputs.allocate_sequence(run.arena, DType::u8, static_cast<int64_t>(graph.outputs.size()));
-  if (status.ok()) status = run_graph(graph, run, inputs, outputs.items());
-  if (status.ok()) status = deliver(outputs.items());
-  outputs.reset();
-
-  if (has_arena) __atomic_store_n(&arena_taken_, false, __ATOMIC_RELEASE);
+  if (has_arena) arena_.fit_last_run(model_.heap);
+  Status status = attempt(has_arena ? &arena_ : nullptr);
+  if (has_arena && !status.ok() && status.error()->code == Code::out_of_memory && arena_.release()) {
+    // The arena's block may be what left no room.
+    status.discard();
+    status = attempt(nullptr);
+    // If so, it stays taken, or every other run would be made twice.
+    __atomic_store_n(&arena_taken_, status.ok(), __ATOMIC_RELEASE);
+  } else if (has_arena) {
+    __atomic_store_n(&arena_taken_, false, __ATOMIC_RELEASE);
+  }
   if (has_pool) pool_.unlock();
   return status;
 }

@@ -17,14 +17,19 @@ class Session {
   const Model& model() const { return model_; }
   Isa isa() const { return options_.isa; }
 
-  // Calls `deliver` with the outputs while they are valid. Safe to call from several threads at once.
+  // Calls `deliver` with the outputs while they are valid, and again if that runs out of memory. Safe to call
+  // from several threads at once.
   Status run(Span<const Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver) const;
+  // Stops the runs that have begun.
+  void cancel() const { __atomic_add_fetch(&cancellations_, 1, __ATOMIC_RELAXED); }
 
  private:
   Status load(Bytes bytes, const File* file, const char* path, const char* const* options);
 
   Model model_;
   LoadOptions options_;
+  uint64_t timeout_ms_ = 0;
+  mutable uint32_t cancellations_ = 0;
   // A run that finds these taken by another does without them.
   mutable ThreadPool pool_;
   mutable Arena arena_;

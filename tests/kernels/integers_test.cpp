@@ -130,7 +130,7 @@ TEST_P(Integers, Depthwise) {
     xt::xtensor<uint8_t, 3> actual(expected.shape(), 0);
     const IntegerOutput output = {actual.data(), channels, bias.data(), scales.data(), nullptr, kOutput};
     ASSERT_TRUE(depthwise
-                    .convolve(Workers(&pool_), nullptr,
+                    .convolve(Workers(&pool_), {},
                               {1,
                                channels,
                                image.data(),

@@ -28,7 +28,8 @@ typedef enum whittle_code {
   WHITTLE_NOT_IN_PACKAGE = 5,  /* the model needs something that this package left out */
   WHITTLE_UNSUPPORTED_CPU = 6,
   WHITTLE_OUT_OF_MEMORY = 7,
-  WHITTLE_RUN_FAILED = 8 /* an operator refused its operands, such as an index out of range */
+  WHITTLE_RUN_FAILED = 8, /* an operator refused its operands, such as an index out of range */
+  WHITTLE_CANCELLED = 9   /* by whittle_session_cancel(), or after timeout_ms */
 } whittle_code;
 
 /* The numbers are those of ONNX's TensorProto.DataType. Tensors are dense and row-major. An element of a
@@ -83,6 +84,8 @@ WHITTLE_API void whittle_error_free(whittle_error* error);
  *   seed=N         for random operators without a seed of their own. Default: 0.
  *   optimize=0     run the graph as written, without passes or fast kernels.
  *   data_dir=DIR   the folder of external weights. Default: the model file's folder.
+ *   memory_limit=N bytes that the model and all its runs may hold at once. Default, or 0: no limit.
+ *   timeout_ms=N   milliseconds that a run may take. Default, or 0: no limit.
  * The session keeps no reference to the file, the bytes or the options. */
 WHITTLE_API whittle_error* whittle_session_open(const char* path, const char* const* options,
                                                 whittle_session** session);
@@ -107,6 +110,9 @@ WHITTLE_API whittle_error* whittle_session_find_input(const whittle_session* ses
 WHITTLE_API whittle_error* whittle_session_run(const whittle_session* session,
                                                const whittle_value* const* inputs, size_t input_count,
                                                whittle_value** outputs, size_t output_count);
+/* Makes the runs that have begun fail soon; later ones are not affected. Safe in any thread or signal
+ * handler. */
+WHITTLE_API void whittle_session_cancel(const whittle_session* session);
 
 WHITTLE_API const char* whittle_port_name(const whittle_port* port);
 WHITTLE_API whittle_kind whittle_port_kind(const whittle_port* port);

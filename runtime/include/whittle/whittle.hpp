@@ -223,6 +223,9 @@ class Session {
     return outputs;
   }
 
+  // Makes the runs that have begun in other threads throw soon.
+  void cancel() const noexcept { whittle_session_cancel(handle()); }
+
   const whittle_session* handle() const noexcept { return handle_.get(); }
 
  private:

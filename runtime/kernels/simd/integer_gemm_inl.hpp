@@ -15,7 +15,6 @@ namespace {
 // The pairs of a panel that are widened at a time, and stay in the first level cache while the rows pass over
 // them.
 constexpr int64_t kStretchPairs = 192;
-constexpr int64_t kCacheLine = 64;
 constexpr bool kHasCrossedTile = HWY_TARGET == HWY_AVX2;
 
 // Each of these converts a panel's width of bytes.

@@ -11,10 +11,11 @@ const Tensor& value_in(const Tensor* slots, const Value& value) {
 
 // `frame` becomes the slots of one execution of the graph, with the inputs in place.
 Status enter(const Graph& graph, Run& run, Span<const Tensor> inputs, Tensor& frame) {
-  TRY(frame.allocate_sequence(run.arena, DType::u8, graph.slot_count));
+  TRY(frame.allocate_sequence(run.memory, DType::u8, graph.slot_count));
   for (size_t index = 0; index < inputs.size(); ++index)
     frame.items()[graph.inputs[index].value->slot] = inputs[index];
-  return {};
+  // Here too, since the body of a loop may have no nodes.
+  return run.workers.check();
 }
 
 Status execute(const Graph& graph, Run& run, Tensor* slots, Span<Tensor> outputs) {
@@ -99,7 +100,7 @@ Tensor& Call::out(size_t index) const { return slots_[node_.outputs[index]->slot
 
 Status Call::allocate(size_t index, const Shape& shape) const {
   const Value& value = *node_.outputs[index];
-  return out(index).allocate(value.escapes ? nullptr : run_.arena, value.type.element, shape);
+  return out(index).allocate(value.escapes ? run_.memory.lasting() : run_.memory, value.type.element, shape);
 }
 
 Status Call::alias(size_t index, const Tensor& tensor, const Shape& shape) const {
@@ -108,8 +109,8 @@ Status Call::alias(size_t index, const Tensor& tensor, const Shape& shape) const
 
 Status Call::scratch_bytes(int64_t count, size_t item_size, void*& memory) {
   Buffer* buffer =
-      count >= 0 && count <= kMaxElements ? allocate_buffer(run_.arena, count * item_size) : nullptr;
-  if (buffer == nullptr) return out_of_memory();
+      count >= 0 && count <= kMaxElements ? allocate_buffer(run_.memory, count * item_size) : nullptr;
+  if (buffer == nullptr) return Heap::refuse(run_.memory.heap, count * item_size);
   buffer->next_scratch = scratch_;
   scratch_ = buffer;
   memory = buffer->data();
@@ -118,7 +119,7 @@ Status Call::scratch_bytes(int64_t count, size_t item_size, void*& memory) {
 
 Status Call::make_string(size_t size, StringRef& element, char*& chars) const {
   auto* text = static_cast<String*>(run_.strings.try_allocate(sizeof(String) + size));
-  if (text == nullptr) return out_of_memory();
+  if (text == nullptr) return Heap::refuse(run_.memory.heap, size);
   chars = reinterpret_cast<char*>(text + 1);
   *text = {chars, size};
   element.text = text;
@@ -138,7 +139,11 @@ Status Call::run_subgraph(const Graph& graph, Span<const Tensor> inputs, Span<Te
 Status run_node(const Node& node, Run& run, Tensor* slots) {
   const cc::Timer timer(node.gate);
   Call call(node, run, slots);
-  const Status status = node.kernel.run(node.kernel.state, call);
+  Status status = node.kernel.run(node.kernel.state, call);
+  if (run.workers.stopping()) {
+    status.discard();
+    status = run.workers.check();
+  }
   if (!status.ok() && status.error()->code == Code::invalid_model) status.error()->code = Code::run_failed;
   return node.blame(status);
 }

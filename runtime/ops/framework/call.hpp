@@ -8,8 +8,8 @@ namespace whittle {
 
 // The state of one run, shared by its subgraphs.
 struct Run {
-  // Null while folding constants, whose results must outlive the run.
-  Arena* arena;
+  // Has no arena while folding constants, whose results must outlive the run.
+  Memory memory;
   // Owns the text of the strings that the run makes.
   Region& strings;
   Workers workers;

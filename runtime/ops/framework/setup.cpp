@@ -47,7 +47,7 @@ void Setup::set_output_type(size_t index, Type type) const {
 Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
   TRY(shape.check());
   void* memory = model().weights.allocate(shape.count() * size_of(type));
-  if (memory == nullptr) return out_of_memory();
+  if (memory == nullptr) return Heap::refuse(&model().heap, shape.count() * size_of(type));
   tensor = region().make<Tensor>(type, shape, memory);
   return {};
 }
@@ -143,7 +143,7 @@ Status Setup::splice(const char* name, Value*& value) {
 
 Value* Setup::make_constant(const Tensor& tensor) {
   Value* value = graph_.add_constant(tensor);
-  note(value->constant->make_private());
+  note(value->constant->make_private(&model().heap));
   return value;
 }
 

@@ -121,7 +121,7 @@ Status Recurrence::start(Call& call, const RecurrentAttributes& attributes, int 
   for (size_t index = 0; index < states.size(); ++index) {
     Tensor& state = states[index];
     TRY(check_optional(call, kInitialHidden + index, shape));
-    TRY(state.allocate(nullptr, call.in(kX).type(), shape));
+    TRY(state.allocate(call.run().memory.lasting(), call.in(kX).type(), shape));
     if (index + 1 < call.output_count()) call.out(index + 1) = state;
     zero_bytes(state.data(), state.bytes());
     // As in onnxruntime, a sample that is given no steps ends with a state of zeros.

@@ -1,0 +1,23 @@
+#include "base/weight_store.hpp"
+
+namespace whittle {
+
+void* WeightStore::allocate(size_t size) {
+  if (kSeparateAllocations || heap_.limited()) return Heap::allocate(&heap_, size);
+  size = round_up(max(size, 1), kCacheLine);
+  total_ += size;
+  if (size > room_) {
+    // A small model does not pay for a huge page. The part of a chunk that is never written takes no memory,
+    // but it does take address space, which may be limited too.
+    const size_t chunk_size = 32 * kHugePage - kCacheLine;
+    void* chunk = total_ >= kHugePage && size < chunk_size ? Heap::allocate(&heap_, chunk_size) : nullptr;
+    if (chunk == nullptr) return Heap::allocate(&heap_, size);
+    next_ = static_cast<char*>(chunk);
+    room_ = chunk_size;
+  }
+  next_ += size;
+  room_ -= size;
+  return next_ - size;
+}
+
+}  // namespace whittle
