@@ -27,6 +27,8 @@ if(WHITTLE_BUILD_RUNTIME)
   include(cmake/RuntimePackages.cmake)
 endif()
 
+include(cmake/ToolchainArchives.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -10,7 +10,8 @@ install(DIRECTORY "${PROJECT_BINARY_DIR}/${package_folder}" DESTINATION lib/cmak
 
 set(sources share/whittle/src)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${sources}/tools")
-foreach(folder cmake_modules itt_stubs runtime tools/codegen tools/stats)
+foreach(folder cmake_modules itt_stubs python runtime tools/codegen tools/runner tools/stats tools/values)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${sources}/${folder}" SYMBOLIC)
-  install(DIRECTORY ${folder}/ DESTINATION ${sources}/${folder} MESSAGE_NEVER PATTERN ".*" EXCLUDE)
+  install(DIRECTORY ${folder}/ DESTINATION ${sources}/${folder} MESSAGE_NEVER
+    PATTERN ".*" EXCLUDE PATTERN "__pycache__" EXCLUDE)
 endforeach()

@@ -89,13 +89,27 @@ endfunction()
 # The same in every mode, so that modes differ in their gates alone. Without -ffp-contract=off, removing
 # code lets the compiler fuse its neighbours and changes results. The last prefix map that matches wins.
 function(cc_impl_add_flags target root)
-  set(flags -ffp-contract=off -ffunction-sections -fdata-sections "-ffile-prefix-map=${root}/="
-    "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}/=")
-  foreach(flag IN LISTS flags)
+  cc_impl_add_compile_options(${target} -ffp-contract=off -ffunction-sections -fdata-sections
+    "-ffile-prefix-map=${root}/=" "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}/=")
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+endfunction()
+
+# Enough debug information for cc-size and for a crash's address, unless the user chose their own. It goes
+# into the build id, so it must name no folder and be the same through ccache and distcc.
+function(cc_impl_add_line_tables target)
+  set(flags "-fdebug-prefix-map=${CMAKE_BINARY_DIR}=." "-fdebug-prefix-map=${CMAKE_BINARY_DIR}/=")
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  if(NOT " ${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS} ${CMAKE_C_FLAGS_${type}} ${CMAKE_CXX_FLAGS_${type}}" MATCHES " -g")
+    list(APPEND flags -g1 -gno-record-gcc-switches -gno-column-info)
+  endif()
+  cc_impl_add_compile_options(${target} ${flags})
+endfunction()
+
+function(cc_impl_add_compile_options target)
+  foreach(flag IN LISTS ARGN)
     string(REPLACE ">" "$<ANGLE-R>" flag "${flag}")
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${flag}>")
   endforeach()
-  target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 
 # The work that a project's targets share: its identity, its generated headers and its stub.
@@ -120,20 +134,24 @@ function(cc_impl_prepare_project mode project generated)
     cc_impl_generate_headers(${project} ${hash} "${domains}" "${generated}")
   endif()
 
-  # cc-build names a folder in CC_IMPL_DRIVER, and reads from it what goes into the manifest.
   if(CC_IMPL_DRIVER)
-    set(language C)
-    if(CMAKE_CXX_COMPILER_LOADED)
-      set(language CXX)
-    endif()
-    file(WRITE "${generated}/sources.txt" "${listing}")
-    file(APPEND "${CC_IMPL_DRIVER}/projects.txt"
-      "project=${project}\nsources=${hash}\ngenerated=${generated}\n"
-      "compiler_id=${CMAKE_${language}_COMPILER_ID}\n"
-      "compiler_version=${CMAKE_${language}_COMPILER_VERSION}\n"
-      "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\n"
-      "system=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
+    cc_impl_tell_driver(${project} ${hash} "${generated}" "${listing}")
   endif()
+endfunction()
+
+# cc-build names a folder in CC_IMPL_DRIVER, and reads from it what goes into the manifest.
+function(cc_impl_tell_driver project hash generated listing)
+  set(language C)
+  if(CMAKE_CXX_COMPILER_LOADED)
+    set(language CXX)
+  endif()
+  file(WRITE "${generated}/sources.txt" "${listing}")
+  file(APPEND "${CC_IMPL_DRIVER}/projects.txt"
+    "project=${project}\nsources=${hash}\ngenerated=${generated}\n"
+    "compiler_id=${CMAKE_${language}_COMPILER_ID}\n"
+    "compiler_version=${CMAKE_${language}_COMPILER_VERSION}\n"
+    "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\nobjcopy=${CMAKE_OBJCOPY}\n"
+    "system=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
 endfunction()
 
 cmake_policy(POP)

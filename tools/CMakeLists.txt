@@ -40,9 +40,7 @@ function(tools_helper target)
   install(TARGETS ${target} DESTINATION lib/whittle)
 endfunction()
 
-foreach(folder support package stats policy codegen values model inputs runner compare elf archive collect infer
-    verify size statistics annotate subgraphs release build)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+foreach(folder stats codegen support settings package policy values model inputs runner compare elf archive collect
+    infer verify size statistics annotate subgraphs build)
+  add_subdirectory(${folder})
 endforeach()

@@ -22,6 +22,8 @@ def library(package: str | os.PathLike[str] | None) -> Path:
         path, origin = Path(chosen), "named by $WHITTLE_PACKAGE"
     elif package is not None:
         path, origin = Path(package), "named by package="
+    elif (_HERE / "package").is_dir():
+        path, origin = _HERE / "package", "bundled by cc-build --archive wheel"
     else:
         path, origin = prefix() / "lib/whittle/full", "the full build"
     file = path if path.is_file() else path / "lib/libwhittle.so"

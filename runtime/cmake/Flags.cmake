@@ -14,6 +14,7 @@ set(WHITTLE_GENERATED "${PROJECT_BINARY_DIR}/generated")
 function(whittle_object_library target optimization)
   add_library(${target} OBJECT ${ARGN})
   cc_selective_build(${target})
+  cc_impl_add_line_tables(${target})
   target_include_directories(${target} PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include" "${WHITTLE_GENERATED}")
   target_compile_definitions(${target} PRIVATE NDEBUG WHITTLE_VERSION="${PROJECT_VERSION}")

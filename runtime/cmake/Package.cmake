@@ -18,11 +18,17 @@ function(whittle_package)
   list(TRANSFORM functions REPLACE ".* " "")
   file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/exports.map" CONTENT "{ global: whittle_*; local: *; };\n")
 
+  # Relative to the folder that the linker runs in, since a comma in a path would split the option.
+  set(exports generated/exports.map)
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    file(RELATIVE_PATH exports "${CMAKE_BINARY_DIR}" "${WHITTLE_GENERATED}/exports.map")
+  endif()
+
   add_library(whittle SHARED ${objects})
   set_target_properties(whittle PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY "${lib}")
   target_link_libraries(whittle PRIVATE m ${CMAKE_DL_LIBS} -pthread)
   target_link_options(whittle PRIVATE LINKER:--gc-sections,--as-needed,--build-id,-z,now,-z,noseparate-code
-    "LINKER:--version-script=generated/exports.map")
+    "LINKER:--version-script=${exports}")
   if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_options(whittle PRIVATE LINKER:--no-undefined)
   endif()
@@ -48,6 +54,7 @@ function(whittle_package)
   endif()
   install(FILES "${lib}/libwhittle.a" DESTINATION lib)
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION include)
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/notices/" DESTINATION share/doc/whittle)
   install(FILES "${PROJECT_BINARY_DIR}/whittle.pc" DESTINATION lib/pkgconfig)
   install(FILES "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WhittleConfig.cmake"
     "${PROJECT_BINARY_DIR}/WhittleConfigVersion.cmake" DESTINATION lib/cmake/Whittle)

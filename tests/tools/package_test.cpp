@@ -4,6 +4,7 @@
 
 #include "error_message.hpp"
 #include "package/model_names.hpp"
+#include "package/rebuild.hpp"
 #include "package/reference.hpp"
 #include "support/files.hpp"
 

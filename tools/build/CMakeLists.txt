@@ -1,5 +1,5 @@
 tools_command(cc-build
-  SOURCES build_folder.cpp build_log.cpp describe.cpp folder_lock.cpp main.cpp model_steps.cpp publish.cpp
-    recipe.cpp
-  LINK tools_package tools_stats nlohmann_json::nlohmann_json)
+  SOURCES annotated.cpp build_folder.cpp build_log.cpp config.cpp debug_files.cpp describe.cpp folder_lock.cpp
+    keep.cpp main.cpp make_package.cpp recipe.cpp release.cpp workload.cpp
+  LINK tools_archive tools_elf tools_codegen tools_policy)
 add_dependencies(cc-build cc-codegen)

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "package/package.hpp"
 #include "support/command_line.hpp"
 #include "support/error.hpp"
 #include "support/layout.hpp"
@@ -29,8 +30,9 @@ std::string job_count() {
 
 // The name covers all that CMake would not notice, or not forget, in a folder it has configured.
 fs::path folder_for(const Recipe& recipe) {
-  std::vector<std::string> key = {tools_version(), layout::prefix(), generator(),
-                                  recipe.source,   recipe.isa,       recipe.toolchain};
+  std::vector<std::string> key = {
+      tools_version(), layout::prefix(), generator(),     std::to_string(static_cast<int>(recipe.gating)),
+      recipe.source,   recipe.isa,       recipe.toolchain};
   if (!recipe.toolchain.empty()) key.push_back(read_file(recipe.toolchain));
   for (const auto& [name, value] : recipe.definitions) key.insert(key.end(), {name, value});
   for (const auto& [name, value] : recipe.environment)
@@ -118,7 +120,8 @@ Built BuildFolder::build(const std::vector<fs::path>& stats_files) {
   built.isa = instruction_sets();
   write_file_atomically(versions, input_versions(built.projects));
   compile();
-  built.package = install();
+  built.package = install(built.projects.front().at("objcopy"));
+  built.binary_dir = binary_dir_;
   return built;
 }
 
@@ -138,6 +141,11 @@ std::vector<GatedProject> BuildFolder::configure(const std::vector<fs::path>& st
        {"WhittleTools_DIR", layout::prefix() / "lib/cmake/WhittleTools"},
        {"CC_IMPL_CODEGEN", layout::command("cc-codegen")},
        {"CC_IMPL_DRIVER", driver_dir_}});
+  if (recipe_.gating != Gating::kByHand) {
+    definitions["CMAKE_PROJECT_INCLUDE"] =
+        fs::canonical(layout::sources() / "cmake_modules/impl/Annotated.cmake");
+    if (recipe_.mode == "on") definitions["CC_IMPL_CUTS"] = cuts_header();
+  }
   if (!recipe_.isa.empty()) definitions["WHITTLE_ISA"] = recipe_.isa;
   if (!recipe_.toolchain.empty()) definitions["CMAKE_TOOLCHAIN_FILE"] = recipe_.toolchain;
   for (const char* launcher : {"CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER"}) {
@@ -194,7 +202,7 @@ void BuildFolder::compile() {
 }
 
 // With DESTDIR, even a rule with an absolute destination stays in our folder, and no file records its name.
-fs::path BuildFolder::install() {
+fs::path BuildFolder::install(const std::string& objcopy) {
   const fs::path stage = root_ / "stage";
   fs::path package = root_ / "package";
   fs::remove_all(stage);
@@ -202,6 +210,11 @@ fs::path BuildFolder::install() {
   Environment environment = environment_;
   environment["DESTDIR"] = stage;
   log_.check(log_.run({"cmake", "--install", binary_dir_, "--strip"}, environment), "installing");
+  if (!fs::exists(stage) && recipe_.gating != Gating::kByHand) {
+    log_.check(
+        log_.run({"cmake", "--install", binary_dir_, "--strip", "--component", "cc_targets"}, environment),
+        "installing");
+  }
 
   const auto prefix = recipe_.definitions.find("CMAKE_INSTALL_PREFIX");
   const fs::path installed =
@@ -210,6 +223,13 @@ fs::path BuildFolder::install() {
     fail("{} installs nothing: add install() rules for its targets", recipe_.source.string());
   }
   fs::rename(installed, package);
+  // CMake strips no archive, and these hold line tables that the project did not ask for.
+  for (const Binary& binary : find_binaries(package)) {
+    if (binary.kind != BinaryKind::kStaticLibrary || recipe_.gating == Gating::kByHand ||
+        !fs::exists(objcopy))
+      continue;
+    log_.check(log_.run({objcopy, "--strip-debug", "-D", package / binary.path}, environment), "stripping");
+  }
   if (fs::exists(stage)) {
     for (const fs::path& file : files_under(stage))
       warn("/{} is outside the install prefix, and is left out", file.string());

@@ -19,6 +19,7 @@ using GatedProject = std::map<std::string, std::string>;
 
 struct Built {
   fs::path package;  // installed, without a manifest; it lasts while the BuildFolder does
+  fs::path binary_dir;
   std::vector<GatedProject> projects;
   std::vector<std::string> isa;
 };
@@ -32,13 +33,15 @@ class BuildFolder {
   Built build(const std::vector<fs::path>& stats_files);
 
   [[nodiscard]] const fs::path& log_file() const { return log_.file(); }
+  // Where an annotated project looks for its cuts.
+  [[nodiscard]] fs::path cuts_header() const { return root_ / "cuts.h"; }
 
  private:
   std::vector<GatedProject> configure(const std::vector<fs::path>& stats_files);
   [[nodiscard]] std::vector<std::string> instruction_sets() const;
   [[nodiscard]] bool objects_are_stale(const std::vector<GatedProject>& projects) const;
   void compile();
-  fs::path install();
+  fs::path install(const std::string& objcopy);
 
   Recipe recipe_;
   fs::path root_;

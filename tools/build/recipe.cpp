@@ -5,6 +5,8 @@
 #include <array>
 
 #include "package/manifest.hpp"
+#include "package/toolchains.hpp"
+#include "policy/gate_map.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -43,6 +45,19 @@ void choose_compilers(Recipe& recipe) {
   if (!find_program(compiler.cxx).empty()) recipe.environment["CXX"] = compiler.cxx;
 }
 
+Gating gating_of(const fs::path& source) {
+  if (fs::exists(policy::gate_map_path(source))) return Gating::kAnnotated;
+  const auto options = fs::directory_options::skip_permission_denied;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(source, options)) {
+    const bool is_cmake = entry.path().filename() == "CMakeLists.txt" || entry.path().extension() == ".cmake";
+    if (is_cmake && entry.is_regular_file() &&
+        read_file(entry).find("cc_selective_build") != std::string::npos) {
+      return Gating::kByHand;
+    }
+  }
+  return Gating::kNone;
+}
+
 }  // namespace
 
 Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definitions) {
@@ -54,7 +69,9 @@ Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definition
     fail("{} is not a CMake project: it has no CMakeLists.txt", recipe.source.string());
   }
   recipe.source = fs::canonical(recipe.source);
+  recipe.gating = gating_of(recipe.source);
   if (!recipe.toolchain.empty()) {
+    if (const fs::path named = named_toolchain(recipe.toolchain); !named.empty()) recipe.toolchain = named;
     if (!fs::is_regular_file(recipe.toolchain))
       fail("the toolchain file {} does not exist", recipe.toolchain.string());
     recipe.toolchain = fs::absolute(recipe.toolchain);

@@ -10,9 +10,12 @@
 
 namespace tools::build {
 
+enum class Gating : uint8_t { kByHand, kAnnotated, kNone };
+
 struct Recipe {
   std::string mode = "on";
   std::filesystem::path source;  // default: the runtime
+  Gating gating = Gating::kByHand;
   std::string isa;
   std::filesystem::path toolchain;
   std::map<std::string, std::string> definitions;

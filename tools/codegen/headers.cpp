@@ -1,23 +1,19 @@
 #include "codegen/headers.hpp"
 
 namespace tools::codegen {
-namespace {
-
-// For a C string literal. '?' could start a trigraph; three octal digits cannot swallow a digit after them.
-std::string escaped(const std::string& name) {
-  std::string text;
-  for (const unsigned char c : name) {
+// '?' could start a trigraph; three octal digits cannot swallow a digit after them.
+std::string c_string(const std::string& text) {
+  std::string literal = "\"";
+  for (const unsigned char c : text) {
     if (c >= ' ' && c < 0x7f && c != '"' && c != '\\' && c != '?') {
-      text += static_cast<char>(c);
+      literal += static_cast<char>(c);
     } else {
-      text += '\\';
-      for (const int shift : {6, 3, 0}) text += static_cast<char>('0' + (c >> shift & 7));
+      literal += '\\';
+      for (const int shift : {6, 3, 0}) literal += static_cast<char>('0' + (c >> shift & 7));
     }
   }
-  return text;
+  return literal + '"';
 }
-
-}  // namespace
 
 std::string header_text(const std::string& domain, const stats::Stats& kept) {
   const std::string macro = "CC_IMPL_KEPT_" + domain;
@@ -25,7 +21,7 @@ std::string header_text(const std::string& domain, const stats::Stats& kept) {
   text += "#ifndef " + macro + "\n#define " + macro + R"( "\n")";
   for (auto entry = kept.gates.lower_bound({domain, ""});
        entry != kept.gates.end() && entry->first.domain == domain; ++entry) {
-    text += " \\\n  \"" + escaped(entry->first.name) + R"(\n")";
+    text += " \\\n  " + c_string(entry->first.name + '\n');
   }
   text += "\n#if defined(__cplusplus) && __cplusplus >= 201703L\n";
   text += "inline constexpr char cc_impl_kept_" + domain + "[] = " + macro + ";\n#endif\n#endif\n";

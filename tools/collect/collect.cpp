@@ -7,6 +7,7 @@
 
 #include "collect/stats_files.hpp"
 #include "package/environment.hpp"
+#include "runner/case_folders.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -17,8 +18,8 @@ namespace tools {
 namespace {
 
 void check_options(const CollectOptions& options) {
-  if (options.models.models.empty() == options.command.empty())
-    fail("give either models with -m, or a command after --");
+  if ((options.models.models.empty() && options.cases.empty()) == options.command.empty())
+    fail("give either models with -m or --cases, or a command after --");
   options.models.check(!options.command.empty());
   const fs::path name = options.prefix.filename();
   if (name.empty() || name == "." || name == "..") {
@@ -64,12 +65,15 @@ class Collection {
 
   // The stats get their name only if every model loads: a package built from the rest would be no use.
   int of_models() const {
-    const std::vector<Workload> workloads = prepare_workloads(options_.models, scratch_.path());
+    std::vector<Workload> workloads = prepare_workloads(options_.models, scratch_.path());
+    for (const CaseFolder& test : find_cases(options_.cases))
+      workloads.push_back({test.name, {test.folder / "model.onnx"}});
     const TemporaryFolder drafts(folder_);
     const fs::path draft_prefix = drafts.path() / "stats";
     const std::vector<Outcome> outcomes = run_jobs(
         package_, jobs_of(workloads),
-        {.threads = options_.models.threads, .environment = recording(draft_prefix)}, scratch_.path());
+        {.threads = options_.models.threads, .environment = recording_environment(collector_, draft_prefix)},
+        scratch_.path());
     Json models = Json::array();
     std::vector<std::string> errors;
     for (size_t i = 0; i < workloads.size(); ++i) {
@@ -96,7 +100,7 @@ class Collection {
   int of_command() const {
     const FileSet earlier = find_stats_files(options_.prefix);
     Process process = command_in_package(package_, options_.command, scratch_.path());
-    process.environment.merge(recording(options_.prefix));
+    process.environment.merge(recording_environment(collector_, options_.prefix));
     process.interactive = true;
     process.output_to_stderr = json_;
     const Exit exit = run_process(process);
@@ -122,17 +126,12 @@ class Collection {
   }
 
  private:
-  [[nodiscard]] Environment recording(const fs::path& prefix) const {
-    return {{"INTEL_LIBITTNOTIFY64", collector_},
-            {"INTEL_ITTNOTIFY_GROUPS", "structure"},
-            {"CC_COLLECT_PREFIX", fs::absolute(prefix)}};
-  }
-
   // Returns whether the model ran. Loading passes every gate, so a run adds only counts and times.
   static bool check_outcome(const Workload& workload, const Outcome& outcome) {
     const std::optional<Failure> failure = outcome.failure(workload.job);
     if (failure && (outcome.load_failure || !workload.generated())) throw Error(failure->message);
     if (!failure && !outcome.runs.empty()) return true;
+    if (!failure && workload.obstacle.empty()) return false;  // a case
     warn("{} loaded but did not run, so its gates are complete but have no times: {}", workload.name,
          failure ? workload.explain(outcome, *failure) : workload.obstacle);
     return false;

@@ -7,6 +7,7 @@ namespace tools {
 struct CollectOptions {
   std::filesystem::path prefix;
   ModelOptions models;
+  std::vector<std::filesystem::path> cases;
   std::vector<std::string> command;
   std::filesystem::path package;
   std::filesystem::path collector_folder;

@@ -9,6 +9,8 @@ int main(int argc, char** argv) {
   command_line.option("-o,--output", "PREFIX", options.prefix, "Writes PREFIX.pid-N.csv for each process");
   command_line.require("-o");
   options.models.add_to(command_line);
+  command_line.option("--cases", "DIR", options.cases,
+                      "The models of these cases, which are only loaded; repeats");
   command_line.option("--package", "PKG", options.package,
                       "An instrumented build. Default: the installed runtime");
   command_line.option("--bindir", "DIR", options.collector_folder,

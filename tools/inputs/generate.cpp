@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <random>
 
+#include "inputs/random.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "values/element_type.hpp"
@@ -15,25 +15,6 @@ namespace {
 constexpr size_t kSequenceItems = 3;
 constexpr size_t kMostElements = size_t{1} << 30;
 constexpr double kSampleRate = 16000;
-
-// The standard fixes the engine's numbers, but not those of its distributions.
-class Random {
- public:
-  explicit Random(const std::string& seed_text) {
-    const std::vector<unsigned char> bytes(seed_text.begin(), seed_text.end());
-    std::seed_seq seed(bytes.begin(), bytes.end());
-    engine_.seed(seed);
-  }
-  // From `low`, up to but without `high`.
-  double real(double low, double high) {
-    const double scaled = (high - low) * std::ldexp(static_cast<double>(engine_() >> 11), -53);
-    return low + scaled;
-  }
-  double whole(double low, double high) { return std::floor(real(low, high)); }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 // One more than the type's largest value, or than any that we want.
 double ceiling_of(const ElementType& type) {

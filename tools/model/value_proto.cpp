@@ -13,23 +13,6 @@ namespace {
 
 using wire::Reader;
 
-enum TensorField : uint8_t {
-  kDims = 1,
-  kDataType = 2,
-  kFloatData = 4,
-  kInt32Data = 5,
-  kStringData = 6,
-  kInt64Data = 7,
-  kName = 8,
-  kRawData = 9,
-  kDoubleData = 10,
-  kUint64Data = 11,
-  kDataLocation = 14,
-};
-
-// Of both SequenceProto and OptionalProto.
-enum ContainerField : uint8_t { kTensorValues = 3, kSequenceValues = 5 };
-
 void append_bits(std::string& bytes, uint64_t bits, size_t size) {
   bytes.append(std::bit_cast<std::array<char, 8>>(bits).data(), std::min(size, sizeof bits));
 }

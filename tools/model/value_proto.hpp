@@ -10,6 +10,24 @@
 
 namespace tools {
 
+enum TensorField : uint8_t {
+  kDims = 1,
+  kDataType = 2,
+  kFloatData = 4,
+  kInt32Data = 5,
+  kStringData = 6,
+  kInt64Data = 7,
+  kName = 8,
+  kRawData = 9,
+  kDoubleData = 10,
+  kUint64Data = 11,
+  kExternalData = 13,
+  kDataLocation = 14,
+};
+
+// Of both SequenceProto and OptionalProto.
+enum ContainerField : uint8_t { kTensorValues = 3, kSequenceValues = 5 };
+
 struct TensorOutline {
   std::string name;
   Shape shape;

@@ -1,1 +1,1 @@
-tools_library(tools_package SOURCES environment.cpp manifest.cpp model_names.cpp package.cpp reference.cpp LINK tools_support)
+tools_library(tools_package SOURCES environment.cpp gates.cpp manifest.cpp model_names.cpp package.cpp publish.cpp rebuild.cpp reference.cpp toolchains.cpp LINK tools_stats tools_support)

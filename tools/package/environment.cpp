@@ -52,4 +52,10 @@ Process command_in_package(const Package& package, std::vector<std::string> argu
   return {.arguments = std::move(arguments), .environment = std::move(environment)};
 }
 
+Environment recording_environment(const fs::path& collector, const fs::path& prefix) {
+  return {{"INTEL_LIBITTNOTIFY64", collector},
+          {"INTEL_ITTNOTIFY_GROUPS", "structure"},
+          {"CC_COLLECT_PREFIX", fs::absolute(prefix)}};
+}
+
 }  // namespace tools

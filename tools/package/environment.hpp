@@ -23,4 +23,8 @@ std::filesystem::path path_for_loader(const std::filesystem::path& path,
 // `entries`, then what the variable already holds.
 std::string prepended(const char* variable, std::vector<std::string> entries);
 
+// Makes instrumented code write PREFIX.pid-N.csv.
+Environment recording_environment(const std::filesystem::path& collector,
+                                  const std::filesystem::path& prefix);
+
 }  // namespace tools

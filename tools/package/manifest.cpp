@@ -30,6 +30,7 @@ Manifest from_document(const Json& json) {
   read_optional(json, "isa", manifest.isa);
   read_optional(json, "options", manifest.options);
   read_optional(json, "toolchain", manifest.toolchain);
+  read_optional(json, "policy", manifest.policy);
   read_optional(json, "gates", manifest.gates);
   read_optional(json, "sizes", manifest.sizes);
   for (const Json& entry : json.value("models", Json::array())) {
@@ -79,6 +80,7 @@ std::string manifest_text(const Manifest& manifest) {
       {"isa", manifest.isa},
       {"options", manifest.options},
       {"toolchain", manifest.toolchain},
+      {"policy", manifest.policy},
       {"sizes", manifest.sizes},
       {"gates", manifest.gates},
       {"models", models},

@@ -38,6 +38,7 @@ struct Manifest {
   std::vector<std::string> isa;
   std::map<std::string, std::string> options;  // -DNAME=VALUE
   std::string toolchain;                       // the text of the toolchain file, if there was one
+  std::string policy;                          // for an annotated project, whose `gates` are its input
   GateSet gates;
   std::vector<Model> models;
   std::map<std::string, uint64_t> sizes;  // bytes of each library and program, by path in the package

@@ -1,5 +1,7 @@
 #include "package/package.hpp"
 
+#include <sys/utsname.h>
+
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -25,7 +27,7 @@ std::vector<Binary> find_binaries(const fs::path& root) {
     if (!fs::is_directory(root / folder) || fs::is_symlink(root / folder)) continue;
     for (const fs::path& name : files_under(root / folder)) {
       const fs::path file = root / folder / name;
-      if (fs::is_symlink(file)) continue;
+      if (fs::is_symlink(file) || name.extension() == ".debug") continue;
       if (const std::optional<BinaryKind> kind = kind_of(file)) binaries.push_back({folder / name, *kind});
     }
   }
@@ -33,6 +35,16 @@ std::vector<Binary> find_binaries(const fs::path& root) {
 }
 
 bool Package::has_runtime() const { return fs::is_regular_file(root / kRuntimeLibrary); }
+
+bool Package::runs_here() const {
+  utsname host{};
+  uname(&host);
+  return !manifest || manifest->target == std::string(host.machine) + "-linux";
+}
+
+fs::path debug_file(const fs::path& root, const std::string& build_id) {
+  return root / "lib/debug/.build-id" / build_id.substr(0, 2) / (build_id.substr(2) + ".debug");
+}
 
 fs::path Package::runtime_library() const {
   if (!has_runtime()) fail("the package {} cannot run models: it has no {}", root.string(), kRuntimeLibrary);

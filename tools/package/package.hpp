@@ -27,7 +27,12 @@ struct Package {
   // lib/libwhittle.so. Throws Error if this is a package of another project.
   [[nodiscard]] std::filesystem::path runtime_library() const;
   [[nodiscard]] bool has_runtime() const;
+  // False if the manifest names another architecture.
+  [[nodiscard]] bool runs_here() const;
 };
+
+// Where a package keeps the symbols of the binary with this build id, as debuggers look for them.
+std::filesystem::path debug_file(const std::filesystem::path& root, const std::string& build_id);
 
 // Throws Error unless the folder holds a library or a program.
 Package open_package(const std::filesystem::path& folder);

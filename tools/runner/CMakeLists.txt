@@ -5,5 +5,6 @@ target_include_directories(cc-runner PRIVATE "${TOOLS_RUNTIME_HEADERS}")
 target_link_libraries(cc-runner PRIVATE ${CMAKE_DL_LIBS})
 tools_helper(cc-runner)
 
-tools_library(tools_runner SOURCES jobs.cpp value_file.cpp workloads.cpp LINK tools_inputs tools_package)
+tools_library(tools_runner SOURCES case_folders.cpp emulation.cpp jobs.cpp value_file.cpp workloads.cpp
+  LINK tools_inputs tools_package)
 add_dependencies(tools_runner cc-runner)

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <span>
 
+#include "runner/emulation.hpp"
 #include "runner/protocol.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "support/layout.hpp"
 #include "support/text.hpp"
 
 namespace tools {
@@ -36,9 +36,10 @@ class Conversation {
       : jobs_(jobs), settings_(settings), folder_(std::move(folder)) {}
 
   // Has an outcome for each job up to the one that crashed.
-  std::vector<Outcome> hold(const fs::path& library) {
+  std::vector<Outcome> hold(const Package& package) {
+    const fs::path library = package.runtime_library();
     create_folder(folder_);
-    const Exit exit = run_process({.arguments = arguments(library),
+    const Exit exit = run_process({.arguments = arguments(package),
                                    .environment = settings_.environment,
                                    .on_line = [this](std::string_view line) { hear(line); },
                                    .timeout = settings_.timeout});
@@ -57,8 +58,9 @@ class Conversation {
     return folder_ / fmt::format("outputs-{}-{}", job, run);
   }
 
-  [[nodiscard]] std::vector<std::string> arguments(const fs::path& library) const {
-    std::vector<std::string> words = {layout::helper("cc-runner"), library};
+  [[nodiscard]] std::vector<std::string> arguments(const Package& package) const {
+    std::vector<std::string> words = runner_command(package);
+    words.push_back(package.runtime_library());
     if (settings_.threads)
       words.insert(words.end(), {"option", fmt::format("threads={}", *settings_.threads)});
     if (!settings_.isa.empty()) words.insert(words.end(), {"option", "isa=" + settings_.isa});
@@ -169,7 +171,7 @@ std::vector<Outcome> run_jobs(const Package& package, const std::vector<Job>& jo
   while (outcomes.size() < jobs.size()) {
     const std::span<const Job> remaining = std::span(jobs).subspan(outcomes.size());
     Conversation conversation(remaining, settings, folder / std::to_string(outcomes.size()));
-    std::ranges::move(conversation.hold(package.runtime_library()), std::back_inserter(outcomes));
+    std::ranges::move(conversation.hold(package), std::back_inserter(outcomes));
   }
   return outcomes;
 }

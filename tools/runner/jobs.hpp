@@ -13,6 +13,9 @@
 
 namespace tools {
 
+// For runs of small cases.
+constexpr std::chrono::seconds kHangsAfter{300};
+
 struct Job {
   std::filesystem::path model;
   std::vector<std::filesystem::path> inputs{};  // value files, one for each run

@@ -1,12 +1,28 @@
+// What cc-size found, and the forms that it can take.
 #pragma once
 
-#include "size/sizes.hpp"
+#include "size/verdicts.hpp"
+#include "support/report.hpp"
+#include "support/table.hpp"
 
 namespace tools {
 
-void print_size_table(const std::vector<LibrarySizes>& sizes, const Package& package,
-                      const Package& reference);
-void print_size_json(const std::vector<LibrarySizes>& sizes, const Package& package, const Package& reference,
-                     bool ok);
+struct SizeReport {
+  std::string title;
+  Subject subject;
+  std::optional<Change> change{};
+  std::vector<Breakdown> breakdowns{};
+  std::vector<Verdict> verdicts{};
+
+  [[nodiscard]] bool ok() const;
+  // The sizes, the change since the baseline and the breakdowns, as people read them.
+  [[nodiscard]] std::vector<Table> tables() const;
+};
+
+std::string report_text(const SizeReport& report);
+Json report_json(const SizeReport& report);
+std::string report_markdown(const SizeReport& report);
+std::string report_junit(const SizeReport& report);
+std::string report_html(const SizeReport& report);
 
 }  // namespace tools

@@ -1,32 +1,45 @@
-// The sizes of a package's libraries and programs, beside those of the full build.
+// The sizes of a package's libraries and programs, or of a single file, beside those of the full build.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "elf/pieces.hpp"
 #include "package/package.hpp"
 
 namespace tools {
 
-struct SizePair {
-  int64_t full = 0;
-  int64_t minimized = 0;
-
-  [[nodiscard]] int64_t difference() const { return minimized - full; }
-  // The difference, as a share of the full size.
-  [[nodiscard]] double percent() const;
+struct Sizes {
+  int64_t file = 0;
+  int64_t sections = 0;
+  int64_t compressed = 0;  // by gzip -9
 };
 
-struct LibrarySizes {
-  std::filesystem::path path;
-  SizePair file;
-  SizePair sections;
+struct Library {
+  Binary binary;
+  // Budgets and baselines pass over a static archive that comes with a shared library or a program.
+  bool gated = true;
+  Sizes sizes{};
+  std::optional<Sizes> full{};
+  std::vector<Piece> pieces{};
 
-  [[nodiscard]] bool grew() const { return file.difference() > 0 || sections.difference() > 0; }
-  [[nodiscard]] bool shrank() const { return file.difference() < 0 || sections.difference() < 0; }
+  [[nodiscard]] std::string name() const { return binary.path.string(); }
 };
+
+struct Subject {
+  Package package;  // a single file stands as a package of its folder, without a manifest
+  bool single_file = false;
+  std::vector<Library> libraries{};
+  std::optional<Package> reference{};
+
+  // Of the gated libraries together.
+  [[nodiscard]] Sizes total() const;
+};
+
+// `debug` is a debug file, a folder with .build-id in it, or empty for the package's own. Throws Error.
+Subject measure(const std::filesystem::path& path, const std::filesystem::path& debug);
 
 // Warns of what only one side has. Throws Error if they have nothing in common, or differ in architecture.
-std::vector<LibrarySizes> measure_sizes(const Package& package, const Package& reference);
+void compare_with_full_build(Subject& subject, const std::filesystem::path& chosen);
 
 }  // namespace tools

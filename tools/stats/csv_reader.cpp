@@ -139,6 +139,9 @@ class CsvReader {
     } else if (row.domain == "cc.need") {
       const auto [domain, name] = first_word(rest);
       stats_.models[word].needs.insert({domain, name});
+    } else if (row.domain == "cc.body") {
+      const auto [domain, name] = first_word(rest);
+      stats_.bodies[{domain, name}].insert(word);
     } else if (row.domain == "cc.late") {
       stats_.late.insert({word, rest});
     }

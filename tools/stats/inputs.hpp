@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 namespace tools::stats {
@@ -8,5 +9,9 @@ namespace tools::stats {
 // The files that the inputs name, sorted and each once. An input is a file, a package, a folder of *.csv or
 // a glob. Throws Error if there is no input, or one names nothing.
 std::vector<std::filesystem::path> find_files(const std::vector<std::filesystem::path>& inputs);
+
+// The same files in any order, without a list of them.
+using VisitFile = std::function<void(const std::filesystem::path& file)>;
+void for_each_file(const std::vector<std::filesystem::path>& inputs, const VisitFile& visit);
 
 }  // namespace tools::stats

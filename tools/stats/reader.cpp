@@ -56,7 +56,7 @@ Stats read_file(const std::filesystem::path& file, const Warn& warn) {
 
 Stats read_all(const std::vector<std::filesystem::path>& inputs, const Warn& warn) {
   Stats all;
-  for (const std::filesystem::path& file : find_files(inputs)) all.merge(read_file(file, warn));
+  for_each_file(inputs, [&](const std::filesystem::path& file) { all.merge(read_file(file, warn)); });
   return all;
 }
 

@@ -24,6 +24,7 @@ void Stats::merge(const Stats& other) {
     models[hash].needs.insert(model.needs.begin(), model.needs.end());
   }
   late.insert(other.late.begin(), other.late.end());
+  for (const auto& [gate, hashes] : other.bodies) bodies[gate].insert(hashes.begin(), hashes.end());
 }
 
 std::string excerpt(std::string_view text) {

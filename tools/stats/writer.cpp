@@ -14,6 +14,9 @@ std::string csv_text(const Stats& stats) {
     for (const Gate& gate : model.needs) reserved("cc.need", hash + ' ' + gate.domain + ' ' + gate.name);
   }
   for (const Gate& gate : stats.late) reserved("cc.late", gate.domain + ' ' + gate.name);
+  for (const auto& [gate, hashes] : stats.bodies) {
+    for (const std::string& hash : hashes) reserved("cc.body", hash + ' ' + gate.domain + ' ' + gate.name);
+  }
 
   std::string text = "domain,name,min,max,avg,total,count\n";
   for (const auto& [gate, timing] : rows) {

@@ -132,6 +132,12 @@ void CommandLine::trailing_command(std::vector<std::string>& target, std::vector
 
 bool CommandLine::json() const { return parser_->json; }
 
+std::vector<std::string> CommandLine::given() const {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : parser_->app.parse_order()) names.push_back(option->get_name());
+  return names;
+}
+
 int CommandLine::run(int argc, const char* const* argv, const std::function<int()>& body) {
   try {
     parser_->parse({argv + 1, argv + argc});

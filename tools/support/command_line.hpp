@@ -34,6 +34,8 @@ class CommandLine {
   void trailing_command(std::vector<std::string>& target, std::vector<std::string> separators = {"--"});
 
   [[nodiscard]] bool json() const;
+  // The options on the command line, each by its longest name.
+  [[nodiscard]] std::vector<std::string> given() const;
 
   // Parses, calls `body`, reports what it throws and returns the exit status.
   int run(int argc, const char* const* argv, const std::function<int()>& body);

@@ -124,6 +124,10 @@ void create_folder(const fs::path& folder) {
   if (error) fail("cannot create the folder {}: {}", folder.string(), error.message());
 }
 
+bool is_hidden(const fs::path& path) {
+  return std::ranges::any_of(path, [](const fs::path& part) { return part.string().starts_with('.'); });
+}
+
 std::vector<fs::path> files_under(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;

@@ -56,6 +56,9 @@ void create_folder(const fs::path& folder);
 // Regular files and links to them, at any depth, relative to the folder and sorted.
 std::vector<fs::path> files_under(const fs::path& folder);
 
+// Whether any part of a relative path starts with a dot.
+bool is_hidden(const fs::path& path);
+
 // A new folder that is removed, with all that is in it, when this goes out of scope.
 class TemporaryFolder {
  public:

@@ -1,6 +1,10 @@
 #include "support/text.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <set>
 
 namespace tools {
 
@@ -53,6 +57,47 @@ std::string printable(std::string_view text) {
     }
   }
   return result;
+}
+
+std::string signed_number(int64_t number) { return (number > 0 ? "+" : "") + with_commas(number); }
+
+namespace {
+
+// Levenshtein's, ignoring letter case.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < b.size(); ++i) {
+      const size_t replaced = diagonal + (lower(letter) == lower(b[i]) ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min({replaced, row[i] + 1, diagonal + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string suggestion(std::string_view name, const std::vector<std::string>& candidates) {
+  constexpr size_t kMostSuggestions = 3;
+  std::set<std::pair<size_t, std::string>> ranked;
+  for (const std::string& candidate : candidates) {
+    const size_t distance = edit_distance(name, candidate);
+    const bool overlaps = std::min(name.size(), candidate.size()) >= 3 &&
+                          (name.starts_with(candidate) || candidate.find(name) != std::string::npos);
+    if (overlaps || distance <= std::max<size_t>(2, name.size() / 3)) ranked.emplace(distance, candidate);
+  }
+  std::vector<std::string> names;
+  for (const auto& [distance, candidate] : ranked) {
+    if (names.size() < kMostSuggestions) names.push_back(printable(candidate));
+  }
+  if (names.empty()) return {};
+  const std::string last = names.back();
+  names.pop_back();
+  return ". Did you mean " + (names.empty() ? last : join(names, ", ") + " or " + last) + '?';
 }
 
 std::string last_lines(std::string_view text, size_t count) {

@@ -26,6 +26,12 @@ std::string counted(size_t count, std::string_view noun);
 // Escapes control characters, so that a name from a file cannot steer a terminal.
 std::string printable(std::string_view text);
 
+// "1,234" with a sign: "+1,234", "-12" or "0".
+std::string signed_number(int64_t number);
+
+// ". Did you mean A, B or C?" for the candidates that are spelled most like `name`, or nothing.
+std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
+
 std::string last_lines(std::string_view text, size_t count);
 
 // Nothing, unless all of the text is a number that fits.

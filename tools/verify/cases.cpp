@@ -4,8 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "model/value_proto.hpp"
+#include "runner/case_folders.hpp"
 #include "runner/jobs.hpp"
 #include "runner/value_file.hpp"
+#include "settings/json_file.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/report.hpp"
@@ -19,34 +21,11 @@ namespace {
 constexpr Tolerance kDefaultTolerance = {.relative = 1e-3, .absolute = 1e-7};
 constexpr double kBfloat16Relative = 1.0 / 64;
 
-constexpr std::chrono::seconds kHangsAfter{300};
-
-struct Case {
-  std::string name;
-  fs::path folder;
-};
-
 struct DataSet {
   std::string name;
   Values inputs;
   Values expected;
 };
-
-std::vector<Case> find_cases(const std::vector<fs::path>& folders) {
-  std::vector<Case> cases;
-  for (const fs::path& folder : folders) {
-    const size_t earlier = cases.size();
-    for (const fs::path& file : files_under(folder)) {
-      if (file.filename() != "model.onnx") continue;
-      const fs::path path = (folder / file).parent_path();
-      const fs::path name = file.has_parent_path() ? file.parent_path() : fs::canonical(folder).filename();
-      cases.push_back({folders.size() == 1 ? name : path, path});
-    }
-    if (cases.size() == earlier)
-      fail("there is no case in {}: a case is a folder with a model.onnx", folder.string());
-  }
-  return cases;
-}
 
 Values read_values(const fs::path& folder, const std::string& kind, const std::vector<Port>& ports) {
   const auto file = [&](size_t index) { return folder / fmt::format("{}_{}.pb", kind, index); };
@@ -58,8 +37,7 @@ Values read_values(const fs::path& folder, const std::string& kind, const std::v
   return values;
 }
 
-std::vector<DataSet> read_data_sets(const fs::path& folder) {
-  const Model model = read_model(folder / "model.onnx");
+std::vector<DataSet> read_data_sets(const fs::path& folder, const Model& model) {
   if (model.outputs.empty()) fail("the model has no outputs to compare");
   std::vector<DataSet> sets;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -83,17 +61,34 @@ Tolerance read_tolerance(const fs::path& file) {
   }
 }
 
+void read_meta(const fs::path& file, Check& check) {
+  if (!fs::exists(file)) return;
+  const Json json = read_json_file(file, "a case's description", kCaseFormat);
+  try {
+    check.weight = json.at("weight");
+    for (const auto& entry : json.at("operators").items()) check.operators.insert(entry.key());
+  } catch (const Json::exception& error) {
+    fail("{} is not a case's description: {}", file.string(), json_error_text(error));
+  }
+  if (check.weight < 0) fail("{}: the weight is negative", file.string());
+}
+
 class CaseRunner {
  public:
   CaseRunner(const Package& package, const CaseOptions& options, std::string isa)
       : package_(package), options_(options), isa_(std::move(isa)) {}
 
-  [[nodiscard]] Check verify(const Case& test) const {
+  [[nodiscard]] Check verify(const CaseFolder& test) const {
     Check check{.kind = "case", .name = test.name, .isa = isa_};
     std::vector<DataSet> sets;
     Tolerance tolerance;
     try {
-      sets = read_data_sets(test.folder);
+      read_meta(test.folder / "meta.json", check);
+      const Model model = read_model(test.folder / "model.onnx");
+      if (check.operators.empty()) {
+        for (const Node& node : model.nodes) check.operators.insert(node.op);
+      }
+      sets = read_data_sets(test.folder, model);
       tolerance = read_tolerance(test.folder / "data.json");
     } catch (const Error& error) {
       check.errors.emplace_back(error.what());
@@ -148,11 +143,11 @@ class CaseRunner {
 }  // namespace
 
 Checks verify_cases(const Package& package, const CaseOptions& options) {
-  const std::vector<Case> cases = find_cases(options.folders);
+  const std::vector<CaseFolder> cases = find_cases(options.folders);
   return for_each_instruction_set(package, [&](const std::string& isa) {
     const CaseRunner runner(package, options, isa);
     Checks checks;
-    for (const Case& test : cases) checks.push_back(runner.verify(test));
+    for (const CaseFolder& test : cases) checks.push_back(runner.verify(test));
     return checks;
   });
 }

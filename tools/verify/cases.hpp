@@ -3,6 +3,7 @@
 //   CASE/model.onnx
 //   CASE/test_data_set_N/input_N.pb, output_N.pb
 //   CASE/data.json      optional: {"rtol": ..., "atol": ...}
+//   CASE/meta.json      optional, from cc-subgraphs: the case's weight and operators
 #pragma once
 
 #include "package/package.hpp"

@@ -6,6 +6,7 @@
 #include "compare/describe.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "verify/rates.hpp"
 
 namespace tools {
 namespace {
@@ -27,7 +28,9 @@ void print_check(const Check& check) {
   std::string line = printable(check.name);
   if (!check.isa.empty()) line += fmt::format(" ({})", check.isa);
   if (!check.inputs.empty()) line += " on " + check.inputs;
-  if (check.ok()) line += fmt::format(": {} the same, {}", check.compared, agreement(check));
+  if (check.ok())
+    line += check.compared.empty() ? ": the package has all that it needs"
+                                   : fmt::format(": {} the same, {}", check.compared, agreement(check));
   fmt::print("{}  {}\n", check.ok() ? "PASS" : "FAIL", line);
   for (const std::string& error : check.errors) print_indented(error);
   for (const Difference& difference : check.differences) print_indented(difference_text(difference));
@@ -55,6 +58,7 @@ int exit_status(const Checks& checks) {
 
 void print_checks(const Checks& checks) {
   for (const Check& check : checks) print_check(check);
+  fmt::print("{}", rates_text(checks));
   const size_t passed = count_passed(checks);
   fmt::print("{}: {} of {} passed\n", passed == checks.size() ? "Verified" : "Not verified", passed,
              counted(checks.size(), "check"));
@@ -67,6 +71,7 @@ void print_checks_json(const Checks& checks, const std::filesystem::path& packag
   if (!reference.empty()) report["reference"] = reference.string();
   report["passed"] = passed;
   report["failed"] = checks.size() - passed;
+  if (const Json rates = rates_json(checks); !rates.is_null()) report["rates"] = rates;
   report["checks"] = Json::array();
   for (const Check& check : checks) report["checks"].push_back(check_json(check));
   print_json(report);

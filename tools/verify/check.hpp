@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,12 @@ struct Check {
   std::string name;
   std::string isa{};
   std::string inputs{};
-  std::string compared{};  // such as "2 outputs"
+  std::string compared{};  // such as "2 outputs"; empty if the model only had to run
   std::optional<Tolerance> tolerance{};
   std::vector<std::string> errors{};
   std::vector<Difference> differences{};
+  double weight = 1;                  // of a case
+  std::set<std::string> operators{};  // of a case
   bool bad_input = false;  // the errors are the fault of the model, inputs or case, not of the package
 
   [[nodiscard]] bool ok() const { return errors.empty() && differences.empty(); }

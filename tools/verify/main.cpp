@@ -4,6 +4,7 @@
 #include "package/reference.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "verify/alone.hpp"
 #include "verify/cases.hpp"
 #include "verify/command.hpp"
 #include "verify/models.hpp"
@@ -11,19 +12,30 @@
 namespace tools {
 namespace {
 
+// Expected outputs come from another runtime, which sums in another order.
+constexpr Tolerance kExpectedTolerance = {.relative = 1e-3, .absolute = 1e-5};
+
 struct VerifyOptions {
   fs::path package;
   fs::path reference;
   ModelOptions models;
   std::vector<fs::path> cases;
   std::vector<std::string> command;
+  std::vector<fs::path> expected;
+  bool loads = false;
   std::optional<double> rtol;
   std::optional<double> atol;
+
+  [[nodiscard]] bool alone() const { return loads || !expected.empty(); }
 
   void check() const {
     if (models.models.empty() && cases.empty() && command.empty()) {
       fail("give models with -m, a folder with --cases, or a command after --");
     }
+    if (alone() && (models.models.empty() || !command.empty() || !reference.empty())) {
+      fail("--loads and --expected need a model, and take no command or --reference");
+    }
+    if (loads && !expected.empty()) fail("--loads runs nothing, so it does not go with --expected");
     models.check(models.models.empty() && cases.empty());
     for (const double value : {rtol.value_or(0), atol.value_or(0)}) {
       if (!std::isfinite(value) || value < 0) fail("--rtol and --atol must be finite and not negative");
@@ -52,6 +64,10 @@ Checks compare_builds(const Package& package, const Package& reference,
 int verify(const VerifyOptions& options, bool json) {
   options.check();
   const Package package = open_package(options.package);
+  if (!options.command.empty() && !package.runs_here()) {
+    fail("{} is for another architecture, so a command cannot use it here. Verify it with -m or --cases",
+         options.package.string());
+  }
   const TemporaryFolder scratch;
   const std::vector<Workload> workloads = prepare_workloads(options.models, scratch.path());
   Checks checks;
@@ -59,7 +75,15 @@ int verify(const VerifyOptions& options, bool json) {
     checks = verify_cases(package, {options.cases, options.models.threads, options.rtol, options.atol});
   }
   Package reference;
-  if (!workloads.empty() || !options.command.empty()) {
+  if (options.loads) {
+    std::ranges::move(verify_loading(package, workloads), std::back_inserter(checks));
+  } else if (options.alone()) {
+    const Tolerance tolerance = {options.rtol.value_or(kExpectedTolerance.relative),
+                                 options.atol.value_or(kExpectedTolerance.absolute)};
+    std::ranges::move(
+        verify_expected(package, workloads, options.expected, options.models.threads, tolerance),
+        std::back_inserter(checks));
+  } else if (!workloads.empty() || !options.command.empty()) {
     reference = find_reference(package, options.reference);
     std::ranges::move(compare_builds(package, reference, workloads, options), std::back_inserter(checks));
   }
@@ -86,6 +110,9 @@ int main(int argc, char** argv) {
   options.models.add_to(command_line);
   command_line.option("--cases", "DIR", options.cases,
                       "Expected results in ONNX's backend test layout; repeats");
+  command_line.flag("--loads", options.loads, "Only check that the package has all that the models need");
+  command_line.option("--expected", "OUT.npz", options.expected,
+                      "Compare with these outputs, not with the full build; one for each -i");
   command_line.option("--reference", "PKG", options.reference,
                       "The full build. Default: one that matches the package");
   command_line.option("--rtol", "X", options.rtol,

@@ -1,4 +1,4 @@
-#include "build/publish.hpp"
+#include "package/publish.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -12,10 +12,9 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-namespace tools::build {
+namespace tools {
 namespace {
 
-constexpr const char* kListFile = "share/whittle/files.txt";
 constexpr const char* kScratchSuffix = ".cc-build";
 // Such as lost+found, where the destination is a mount point.
 constexpr auto kSkipUnreadable = fs::directory_options::skip_permission_denied;
@@ -36,9 +35,9 @@ Entries entries_in(const fs::path& folder) {
 
 std::string list_text(const Entries& entries) { return join({entries.begin(), entries.end()}, "\n") + '\n'; }
 
-Entries listed_in(const fs::path& folder) {
-  if (!fs::exists(folder / kListFile)) return {};
-  const std::vector<std::string> lines = split(read_file(folder / kListFile), '\n');
+Entries listed_in(const fs::path& file) {
+  if (!fs::exists(file)) return {};
+  const std::vector<std::string> lines = split(read_file(file), '\n');
   return {lines.begin(), lines.end()};
 }
 
@@ -72,20 +71,21 @@ class Scratch {
 
 class Replacement {
  public:
-  Replacement(fs::path package, fs::path destination)
-      : package_(std::move(package)),
+  Replacement(const Product& product, fs::path folder, fs::path destination)
+      : list_file_(product.list_file),
+        folder_(std::move(folder)),
         destination_(std::move(destination)),
-        fresh_(entries_in(package_)),
-        listed_(listed_in(destination_)) {
+        fresh_(entries_in(folder_)),
+        listed_(listed_in(destination_ / list_file_)) {
     for (const std::string& entry : entries_in(destination_)) {
       if (entry.starts_with(kScratchSuffix)) continue;
       // What has become a folder, or a link to one, where a package has a file is the user's, and vice versa.
-      const bool both_folders = is_folder(destination_ / entry) && is_folder(package_ / entry);
+      const bool both_folders = is_folder(destination_ / entry) && is_folder(folder_ / entry);
       const bool replaceable =
-          listed_.contains(entry) && !is_folder(destination_ / entry) && !is_folder(package_ / entry);
+          listed_.contains(entry) && !is_folder(destination_ / entry) && !is_folder(folder_ / entry);
       if (fresh_.contains(entry) && !both_folders && !replaceable) {
-        fail("{} is in the way, and cc-build did not write it. Move it, or choose another -o",
-             (destination_ / entry).string());
+        fail("{} is in the way, and {} did not write it. Move it, or choose another -o",
+             (destination_ / entry).string(), product.command);
       }
       (listed_.contains(entry) ? ours_ : theirs_).insert(entry);
     }
@@ -100,7 +100,7 @@ class Replacement {
                           ('.' + destination_.filename().string() + kScratchSuffix));
     const fs::path& side = scratch.path();
     fs::create_directory(side);
-    for (const std::string& entry : fresh_) copy_entry(package_ / entry, side / entry);
+    for (const std::string& entry : fresh_) copy_entry(folder_ / entry, side / entry);
     if (!exists) {
       fs::rename(side, destination_);
       return true;
@@ -115,15 +115,15 @@ class Replacement {
   void update_in_place() {
     const Scratch scratch(destination_ / kScratchSuffix);
     fs::create_directory(scratch.path());
-    for (const std::string& entry : fresh_) copy_entry(package_ / entry, scratch.path() / entry);
+    for (const std::string& entry : fresh_) copy_entry(folder_ / entry, scratch.path() / entry);
     // Until the end, the list covers both packages, so that a run after a crash knows all of their files.
     Entries both = fresh_;
     both.insert(ours_.begin(), ours_.end());
-    write_file_atomically(destination_ / kListFile, list_text(both));
+    write_file_atomically(destination_ / list_file_, list_text(both));
     for (const std::string& entry : fresh_) {
-      if (is_folder(package_ / entry)) {
+      if (is_folder(folder_ / entry)) {
         fs::create_directories(destination_ / entry);
-      } else if (entry != kListFile) {
+      } else if (entry != list_file_) {
         fs::rename(scratch.path() / entry, destination_ / entry);
       }
     }
@@ -131,7 +131,7 @@ class Replacement {
       std::error_code not_empty;
       if (!fresh_.contains(*entry)) fs::remove(destination_ / *entry, not_empty);
     }
-    fs::rename(scratch.path() / kListFile, destination_ / kListFile);
+    fs::rename(scratch.path() / list_file_, destination_ / list_file_);
   }
 
  private:
@@ -159,7 +159,8 @@ class Replacement {
     }
   }
 
-  fs::path package_;
+  std::string list_file_;
+  fs::path folder_;
   fs::path destination_;
   Entries fresh_;
   Entries listed_;
@@ -169,22 +170,23 @@ class Replacement {
 
 }  // namespace
 
-void check_destination(const fs::path& destination) {
+void check_destination(const Product& product, const fs::path& destination) {
   if (!fs::exists(destination)) return;
-  if (!fs::is_directory(destination)) fail("{} is a file, but a package is a folder", destination.string());
-  if (fs::exists(destination / kListFile)) return;
+  if (!fs::is_directory(destination))
+    fail("{} is a file, but a {} is a folder", destination.string(), product.noun);
+  if (fs::exists(destination / product.list_file)) return;
   // Empty folders do not count: Ninja makes those of a rule's outputs before it runs the rule.
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(destination, kSkipUnreadable)) {
     const std::string name = entry.path().lexically_relative(destination);
     if (is_folder(entry.path()) || name.starts_with(kScratchSuffix)) continue;
-    fail("{} is not empty, and is not a package that cc-build wrote. Choose another -o",
-         destination.string());
+    fail("{} is not empty, and is not a {} that {} wrote. Choose another -o", destination.string(),
+         product.noun, product.command);
   }
 }
 
-void publish(const fs::path& package, const fs::path& destination) {
-  write_file_atomically(package / kListFile, "");
-  write_file_atomically(package / kListFile, list_text(entries_in(package)));
+void publish(const Product& product, const fs::path& folder, const fs::path& destination) {
+  write_file_atomically(folder / product.list_file, "");
+  write_file_atomically(folder / product.list_file, list_text(entries_in(folder)));
 
   fs::path real = fs::weakly_canonical(fs::absolute(destination));
   if (!real.has_filename()) real = real.parent_path();
@@ -192,9 +194,9 @@ void publish(const fs::path& package, const fs::path& destination) {
   // The lock is on the parent folder, so that it leaves no file. Some network file systems have none.
   const Descriptor parent(open(real.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   flock(parent.get(), LOCK_EX);
-  check_destination(real);
-  Replacement replacement(package, real);
+  check_destination(product, real);
+  Replacement replacement(product, folder, real);
   if (!replacement.swap_folders()) replacement.update_in_place();
 }
 
-}  // namespace tools::build
+}  // namespace tools

@@ -1,0 +1,12 @@
+# `cpack` in the build folder packs the toolchain as a .tar.gz and a .deb.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_NAME whittle-tools)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Builds an ONNX runtime, or any CMake project, with only the code that is used")
+set(CPACK_PACKAGE_CONTACT "Unspecified" CACHE STRING "The maintainer that the toolchain's .deb names")
+set(CPACK_PACKAGE_FILE_NAME "whittle-tools-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR}-linux")
+set(CPACK_PACKAGE_CHECKSUM SHA256)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "binutils, cmake, g++, libhwy-dev, ninja-build")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ccache)
+include(CPack)

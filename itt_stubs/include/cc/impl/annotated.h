@@ -1,0 +1,32 @@
+/* CC_AT(number), the gate that cc-annotate inserts. Every source includes this first, so it includes nothing.
+ */
+#pragma GCC system_header
+
+#define CC_IMPL_SYMBOL_OF(name, project) cc_impl_##name##_##project
+#define CC_IMPL_SYMBOL(name, project) CC_IMPL_SYMBOL_OF(name, project)
+#define CC_IMPL_HITS CC_IMPL_SYMBOL(hits, CC_IMPL_PROJECT)
+#define CC_IMPL_HIT CC_IMPL_SYMBOL(hit, CC_IMPL_PROJECT)
+#define CC_IMPL_STOP CC_IMPL_SYMBOL(stop, CC_IMPL_PROJECT)
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(hidden)
+
+#ifdef CC_IMPL_ANNOTATED_COLLECT
+extern unsigned char CC_IMPL_HITS[];
+__attribute__((cold, nothrow)) void CC_IMPL_HIT(int number);
+#define CC_IMPL_AT(number) \
+  (__atomic_load_n(&CC_IMPL_HITS[number], __ATOMIC_RELAXED) ? (void)0 : CC_IMPL_HIT(number))
+#else
+__attribute__((cold, noreturn)) void CC_IMPL_STOP(const char* name, int line);
+#define CC_IMPL_AT(number) CC_IMPL_GATE_##number
+#endif
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#define CC_AT(number) (__builtin_is_constant_evaluated() ? (void)0 : CC_IMPL_AT(number))
+#else
+#define CC_AT(number) CC_IMPL_AT(number)
+#endif

@@ -1,0 +1,13 @@
+# Without the hint, Debian 12 finds an older Clang whose package is broken.
+find_package(Clang 19.1 CONFIG QUIET HINTS /usr/lib/llvm-19)
+if(NOT Clang_FOUND)
+  message(STATUS "cc-annotate is left out, because Clang's libraries (19.1 or newer) were not found")
+  return()
+endif()
+
+tools_command(cc-annotate
+  SOURCES annotate.cpp check.cpp copy.cpp inspect.cpp main.cpp merge.cpp parse.cpp project.cpp survey.cpp syntax.cpp
+  LINK tools_codegen tools_policy clang-cpp LLVM)
+target_include_directories(cc-annotate SYSTEM PRIVATE ${CLANG_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+target_compile_definitions(cc-annotate PRIVATE "CLANG_RESOURCES=\"${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}\"")
+set_target_properties(cc-annotate PROPERTIES INSTALL_RPATH "${LLVM_LIBRARY_DIR}")

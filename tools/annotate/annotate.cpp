@@ -1,0 +1,116 @@
+#include "annotate/annotate.hpp"
+
+#include <clang/Frontend/FrontendAction.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "annotate/copy.hpp"
+#include "annotate/parse.hpp"
+#include "package/publish.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/report.hpp"
+#include "support/text.hpp"
+
+namespace tools::annotate {
+namespace {
+
+constexpr size_t kSkipsShown = 5;
+
+bool is_for_special_cpu(const Unit& unit) {
+  return std::ranges::any_of(split(unit.command, ' '), [](const std::string& word) {
+    return word.starts_with("-msse") || word.starts_with("-mssse") || word.starts_with("-mavx");
+  });
+}
+
+Plan plan_gates(const Project& project, int jobs) {
+  const std::vector<Unit> units = project.units();
+  std::vector<Sightings> seen(units.size());
+  const std::vector<std::string> errors = parse_units(project, units, jobs, [&](size_t index) {
+    return survey_action(project.source(), is_for_special_cpu(units[index]), seen[index]);
+  });
+  Sightings all;
+  std::vector<Skip> files;
+  for (size_t index = 0; index < units.size(); ++index) {
+    const std::string file = units[index].file.lexically_relative(project.source());
+    if (!errors[index].empty()) {
+      files.push_back({file.starts_with("..") ? units[index].file.filename().string() : file, 0, "",
+                       "Clang cannot parse it: " + errors[index]});
+    } else if (file.starts_with("..")) {
+      files.push_back({units[index].file.filename(), 0, "", "it is generated, or lies outside the project"});
+    }
+    for (auto& [key, sighting] : std::exchange(seen[index], {})) {
+      if (units[index].runs_in_build) sighting.obstacle = "it is part of a program that the build runs";
+      if (const auto [entry, is_new] = all.try_emplace(key, sighting); !is_new)
+        entry->second.merge(std::move(sighting));
+    }
+  }
+  Plan plan = make_plan(project.name(), all);
+  plan.skipped.insert(plan.skipped.begin(), files.begin(), files.end());
+  return plan;
+}
+
+std::string skips_text(const std::vector<Skip>& skipped) {
+  std::map<std::string, std::vector<const Skip*>> by_reason;
+  for (const Skip& skip : skipped) by_reason[skip.reason].push_back(&skip);
+  std::string text;
+  for (const auto& [reason, skips] : by_reason) {
+    text += fmt::format("Skipped {}, because {}\n", skips.size(), printable(reason));
+    for (size_t i = 0; i < std::min(skips.size(), kSkipsShown); ++i) {
+      const Skip& skip = *skips[i];
+      text +=
+          "  " +
+          printable(skip.line == 0 ? skip.file : fmt::format("{}:{}: {}", skip.file, skip.line, skip.name)) +
+          "\n";
+    }
+    if (skips.size() > kSkipsShown)
+      text += fmt::format("  and {} more, which --json lists\n", skips.size() - kSkipsShown);
+  }
+  return text;
+}
+
+void report(const Options& options, const Plan& plan, size_t gates, bool json) {
+  if (!json) {
+    fmt::print("{}{} {}: {} in {}; {} too small for one\n", skips_text(plan.skipped),
+               options.dry_run ? "Would annotate" : "Wrote",
+               (options.dry_run ? options.source : options.output).string(), counted(gates, "gate"),
+               counted(plan.edits.size(), "file"), counted(plan.too_small, "place"));
+    return;
+  }
+  Json skipped = Json::array();
+  for (const Skip& skip : plan.skipped)
+    skipped.push_back(
+        {{"file", skip.file}, {"line", skip.line}, {"name", skip.name}, {"reason", skip.reason}});
+  print_json({{"ok", true},
+              {"copy", options.dry_run ? Json() : Json(fs::canonical(options.output).string())},
+              {"project", plan.map.project},
+              {"gates", gates},
+              {"files", plan.edits.size()},
+              {"too_small", plan.too_small},
+              {"skipped", skipped}});
+}
+
+}  // namespace
+
+int write_gated_copy(const Options& options, bool json) {
+  if (fs::exists(policy::gate_map_path(options.source)))
+    fail("{} is already an annotated copy: give the original", options.source.string());
+  if (!options.dry_run) check_destination(kAnnotatedCopy, options.output);
+  // Some projects write into their sources while they are configured, so it is the copy that is.
+  const TemporaryFolder scratch;
+  const fs::path root = fs::canonical(scratch.path());
+  copy_project(options.source, root / "source", options.output);
+  const Project project(root / "source", root / "build", options.definitions, options.source);
+  const Plan plan = plan_gates(project, options.jobs);
+  const auto gates = static_cast<size_t>(std::ranges::count_if(plan.map.regions, &policy::Region::gated));
+  if (gates == 0) fail("{}no gate can go into {}", skips_text(plan.skipped), options.source.string());
+  if (!options.dry_run) {
+    apply_plan(plan, project.source());
+    publish(kAnnotatedCopy, project.source(), options.output);
+  }
+  report(options, plan, gates, json);
+  return kDone;
+}
+
+}  // namespace tools::annotate

@@ -1,0 +1,136 @@
+#include "annotate/project.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/report.hpp"
+#include "support/text.hpp"
+
+namespace tools::annotate {
+namespace {
+
+constexpr size_t kLogLines = 25;
+
+bool is_c_or_cxx(const fs::path& file) {
+  static const std::set<std::string> kOthers = {".s", ".S",   ".asm", ".nasm", ".cu",
+                                                ".f", ".f90", ".F90", ".rc"};
+  return !kOthers.contains(file.extension());
+}
+
+std::string without_output(const std::string& command) {
+  const size_t start = command.rfind(" -o ");
+  const size_t end = command.rfind(" -c ");
+  return start < end && end != std::string::npos ? command.substr(0, start) + command.substr(end) : command;
+}
+
+}  // namespace
+
+Project::Project(fs::path source, fs::path build, const std::vector<std::string>& definitions,
+                 const fs::path& shown_as)
+    : source_(std::move(source)), build_(std::move(build)) {
+  std::vector<std::string> arguments = {"cmake", "-S", source_, "-B",
+                                        build_,  "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"};
+  for (const std::string& definition : definitions) arguments.push_back("-D" + definition);
+  arguments.insert(arguments.end(),
+                   {"-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"});
+  std::string log;
+  const Exit exit = run_process({.arguments = arguments,
+                                 .on_line = [&](std::string_view line) { log.append(line).append("\n"); },
+                                 .errors_to_output = true});
+  if (!exit.ok()) {
+    fail("CMake cannot configure {}:\n{}", shown_as.string(),
+         replace_all(last_lines(log, kLogLines), source_.string(), shown_as.string()));
+  }
+  if (!fs::exists(build_ / "compile_commands.json")) fail("{} compiles no C or C++ file", shown_as.string());
+}
+
+std::string Project::name() const {
+  constexpr std::string_view kEntry = "\nCMAKE_PROJECT_NAME:STATIC=";
+  const std::string cache = read_file(build_ / "CMakeCache.txt");
+  const size_t start = cache.find(kEntry) + kEntry.size();
+  std::string name = cache.substr(start, cache.find('\n', start) - start);
+  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  return name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "_" + name : name;
+}
+
+std::vector<Unit> Project::units() const {
+  std::set<fs::path> of_generators;
+  for (const std::string& input : generator_inputs())
+    of_generators.insert((build_ / input).lexically_normal());
+  std::vector<Unit> units;
+  std::set<std::string> seen;
+  for (const Json& entry : Json::parse(read_file(build_ / "compile_commands.json"))) {
+    Unit unit{entry.at("file").get<std::string>(), entry.at("directory").get<std::string>(),
+              entry.at("command")};
+    unit.runs_in_build = of_generators.contains(unit.file.lexically_normal());
+    if (is_c_or_cxx(unit.file) && seen.insert(without_output(unit.command)).second)
+      units.push_back(std::move(unit));
+  }
+  std::ranges::stable_sort(units, {}, &Unit::file);
+  return units;
+}
+
+bool Project::generate_files() const {
+  std::vector<std::string> arguments = generated_files();
+  if (arguments.empty()) return false;
+  note("running the project's generators, since some sources need their output");
+  arguments.insert(arguments.begin(), {"ninja", "-C", build_, "-k", "0"});
+  // What is still missing afterwards shows as a file that cannot be parsed.
+  run_process({.arguments = arguments, .output_file = "/dev/null", .errors_to_output = true});
+  return true;
+}
+
+std::vector<std::string> Project::ask_ninja(std::vector<std::string> question) const {
+  question.insert(question.begin(), {"ninja", "-C", build_, "-t"});
+  std::vector<std::string> lines;
+  const Exit exit = run_process(
+      {.arguments = question, .on_line = [&](std::string_view line) { lines.emplace_back(line); }});
+  if (!exit.ok()) fail("ninja -t {} {}. cc-annotate needs Ninja 1.11 or newer", question[4], exit.describe());
+  return lines;
+}
+
+std::vector<std::string> Project::inputs_of(const std::vector<std::string>& targets) const {
+  if (targets.empty()) return {};
+  std::vector<std::string> question = targets;
+  question.insert(question.begin(), "inputs");
+  std::vector<std::string> inputs = ask_ninja(question);
+  for (std::string& input : inputs) {
+    if (input.starts_with('\'')) input = replace_all(input.substr(1, input.size() - 2), "'\\''", "'");
+  }
+  return inputs;
+}
+
+// Those that the default build needs.
+std::vector<std::string> Project::generated_files() const {
+  const std::vector<std::string> inputs = inputs_of({"all"});
+  const std::set<std::string> needed(inputs.begin(), inputs.end());
+  std::vector<std::string> files = ask_ninja({"targets", "rule", "CUSTOM_COMMAND"});
+  std::erase_if(files, [&](const std::string& file) { return !needed.contains(file); });
+  return files;
+}
+
+// All that goes into the project's programs on which a custom command depends.
+std::vector<std::string> Project::generator_inputs() const {
+  std::vector<std::string> question = generated_files();
+  if (question.empty()) return {};
+  std::set<std::string> programs;
+  for (const std::string& line : ask_ninja({"targets", "all"})) {
+    if (line.find("_EXECUTABLE_LINKER_") != std::string::npos)
+      programs.insert(line.substr(0, line.rfind(": ")));
+  }
+  question.insert(question.begin(), "query");
+  std::vector<std::string> generators;
+  bool among_inputs = false;
+  for (const std::string& line : ask_ninja(question)) {
+    if (!line.starts_with("    ")) among_inputs = line.starts_with("  input:");
+    const std::string input = line.substr(std::min(line.find_first_not_of(" |"), line.size()));
+    if (among_inputs && programs.contains(input)) generators.push_back(input);
+  }
+  return inputs_of(generators);
+}
+
+}  // namespace tools::annotate

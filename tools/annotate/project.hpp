@@ -1,0 +1,43 @@
+// A CMake project, configured so that its sources can be parsed.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tools::annotate {
+
+// One entry of the compilation database.
+struct Unit {
+  std::filesystem::path file;
+  std::filesystem::path folder;
+  std::string command;
+  bool runs_in_build = false;  // it is part of a program that the build runs, such as a generator
+};
+
+class Project {
+ public:
+  // `shown_as` names the project in messages. Throws Error.
+  Project(std::filesystem::path source, std::filesystem::path build,
+          const std::vector<std::string>& definitions, const std::filesystem::path& shown_as);
+
+  [[nodiscard]] const std::filesystem::path& source() const { return source_; }
+  [[nodiscard]] const std::filesystem::path& build_folder() const { return build_; }
+  // As a C identifier.
+  [[nodiscard]] std::string name() const;
+  // Of C and C++ files, sorted. Units that differ only in their output count once.
+  [[nodiscard]] std::vector<Unit> units() const;
+  // Runs the build's custom commands. False if there are none.
+  [[nodiscard]] bool generate_files() const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> ask_ninja(std::vector<std::string> question) const;
+  [[nodiscard]] std::vector<std::string> inputs_of(const std::vector<std::string>& targets) const;
+  [[nodiscard]] std::vector<std::string> generated_files() const;
+  [[nodiscard]] std::vector<std::string> generator_inputs() const;
+
+  std::filesystem::path source_;
+  std::filesystem::path build_;
+};
+
+}  // namespace tools::annotate

@@ -1,0 +1,208 @@
+#include "archive/archives.hpp"
+
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "archive/containers.hpp"
+#include "support/command_line.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/layout.hpp"
+#include "support/process.hpp"
+#include "support/sha256.hpp"
+#include "support/text.hpp"
+
+namespace tools::archive {
+namespace {
+
+constexpr const char* kDigits = "0123456789";
+
+std::vector<std::string> formats_of(const Request& request) { return split(join(request.formats, ","), ','); }
+
+std::string default_name(const Package& package, const Manifest& manifest) {
+  if (package.has_runtime()) return "whittle-runtime";
+  std::string name;
+  for (const unsigned char c : manifest.project) name += c == '_' ? '-' : static_cast<char>(std::tolower(c));
+  return name;
+}
+
+// As a wheel's RECORD wants it: SHA-256 in URL-safe base 64, without padding.
+std::string record_digest(const std::string& bytes) {
+  std::array<unsigned char, 32> digest{};
+  std::array<unsigned char, 45> text{};
+  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
+  EVP_EncodeBlock(text.data(), digest.data(), digest.size());
+  return replace_all(replace_all({text.begin(), text.end() - 2}, "+", "-"), "/", "_");
+}
+
+class Archiver {
+ public:
+  Archiver(const Package& package, const Request& request)
+      : package_(package),
+        manifest_(package.manifest.value_or(Manifest())),
+        name_(request.name.empty() ? default_name(package, manifest_) : request.name),
+        version_(request.version.empty() ? tools_version() : request.version),
+        machine_(manifest_.target.substr(0, manifest_.target.find('-'))) {}
+
+  [[nodiscard]] Entries make(const std::string& format) const {
+    if (format == "deb") return {deb()};
+    if (format == "wheel") return {wheel()};
+    const std::string stem = fmt::format("{}-{}-{}", name_, version_, manifest_.target);
+    Entries files = {{stem + ".tar.gz", tar_gz(contents(stem + '/', false))}};
+    if (const Entries debug = contents(stem + '/', true); !debug.empty())
+      files.push_back({stem + "-debug.tar.gz", tar_gz(debug)});
+    return files;
+  }
+
+ private:
+  // Either the debug files, or all others.
+  [[nodiscard]] Entries contents(const std::string& prefix, bool debug) const {
+    Entries entries;
+    for (const fs::path& name : files_under(package_.root)) {
+      if (name.string().starts_with("lib/debug/") != debug) continue;
+      const fs::path file = package_.root / name;
+      const bool program = (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none;
+      entries.push_back(
+          fs::is_symlink(file)
+              ? Entry{prefix + name.string(), fs::read_symlink(file), Entry::kLink}
+              : Entry{prefix + name.string(), read_file(file), program ? Entry::kProgram : Entry::kFile});
+    }
+    return entries;
+  }
+
+  // N of the newest symbol version GLIBC_2.N that a binary needs.
+  [[nodiscard]] int glibc_minor() const {
+    constexpr std::string_view kMark = "GLIBC_2.";
+    int newest = 17;  // the oldest that wheels have a tag for on every architecture
+    for (const Binary& binary : package_.binaries) {
+      const MappedFile file(package_.root / binary.path);
+      for (std::string_view rest = file.bytes(); rest.find(kMark) != std::string_view::npos;) {
+        rest.remove_prefix(rest.find(kMark) + kMark.size());
+        newest =
+            std::max(newest, parse_number<int>(rest.substr(0, rest.find_first_not_of(kDigits))).value_or(0));
+      }
+    }
+    return newest;
+  }
+
+  [[nodiscard]] std::string summary() const {
+    return fmt::format("{}, minimized with Whittle",
+                       package_.has_runtime() ? "An ONNX runtime" : manifest_.project);
+  }
+
+  [[nodiscard]] Entry deb() const {
+    static const std::map<std::string, std::string> kArchitectures = {
+        {"x86_64", "amd64"}, {"aarch64", "arm64"}, {"riscv64", "riscv64"}};
+    if (!kArchitectures.contains(machine_))
+      fail("cannot make a .deb: Debian's name for {} is not known", machine_);
+    const std::string& architecture = kArchitectures.at(machine_);
+    Entries data = contents("./usr/", false);
+    size_t bytes = 0;
+    for (Entry& entry : data) {
+      bytes += entry.bytes.size();
+      // Other packages have a manifest too.
+      if (!package_.has_runtime())
+        entry.path = replace_all(entry.path, "/share/whittle/", "/share/" + name_ + '/');
+    }
+    const std::string address = environment_variable("DEBEMAIL");
+    const std::string maintainer = address.empty()
+                                       ? "Unspecified"
+                                       : fmt::format("{} <{}>", environment_variable("DEBFULLNAME"), address);
+    const std::string control = fmt::format(
+        "Package: {}\nVersion: {}\nArchitecture: {}\nMaintainer: {}\nInstalled-Size: {}\nDepends: libc6 (>= "
+        "2.{})\n{}"
+        "Section: libs\nPriority: optional\nDescription: {}\n",
+        name_, version_, architecture, printable(maintainer), (bytes + 1023) / 1024, glibc_minor(),
+        package_.has_runtime() ? "Provides: libwhittle\nConflicts: libwhittle\n" : "", summary());
+    return {fmt::format("{}_{}_{}.deb", name_, version_, architecture),
+            ar({{"debian-binary", "2.0\n"},
+                {"control.tar.gz",
+                 tar_gz({{"./control", control}, {"./triggers", "activate-noawait ldconfig\n"}})},
+                {"data.tar.gz", tar_gz(data)}})};
+  }
+
+  [[nodiscard]] Entry wheel() const {
+    if (!package_.has_runtime())
+      fail("a wheel holds the ONNX runtime, and this package is of {}", manifest_.project);
+    const std::string stem = replace_all(replace_all(name_, "-", "_"), ".", "_") + '-' + version_;
+    const std::string info = stem + ".dist-info/";
+    const std::string tag = fmt::format("py3-none-manylinux_2_{}_{}", glibc_minor(), machine_);
+    Entries entries;
+    const fs::path python = layout::sources() / "python/whittle";
+    for (const fs::path& name : files_under(python)) {
+      if (!name.has_parent_path()) entries.push_back({"whittle/" + name.string(), read_file(python / name)});
+    }
+    for (const Entry& entry : contents("", false)) {
+      if (entry.path.starts_with("share/doc/")) {
+        entries.push_back({info + "licenses/" + fs::path(entry.path).filename().string(), entry.bytes});
+      } else if (entry.path == "lib/libwhittle.so" || entry.path == manifest_path("")) {
+        entries.push_back({"whittle/package/" + entry.path, entry.bytes, entry.kind});
+      }
+    }
+    entries.push_back(
+        {info + "METADATA",
+         fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\nSummary: {}\nRequires-Python: >=3.10\n"
+                     "Requires-Dist: numpy>=1.24\nRequires-Dist: ml_dtypes>=0.5\n",
+                     name_, version_, summary())});
+    entries.push_back(
+        {info + "WHEEL",
+         "Wheel-Version: 1.0\nGenerator: cc-build\nRoot-Is-Purelib: false\nTag: " + tag + '\n'});
+    std::string record;
+    for (const Entry& entry : entries)
+      record += fmt::format("{},sha256={},{}\n", entry.path, record_digest(entry.bytes), entry.bytes.size());
+    entries.push_back({info + "RECORD", record + info + "RECORD,,\n"});
+    return {stem + '-' + tag + ".whl", zip(entries)};
+  }
+
+  const Package& package_;
+  Manifest manifest_;
+  std::string name_;
+  std::string version_;
+  std::string machine_;
+};
+
+}  // namespace
+
+void Request::check() const {
+  for (const std::string& format : formats_of(*this)) {
+    if (format != "tar.gz" && format != "deb" && format != "wheel") {
+      fail("'{}' is no kind of archive: choose from tar.gz, deb and wheel", printable(format));
+    }
+  }
+  if (formats.empty() && !(name.empty() && version.empty()))
+    fail("--archive-name and --archive-version need --archive");
+  const auto consists_of = [](const std::string& text, const std::string& ends, const std::string& inner) {
+    return text.empty() || (text.find_first_not_of(ends + inner) == std::string::npos &&
+                            std::string{text.front(), text.back()}.find_first_of(inner) == std::string::npos);
+  };
+  const std::string letters = std::string("abcdefghijklmnopqrstuvwxyz") + kDigits;
+  if (!consists_of(name, letters, "-.") || name.size() == 1) {
+    fail(
+        "the archives' name '{}' must be two or more lower-case letters and digits, with - or . between them",
+        printable(name));
+  }
+  if (!consists_of(version, letters, ".+") || (!version.empty() && version.find_first_of(kDigits) != 0)) {
+    fail("the archives' version '{}' must be like 1.4.0, 1.4rc1 or 1.4+edge", printable(version));
+  }
+}
+
+std::vector<std::string> write_archives(const Package& package, const Request& request) {
+  const Archiver archiver(package, request);
+  std::map<std::string, std::string> files;
+  for (const std::string& format : formats_of(request)) {
+    for (Entry& file : archiver.make(format)) files[file.path] = std::move(file.bytes);
+  }
+  if (files.empty()) return {};
+  std::string sums;
+  for (const auto& [name, bytes] : files) sums += sha256(bytes) + "  " + name + '\n';
+  files["SHA256SUMS"] = sums;
+  std::vector<std::string> paths;
+  for (const auto& [name, bytes] : files)
+    write_file_atomically(package.root / paths.emplace_back("dist/" + name), bytes);
+  return paths;
+}
+
+}  // namespace tools::archive

@@ -1,0 +1,20 @@
+// cc-build --config: builds, verifies and gates the packages of a whittle.json.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tools::build {
+
+struct Release {
+  std::filesystem::path config;
+  std::vector<std::string> only;
+  std::filesystem::path reports;
+  bool update_baseline = false;
+};
+
+// A package that fails does not stop the others. Prints the report and returns the worst exit status.
+int make_release(const Release& release, bool json);
+
+}  // namespace tools::build

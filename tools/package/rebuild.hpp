@@ -1,0 +1,34 @@
+// Building a package's project again as its manifest says, with other gates.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "package/package.hpp"
+
+namespace tools {
+
+// Whether two builds have the same project, sources, compiler, target and options.
+bool same_recipe(const Manifest& a, const Manifest& b);
+
+// Names that recipe, with its instruction sets and toolchain, in the cache.
+std::string recipe_key(const Manifest& manifest);
+
+// Notes in the cache where the sources with this hash are, since a manifest names no folder.
+void remember_sources(const std::string& hash, const std::filesystem::path& folder);
+
+// Errors are clauses, for the caller to put into its own message.
+class Rebuild {
+ public:
+  // Throws Error unless the package has a manifest and its sources are on this machine.
+  explicit Rebuild(const Package& package);
+
+  // Runs cc-build with these further arguments. Throws Error if it fails or the recipe has changed.
+  void run(const std::vector<std::string>& selection, const std::filesystem::path& destination) const;
+
+ private:
+  Manifest manifest_;
+  std::filesystem::path sources_;  // empty for those installed with the tools
+};
+
+}  // namespace tools

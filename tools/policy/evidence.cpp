@@ -1,0 +1,128 @@
+#include "policy/evidence.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
+
+namespace tools::policy {
+namespace {
+
+constexpr size_t kMostListed = 10;
+
+using Workloads = std::map<std::string, std::set<uint32_t>>;
+
+// PREFIX.pid-N of PREFIX.pid-N-2.csv, since each library of a process writes a file of its own.
+std::string process_of(const fs::path& file) {
+  const std::string name = file.string();
+  const size_t mark = name.rfind(".pid-");
+  return mark == std::string::npos ? name : name.substr(0, name.find_first_of("-.", mark + 5));
+}
+
+Workloads grouped(const Workloads& processes) {
+  Workloads by_prefix;
+  for (const auto& [name, gates] : processes)
+    by_prefix[name.substr(0, name.rfind(".pid-"))].insert(gates.begin(), gates.end());
+  return by_prefix.size() > 1 ? by_prefix : processes;
+}
+
+std::vector<Miss> leave_one_out(const Policy& policy, const Workloads& workloads, const Marks& roots) {
+  std::vector<size_t> users(roots.size());
+  for (const auto& [name, gates] : workloads) {
+    for (const uint32_t gate : gates) ++users[gate];
+  }
+  std::vector<Miss> misses;
+  for (const auto& [name, gates] : workloads) {
+    std::vector<uint32_t> own;
+    std::ranges::copy_if(gates, std::back_inserter(own),
+                         [&](uint32_t gate) { return users[gate] == 1 && !policy.kept_by_rule()[gate]; });
+    if (own.empty()) continue;
+    Marks others = roots;
+    for (const uint32_t gate : own) others[gate] = false;
+    if (const std::vector<uint32_t> cuts = policy.cuts(others, own); !cuts.empty())
+      misses.push_back({name, cuts.front()});
+  }
+  return misses;
+}
+
+size_t count_gates(const GateMap& map) {
+  return static_cast<size_t>(std::ranges::count_if(map.regions, &Region::gated));
+}
+
+}  // namespace
+
+Evidence weigh_evidence(const Policy& policy, const std::vector<fs::path>& stats_files) {
+  const GateMap& map = policy.map();
+  stats::Stats all;
+  Workloads processes;
+  for (const fs::path& file : stats_files) {
+    const stats::Stats recorded = read_stats({file});
+    for (const uint32_t gate : policy.reached(recorded)) processes[process_of(file)].insert(gate);
+    all.merge(recorded);
+  }
+  const size_t named = by_domain(gates_of(all))[map.project].size();
+  if (named == 0 && !stats_files.empty()) {
+    fail(
+        "the stats have no gate of {}. Record some with cc-collect --package and a build of this copy from "
+        "cc-build --mode collect",
+        map.project);
+  }
+  if (const size_t unknown = named - policy.reached(all).size(); unknown != 0) {
+    warn("the stats name {} that this copy lacks. If functions were renamed or moved, collect again",
+         counted(unknown, "gate"));
+  }
+  Evidence evidence;
+  evidence.changed = policy.changed(all);
+  for (const uint32_t function : evidence.changed) {
+    warn("{} changed since it was collected, and is kept whole", printable(map.regions[function].name));
+  }
+  evidence.roots = policy.roots(all);
+  evidence.cuts = policy.cuts(evidence.roots);
+  evidence.largest = policy.outermost(evidence.roots, evidence.cuts);
+  evidence.largest.resize(std::min(evidence.largest.size(), kMostListed));
+  const Workloads workloads = grouped(processes);
+  evidence.workloads = workloads.size();
+  if (workloads.size() > 1) evidence.misses = leave_one_out(policy, workloads, evidence.roots);
+  return evidence;
+}
+
+std::string evidence_text(const Evidence& evidence, const GateMap& map) {
+  Table table{
+      fmt::format("Cut {} of {}. The largest cuts:", with_commas(static_cast<int64_t>(evidence.cuts.size())),
+                  counted(count_gates(map), "gate")),
+      {"gate", "line", "syntax nodes behind it"}};
+  for (const Cut& cut : evidence.largest) {
+    const Region& region = map.regions[cut.region];
+    table.rows.push_back({region.name, std::to_string(region.line), with_commas(cut.behind)});
+  }
+  std::string text = evidence.cuts.empty() ? "No gate is cut.\n" : table_text(table);
+  if (evidence.workloads < 2)
+    return text + "With several workloads, this would say how often a new one stops.\n";
+  text += fmt::format("Left out in turn, {} of {} would have reached a cut gate.\n", evidence.misses.size(),
+                      counted(evidence.workloads, "workload"));
+  for (const Miss& miss : evidence.misses | std::views::take(kMostListed)) {
+    text += fmt::format("  {}: {}\n", printable(miss.workload), printable(map.regions[miss.gate].name));
+  }
+  return text;
+}
+
+Json evidence_json(const Evidence& evidence, const GateMap& map) {
+  Json json = {{"gates", count_gates(map)}, {"cut", evidence.cuts.size()},     {"largest", Json::array()},
+               {"changed", Json::array()},  {"workloads", evidence.workloads}, {"misses", Json::array()}};
+  for (const Cut& cut : evidence.largest) {
+    const Region& region = map.regions[cut.region];
+    json["largest"].push_back(
+        {{"name", region.name}, {"file", region.file}, {"line", region.line}, {"behind", cut.behind}});
+  }
+  for (const uint32_t function : evidence.changed) json["changed"].push_back(map.regions[function].name);
+  for (const Miss& miss : evidence.misses) {
+    json["misses"].push_back({{"workload", miss.workload}, {"gate", map.regions[miss.gate].name}});
+  }
+  return json;
+}
+
+}  // namespace tools::policy

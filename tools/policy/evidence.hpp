@@ -1,0 +1,31 @@
+// What a policy does with some stats, and how far its result can be trusted.
+#pragma once
+
+#include "policy/policy.hpp"
+#include "support/report.hpp"
+
+namespace tools::policy {
+
+// A workload that would have reached a cut gate, had only the others been collected.
+struct Miss {
+  std::string workload;
+  uint32_t gate;
+};
+
+struct Evidence {
+  Marks roots;
+  std::vector<uint32_t> cuts;
+  std::vector<Cut> largest;
+  std::vector<uint32_t> changed;
+  size_t workloads = 0;
+  std::vector<Miss> misses;
+};
+
+// The files of one prefix are one workload; if all have the same prefix, each process is one. Warns of
+// changed functions and unknown gates. Throws Error if the stats have no gate of the project.
+Evidence weigh_evidence(const Policy& policy, const std::vector<std::filesystem::path>& stats_files);
+
+std::string evidence_text(const Evidence& evidence, const GateMap& map);
+Json evidence_json(const Evidence& evidence, const GateMap& map);
+
+}  // namespace tools::policy

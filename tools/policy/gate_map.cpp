@@ -1,0 +1,76 @@
+#include "policy/gate_map.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "settings/json_file.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace tools::policy {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Spared, {{Spared::kNo, ""},
+                                      {Spared::kDestructor, "destructor"},
+                                      {Spared::kCatchBlock, "catch block"},
+                                      {Spared::kSignalHandler, "signal handler"},
+                                      {Spared::kCpuVariant, "CPU variant"}})
+
+namespace {
+
+constexpr int kGateMapFormat = 1;
+
+Region read_region(const Json& json) {
+  Region region{.name = json.at("name"),
+                .file = json.at("file"),
+                .line = json.at("line"),
+                .gated = json.at("gated"),
+                .size = json.at("size").get<int32_t>(),
+                .hash = json.value("hash", ""),
+                .spared = json.value("spared", Spared::kNo),
+                .uses = json.at("uses")};
+  if (json.contains("function")) region.function = json["function"].get<uint32_t>();
+  return region;
+}
+
+}  // namespace
+
+fs::path gate_map_path(const fs::path& copy) { return copy / "whittle-gates.json"; }
+
+GateMap read_gate_map(const fs::path& copy) {
+  const fs::path file = gate_map_path(copy);
+  if (!fs::exists(file))
+    fail("{} is not a copy that cc-annotate wrote: it has no {}", copy.string(), file.filename().string());
+  const Json json = read_json_file(file, "a map of gates", kGateMapFormat);
+  GateMap map;
+  try {
+    map.project = json.at("project");
+    for (const Json& entry : json.at("regions")) map.regions.push_back(read_region(entry));
+  } catch (const Json::exception& error) {
+    fail("{} is not a map of gates: {}", file.string(), json_error_text(error));
+  }
+  const auto missing = [&](uint32_t index) { return index >= map.regions.size(); };
+  for (const Region& region : map.regions) {
+    if (std::ranges::any_of(region.uses, missing) || missing(region.function.value_or(0))) {
+      fail("{} is damaged: it refers to a region that it lacks. Run cc-annotate again", file.string());
+    }
+  }
+  return map;
+}
+
+// One region a line.
+std::string gate_map_text(const GateMap& map) {
+  std::string text =
+      fmt::format(R"({{"format": {}, "project": {}, "regions": [)", kGateMapFormat, Json(map.project).dump());
+  for (const Region& region : map.regions) {
+    Json json = {{"name", region.name},   {"file", region.file}, {"line", region.line},
+                 {"gated", region.gated}, {"size", region.size}, {"uses", region.uses}};
+    if (!region.hash.empty()) json["hash"] = region.hash;
+    if (region.function) json["function"] = *region.function;
+    if (region.spared != Spared::kNo) json["spared"] = region.spared;
+    text += (&region == map.regions.data() ? "\n" : ",\n") +
+            json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  return text + "\n]}\n";
+}
+
+}  // namespace tools::policy

@@ -1,0 +1,39 @@
+// whittle-gates.json: the gates of an annotated copy, and which code uses which.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tools::policy {
+
+// Why code is kept although no workload reached it.
+enum class Spared : uint8_t { kNo, kDestructor, kCatchBlock, kSignalHandler, kCpuVariant };
+
+// A function, a case, a catch block or a table. A gate's number in the sources is its index.
+struct Region {
+  std::string name;
+  std::string file{};
+  int line = 0;
+  bool gated = false;
+  int64_t size = 0;                    // in nodes of the syntax tree, without the regions inside it
+  std::string hash{};                  // of a function's body
+  std::optional<uint32_t> function{};  // the one that it is part of
+  Spared spared = Spared::kNo;
+  std::vector<uint32_t> uses{};
+};
+
+struct GateMap {
+  std::string project;  // which is also the gates' domain
+  std::vector<Region> regions;
+};
+
+std::filesystem::path gate_map_path(const std::filesystem::path& copy);
+
+// Throws Error.
+GateMap read_gate_map(const std::filesystem::path& copy);
+std::string gate_map_text(const GateMap& map);
+
+}  // namespace tools::policy

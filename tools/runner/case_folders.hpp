@@ -1,0 +1,22 @@
+// Folders in the layout of ONNX's backend tests.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tools {
+
+// Of meta.json.
+constexpr int kCaseFormat = 1;
+
+struct CaseFolder {
+  std::string name;
+  std::filesystem::path folder;
+};
+
+// Each of `folders` is a case, or holds cases at any depth outside hidden folders. Throws Error if one has
+// none.
+std::vector<CaseFolder> find_cases(const std::vector<std::filesystem::path>& folders);
+
+}  // namespace tools

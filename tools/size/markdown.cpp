@@ -1,0 +1,60 @@
+// For a pull request or a job summary. Names go into code spans, where no markup, link or mention works.
+#include "size/size_report.hpp"
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+// More backticks than any run of them in the text.
+std::string fence_for(const std::string& text, size_t least) {
+  std::string fence(least, '`');
+  while (text.find(fence) != std::string::npos) fence += '`';
+  return fence;
+}
+
+std::string code(const std::string& name) {
+  if (name.empty()) return name;
+  const std::string fence = fence_for(name, 1);
+  const std::string space = fence.size() > 1 ? " " : "";
+  return fence + space + printable(name) + space + fence;
+}
+
+// A table splits at a bar even inside a code span, and parsers disagree on a backslash before one.
+std::string cell(const std::string& name) {
+  return code(replace_all(replace_all(name, "\\|", "\\ |"), "|", "\\|"));
+}
+
+std::string table_markdown(const Table& table) {
+  std::string text = "\n### " + table.title + "\n\n| " + join(table.headings, " | ") + " |\n|";
+  for (size_t column = 0; column < table.headings.size(); ++column)
+    text += column < table.labels ? "---|" : "--:|";
+  for (std::vector<std::string> row : table.rows) {
+    for (size_t column = 0; column < table.labels; ++column) row[column] = cell(row[column]);
+    text += "\n| " + join(row, " | ") + " |";
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+std::string report_markdown(const SizeReport& report) {
+  std::string text = fmt::format("## {} {}\n\n", report.ok() ? "Passed:" : "Failed:", code(report.title));
+  size_t verified = 0;
+  for (const Verdict& verdict : report.verdicts) {
+    if (verdict.ok && verdict.kind == "verification") {
+      ++verified;
+    } else if (verdict.ok) {
+      text += "- Passed: " + code(verdict.message) + '\n';
+    } else {
+      const std::string fence = fence_for(verdict.message, 3);
+      text += fmt::format("- **Failed**: {}\n  {}\n", code(verdict.name), fence);
+      for (const std::string& line : split(verdict.message, '\n')) text += "  " + printable(line) + '\n';
+      text += "  " + fence + '\n';
+    }
+  }
+  if (verified != 0) text += fmt::format("- Passed: {} of the outputs\n", counted(verified, "check"));
+  for (const Table& table : report.tables()) text += table_markdown(table);
+  return text;
+}
+
+}  // namespace tools

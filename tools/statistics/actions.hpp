@@ -1,0 +1,24 @@
+// The actions of cc-stats. Each gives its report in both forms.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "policy/policy.hpp"
+#include "support/report.hpp"
+
+namespace tools::statistics {
+
+struct Answer {
+  std::string text;
+  Json json;
+};
+
+Answer show(const stats::Stats& recorded);
+Answer profile(const stats::Stats& recorded);
+Answer merge(const stats::Stats& recorded, const std::filesystem::path& output);
+Answer diff(const stats::Stats& before, const stats::Stats& after);
+Answer why(const std::string& pattern, const stats::Stats& recorded);
+Answer cuts(const std::filesystem::path& copy, const policy::Rules& rules,
+            const std::vector<std::filesystem::path>& inputs);
+
+}  // namespace tools::statistics

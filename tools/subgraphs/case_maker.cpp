@@ -1,0 +1,348 @@
+#include "subgraphs/case_maker.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "subgraphs/roles.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "values/element_type.hpp"
+
+namespace tools::subgraphs {
+namespace {
+
+constexpr size_t kWantedBytes = size_t{128} << 10;
+constexpr size_t kMostBytes = size_t{4} << 20;
+constexpr size_t kTiledAboveBytes = size_t{16} << 10;
+constexpr size_t kMostTiledBytes = size_t{16} << 20;
+// A prime, so that the rows of a tiled matrix differ.
+constexpr int64_t kTileLength = 1021;
+constexpr size_t kSampled = 1 << 18;
+constexpr size_t kLongestShape = 8;
+// Sizes up to these stay. The second keeps products wider than a register tile.
+constexpr int64_t kSmallSize = 8;
+constexpr int64_t kSmallWeightSize = 64;
+
+// New sizes for old ones.
+using Resizing = std::map<int64_t, int64_t>;
+
+int64_t resized(int64_t size, const Resizing& resizing) {
+  return resizing.contains(size) ? resizing.at(size) : size;
+}
+
+Shape resized(Shape shape, const Resizing& resizing) {
+  for (int64_t& size : shape) size = resized(size, resizing);
+  return shape;
+}
+
+Tensor cropped(const Tensor& tensor, const Shape& shape) {
+  if (shape == tensor.shape) return tensor;
+  Tensor part{tensor.type, shape};
+  const size_t size = element_type(tensor.type).size();
+  for (size_t index = 0; index < element_count(shape); ++index) {
+    size_t source = 0;
+    for (size_t axis = shape.size(), rest = index, stride = 1; axis-- > 0; stride *= tensor.shape[axis]) {
+      source += rest % shape[axis] * stride;
+      rest /= shape[axis];
+    }
+    if (tensor.type == WHITTLE_STRING) part.strings.push_back(tensor.strings[source]);
+    part.bytes += tensor.bytes.substr(source * size, size);
+  }
+  return part;
+}
+
+Tensor integers(const Shape& numbers) {
+  Tensor tensor{WHITTLE_INT64, {std::ssize(numbers)}};
+  for (const int64_t number : numbers) append_number(tensor, static_cast<double>(number));
+  return tensor;
+}
+
+// Other runtimes sum in another order, and a sum near a step of quantization may land on its other side.
+Tolerance tolerance_for(const Piece& piece, const Values& outputs) {
+  bool quantizes = false;
+  for (const size_t node : piece.nodes) {
+    const std::string& op = piece.view->node(node).op;
+    quantizes |= op.starts_with("QLinear") || (piece.nodes.size() > 1 && op.ends_with("QuantizeLinear"));
+  }
+  Tolerance tolerance{.relative = 1e-3, .absolute = 1e-7};
+  for (const Value& value : outputs) {
+    if (value.tensors.empty()) continue;
+    const ElementType& type = element_type(value.type);
+    if (type.is_integer() && type.bits <= 8 && quantizes)
+      tolerance.absolute = std::max(tolerance.absolute, 1.0);
+    std::vector<double> sizes;
+    for (size_t i = 0; type.family == Family::kFloat && i < number_count(value.tensors[0]); ++i) {
+      const auto size = static_cast<double>(std::abs(number_at(value.tensors[0], i)));
+      if (size > 0 && size < 1e30) sizes.push_back(size);
+    }
+    if (sizes.empty()) continue;
+    std::ranges::sort(sizes);
+    const double fraction = quantizes ? 0.25 : type.bits < 32 ? 2e-2 : 1e-4;
+    tolerance.absolute = std::max(tolerance.absolute, sizes[sizes.size() / 2] * fraction);
+    if (type.bits < 32) tolerance.relative = 1e-2;
+  }
+  return tolerance;
+}
+
+class CaseMaker {
+ public:
+  CaseMaker(const Piece& piece, const Package& full, bool keep_weights)
+      : piece_(piece), subject_(piece.view->subject()), full_(full), keep_weights_(keep_weights) {
+    for (const size_t node : piece.nodes) add_roles(piece.view->node(node), roles_);
+  }
+
+  MadeCase make() {
+    const Resizing resizing = shrink();
+    if (bytes(resizing, subject_.facts) > kMostBytes) fail("it cannot be shrunk to {} MB", kMostBytes >> 20);
+    Draft draft = build(resizing);
+    MadeCase made{"", {inputs(resizing, subject_.facts)}, {}};
+    made.outputs = run(draft, made.inputs);
+    if (piece_.identity.dynamic && bytes(resizing, subject_.larger) <= 4 * kWantedBytes)
+      add_larger_data_set(draft, resizing, made);
+    for (size_t i = 0; i < piece_.outputs.size(); ++i) {
+      const Value& output = made.outputs[0][i];
+      Shape shape = output.tensors.empty() ? Shape() : output.tensors[0].shape;
+      if (piece_.identity.dynamic || !subject_.larger.empty()) std::ranges::fill(shape, -1);
+      draft.graph.outputs[i].type = type_proto(output, shape);
+    }
+    made.model = model_proto(draft, subject_.model);
+    made.tolerance = tolerance_for(piece_, made.outputs.back());
+    return made;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Values> run(const Draft& draft, const std::vector<Values>& sets) const {
+    return run_draft(full_, model_proto(draft, subject_.model), sets);
+  }
+
+  void add_larger_data_set(const Draft& draft, const Resizing& resizing, MadeCase& made) {
+    try {
+      const Values larger = inputs(resizing, subject_.larger);
+      made.outputs.push_back(run(draft, {larger})[0]);
+      made.inputs.push_back(larger);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): shrinking may have tied the piece to one size
+    }
+  }
+
+  [[nodiscard]] bool is_tiled(whittle_type type, const Shape& shape) const {
+    const size_t size = byte_count(type, shape);
+    const auto opset = subject_.model.opsets.find("");
+    return !keep_weights_ &&
+           (type == WHITTLE_FLOAT32 || type == WHITTLE_FLOAT16 || type == WHITTLE_FLOAT64) &&
+           size > kTiledAboveBytes && size <= kMostTiledBytes && opset != subject_.model.opsets.end() &&
+           opset->second >= 6;
+  }
+
+  [[nodiscard]] size_t bytes(const Resizing& resizing, const Facts& facts) const {
+    size_t total = 0;
+    for (const std::vector<Id>* values : {&piece_.inputs, &piece_.outputs, &piece_.constants}) {
+      for (const Id id : *values) {
+        if (!facts.contains(id)) return SIZE_MAX;
+        for (const Tensor& tensor : facts.at(id).value.tensors) {
+          const Shape shape = resized(tensor.shape, resizing);
+          const bool tiled = values == &piece_.constants && is_tiled(tensor.type, shape);
+          total += byte_count(tensor.type, tiled ? Shape{kTileLength} : shape);
+        }
+      }
+    }
+    return total;
+  }
+
+  [[nodiscard]] std::set<int64_t> sizes_of(const std::vector<Id>& values) const {
+    std::set<int64_t> sizes;
+    for (const Id id : values) {
+      for (const Tensor& tensor : subject_.facts.at(id).value.tensors)
+        sizes.insert(tensor.shape.begin(), tensor.shape.end());
+    }
+    return sizes;
+  }
+
+  Resizing shrink() {
+    const std::set<int64_t> of_weights = sizes_of(piece_.constants);
+    std::set<int64_t> free = sizes_of(piece_.inputs);
+    free.merge(sizes_of(piece_.outputs));
+    std::erase_if(free, [&](int64_t size) { return of_weights.contains(size); });
+    Resizing resizing;
+    // The types in a body name its sizes.
+    if (std::ranges::any_of(piece_.nodes, [&](size_t node) { return piece_.view->node(node).has_body(); }))
+      return resizing;
+    halve(free, kSmallSize, kWantedBytes, resizing);
+    for (auto size = free.rbegin(); size != free.rend(); ++size)
+      halve({*size}, kSmallSize, kWantedBytes, resizing);
+    for (auto size = of_weights.rbegin(); size != of_weights.rend(); ++size) {
+      halve({*size}, kSmallWeightSize, keep_weights_ ? kMostBytes : kWantedBytes, resizing);
+    }
+    return resizing;
+  }
+
+  // Halves the sizes together, as often as it takes to reach `goal` and as the piece allows.
+  void halve(const std::set<int64_t>& sizes, int64_t smallest, size_t goal, Resizing& resizing) {
+    const auto weigh = [&](const Resizing& trial) { return bytes(trial, subject_.facts); };
+    std::vector<Resizing> trials = {resizing};
+    while (weigh(trials.back()) > goal) {
+      Resizing next = trials.back();
+      for (const int64_t size : sizes) {
+        if (resized(size, next) > smallest) next[size] = (resized(size, next) + 1) / 2;
+      }
+      if (next == trials.back()) break;
+      trials.push_back(next);
+    }
+    for (; trials.size() > 1 && weigh(trials.back()) < weigh(resizing); trials.pop_back()) {
+      // What is still far too large is not tried; the next size is, together with it.
+      if (weigh(trials.back()) > 16 * kMostBytes || works(trials.back())) {
+        resizing = trials.back();
+        return;
+      }
+    }
+  }
+
+  bool works(const Resizing& resizing) {
+    try {
+      const Values outputs = run(build(resizing), {inputs(resizing, subject_.facts)})[0];
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        const Value& before = subject_.facts.at(piece_.outputs[i]).value;
+        if (before.kind == ValueKind::kTensor && element_count(before.tensors[0].shape) > 0 &&
+            element_count(outputs[i].tensors[0].shape) == 0)
+          return false;
+      }
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  [[nodiscard]] std::string seed(const std::string& use, size_t index) const {
+    return fmt::format("{} {} {}", piece_.identity.hash, use, index);
+  }
+
+  // Indices stay inside their table, and sizes follow the resizing.
+  [[nodiscard]] Tensor fitted(Tensor tensor, const Role& role, const Resizing& resizing) const {
+    const bool may_be_sizes = tensor.type == WHITTLE_INT64 && element_count(tensor.shape) <= kLongestShape;
+    if (resizing.empty() || !(role.indexes || may_be_sizes)) return tensor;
+    int64_t rows = 0;
+    if (role.indexes) {
+      const Shape table = resized(subject_.facts.at(role.indexes->first).shape(), resizing);
+      rows = table.at(role.indexes->second + (role.indexes->second < 0 ? std::ssize(table) : 0));
+    }
+    Tensor result{tensor.type, tensor.shape};
+    const size_t size = element_type(tensor.type).size();
+    for (size_t i = 0; i < number_count(tensor); ++i) {
+      auto number = static_cast<int64_t>(number_at(tensor, i));
+      number = rows > 0 ? number % rows : resized(number, resizing);
+      result.bytes.append(reinterpret_cast<const char*>(&number), size);
+    }
+    return result;
+  }
+
+  Values inputs(const Resizing& resizing, const Facts& facts) {
+    Values values;
+    for (const Id id : piece_.inputs) {
+      const Fact& fact = facts.at(id);
+      const Role& role = roles_[id];
+      Value value = fact.value;
+      for (Tensor& tensor : value.tensors) {
+        const Shape shape = resized(tensor.shape, resizing);
+        const bool as_seen = fact.known && (role.structure || (element_count(tensor.shape) <= kLongestShape &&
+                                                               carries_structure(tensor, role)));
+        const std::string text = seed(fmt::format("input {}", &tensor - value.tensors.data()), values.size());
+        tensor =
+            fitted(as_seen ? cropped(tensor, shape) : seeded_tensor(tensor.type, shape, fact.range, text),
+                   role, resizing);
+      }
+      values.push_back(named_input(std::move(value), values.size()));
+    }
+    return values;
+  }
+
+  Draft build(const Resizing& resizing) {
+    Draft draft;
+    next_id_ = subject_.model.id_count;
+    for (const Id id : piece_.inputs)
+      draft.graph.inputs.push_back(
+          {id, type_proto(subject_.facts.at(id).value, resized(subject_.general_shape(id), resizing))});
+    for (const Id id : piece_.outputs) draft.graph.outputs.push_back({id});
+    for (const Id id : piece_.constants) add_constant(id, resizing, draft);
+    for (const size_t node : piece_.nodes)
+      adapt(draft.graph.nodes.emplace_back(piece_.view->node(node)), resizing);
+    return draft;
+  }
+
+  void add_constant(Id id, const Resizing& resizing, Draft& draft) {
+    const Fact& fact = subject_.facts.at(id);
+    const auto stored = subject_.model.constants.find(id);
+    const bool is_stored = stored != subject_.model.constants.end();
+    const Shape shape = resized(fact.shape(), resizing);
+    const Role& role = roles_[id];
+    const bool is_whole = is_stored ? element_count(fact.shape()) <= kSampled || keep_weights_ : fact.known;
+    const Tensor real = !is_stored ? fact.value.tensors[0]
+                        : is_whole ? stored->second.read()
+                                   : stored->second.sample(kSampled);
+    if (is_whole && (keep_weights_ || carries_structure(real, role))) {
+      draft.constants.emplace_back(id, fitted(cropped(real, shape), role, resizing));
+      return;
+    }
+    const Range range = is_stored ? range_of(real, kSampled) : fact.range;
+    const std::string text = seed("constant", draft.constants.size());
+    if (is_tiled(real.type, shape)) {
+      add_tiled(id, seeded_tensor(real.type, {kTileLength}, range, text), shape, draft);
+    } else {
+      draft.constants.emplace_back(id, fitted(seeded_tensor(real.type, shape, range, text), role, resizing));
+    }
+  }
+
+  void add_tiled(Id id, Tensor tile, const Shape& shape, Draft& draft) {
+    const auto constant = [&](Tensor tensor) {
+      return draft.constants.emplace_back(next_id_++, std::move(tensor)).first;
+    };
+    const auto count = static_cast<int64_t>(element_count(shape));
+    const Id repeated = next_id_++;
+    const Id flat = next_id_++;
+    draft.graph.nodes.push_back(
+        {"Tile", {constant(std::move(tile)), constant(integers({(count / kTileLength) + 1}))}, {repeated}});
+    if (subject_.model.opsets.at("") >= 10) {
+      draft.graph.nodes.push_back(
+          {"Slice", {repeated, constant(integers({0})), constant(integers({count}))}, {flat}});
+    } else {
+      constexpr int32_t kIntegers = 7;
+      draft.graph.nodes.push_back(
+          {"Slice", {repeated}, {flat}, {{"ends", kIntegers, {}, {count}}, {"starts", kIntegers, {}, {0}}}});
+    }
+    draft.graph.nodes.push_back({"Reshape", {flat, constant(integers(shape))}, {id}});
+  }
+
+  void adapt(Operation& node, const Resizing& resizing) const {
+    for (Attribute& attribute : node.attributes) {
+      if (attribute.integer && (attribute.name == "group" || attribute.name == "hidden_size"))
+        attribute.integer = resized(*attribute.integer, resizing);
+      if (is_learned(node, attribute) && !keep_weights_) reseed(attribute);
+      if (!attribute.body) continue;
+      for (Operation& inner : attribute.body->nodes) adapt(inner, resizing);
+    }
+  }
+
+  void reseed(Attribute& attribute) const {
+    Tensor real =
+        attribute.tensor ? attribute.tensor->read() : Tensor{WHITTLE_FLOAT32, {std::ssize(attribute.floats)}};
+    for (const float number : attribute.floats) append_number(real, number);
+    const Tensor made =
+        seeded_tensor(real.type, real.shape, range_of(real, kSampled), seed(attribute.name, 0));
+    if (attribute.tensor) attribute.tensor.emplace(made);
+    for (size_t i = 0; i < attribute.floats.size(); ++i)
+      attribute.floats[i] = static_cast<float>(number_at(made, i));
+  }
+
+  const Piece& piece_;
+  const Subject& subject_;
+  const Package& full_;
+  bool keep_weights_;
+  Roles roles_;
+  Id next_id_ = 0;
+};
+
+}  // namespace
+
+MadeCase make_case(const Piece& piece, const Package& full, bool keep_weights) {
+  return CaseMaker(piece, full, keep_weights).make();
+}
+
+}  // namespace tools::subgraphs

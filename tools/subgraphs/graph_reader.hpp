@@ -1,0 +1,11 @@
+// Field numbers in the reader and the writer are those of onnx.proto.
+#pragma once
+
+#include "subgraphs/graph.hpp"
+
+namespace tools::subgraphs {
+
+// The result refers to `bytes`. Throws Error or protozero::exception.
+FullModel read_full_model(std::string_view bytes, const std::filesystem::path& folder);
+
+}  // namespace tools::subgraphs

@@ -1,0 +1,28 @@
+// Writes ONNX models and data.
+#pragma once
+
+#include "subgraphs/graph.hpp"
+
+namespace tools::subgraphs {
+
+// A model to be written. Its values are renamed in order of appearance, so nothing of the source's names
+// remains.
+struct Draft {
+  Graph graph;
+  std::vector<std::pair<Id, Tensor>> constants;
+};
+
+// `source` gives the opsets.
+std::string model_proto(const Draft& draft, const FullModel& source);
+
+// With the name that a draft's input of this number has.
+Value named_input(Value value, size_t index);
+std::string value_proto(const Value& value);
+
+// A TypeProto for values like this one. A negative size is unknown.
+std::string type_proto(const Value& value, const Shape& shape);
+
+// Without its body.
+std::string attribute_proto(const Attribute& attribute);
+
+}  // namespace tools::subgraphs

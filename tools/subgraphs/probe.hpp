@@ -1,0 +1,32 @@
+// Learns the type, shape and range of every value by running the model in the full build, a few nodes at a
+// time, so that only their weights and the values still needed are in memory.
+#pragma once
+
+#include "package/package.hpp"
+#include "subgraphs/graph_writer.hpp"
+#include "subgraphs/seeded.hpp"
+
+namespace tools::subgraphs {
+
+struct Fact {
+  Value value;  // without its elements, unless they are `known`
+  bool known = false;
+  Range range{};
+  bool from_constants = false;  // folding the constants of a model with fixed shapes gives it
+
+  [[nodiscard]] Shape shape() const {
+    return value.kind == ValueKind::kTensor ? value.tensors[0].shape : Shape();
+  }
+};
+
+// A value in a body that did not run has none.
+using Facts = std::unordered_map<Id, Fact>;
+
+// The outputs for each set of inputs. Throws Error if the package refuses the model or a run fails.
+std::vector<Values> run_draft(const Package& package, const std::string& model,
+                              const std::vector<Values>& inputs);
+
+// Throws Error.
+Facts probe(const FullModel& model, const Values& inputs, const Package& full, bool keep_weights);
+
+}  // namespace tools::subgraphs

@@ -1,0 +1,93 @@
+#include "verify/alone.hpp"
+
+#include "runner/value_file.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+#include "values/npz.hpp"
+#include "verify/instruction_sets.hpp"
+
+namespace tools {
+namespace {
+
+void add_failure(const Failure& failure, Check& check) {
+  if (failure.code == WHITTLE_UNSUPPORTED_CPU) throw UnsupportedCpu{failure.message};
+  check.errors.push_back(failure.message);
+  check.bad_input = failure.is_bad_input();
+}
+
+// numpy names arrays arr_0, arr_1... unless told otherwise, and the one of an npy file has no name.
+const Value& output_for(const Value& array, const Values& outputs, const fs::path& file) {
+  std::vector<std::string> names;
+  for (const Value& output : outputs) {
+    if (output.name == array.name) return output;
+    names.push_back(printable(output.name));
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (array.name.empty() ? outputs.size() == 1 : array.name == fmt::format("arr_{}", i)) return outputs[i];
+  }
+  fail("{} has an array '{}', but the model's outputs are {}", file.string(), printable(array.name),
+       join(names, ", "));
+}
+
+void compare_with_file(const Values& outputs, const fs::path& file, Check& check) {
+  Values expected = read_arrays(file);
+  if (expected.empty()) fail("{} has no arrays", file.string());
+  Values actual;
+  for (Value& array : expected) array.name = actual.emplace_back(output_for(array, outputs, file)).name;
+  check.compared = counted(expected.size(), "output");
+  check.differences = compare_values(actual, expected, check.tolerance);
+}
+
+}  // namespace
+
+Checks verify_loading(const Package& package, const std::vector<Workload>& workloads) {
+  return for_each_instruction_set(package, [&](const std::string& isa) {
+    Checks checks;
+    for (const Workload& workload : workloads) {
+      const TemporaryFolder scratch;
+      const Outcome outcome = run_jobs(package, {{workload.job.model}}, {.isa = isa}, scratch.path())[0];
+      checks.push_back({.kind = "model", .name = workload.name, .isa = isa});
+      if (outcome.load_failure) add_failure(*outcome.load_failure, checks.back());
+    }
+    return checks;
+  });
+}
+
+Checks verify_expected(const Package& package, const std::vector<Workload>& workloads,
+                       const std::vector<fs::path>& expected, std::optional<int> threads,
+                       Tolerance tolerance) {
+  size_t runs = 0;
+  for (const Workload& workload : workloads) {
+    if (!workload.obstacle.empty()) throw Error(workload.obstacle);
+    if (workload.generated()) fail("--expected needs the inputs of {}, given with -i", workload.name);
+    runs += workload.job.inputs.size();
+  }
+  if (runs != expected.size())
+    fail("give one --expected for each run: {} do not go with {}", counted(expected.size(), "file"),
+         counted(runs, "run"));
+  return for_each_instruction_set(package, [&](const std::string& isa) {
+    Checks checks;
+    for (const Workload& workload : workloads) {
+      for (size_t run = 0; run < workload.job.inputs.size(); ++run) {
+        const TemporaryFolder scratch;
+        const Job job{workload.job.model, {workload.job.inputs[run]}};
+        const Outcome outcome = run_jobs(package, {job}, {threads, isa}, scratch.path())[0];
+        Check check{.kind = "model",
+                    .name = workload.name,
+                    .isa = isa,
+                    .inputs = workload.input_labels[run],
+                    .tolerance = tolerance};
+        if (const std::optional<Failure> failure = outcome.failure(job)) {
+          add_failure(*failure, check);
+        } else {
+          compare_with_file(load_values(outcome.runs[0].outputs), expected[checks.size()], check);
+        }
+        checks.push_back(std::move(check));
+      }
+    }
+    return checks;
+  });
+}
+
+}  // namespace tools

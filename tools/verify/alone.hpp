@@ -1,0 +1,17 @@
+// cc-verify --loads and --expected: a package on its own, with no full build.
+#pragma once
+
+#include "runner/workloads.hpp"
+#include "verify/check.hpp"
+
+namespace tools {
+
+// Loading resolves every node, so a model that loads has all that it needs.
+Checks verify_loading(const Package& package, const std::vector<Workload>& workloads);
+
+// `expected` has a file of numpy's for each run, in order. Only the outputs in it are compared.
+Checks verify_expected(const Package& package, const std::vector<Workload>& workloads,
+                       const std::vector<std::filesystem::path>& expected, std::optional<int> threads,
+                       Tolerance tolerance);
+
+}  // namespace tools
