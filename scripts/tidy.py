@@ -61,7 +61,9 @@ def find_units(sources: list[Path], build: Path) -> list[Unit]:
 
 def user_flags(source: Path) -> list[str]:
     """For examples and other projects that only tests build. They see just the public headers."""
-    folders = (REPO / "runtime/include", REPO / "itt_stubs/include", source.parent / "include")
+    folders = [REPO / "runtime/include", REPO / "itt_stubs/include", source.parent / "include"]
+    if source.is_relative_to(REPO / "fuzz"):
+        folders += [REPO / "fuzz", REPO / "tools"]
     return ["-std=gnu11" if source.suffix == ".c" else "-std=c++20", *(f"-I{folder}" for folder in folders)]
 
 

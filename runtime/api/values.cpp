@@ -55,7 +55,8 @@ Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle
       REQUIRE(byte <= 1, "a bool must be 0 or 1");
   }
   if (type != DType::string) {
-    value.tensor = Tensor(type, shape, data);
+    // Kernels compute addresses in an empty tensor too, which null does not allow.
+    value.tensor = Tensor(type, shape, data != nullptr ? data : &value);
     return {};
   }
   value.elements = data;

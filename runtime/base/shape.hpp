@@ -9,6 +9,8 @@ namespace whittle {
 inline constexpr int kMaxRank = 12;
 // Far above any memory, and low enough that a count times an element size cannot overflow.
 inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+// An empty tensor takes no memory, so nothing else bounds the loops over its other dimensions.
+inline constexpr int64_t kMaxEmptyExtent = int64_t{1} << 27;
 
 // Also holds strides, permutations and positions. Growing past kMaxRank is safe and makes check() fail.
 class Shape {

@@ -14,6 +14,7 @@ void copy_row(size_t size, const char* from, int64_t from_step, char* to, int64_
     copy_bytes(to, from, count * size);
     return;
   }
+  // cc-annotate: allow, since a gate would cost more than these loops.
   switch (size) {
     case 1: copy_elements<1>(from, from_step, to, to_step, count); break;
     case 2: copy_elements<2>(from, from_step, to, to_step, count); break;

@@ -162,11 +162,11 @@ WHITTLE_OPERATOR(LinearAttention, 27, "TTT|UTT:T?") {
   }
   // The signature's `~` cannot tell which input the state's type comes from.
   Value* inputs[6] = {};
-  for (size_t index = 0; index < op.input_count(); ++index) {
+  for (size_t index = 0; index < 6; ++index) {
     inputs[index] = is_half(op.type(index)) ? op.cast(op.input(index), DType::f32) : op.input(index);
   }
   const Span<Value* const> outputs =
-      op.emit_outputs(2, "LinearAttention", {inputs, op.input_count()},
+      op.emit_outputs(2, "LinearAttention", {inputs, 6},
                       {{"q_num_heads", attention.query_heads},
                        {"kv_num_heads", attention.key_heads},
                        {"scale", attention.stated_scale},

@@ -76,6 +76,7 @@ bool convert_quantized_conv(Rewriter& rewriter, Node& node) {
 int common_rank(const Node& node, bool allow_constants) {
   int rank = 0;
   for (const Value* input : node.inputs) {
+    if (input == nullptr) return 0;
     if (input->twin != nullptr) rank = input->twin_rank;
   }
   for (const Value* input : node.inputs) {

@@ -8,7 +8,16 @@ import pytest
 
 from commands.support import report
 
-COMMANDS = ["cc-collect", "cc-infer", "cc-size", "cc-verify"]
+COMMANDS = [
+    "cc-annotate",
+    "cc-build",
+    "cc-collect",
+    "cc-infer",
+    "cc-size",
+    "cc-stats",
+    "cc-subgraphs",
+    "cc-verify",
+]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -24,8 +33,8 @@ def test_help_version_and_bad_usage(cc, command):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("cc-collect -o stats", "either models with -m, or a command"),
-        ("cc-collect -o stats -m MODEL -- true", "either models with -m, or a command"),
+        ("cc-collect -o stats", "or a command after"),
+        ("cc-collect -o stats -m MODEL -- true", "or a command after"),
         ("cc-collect -o stats/ -m MODEL", "such as stats/stats"),
         ("cc-collect -o stats -m missing.onnx", "missing.onnx: No such file"),
         ("cc-collect -o stats -m .", "it is a folder"),
@@ -42,7 +51,7 @@ def test_help_version_and_bad_usage(cc, command):
         ("cc-infer -m MODEL -r out -i MODEL", "not a file that numpy"),
         ("cc-infer -m MODEL -r out --package .", "is not a package"),
         ("cc-size missing", "does not exist"),
-        ("cc-size MODEL", "a package is a folder"),
+        ("cc-size MODEL", "not an ELF file"),
         ("cc-verify PKG", "give models with -m"),
         ("cc-verify PKG -m MODEL --rtol -1", "not negative"),
         ("cc-verify PKG -m MODEL --atol nan", "finite"),

@@ -89,17 +89,20 @@ std::vector<std::string> Project::ask_ninja(std::vector<std::string> question) c
   std::vector<std::string> lines;
   const Exit exit = run_process(
       {.arguments = question, .on_line = [&](std::string_view line) { lines.emplace_back(line); }});
-  if (!exit.ok()) fail("ninja -t {} {}. cc-annotate needs Ninja 1.11 or newer", question[4], exit.describe());
+  if (!exit.ok()) fail("ninja -t {} {}", question[4], exit.describe());
   return lines;
 }
 
 std::vector<std::string> Project::inputs_of(const std::vector<std::string>& targets) const {
   if (targets.empty()) return {};
+  constexpr std::string_view kLabel = "\" [label=\"";
   std::vector<std::string> question = targets;
-  question.insert(question.begin(), "inputs");
-  std::vector<std::string> inputs = ask_ninja(question);
-  for (std::string& input : inputs) {
-    if (input.starts_with('\'')) input = replace_all(input.substr(1, input.size() - 2), "'\\''", "'");
+  question.insert(question.begin(), "graph");
+  std::vector<std::string> inputs;
+  for (const std::string& line : ask_ninja(question)) {
+    const size_t start = line.find(kLabel) + kLabel.size();
+    if (start >= kLabel.size() && line.ends_with("\"]"))
+      inputs.push_back(line.substr(start, line.size() - 2 - start));
   }
   return inputs;
 }

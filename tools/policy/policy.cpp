@@ -11,8 +11,8 @@
 namespace tools::policy {
 namespace {
 
-// In nodes of the syntax tree: some 100 lines of C.
-constexpr int64_t kWorthCutting = 1000;
+// In nodes of the syntax tree: some 70 lines of C.
+constexpr int64_t kWorthCutting = 700;
 
 // The gate's name; its file; its function with and without parameters.
 std::vector<std::string> spellings(const Region& region) {
@@ -103,10 +103,12 @@ Marks Policy::retained(const Marks& roots) const {
   Marks marks(regions.size());
   for (uint32_t index = 0; index < regions.size(); ++index) {
     const Region& region = regions[index];
-    // Which signals come and which CPU runs the code does not depend on the workload.
-    const bool by_machine = region.spared == Spared::kSignalHandler || region.spared == Spared::kCpuVariant;
+    // Which signals come and which CPU runs the code does not depend on the workload. And if a destructor is
+    // sure to stop, g++ drops the catch block beyond it, so that a throw would end the program with no gate's
+    // name.
+    const bool always = region.spared != Spared::kCatchBlock;
     const bool in_use = !region.function || roots[*region.function] || !regions[*region.function].gated;
-    if (region.spared != Spared::kNo && (by_machine || !aggressive_) && in_use) mark_with_uses(index, marks);
+    if (region.spared != Spared::kNo && (always || !aggressive_) && in_use) mark_with_uses(index, marks);
   }
   std::vector<uint32_t> waiting;
   for (uint32_t index = 0; index < regions.size(); ++index) {

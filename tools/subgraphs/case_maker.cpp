@@ -264,7 +264,28 @@ class CaseMaker {
     for (const Id id : piece_.constants) add_constant(id, resizing, draft);
     for (const size_t node : piece_.nodes)
       adapt(draft.graph.nodes.emplace_back(piece_.view->node(node)), resizing);
+    for (const size_t node : piece_.nodes) tie_bias_scale(piece_.view->node(node), draft);
     return draft;
+  }
+
+  // In a quantized product, the bias's scale is that of the input times that of the weights.
+  void tie_bias_scale(const Operation& node, Draft& draft) const {
+    if ((node.op != "Conv" && node.op != "Gemm") || node.inputs.size() != 3 || keep_weights_) return;
+    std::vector<Tensor*> scales;
+    for (const Id input : node.inputs) {
+      const std::optional<size_t> producer = piece_.view->producer(input);
+      if (!producer || piece_.view->node(*producer).op != "DequantizeLinear") return;
+      const auto scale = std::ranges::find(draft.constants, piece_.view->node(*producer).inputs[1],
+                                           &std::pair<Id, Tensor>::first);
+      if (scale == draft.constants.end() || number_count(scale->second) == 0) return;
+      scales.push_back(&scale->second);
+    }
+    Tensor tied{scales[2]->type, scales[2]->shape};
+    for (size_t i = 0; i < number_count(*scales[2]); ++i) {
+      append_number(tied, static_cast<double>(number_at(*scales[0], 0) *
+                                              number_at(*scales[1], i % number_count(*scales[1]))));
+    }
+    *scales[2] = tied;
   }
 
   void add_constant(Id id, const Resizing& resizing, Draft& draft) {

@@ -26,6 +26,7 @@ constexpr std::array kRules = {
     Rule{"fold_into_conv|fuse_bias|fuse_residual|fuse_activation",
          "Conv|MatMul|Gemm BatchNormalization? Mul? Add? Add|Sum? "
          "Relu|Clip|Sigmoid|Tanh|HardSwish|HardSigmoid|LeakyRelu|Gelu|Swish|Elu?"},
+    Rule{"fuse_residual", "Conv BatchNormalization? Add|Sum Relu|Clip?", "Conv|BatchNormalization"},
     Rule{"fuse_swish", "Conv? Sigmoid Mul"},
     Rule{"fuse_gelu", "Div|Mul Erf Add Mul Mul?", "Mul"},
     Rule{"fuse_gelu", "Pow|Mul Mul? Mul Add Mul Tanh Add Mul Mul?", "Mul"},
@@ -77,6 +78,7 @@ void add_sides(const View& view, std::string_view sides, Nodes& group) {
 
 std::vector<Fusable> find_fusable(const View& view) {
   std::vector<Fusable> found;
+  std::set<Nodes> seen;
   for (const Rule& rule : kRules) {
     const std::vector<std::string> steps = split(rule.chain, ' ');
     std::vector<bool> follows_another(view.size());
@@ -86,7 +88,7 @@ std::vector<Fusable> find_fusable(const View& view) {
       follows_another[group[1]] = true;
       add_sides(view, rule.sides, group);
       std::ranges::sort(group);
-      found.push_back({group, split(rule.passes, '|')});
+      if (seen.insert(group).second) found.push_back({group, split(rule.passes, '|')});
     }
   }
   return found;

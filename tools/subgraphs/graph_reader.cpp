@@ -201,7 +201,11 @@ class GraphReader {
           break;
         case wire::bytes(4):
         case wire::bytes(9):
-        case wire::bytes(14): others.add_bytes(field.tag(), field.get_view()); break;
+        case wire::bytes(14): {
+          const uint32_t tag = field.tag();
+          others.add_bytes(tag, field.get_view());
+          break;
+        }
         default: field.skip();
       }
     }

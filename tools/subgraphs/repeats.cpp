@@ -49,14 +49,16 @@ class Search {
  private:
   struct Candidate {
     std::vector<Nodes> occurrences;
+    bool is_whole = true;  // it is all that lies between two anchors
     size_t ports = 0;
 
-    // Of a block's rotations, the one with the fewest values in and out wins, and then the one that ends
-    // last.
+    // Nodes saved, and the fewer values in and out the better. Of a block's rotations, the one that ends last
+    // wins.
     [[nodiscard]] auto rank() const {
-      return std::tuple(
-          (occurrences.size() - 1) * occurrences[0].size(), SIZE_MAX - ports,
-          std::ranges::max(occurrences, {}, [](const Nodes& nodes) { return nodes.back(); }).back());
+      size_t end = 0;
+      for (const Nodes& nodes : occurrences) end = std::max(end, nodes.back());
+      const auto saved = static_cast<double>((occurrences.size() - 1) * occurrences[0].size());
+      return std::tuple(is_whole, saved / static_cast<double>(ports + 2), end);
     }
     bool operator<(const Candidate& other) const { return rank() < other.rank(); }
   };
@@ -92,21 +94,52 @@ class Search {
     return {nodes.begin(), nodes.end()};
   }
 
+  // The nodes just before the anchor that are like those just before the earlier one.
+  Nodes shared_end(size_t earlier, size_t anchor) {
+    Nodes nodes = between(earlier, anchor);
+    size_t length = 0;
+    while (length < std::min(nodes.size(), earlier + 1) &&
+           view_.label(nodes[nodes.size() - 1 - length]) == view_.label(earlier - length))
+      ++length;
+    return length == nodes.size() ? Nodes()
+                                  : Nodes(nodes.end() - static_cast<ptrdiff_t>(length), nodes.end());
+  }
+
+  [[nodiscard]] std::string labels_of(const Nodes& nodes) const {
+    std::string labels;
+    for (const size_t node : nodes) labels += view_.label(node);
+    return labels;
+  }
+
+  // Whether over 60% of it is one block that repeats back to back. That block is the pattern.
+  bool is_several_blocks(const Nodes& nodes) {
+    for (size_t period = kFewestNodes; period <= nodes.size() / 2; ++period, work_ += nodes.size() / 16) {
+      for (size_t i = period, run = 0; i < nodes.size(); ++i) {
+        run = view_.label(nodes[i]) == view_.label(nodes[i - period]) ? run + 1 : 0;
+        if (run >= period && (run + period) * 10 > nodes.size() * 6) return true;
+      }
+    }
+    return false;
+  }
+
   void add_candidates(const Nodes& anchors) {
     std::unordered_set<std::string> tried;
     for (size_t last = 1; last < anchors.size(); ++last) {
       for (size_t span = 1;
            span <= std::min({last, kMostAnchorsInBlock, anchors.size() / 2}) && work_ < kMostWork; ++span) {
         const Nodes nodes = between(anchors[last - span], anchors[last]);
-        std::string labels;
-        for (const size_t node : nodes) labels += view_.label(node);
-        if (nodes.size() >= kFewestNodes && tried.insert(labels).second) add_candidate(nodes, anchors);
+        if (nodes.size() >= kFewestNodes && tried.insert(labels_of(nodes)).second &&
+            !is_several_blocks(nodes))
+          add_candidate(nodes, anchors, true);
       }
+      const Nodes part = work_ < kMostWork ? shared_end(anchors[last - 1], anchors[last]) : Nodes();
+      if (part.size() >= kFewestNodes && tried.insert("part " + labels_of(part)).second)
+        add_candidate(part, anchors, false);
     }
   }
 
-  void add_candidate(const Nodes& nodes, const Nodes& anchors) {
-    Candidate candidate{{nodes}};
+  void add_candidate(const Nodes& nodes, const Nodes& anchors, bool is_whole) {
+    Candidate candidate{{nodes}, is_whole};
     std::unordered_set<size_t> taken(nodes.begin(), nodes.end());
     for (const size_t anchor : anchors) {
       if (taken.contains(anchor)) continue;
@@ -143,7 +176,10 @@ class Search {
       for (size_t i = 0; alike && i < ours.size(); ++i) {
         const std::optional<size_t> producer = view_.producer(ours[i]);
         if (producer && std::ranges::binary_search(pattern, *producer)) {
-          if (const std::optional<size_t> other = view_.producer(theirs[i])) twins.emplace(*producer, *other);
+          const std::optional<size_t> other = view_.producer(theirs[i]);
+          if (other && twins.emplace(*producer, *other).first->second != *other &&
+              ++misses * 10 > pattern.size())
+            return {};
         } else if (!view_.is_constant(ours[i]) &&
                    inputs.emplace(ours[i], theirs[i]).first->second != theirs[i]) {
           return {};

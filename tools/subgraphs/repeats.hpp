@@ -2,7 +2,8 @@
 //
 // Nodes that look alike, with the two before them, are anchors. What lies between an anchor and an earlier
 // one is a candidate, and is matched backward from every other anchor. The candidate that saves most nodes
-// wins, and the search goes on in what is left. A large winner is searched again within itself.
+// wins, and the search goes on in what is left. What two anchors only end with comes last. A large winner is
+// searched again within itself.
 #pragma once
 
 #include "subgraphs/view.hpp"

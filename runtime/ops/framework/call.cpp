@@ -47,6 +47,7 @@ Status Call::scalar(size_t index, int64_t& value) const {
   if (!input.present()) return {};
   REQUIRE(input.count() == 1, "input %zu must have one element, not shape %s", index,
           input.shape().text().chars);
+  // cc-annotate: allow, since each case is one load.
   switch (input.type()) {
     case DType::f32:
     case DType::f64: {

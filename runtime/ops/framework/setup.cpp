@@ -154,7 +154,9 @@ Value* Setup::make_ints(Ints values) {
 Value* Setup::make_scalar(DType type, double value) {
   if (type == DType::f64) return make_constant(Tensor(type, {}, &value));
   if (type == DType::i64) {
-    const auto whole = static_cast<int64_t>(value);
+    const auto whole = __builtin_fabs(value) < 0x1p63 ? static_cast<int64_t>(value)
+                       : value < 0                    ? INT64_MIN
+                                                      : INT64_MAX;
     return make_constant(Tensor(type, {}, &whole));
   }
   const auto single = static_cast<float>(value);

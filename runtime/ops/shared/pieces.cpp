@@ -32,6 +32,7 @@ Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_
 }
 
 void cut_piece(Workers workers, const Tensor& whole, int axis, int64_t start, Tensor& piece) {
+  if (piece.count() == 0) return;
   const Shape& shape = whole.shape();
   const size_t size = size_of(whole.type());
   const int64_t row = piece.shape().count(axis);

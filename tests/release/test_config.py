@@ -1,0 +1,97 @@
+"""whittle.json, and the GitHub scripts over it."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from commands.support import report, run
+
+
+def write_config(**packages):
+    Path("whittle.json").write_text(json.dumps({"format": 1, "packages": packages}))
+
+
+def test_it_builds_and_gates_all_and_redoes_only_what_changed(cc, example_model, new_model):
+    def release(*arguments, status=0):
+        packages = report(cc("cc-build", "--config", "whittle.json", "--json", *arguments, status=status))[
+            "packages"
+        ]
+        return {package["name"]: (package["built"], package["ok"]) for package in packages}
+
+    shutil.copy(new_model, "a.onnx")
+    cc("cc-collect", "-o", "stats/run", "-m", new_model)
+    write_config(
+        a={"models": ["a.onnx"], "baseline": "a.json"}, b={"stats": ["stats/*.csv"], "budget": "1MB"}
+    )
+
+    assert release("--update-baseline") == {"a": (True, True), "b": (True, True)}
+    assert release() == {"a": (False, True), "b": (False, True)}
+    shutil.copy(example_model, "a.onnx")
+    assert release("--reports", "reports", status=1) == {"a": (True, False), "b": (False, True)}
+    assert "Conv" in Path("reports/a.md").read_text()
+    Path("packages/b/lib/libwhittle.a").unlink()
+    assert release("--only", "b") == {"b": (True, True)}
+
+
+@pytest.mark.parametrize(
+    ("package", "cause"),
+    [
+        ({"model": ["m.onnx"]}, "Did you mean models"),
+        ({"models": ["missing.onnx"]}, "missing.onnx, which does not exist"),
+        ({"keep": ["Sin"], "budget": "much"}, '"budget"'),
+        ({"keep": ["Sin"], "max_growth": "1%"}, 'needs "baseline"'),
+        ({"budget": "1MB"}, 'it needs "models"'),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_built(cc, package, cause):
+    write_config(good={"keep": ["Sin"]}, bad=package)
+
+    assert cause in cc("cc-build", "--config", "whittle.json", status=2).stderr
+    assert not Path("packages").exists()
+
+
+@pytest.fixture
+def action(repo, build_dir):
+    def start(status, **inputs):
+        variables = {f"INPUT_{name.upper()}": str(value) for name, value in inputs.items()}
+        variables |= {"PATH": f"{build_dir}/bin:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary.md"}
+        assert all(
+            f"{name}: ${{{{ inputs." in (repo / "action.yml").read_text()
+            for name in variables
+            if "INPUT" in name
+        )
+        Path("summary.md").write_text("")
+        run(repo / "scripts/gate", env=os.environ | variables, status=status)
+        return Path("summary.md").read_text()
+
+    return start
+
+
+def test_the_action_writes_the_summary_whatever_the_verdict(action, package, new_model):
+    write_config(small={"models": [str(new_model)], "budget": "1MB"})
+
+    assert "under the budget" in action(0, config="whittle.json")
+    assert "over the budget" in action(1, package=package, budget="1KB", reports="my reports")
+    assert "missing.json" in action(2, config="missing.json")
+    assert {file.suffix for file in Path("my reports").iterdir()} == {".md", ".xml", ".html"}
+
+
+def test_a_workflow_job_keeps_its_logs_and_its_failure(repo):
+    Path("tests.sh").write_text('#!/bin/sh\necho "$CXX $*"\nexit 8\n')
+    Path("tests.sh").chmod(0o755)
+
+    run(
+        repo / "scripts/ci-job",
+        "clang",
+        "out",
+        env=os.environ | {"WHITTLE_TEST_COMMAND": "./tests.sh"},
+        status=8,
+    )
+
+    assert (
+        Path("out/tests.log").read_text() == f"clang++-19 --output-junit {Path('out/tests.xml').absolute()}\n"
+    )
+    assert Path("out/runtime-full.log").stat().st_size > 0
