@@ -23,7 +23,7 @@ function(fuzz_target name)
 endfunction()
 
 fuzz_target(model whittle model_mutator)
-fuzz_target(outline tools_inputs model_mutator)
+fuzz_target(outline tools_graph tools_inputs model_mutator)
 fuzz_target(stats tools_stats tools_support)
 fuzz_target(arrays tools_values)
 fuzz_target(manifest tools_package tools_stats)

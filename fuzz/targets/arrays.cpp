@@ -13,6 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   for (const tools::Value& array : arrays) {
     const tools::Tensor& tensor = array.tensors.at(0);
+    if (tensor.type == WHITTLE_UNDEFINED) continue;  // raw elements, whose size only the model tells
     const size_t count = tools::element_count(tensor.shape);
     if (tensor.bytes.size() != count * tools::element_type(tensor.type).size()) std::abort();
     if (tensor.type == WHITTLE_STRING && tensor.strings.size() != count) std::abort();

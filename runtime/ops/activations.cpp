@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/convert.hpp"
 #include "kernels/simd/simd.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/elementwise.hpp"
@@ -36,8 +37,14 @@ Status clip(Call& call) {
     const Tensor& bound = call.in(side + 1);
     REQUIRE(!bound.present() || bound.count() == 1, "min and max must have one element");
     // Before opset 11 the bounds were f32 attributes, whatever the input's type.
-    if (bound.present())
-      bounds[side] = bound.type() == DType::f32 ? static_cast<T>(*bound.data<float>()) : *bound.data<T>();
+    if (!bound.present()) continue;
+    if (bound.type() != DType::f32) {
+      bounds[side] = *bound.data<T>();
+    } else if constexpr (std::is_integral_v<T>) {
+      bounds[side] = truncate<T>(*bound.data<float>());
+    } else {
+      bounds[side] = *bound.data<float>();
+    }
   }
   const Tensor& x = call.in(0);
   TRY(call.allocate(0, x.shape()));

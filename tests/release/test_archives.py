@@ -20,7 +20,8 @@ PROGRAM = r"""#include <stdio.h>
       const int64_t dims[1] = {4};
       whittle_session* session;
       whittle_value *input, *output;
-      if (whittle_session_open(argv[1], NULL, &session) || whittle_tensor_wrap(WHITTLE_FLOAT32, dims, 1, x, sizeof x, &input) ||
+      if (whittle_session_open(argv[1], NULL, &session) ||
+          whittle_tensor_wrap(WHITTLE_FLOAT32, dims, 1, x, sizeof x, &input) ||
           whittle_session_run(session, (const whittle_value**)&input, 1, &output, 1)) return 1;
       printf("%.4f", ((const float*)whittle_tensor_data(output))[2]);
       return 0;
@@ -112,7 +113,8 @@ def test_pip_installs_the_wheel(released, example_model):
     )
     inputs = example_model.with_suffix(".npz")
     script = f"""import numpy, whittle
-numpy.save("out.npy", whittle.InferenceSession({str(example_model)!r}).run(None, dict(numpy.load({str(inputs)!r})))[0])
+session = whittle.InferenceSession({str(example_model)!r})
+numpy.save("out.npy", session.run(None, dict(numpy.load({str(inputs)!r})))[0])
 print(open("/proc/self/maps").read())"""
 
     maps = run("env", "-i", "PYTHONPATH=site", sys.executable, "-c", script).stdout

@@ -190,7 +190,8 @@ def test_learned_values_are_replaced_unless_they_are_to_be_kept(cc):
         f"""g (int64[3] ids) => (float[3,8] y, float[3] z) {{
         rows = Gather(table, ids) \n scaled = Mul(rows, scale) \n halved = Div(scaled, root)
         y = Identity(halved)
-        z = ai.onnx.ml.LabelEncoder<keys_int64s = {list(range(8))}, values_floats = {offsets.tolist()}>(ids) }}""",
+        z = ai.onnx.ml.LabelEncoder<keys_int64s = {list(range(8))},
+                                    values_floats = {offsets.tolist()}>(ids) }}""",
         table=table,
         scale=scale,
         root=np.sqrt(np.float32(2)),

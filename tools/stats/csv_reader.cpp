@@ -157,6 +157,12 @@ class CsvReader {
 }  // namespace
 
 Stats parse_csv(std::string_view text, const std::string& file, const Warn& warn) {
+  // After a power cut, a file may end in zeros where its last block was never written.
+  text = text.substr(0, text.find_last_not_of('\0') + 1);
+  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    throw Error(file + ':' + std::to_string(std::ranges::count(text.substr(0, zero), '\n') + 1) +
+                ": the file is damaged: it holds a zero byte");
+  }
   // A process that is killed as it creates its file leaves it empty.
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
   auto [scanner, columns] = find_header(text, file);

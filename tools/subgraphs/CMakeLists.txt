@@ -1,5 +1,7 @@
+tools_library(tools_graph SOURCES graph.cpp graph_reader.cpp graph_writer.cpp stored.cpp LINK tools_model)
+target_include_directories(tools_graph PUBLIC "${PROTOZERO_INCLUDE_DIR}")
+
 tools_command(cc-subgraphs
-  SOURCES case_maker.cpp extract.cpp fusions.cpp graph.cpp graph_reader.cpp graph_writer.cpp main.cpp probe.cpp repeats.cpp
-    roles.cpp seeded.cpp stored.cpp suite.cpp versions.cpp view.cpp
-  LINK tools_runner tools_settings)
-target_include_directories(cc-subgraphs PRIVATE "${PROTOZERO_INCLUDE_DIR}")
+  SOURCES case_maker.cpp extract.cpp fusions.cpp main.cpp probe.cpp repeats.cpp roles.cpp seeded.cpp suite.cpp versions.cpp
+    view.cpp
+  LINK tools_graph tools_runner tools_settings)

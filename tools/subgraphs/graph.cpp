@@ -39,6 +39,13 @@ std::vector<size_t> depth_first(const Producers& producers, const std::vector<si
 
 }  // namespace
 
+Graph::Graph() = default;
+Graph::Graph(const Graph& other) = default;
+Graph::Graph(Graph&& other) noexcept = default;
+Graph& Graph::operator=(const Graph& other) = default;
+Graph& Graph::operator=(Graph&& other) noexcept = default;
+Graph::~Graph() = default;
+
 std::vector<Id> Operation::needs() const {
   std::vector<Id> all = inputs;
   std::erase(all, kAbsent);

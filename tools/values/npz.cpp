@@ -123,7 +123,10 @@ Values read_arrays(const fs::path& file) {
 void write_npz(const fs::path& file, const Values& values) {
   create_folder(file.parent_path());
   try {
-    write_archive(file, values);
+    // libzip's own temporary file would be in plain sight, and stay there if we are killed.
+    const TemporaryFolder scratch(fs::absolute(file).parent_path());
+    write_archive(scratch.path() / "arrays", values);
+    fs::rename(scratch.path() / "arrays", file);
   } catch (const Error& error) {
     fail("cannot write {}: {}", file.string(), error.what());
   }

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernels/convert.hpp"
+
 namespace whittle {
 
 DType Setup::type(size_t index) const { return has(index) ? input(index)->type.element : DType::undefined; }
@@ -154,9 +156,7 @@ Value* Setup::make_ints(Ints values) {
 Value* Setup::make_scalar(DType type, double value) {
   if (type == DType::f64) return make_constant(Tensor(type, {}, &value));
   if (type == DType::i64) {
-    const auto whole = __builtin_fabs(value) < 0x1p63 ? static_cast<int64_t>(value)
-                       : value < 0                    ? INT64_MIN
-                                                      : INT64_MAX;
+    const auto whole = truncate<int64_t>(value);
     return make_constant(Tensor(type, {}, &whole));
   }
   const auto single = static_cast<float>(value);

@@ -1,0 +1,80 @@
+"""cc-build --keep: a kept operator passes its cases of the suite."""
+
+import hashlib
+from collections import defaultdict
+from fnmatch import fnmatchcase
+
+import pytest
+
+from conformance.cases import find_cases
+from conformance.check import PASSED
+
+
+@pytest.fixture(scope="module")
+def passing(full_outcomes):
+    """Each case that passes in the full build, with its operators."""
+    return [
+        (case, case.operators() - {"Constant"})
+        for case in find_cases()
+        if full_outcomes[case.name].status == PASSED
+    ]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "Conv*",
+        "Mean",
+        pytest.param("Dropout", marks=pytest.mark.slow),
+        pytest.param("[A-L]*", marks=pytest.mark.slow),
+    ],
+)
+def test_kept_operators_pass_their_cases(cc, run_suite, passing, tmp_path, pattern):
+    names = [
+        case.name
+        for case, operators in passing
+        if operators and all(fnmatchcase(op, pattern) for op in operators)
+    ]
+    cc("cc-build", "--keep", pattern, "-o", tmp_path / "pkg")
+
+    outcomes = run_suite("--package", tmp_path / "pkg", *(f"^{name}$" for name in names))
+
+    assert names and {name: outcomes[name].status for name in names} == dict.fromkeys(names, PASSED)
+
+
+def test_the_list_of_needs_covers_what_every_case_records(repo, passing, instrumented_run):
+    lines = [
+        line.split(":")
+        for line in (repo / "runtime/gate-needs.txt").read_text().splitlines()
+        if line and line[0] != "#"
+    ]
+    recorded = defaultdict(set)
+    for digest, domain, gate in (
+        name.split(" ", 2) for domain, name in instrumented_run[1] if domain == "cc.need"
+    ):
+        is_optional = domain == "passes" or gate.startswith("Fused")
+        recorded[digest] |= set() if is_optional else {gate}
+    missing = {}
+
+    for case, operators in passing:
+        kept = operators | {"ops_*/*"}
+        for _ in range(3):
+            kept |= {
+                effect
+                for causes, effects in lines
+                if kept & set(causes.split())
+                for effect in effects.split()
+            }
+        gates = recorded[hashlib.sha256(case.model.read_bytes()).hexdigest()]
+        if lacking := {
+            gate for gate in gates - kept - {"Cast"} if gate.split("<")[0].split(".")[0] not in kept
+        }:
+            missing[case.name] = lacking
+
+    assert missing == {} and len(recorded) > 1000
+
+
+def test_a_pattern_that_matches_nothing_suggests_near_names(cc, tmp_path):
+    assert (
+        "Did you mean Softmax" in cc("cc-build", "--keep", "Sofmax*", "-o", tmp_path / "pkg", status=2).stderr
+    )
