@@ -14,7 +14,10 @@ def debian_source(package):
     for folder in ("lists/partial", "parts", "download"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     entries = run("apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)").stdout
-    (root / "sources.list").write_text("\n".join(sorted(set(entries.splitlines()))) + "\n")
+    # Mirrors drop the sources of a security update once it has moved into the release.
+    (root / "sources.list").write_text(
+        "".join(sorted({line for line in entries.splitlines(True) if "security" not in line}))
+    )
     settings = {
         "Etc::SourceList": "sources.list",
         "Etc::SourceParts": "parts",

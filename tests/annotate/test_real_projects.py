@@ -179,7 +179,8 @@ def test_sqlite_passes_its_own_tests(cc, sqlite_tree, tmp_path):
         )
     )
     (sqlite_tree / "CMakeLists.txt").write_text(
-        f"cmake_minimum_required(VERSION 3.22)\nproject(SQLite C)\nadd_executable(testfixture {' '.join(sources)})\n"
+        f"cmake_minimum_required(VERSION 3.22)\nproject(SQLite C)\n"
+        f"add_executable(testfixture {' '.join(sources)})\n"
         f"add_definitions({' '.join(flag for flag in flags if flag.startswith('-D'))})\n"
         f"include_directories({' '.join(flag[2:] for flag in flags if flag.startswith('-I'))})\n"
         f"target_link_libraries(testfixture {' '.join(libraries)} -lm)\n"
@@ -189,7 +190,7 @@ def test_sqlite_passes_its_own_tests(cc, sqlite_tree, tmp_path):
         "select4",
         "insert",
         "update",
-        "delete",
+        "delete3",
         "join",
         "where",
         "index",

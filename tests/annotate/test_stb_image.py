@@ -25,7 +25,8 @@ FILES = {
           for (int i = 1; i < argc; ++i) {
             int width, height, channels;
             unsigned char* pixels = stbi_load(argv[i], &width, &height, &channels, 4);
-            if (pixels) fwrite(pixels, 4, (size_t)width * height, stdout); else printf("error: %s\n", stbi_failure_reason());
+            if (pixels) fwrite(pixels, 4, (size_t)width * height, stdout);
+            else printf("error: %s\n", stbi_failure_reason());
             stbi_image_free(pixels);
           }
           return 0;
@@ -35,7 +36,8 @@ WRITER = """#define STB_IMAGE_WRITE_IMPLEMENTATION
     #include <stb/stb_image_write.h>
     int main(void) {
       static unsigned char p[32 * 32 * 3] = {1, 2, 3};
-      return !(stbi_write_jpg("a.jpg", 32, 32, 3, p, 90) && stbi_write_bmp("a.bmp", 32, 32, 3, p) && stbi_write_tga("a.tga", 32, 32, 3, p));
+      return !(stbi_write_jpg("a.jpg", 32, 32, 3, p, 90) && stbi_write_bmp("a.bmp", 32, 32, 3, p) &&
+               stbi_write_tga("a.tga", 32, 32, 3, p));
     }"""
 CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), 3: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "settings/json_file.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/report.hpp"
@@ -45,18 +46,14 @@ Manifest from_document(const Json& json) {
 }  // namespace
 
 Manifest read_manifest(const fs::path& file) {
+  const Json json = read_json_file(file, "a package's manifest", kManifestFormat);
+  if (has_fractions(json))
+    fail("{} is not a package's manifest: it holds a number that is not whole", file.string());
   try {
-    const Json json = Json::parse(read_file(file));
-    const int format = json.at("format").get<int>();
-    if (format > kManifestFormat) {
-      fail("{} has format {}, and this version of Whittle reads up to {}: use a newer one", file.string(),
-           format, kManifestFormat);
-    }
+    static_cast<void>(json.at("format"));
     return from_document(json);
   } catch (const Json::exception& error) {
-    // The library's messages start with an id in brackets.
-    const std::string_view message = error.what();
-    fail("{} is not a package's manifest: {}", file.string(), message.substr(message.find(' ') + 1));
+    fail("{} is not a package's manifest: {}", file.string(), json_error_text(error));
   }
 }
 

@@ -41,6 +41,7 @@ GateMap read_gate_map(const fs::path& copy) {
   if (!fs::exists(file))
     fail("{} is not a copy that cc-annotate wrote: it has no {}", copy.string(), file.filename().string());
   const Json json = read_json_file(file, "a map of gates", kGateMapFormat);
+  if (has_fractions(json)) fail("{} is damaged: it holds a number that is not whole", file.string());
   GateMap map;
   try {
     map.project = json.at("project");

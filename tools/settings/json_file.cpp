@@ -1,5 +1,6 @@
 #include "settings/json_file.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -37,6 +38,10 @@ Json parse(const std::string& text) {
 }
 
 }  // namespace
+
+bool has_fractions(const Json& json) {
+  return json.is_structured() ? std::any_of(json.begin(), json.end(), has_fractions) : json.is_number_float();
+}
 
 std::string json_error_text(const std::exception& error) {
   const std::string_view message = error.what();

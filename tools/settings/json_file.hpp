@@ -12,6 +12,9 @@ namespace tools {
 // "format" above `newest_format` is an Error. `kind` is what the file should be, such as "a baseline".
 Json read_json_file(const std::filesystem::path& file, const std::string& kind, int newest_format);
 
+// Whether any number in it is no 64-bit integer. The library would convert such a one without a check.
+bool has_fractions(const Json& json);
+
 // The exception's message without the library's id.
 std::string json_error_text(const std::exception& error);
 

@@ -20,11 +20,10 @@ std::set<Gate> gates_in(const Json& domains) {
 }
 
 Stats stats_in(const Json& manifest, const std::string& file) {
-  const int format = manifest.at("format").get<int>();
-  if (format > kManifestFormat) {
-    throw Error(file + " has format " + std::to_string(format) +
-                ", and this version of Whittle reads up to " + std::to_string(kManifestFormat) +
-                ": use a newer one");
+  const auto& format = manifest.at("format");
+  if (format.get<double>() > kManifestFormat) {
+    throw Error(file + " has format " + format.dump() + ", and this version of Whittle reads up to " +
+                std::to_string(kManifestFormat) + ": use a newer one");
   }
   if (manifest.at("mode").get<std::string>() != "on") {
     throw Error(file + " is the manifest of a full or instrumented build, which lists no gates");
