@@ -37,9 +37,8 @@ def main() -> None:
             for _ in range(15)
         ]
     ratio = statistics.median(collecting / plain for plain, collecting in pairs)
-    print(
-        f"collecting takes {ratio:.2f} times as long as {statistics.median(plain for plain, _ in pairs):.3f} s"
-    )
+    base = statistics.median(plain for plain, _ in pairs)
+    print(f"collecting takes {ratio:.2f} times as long as {base:.3f} s")
 
 
 if __name__ == "__main__":

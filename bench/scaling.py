@@ -85,9 +85,8 @@ def measure(infer: Path, label: str, model: Path) -> None:
         min(json.loads(result.stdout)["models"][0][key] for result in results)
         for key in ("load_ms", "run_ms")
     )
-    print(
-        f"| {label} | {load:,.0f} ms | {run:,.1f} ms | {int(results[0].stderr.split()[-1]) * 1024 / 1e6:,.0f} MB |"
-    )
+    peak = int(results[0].stderr.split()[-1]) * 1024 / 1e6
+    print(f"| {label} | {load:,.0f} ms | {run:,.1f} ms | {peak:,.0f} MB |")
 
 
 def main() -> None:

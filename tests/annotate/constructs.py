@@ -1,7 +1,7 @@
 """One small program for each construct of C and C++.
 
-Each defines `int run(int other)`. The workload has other=0. With other=1 it reaches the gate `stops_at`, or, if that
-is None, code that has to survive even the aggressive policy.
+Each defines `int run(int other)`. The workload has other=0. With other=1 it reaches the gate
+`stops_at`, or, if that is None, code that has to survive even the aggressive policy.
 """
 
 from dataclasses import dataclass, field
@@ -23,10 +23,12 @@ CONSTRUCTS = {
         "cpp",
         "Box::rare(int) const",
         """
-        template <class T> struct Box { T value; T often() const { say(1); return value; } T rare(int) const { say(2); return value; } };
+        template <class T> struct Box { T value; T often() const { say(1); return value;
+          } T rare(int) const { say(2); return value; } };
         template <class T> T twice(T x) { say(3); return x + x; }
         template <> long twice<long>(long x) { say(4); return x; }
-        int run(int other) { Box<int> box{twice(2) + int(twice(1L))}; return other ? box.rare(0) : box.often(); }""",
+        int run(int other) { Box<int> box{twice(2) + int(twice(1L))};
+          return other ? box.rare(0) : box.often(); }""",
     ),
     "lambdas": Construct(
         "cpp",
@@ -44,7 +46,8 @@ CONSTRUCTS = {
         "triangle(int)",
         """
         constexpr int step(int n) { return n + 1; }
-        constexpr int triangle(int n) { int sum = 0; for (int i = 0; i < n; i = step(i)) sum += i; return sum; }
+        constexpr int triangle(int n) { int sum = 0; for (int i = 0; i < n; i = step(i)) sum += i;
+          return sum; }
         consteval int now(int n) { return triangle(n); }
         static_assert(triangle(5) == 10 && now(4) == 6);
         int run(int other) { return other ? triangle(other + 5) : now(3); }""",
@@ -85,7 +88,8 @@ CONSTRUCTS = {
         "Careful::Careful()",
         """
         struct Careful { int value; Careful() try : value(3) { say(value); } catch (...) { say(0); } };
-        static int often(int x) try { if (x == 0) throw 5; return 1; } catch (int code) { say(code); return 2; }
+        static int often(int x) try { if (x == 0) throw 5; return 1; } catch (int code) {
+          say(code); return 2; }
         int run(int other) { return other ? Careful().value : often(other); }""",
     ),
     "cleanup": Construct(
@@ -95,7 +99,8 @@ CONSTRUCTS = {
         static void undo() { say(8); }
         static void mend() { say(6); }
         struct Guard { bool armed; ~Guard() { if (armed) undo(); } };
-        int run(int other) { try { Guard guard{other != 0}; if (other) throw 1; } catch (int) { mend(); } return 0; }""",
+        int run(int other) { try { Guard guard{other != 0}; if (other) throw 1; } catch (int) {
+          mend(); } return 0; }""",
         only_careful=True,
     ),
     "coroutines": Construct(
@@ -166,7 +171,8 @@ CONSTRUCTS = {
         "rare",
         """
         static int rare(x) int x; { int y; y = x + 1; say(y); return y; }
-        int run(int other) { int result; static int calls; result = other ? rare(other) : __LINE__; return result + calls++; }""",
+        int run(int other) { int result; static int calls; result = other ? rare(other) : __LINE__;
+          return result + calls++; }""",
         "target_compile_options(c89 PRIVATE -std=c89 -pedantic -Wdeclaration-after-statement\n"
         "  $<$<C_COMPILER_ID:Clang>:-Wno-deprecated-non-prototype>)",
     ),
@@ -185,7 +191,8 @@ CONSTRUCTS = {
         static int split(long x) {
         #endif
           return 4; }
-        int run(int other) { switch (other) { CASE(0) CASE(1) } return other ? rare() + odd() + split(1) : 0; }""",
+        int run(int other) { switch (other) {
+          CASE(0) CASE(1) } return other ? rare() + odd() + split(1) : 0; }""",
         skipped="comes from a macro",
     ),
     "variants": Construct(
@@ -200,7 +207,8 @@ CONSTRUCTS = {
         static int fast(int x) { say(1); return x; }
         static int helper(int x) { say(2); return x; }
         static int portable(int x) { return helper(x); }
-        int run(int lacks_feature) { int (*chosen)(int) = lacks_feature ? portable : fast; return chosen(3); }""",
+        int run(int lacks_feature) { int (*chosen)(int) = lacks_feature ? portable : fast;
+          return chosen(3); }""",
     ),
     "openmp": Construct(
         "c",
@@ -212,7 +220,8 @@ CONSTRUCTS = {
         int run(int other) {
           int sum = 0;
         #pragma omp parallel for default(none) reduction(+ : sum) num_threads(3)
-          for (int i = 0; i < 9; ++i) switch (i % 2) { case 0: sum += square(i); break; default: sum += square(1); }
+          for (int i = 0; i < 9; ++i) switch (i % 2) { case 0: sum += square(i); break;
+            default: sum += square(1); }
           return other ? rare(sum) : sum;
         }""",
         "target_compile_options(openmp PRIVATE -fopenmp)\ntarget_link_options(openmp PRIVATE -fopenmp)",

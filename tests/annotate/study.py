@@ -15,7 +15,7 @@ POLICIES = ("careful", "aggressive")
 
 @dataclass
 class Study:
-    """Works in build/annotate/NAME, where the packages and figures.json stay for the docs and the benchmark."""
+    """Works in build/annotate/NAME, where its packages and figures.json stay for the benchmark."""
 
     cc: object
     folder: Path

@@ -11,12 +11,12 @@ void unused() { (void)CC_OPTIONAL(demo, "unused"); work(); }
 void meant() { CC_SCOPE(demo, "sound"); work(); }  // cc-annotate: allow
 
 int ungated(int type) {
-  switch (type) { case 0: return size<char>(); case 1: return size<short>(); case 2: return size<int>(); case 3: return size<long>(); }
-  return 0;
-}
+  switch (type) { case 0: return size<char>(); case 1: return size<short>();
+                  case 2: return size<int>(); case 3: return size<long>(); }
+  return 0; }
 using Byte = cc::Case<0, "i8", char>;
 using Word = cc::Case<1, "i32", int>;
-void gated(int type) { CC_SWITCH(demo, "size", type, [](auto c) { size<typename decltype(c)::type>(); }, Byte, Word); }
+void gated(int n) { CC_SWITCH(demo, "size", n, [](auto c) { size<decltype(c)>(); }, Byte, Word); }
 auto entry = CC_FACTORY(demo, "work", work);
 """
 

@@ -86,10 +86,14 @@ def test_the_name_in_a_stop_can_be_fed_back_and_so_can_a_function_or_a_file(cc, 
 
 
 def test_an_application_handles_the_stop(cc, source):
-    handler = 'void cc_on_removed_gate(const char* domain, const char* name) { printf("%s %s", domain, name); exit(7); }'
-    Path("app.c").write_text(
-        f"#include <stdio.h>\n#include <stdlib.h>\n{handler}\nint calc(int, char**);\nint main(int c, char** v) {{ return calc(c, v); }}"
-    )
+    Path("app.c").write_text("""#include <stdio.h>
+        #include <stdlib.h>
+        void cc_on_removed_gate(const char* domain, const char* name) {
+          printf("%s %s", domain, name);
+          exit(7);
+        }
+        int calc(int, char**);
+        int main(int argc, char** argv) { return calc(argc, argv); }""")
     (source / "CMakeLists.txt").write_text(
         CMAKE.replace("add_executable(calc", "add_compile_definitions(main=calc)\nadd_library(calc SHARED")
     )

@@ -26,7 +26,8 @@ XML_TOOL = """#include <iostream>
 SQL_TOOL = r"""#include <stdio.h>
     #include "sqlite3.h"
     static int row(void* unused, int count, char** values, char** names) {
-      for (int i = 0; i < count; ++i) printf("%s%c", values[i] ? values[i] : "NULL", i + 1 < count ? '|' : '\n');
+      for (int i = 0; i < count;
+        ++i) printf("%s%c", values[i] ? values[i] : "NULL", i + 1 < count ? '|' : '\n');
       return 0;
     }
     int main(int argc, char** argv) {
@@ -98,7 +99,8 @@ def test_pugixml_passes_its_own_tests(cc, tmp_path):
     source = shutil.copytree(debian_source("pugixml"), tmp_path / "source")
     with open(source / "CMakeLists.txt", "a") as cmake:
         cmake.write(
-            "\nset_target_properties(pugixml-check PROPERTIES EXCLUDE_FROM_ALL OFF)\ninstall(TARGETS pugixml-check)\n"
+            "\nset_target_properties(pugixml-check PROPERTIES EXCLUDE_FROM_ALL OFF)\n"
+            "install(TARGETS pugixml-check)\n"
         )
 
     def check(launch):
