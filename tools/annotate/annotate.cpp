@@ -7,6 +7,7 @@
 
 #include "annotate/copy.hpp"
 #include "annotate/parse.hpp"
+#include "annotate/survey.hpp"
 #include "package/publish.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"

@@ -1,7 +1,7 @@
 // The files of an annotated copy.
 #pragma once
 
-#include "annotate/merge.hpp"
+#include "annotate/plan.hpp"
 
 namespace tools::annotate {
 

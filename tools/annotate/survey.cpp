@@ -390,29 +390,6 @@ class SurveyAction : public clang::ASTFrontendAction {
 
 }  // namespace
 
-void Sighting::merge(Sighting other) {
-  // The least of two, so that the order in which units are parsed does not matter.
-  const auto choose = [](std::string& ours, const std::string& theirs) {
-    if (ours.empty() || (!theirs.empty() && theirs < ours)) ours = theirs;
-  };
-  choose(name, other.name);
-  choose(obstacle, other.obstacle);
-  choose(hash, other.hash);
-  choose(type, other.type);
-  function = std::min(function, other.function);
-  size = std::max(size, other.size);
-  size_with_inner = std::max(size_with_inner, other.size_with_inner);
-  calls |= other.calls;
-  could_handle_signals |= other.could_handle_signals;
-  installs_signal_handlers |= other.installs_signal_handlers;
-  spared = std::max(spared, other.spared);
-  defines.merge(other.defines);
-  uses.merge(other.uses);
-  addresses.merge(other.addresses);
-  inner.merge(other.inner);
-  if (closes_at != other.closes_at) choose(obstacle, "its braces pair up differently in different files");
-}
-
 std::unique_ptr<clang::FrontendAction> survey_action(const std::filesystem::path& root, bool for_special_cpu,
                                                      Sightings& found) {
   return std::make_unique<SurveyAction>(std::make_unique<Surveyor>(root, for_special_cpu, found));

@@ -57,6 +57,9 @@ std::pair<CsvScanner, Columns> find_header(std::string_view text, const std::str
 // Splits at the first space.
 std::pair<std::string, std::string> first_word(const std::string& text) {
   const size_t space = text.find(' ');
+  // Editors put in no-break spaces.
+  if (const size_t hard = text.find("\u00a0"); hard < space)
+    return first_word(std::string(text).replace(hard, 2, " "));
   return {text.substr(0, space), space == std::string::npos ? "" : text.substr(space + 1)};
 }
 

@@ -1,9 +1,9 @@
 #include "subgraphs/case_maker.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "subgraphs/roles.hpp"
+#include "subgraphs/tolerance.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "values/element_type.hpp"
@@ -55,33 +55,6 @@ Tensor integers(const Shape& numbers) {
   Tensor tensor{WHITTLE_INT64, {std::ssize(numbers)}};
   for (const int64_t number : numbers) append_number(tensor, static_cast<double>(number));
   return tensor;
-}
-
-// Other runtimes sum in another order, and a sum near a step of quantization may land on its other side.
-Tolerance tolerance_for(const Piece& piece, const Values& outputs) {
-  bool quantizes = false;
-  for (const size_t node : piece.nodes) {
-    const std::string& op = piece.view->node(node).op;
-    quantizes |= op.starts_with("QLinear") || (piece.nodes.size() > 1 && op.ends_with("QuantizeLinear"));
-  }
-  Tolerance tolerance{.relative = 1e-3, .absolute = 1e-7};
-  for (const Value& value : outputs) {
-    if (value.tensors.empty()) continue;
-    const ElementType& type = element_type(value.type);
-    if (type.is_integer() && type.bits <= 8 && quantizes)
-      tolerance.absolute = std::max(tolerance.absolute, 1.0);
-    std::vector<double> sizes;
-    for (size_t i = 0; type.family == Family::kFloat && i < number_count(value.tensors[0]); ++i) {
-      const auto size = static_cast<double>(std::abs(number_at(value.tensors[0], i)));
-      if (size > 0 && size < 1e30) sizes.push_back(size);
-    }
-    if (sizes.empty()) continue;
-    std::ranges::sort(sizes);
-    const double fraction = quantizes ? 0.25 : type.bits < 32 ? 2e-2 : 1e-4;
-    tolerance.absolute = std::max(tolerance.absolute, sizes[sizes.size() / 2] * fraction);
-    if (type.bits < 32) tolerance.relative = 1e-2;
-  }
-  return tolerance;
 }
 
 class CaseMaker {

@@ -1,7 +1,7 @@
 // Turns what the surveys saw into the map of gates and the edits that insert them.
 #pragma once
 
-#include "annotate/survey.hpp"
+#include "annotate/sighting.hpp"
 
 namespace tools::annotate {
 

@@ -1,4 +1,4 @@
-#include "annotate/merge.hpp"
+#include "annotate/plan.hpp"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,48 @@
+// What is known of a region of code after a unit has been read.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "policy/gate_map.hpp"
+
+namespace tools::annotate {
+
+// A file of the project and an offset in it, which identify a region in every unit and instantiation.
+using Key = std::pair<std::string, size_t>;
+
+// Clang's names for functions and variables, which are the same in every unit.
+using Symbols = std::set<std::string>;
+
+enum class Kind : uint8_t { kFunction, kCase, kCatchBlock, kTable };
+
+struct Sighting {
+  Kind kind = Kind::kTable;
+  int line = 0;
+  std::string name{};  // without the file; empty in an instantiation
+  std::optional<Key> function{};
+  std::optional<size_t> gate_at{};  // where the gate goes
+  size_t closes_at = 0;             // a function's closing brace
+  std::string obstacle{};           // why no gate can go here
+  std::string hash{};
+  std::string type{};
+  int64_t size = 0;
+  int64_t size_with_inner = 0;
+  bool calls = false;
+  bool could_handle_signals = false;
+  bool installs_signal_handlers = false;
+  policy::Spared spared = policy::Spared::kNo;
+  Symbols defines{};
+  Symbols uses{};
+  Symbols addresses{};  // the functions that it uses without calling them
+  std::set<Key> inner{};
+
+  // Adds another view of the same region.
+  void merge(Sighting other);
+};
+
+using Sightings = std::map<Key, Sighting>;
+
+}  // namespace tools::annotate
