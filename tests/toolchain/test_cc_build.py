@@ -260,6 +260,23 @@ def test_cross_compiles_with_stats_from_this_machine(build_digest, crc32_stats, 
     assert run(*emulated, "crc32", "hex", "123456789").stdout == "cbf43926\n"
 
 
+def test_adding_to_a_package_keeps_its_target_and_options(build_digest, crc32_stats, digest_stats, tmp_path):
+    package = tmp_path / "p"
+    choices = ["--toolchain", "aarch64-linux-gnu", "-DCMAKE_BUILD_TYPE=MinSizeRel", "-DCMAKE_SKIP_RPATH=ON"]
+    build_digest(crc32_stats, *choices, "-o", package, env={"LDFLAGS": "-Wl,-z,now"})
+    before = manifest(package)
+
+    more = digest_stats("crc16", "hex")
+    build_digest(package / "share/whittle/manifest.json", more, "-DCMAKE_SKIP_RPATH=OFF", "-o", package)
+
+    after = manifest(package)
+    assert after["target"] == "aarch64-linux"
+    assert after["options"] == before["options"] | {"CMAKE_SKIP_RPATH": "OFF"}
+    assert after["gates"] != before["gates"]
+    build_digest(package, "-o", tmp_path / "another")
+    assert manifest(tmp_path / "another")["options"] == {}
+
+
 def test_compiler_flags_and_definitions_reach_the_build_and_the_manifest(build_digest, crc32_stats, tmp_path):
     environment = {"CXX": "clang++-19", "LDFLAGS": "-Wl,-rpath,/from-ldflags"}
     definitions = ["-DCMAKE_SHARED_LIBRARY_SUFFIX_CXX=.so.7", "-DTYPO:BOOL=ON"]
@@ -305,4 +322,4 @@ def test_projects_that_cannot_be_packaged(cmake, cause, build_digest, tmp_path):
         (tmp_path / "CMakeLists.txt").write_text(
             f"cmake_minimum_required(VERSION 3.22)\nproject(A C)\n{cmake}"
         )
-    assert cause in build_digest("--mode", "off", "-o", tmp_path / "p", source=tmp_path, status=2).stderr
+    assert cause in build_digest("--mode", "collect", "-o", tmp_path / "p", source=tmp_path, status=2).stderr

@@ -73,6 +73,19 @@ def test_adding_a_model_recompiles_little_and_names_both(cc, tmp_path):
         assert other not in needs[digest]
 
 
+def test_adding_a_model_keeps_the_instruction_sets(cc, example_model, tmp_path):
+    cc("cc-build", "-m", example_model, "--isa", "baseline", "-o", tmp_path / "package")
+    cc(
+        "cc-build",
+        tmp_path / "package",
+        "-m",
+        save_model(tmp_path / "m.onnx", "Sin"),
+        "-o",
+        tmp_path / "package",
+    )
+    assert manifest(tmp_path / "package")["isa"] == ["baseline"]
+
+
 def test_a_model_that_fails_leaves_the_earlier_package(cc, package_for, example_model, tmp_path):
     package = shutil.copytree(package_for(example_model), tmp_path / "package")
     before = contents(package)

@@ -1,3 +1,4 @@
+#include "build/extension.hpp"
 #include "build/make_package.hpp"
 #include "build/release.hpp"
 #include "support/command_line.hpp"
@@ -53,7 +54,7 @@ int run(const Order& order, const Release& release, const CommandLine& cli) {
   if (for_release && !order.workload.command.empty()) fail("a command does not go with --config");
   if (for_release) return make_release(release, cli.json());
   if (order.output.empty()) fail("-o or --config is required (see cc-build --help)");
-  return make_package(order, cli.json());
+  return make_package(with_earlier_choices(order), cli.json());
 }
 
 }  // namespace
