@@ -29,7 +29,9 @@ function(cc_selective_build target)
   cc_impl_mode(mode)
   set(generated "${PROJECT_BINARY_DIR}/cc_generated")
   string(MAKE_C_IDENTIFIER "${PROJECT_NAME}" project)
-  cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH root)
+  # g++ resolves links in the paths of system headers, which would escape the prefix maps.
+  file(REAL_PATH "${CMAKE_CURRENT_FUNCTION_LIST_DIR}" modules)
+  cmake_path(GET modules PARENT_PATH root)
   cc_impl_prepare_project(${mode} ${project} "${generated}")
 
   set_target_properties(${target} PROPERTIES CC_IMPL_GENERATED "${generated}")
