@@ -48,12 +48,16 @@ def test_the_list_of_needs_covers_what_every_case_records(repo, passing, instrum
         for line in (repo / "runtime/gate-needs.txt").read_text().splitlines()
         if line and line[0] != "#"
     ]
-    recorded = defaultdict(set)
+    recorded, fused_swish = defaultdict(set), set()
     for digest, domain, gate in (
         name.split(" ", 2) for domain, name in instrumented_run[1] if domain == "cc.need"
     ):
         is_optional = domain == "passes" or gate.startswith("Fused")
         recorded[digest] |= set() if is_optional else {gate}
+        if gate == "fuse_swish":
+            fused_swish.add(digest)
+    for digest in fused_swish:  # the pass brought this operator, and is skipped without it
+        recorded[digest] -= {"Swish", "Swish<f32>"}
     missing = {}
 
     for case, operators in passing:

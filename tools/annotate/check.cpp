@@ -60,9 +60,13 @@ bool is_waived(const fs::path& source, const Finding& finding) {
 std::set<GateSite> list_gates(const Inspection& inspection) {
   std::set<GateSite> gates = inspection.written;
   std::erase_if(gates, [](const GateSite& site) { return site.name.ends_with("<>"); });
-  for (const GateSite& site : inspection.instantiated) {
-    const auto next = gates.lower_bound({site.domain, site.name, ""});
-    if (next == gates.end() || !same_gate(*next, site)) gates.insert(site);
+  // A use in a generated file has no position, and counts only if there is no other.
+  for (const bool generated : {false, true}) {
+    for (const GateSite& site : inspection.instantiated) {
+      if (site.file.empty() != generated) continue;
+      const auto next = gates.lower_bound({site.domain, site.name, ""});
+      if (next == gates.end() || !same_gate(*next, site)) gates.insert(site);
+    }
   }
   return gates;
 }

@@ -44,7 +44,7 @@ void for_each_object(const fs::path& file, const std::function<void(const Object
     const Handle whole(checked(elf_begin(descriptor.get(), ELF_C_READ, nullptr)), elf_end);
     const uint64_t file_bytes = fs::file_size(file);
     if (elf_kind(whole.get()) == ELF_K_ELF) return visit(read_object(whole.get(), file_bytes, ""));
-    if (elf_kind(whole.get()) != ELF_K_AR) fail("it is no ELF file or static archive");
+    if (elf_kind(whole.get()) != ELF_K_AR) fail("it is not an ELF file or a static archive");
     Elf_Cmd command = ELF_C_READ;
     bool any = false;
     while (const Handle member{elf_begin(descriptor.get(), command, whole.get()), elf_end}) {
