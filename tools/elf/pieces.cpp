@@ -119,10 +119,11 @@ std::pair<std::string, std::string> split_section_name(const std::string& name) 
 
 void add_section(const elf::Object& object, const elf::Section& section, const std::vector<Symbol>& symbols,
                  std::vector<Piece>& pieces) {
-  const auto [name, owner] = object.header.e_type == ET_REL ? split_section_name(section.name)
-                                                            : std::pair(section.name, std::string());
+  std::string name = section.name;
+  std::string owner;
+  if (object.header.e_type == ET_REL) std::tie(name, owner) = split_section_name(section.name);
   const std::string unknown = '[' + name + ']';
-  const auto add = [&, name = name](const std::string& source, const std::string& symbol, uint64_t bytes) {
+  const auto add = [&](const std::string& source, const std::string& symbol, uint64_t bytes) {
     if (bytes == 0) return;
     const std::string& known = source.empty() ? object.member : source;
     pieces.push_back({name, known.empty() ? unknown : known, symbol.empty() ? unknown : demangled(symbol),

@@ -30,6 +30,9 @@ Archive open_archive(const fs::path& file, int flags) {
   Archive archive(zip_open(file.c_str(), flags, &code));
   if (archive) return archive;
   if (code == ZIP_ER_NOZIP) fail("it is not a file that numpy.savez or numpy.save wrote, or it is cut short");
+#ifdef ZIP_ER_TRUNCATED_ZIP  // libzip 1.11
+  if (code == ZIP_ER_TRUNCATED_ZIP) fail("it is cut short or damaged");
+#endif
   zip_error_t error;
   zip_error_init_with_code(&error, code);
   const std::string message = zip_error_strerror(&error);

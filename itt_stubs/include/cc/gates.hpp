@@ -6,6 +6,13 @@
 
 #include <cstddef>
 
+// A function that only a removed case calls must not fail a build with -Werror. A flag would lose to a later
+// -Wall.
+#if defined(__clang__) && CC_MODE == CC_MODE_ON
+#pragma clang diagnostic ignored "-Wunneeded-internal-declaration"
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
+
 namespace cc {
 
 // A string that can be a template argument.

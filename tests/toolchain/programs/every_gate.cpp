@@ -20,6 +20,9 @@ inline void awkward_name() {
   std::puts("inside awkward");
 }
 
+// Only a case that is removed calls this, which must give no warning.
+void print_wide() { std::puts("inside wide"); }
+
 template <class T>
 void print_size(T /*one_case*/) {
   using Element = typename T::type;
@@ -29,7 +32,7 @@ void print_size(T /*one_case*/) {
   if constexpr (sizeof(Element) == 1) {
     std::puts("inside narrow");
   } else {
-    std::puts("inside wide");
+    print_wide();
   }
 }
 
