@@ -130,7 +130,8 @@ def test_an_arm_package_from_these_stats_is_verified_under_qemu(cc, released, ex
 
     verified = cc("cc-verify", "arm", "-m", example_model, "-m", new_model).stdout
 
-    assert "(neon)" in verified and "bit for bit" in verified
+    assert verified.count("bit for bit") == 2
+    assert "fmla\tv" in run("aarch64-linux-gnu-objdump", "-d", "arm/lib/libwhittle.so").stdout  # NEON
     assert run("dpkg-deb", "--field", *Path("arm/dist").glob("*.deb"), "Architecture").stdout == "arm64\n"
     emulator = [shutil.which("qemu-aarch64")]
     assert (
