@@ -34,7 +34,7 @@ def main() -> None:
                 seconds(package, arguments.command, prefix)
                 for package in (arguments.untouched, arguments.instrumented)
             ]
-            for _ in range(15)
+            for _ in range(61)
         ]
     ratio = statistics.median(collecting / plain for plain, collecting in pairs)
     base = statistics.median(plain for plain, _ in pairs)

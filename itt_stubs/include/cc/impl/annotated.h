@@ -16,8 +16,14 @@ extern "C" {
 #ifdef CC_IMPL_ANNOTATED_COLLECT
 extern unsigned char CC_IMPL_HITS[];
 __attribute__((cold, nothrow)) void CC_IMPL_HIT(int number);
-#define CC_IMPL_AT(number) \
-  (__atomic_load_n(&CC_IMPL_HITS[number], __ATOMIC_RELAXED) ? (void)0 : CC_IMPL_HIT(number))
+/* g++ keeps nothing in registers across an atomic load, even a relaxed one, which doubles the cost of
+ * collecting. */
+#if defined(__clang__) || defined(__SANITIZE_THREAD__)
+#define CC_IMPL_WAS_HIT(number) __atomic_load_n(&CC_IMPL_HITS[number], __ATOMIC_RELAXED)
+#else
+#define CC_IMPL_WAS_HIT(number) (((volatile unsigned char*)CC_IMPL_HITS)[number])
+#endif
+#define CC_IMPL_AT(number) (__builtin_expect(CC_IMPL_WAS_HIT(number), 1) ? (void)0 : CC_IMPL_HIT(number))
 #else
 __attribute__((cold, noreturn)) void CC_IMPL_STOP(const char* name, int line);
 #define CC_IMPL_AT(number) CC_IMPL_GATE_##number
