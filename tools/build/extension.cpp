@@ -7,7 +7,6 @@
 #include "package/manifest.hpp"
 #include "package/toolchains.hpp"
 #include "support/files.hpp"
-#include "support/layout.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
@@ -25,8 +24,8 @@ bool extends_its_output(const Order& order) {
 
 // Spelling out the default would mean another build folder, and compiling everything again.
 bool has_default_isa(const Manifest& earlier) {
-  const fs::path full = manifest_path(layout::prefix() / "lib/whittle/full");
-  return fs::exists(full) && read_manifest(full).isa == earlier.isa;
+  const std::optional<Manifest> full = installed_full_build();
+  return full && full->isa == earlier.isa;
 }
 
 void take_target(const Manifest& earlier, Recipe& recipe) {
@@ -34,8 +33,7 @@ void take_target(const Manifest& earlier, Recipe& recipe) {
   if (!earlier.toolchain.empty()) {
     recipe.toolchain = toolchain_file(earlier);
   } else if (environment_variable("CC").empty() && environment_variable("CXX").empty()) {
-    if (!find_program(earlier.compiler.c).empty()) recipe.environment["CC"] = earlier.compiler.c;
-    if (!find_program(earlier.compiler.cxx).empty()) recipe.environment["CXX"] = earlier.compiler.cxx;
+    use_compilers(earlier.compiler, recipe);
   }
 }
 

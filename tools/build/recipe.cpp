@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "package/manifest.hpp"
 #include "package/toolchains.hpp"
 #include "policy/gate_map.hpp"
 #include "support/error.hpp"
@@ -38,11 +37,8 @@ void choose_compilers(Recipe& recipe) {
     if (const std::string name = environment_variable(variable); !name.empty())
       recipe.environment[variable] = name;
   }
-  const fs::path installed = manifest_path(layout::prefix() / "lib/whittle/full");
-  if (!recipe.environment.empty() || !recipe.toolchain.empty() || !fs::exists(installed)) return;
-  const Manifest::Compiler compiler = read_manifest(installed).compiler;
-  if (!find_program(compiler.c).empty()) recipe.environment["CC"] = compiler.c;
-  if (!find_program(compiler.cxx).empty()) recipe.environment["CXX"] = compiler.cxx;
+  if (!recipe.environment.empty() || !recipe.toolchain.empty()) return;
+  if (const std::optional<Manifest> full = installed_full_build()) use_compilers(full->compiler, recipe);
 }
 
 Gating gating_of(const fs::path& source) {
@@ -97,6 +93,17 @@ std::map<std::string, std::string> manifest_options(const Recipe& recipe) {
       options[option_for(variable)] = flags;
   }
   return options;
+}
+
+std::optional<Manifest> installed_full_build() {
+  const fs::path file = manifest_path(layout::prefix() / "lib/whittle/full");
+  if (!fs::exists(file)) return std::nullopt;
+  return read_manifest(file);
+}
+
+void use_compilers(const Manifest::Compiler& compiler, Recipe& recipe) {
+  if (!find_program(compiler.c).empty()) recipe.environment["CC"] = compiler.c;
+  if (!find_program(compiler.cxx).empty()) recipe.environment["CXX"] = compiler.cxx;
 }
 
 fs::path find_program(const std::string& name) {

@@ -3,9 +3,11 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "package/manifest.hpp"
 #include "support/process.hpp"
 
 namespace tools::build {
@@ -27,6 +29,12 @@ Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definition
 
 // The definitions and environment flags that can change the code. Given back with -D, they repeat the build.
 std::map<std::string, std::string> manifest_options(const Recipe& recipe);
+
+// The manifest of the full build that comes with the tools. There is none while that is being built.
+std::optional<Manifest> installed_full_build();
+
+// Chooses those of these compilers that are on PATH.
+void use_compilers(const Manifest::Compiler& compiler, Recipe& recipe);
 
 // Empty if the program is not on PATH.
 std::filesystem::path find_program(const std::string& name);
