@@ -104,6 +104,10 @@ const whittle_port* whittle_session_output(const whittle_session* session, size_
   return whittle::port_at(session->model().graph.outputs, index);
 }
 
+const whittle_port* whittle_session_overridable(const whittle_session* session, size_t index) {
+  return whittle::port_at(session->model().overridable, index);
+}
+
 whittle_error* whittle_session_find_input(const whittle_session* session, const char* name, size_t* index) {
   if (session == nullptr || name == nullptr || index == nullptr) return to_handle(whittle::null_argument());
   const whittle::Model& model = session->model();

@@ -27,6 +27,8 @@ struct Model {
   Refusals refusals{region};
   // Initializers that the file also lists as inputs.
   List<const char*> constant_inputs;
+  // Those of them that a run may replace.
+  List<Port> overridable;
   List<Tensor*> tensors;
 };
 

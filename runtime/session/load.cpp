@@ -3,9 +3,8 @@
 #include <cstring>
 
 #include "onnx/reader.hpp"
-#include "passes/passes.hpp"
+#include "session/compile.hpp"
 #include "session/model_record.hpp"
-#include "session/plan.hpp"
 #include "session/session.hpp"
 
 namespace whittle {
@@ -50,25 +49,14 @@ Status parse_option(const char* option, Settings& settings) {
   return {};
 }
 
-Status compile(Loader& loader, Graph& graph) {
-  TRY(graph.sort());
-  graph.link();
-  TRY(loader.lower(graph));
-  if (loader.options.optimize) TRY(run_passes(loader, graph));
-  for (Node* node : graph.nodes) TRY(node->blame(loader.prepare(graph, *node)));
-  for (const Port& port : graph.outputs) TRY(port.value->fetch());
-  plan_slots(graph);
-  return {};
-}
-
 Status compile_main_graph(Model& model, const LoadOptions& options) {
   Graph& graph = model.graph;
   for (Port& port : graph.inputs) {
     port.value->type = port.type;
     if (!port.type.known()) model.refusals.add(Code::not_implemented, port.name, "an input of this type");
   }
-  Loader loader(model, options, compile);
-  TRY(compile(loader, graph));
+  Loader loader(model, options, compile_graph);
+  TRY(compile_graph(loader, graph));
   for (Port& port : graph.outputs) {
     const bool declared_optional = port.type.optional;
     port.type = port.value->type;

@@ -96,16 +96,19 @@ WHITTLE_API void whittle_session_free(whittle_session* session);
 /* The instruction set that the session chose. */
 WHITTLE_API const char* whittle_session_isa(const whittle_session* session);
 
-/* Initializers are constants and are not among the inputs. A port lives as long as its session; an index
- * out of range gives NULL. */
+/* Initializers are not among the inputs. A port lives as long as its session; an index out of range gives
+ * NULL. */
 WHITTLE_API size_t whittle_session_input_count(const whittle_session* session);
 WHITTLE_API size_t whittle_session_output_count(const whittle_session* session);
 WHITTLE_API const whittle_port* whittle_session_input(const whittle_session* session, size_t index);
 WHITTLE_API const whittle_port* whittle_session_output(const whittle_session* session, size_t index);
 WHITTLE_API whittle_error* whittle_session_find_input(const whittle_session* session, const char* name,
                                                       size_t* index);
+/* The initializers that a run may replace: from IR version 4, those that the graph also lists as inputs. */
+WHITTLE_API const whittle_port* whittle_session_overridable(const whittle_session* session, size_t index);
 
-/* Inputs and outputs are in the order of the ports; NULL stands for an empty optional. The caller frees the
+/* Inputs and outputs are in the order of the ports; NULL stands for an empty optional. The inputs may be
+ * followed by one value for every overridable initializer, where NULL keeps the default. The caller frees the
  * outputs, which may outlive the session and the inputs. After an error every output is NULL. */
 WHITTLE_API whittle_error* whittle_session_run(const whittle_session* session,
                                                const whittle_value* const* inputs, size_t input_count,

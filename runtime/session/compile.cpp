@@ -1,0 +1,19 @@
+#include "session/compile.hpp"
+
+#include "passes/passes.hpp"
+#include "session/plan.hpp"
+
+namespace whittle {
+
+Status compile_graph(Loader& loader, Graph& graph) {
+  TRY(graph.sort());
+  graph.link();
+  TRY(loader.lower(graph));
+  if (loader.options.optimize) TRY(run_passes(loader, graph));
+  for (Node* node : graph.nodes) TRY(node->blame(loader.prepare(graph, *node)));
+  for (const Port& port : graph.outputs) TRY(port.value->fetch());
+  plan_slots(graph);
+  return {};
+}
+
+}  // namespace whittle
