@@ -15,6 +15,8 @@ struct Run {
   Workers workers;
   // Counts the calls of random operators, so that each turn of a loop draws other numbers.
   uint64_t draws = 0;
+  // Which run of the session this is, from 0.
+  uint64_t run_number = 0;
 };
 
 // One execution of one node.
