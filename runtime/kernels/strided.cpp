@@ -96,6 +96,21 @@ void strided_copy(Workers workers, size_t element_size, const Shape& shape, cons
   });
 }
 
+void copy_into_padding(Workers workers, size_t element_size, const Window& window, Shape shape,
+                       const void* from, const Shape& from_strides, void* to, const Shape& to_strides) {
+  int64_t skipped = 0;
+  int64_t start = 0;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    const int64_t before = window.pads_before[axis];
+    shape[axis + 1] += min(before, 0) + min(window.pads_after[axis], 0);
+    if (shape[axis + 1] <= 0) return;
+    skipped += max(-before, 0) * from_strides[axis + 1];
+    start += max(before, 0) * to_strides[axis + 1];
+  }
+  strided_copy(workers, element_size, shape, static_cast<const char*>(from) + skipped * element_size,
+               from_strides, static_cast<char*>(to) + start * element_size, to_strides);
+}
+
 Shape permuted(const Shape& shape, const Shape& permutation) {
   Shape result;
   for (const int64_t axis : permutation) result.push(shape[static_cast<int>(axis)]);

@@ -10,6 +10,7 @@ struct Window {
   Shape kernel;
   Shape strides;
   Shape dilations;
+  // A negative pad removes elements.
   Shape pads_before;
   Shape pads_after;
   Shape output;
@@ -17,6 +18,11 @@ struct Window {
   int rank() const { return input.rank(); }
   // The input elements that the kernel spans along an axis.
   int64_t extent(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
+  bool padded() const {
+    bool any = false;
+    for (int axis = 0; axis < rank(); ++axis) any |= pads_before[axis] != 0 || pads_after[axis] != 0;
+    return any;
+  }
 };
 
 // The permutations between [batch, channels, spatial...] and [batch, spatial..., channels].
