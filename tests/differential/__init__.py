@@ -1,0 +1,1 @@
+"""Compares Whittle with onnxruntime on random graphs and on rewritten test cases."""

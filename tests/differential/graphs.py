@@ -1,0 +1,154 @@
+"""Puts patterns, plain operators, bodies and functions together into a random trial."""
+
+import contextlib
+import itertools
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from .builder import Builder, DoesNotFitError, Scope, Value
+from .patterns import PATTERNS, Step
+from .plain import PLAIN
+from .quantized import QUANTIZED
+from .trial import Options, Trial, reads
+
+FUNCTION_DOMAIN = "local"
+
+
+def random_trial(seed: int, index: int) -> Trial:
+    g = Builder(f"{seed} {index}")
+    main = g.scopes[0]
+    while not main.results:
+        grow(g, g.one_of(1, 1, 2, 2, 3, 4, 6))
+    outputs = results_of(g, main)
+    graph = helper.make_graph(
+        main.nodes,
+        "random",
+        g.inputs,
+        [g.declare(value, shaped=False) for value in outputs],
+        main.initializers,
+    )
+    model = helper.make_model(graph, opset_imports=imports(g), functions=g.functions, ir_version=10)
+    settings: list[Options] = [{}, {"optimize": 0}]
+    if g.chance(0.15):
+        settings.append({"threads": g.between(2, 4)})
+    if g.chance(0.15):
+        settings.append({"isa": "baseline"})
+    return Trial(model, g.feeds, settings).with_graph(graph.node, [value.name for value in outputs], g.feeds)
+
+
+def grow(g: Builder, count: int) -> None:
+    """Adds `count` steps. One that turns out not to fit leaves the nodes that it had made so far."""
+    for _ in range(10 * count):
+        with contextlib.suppress(DoesNotFitError):
+            (step,) = g.random.choices(_STEPS, cum_weights=_CUMULATIVE_WEIGHTS)
+            if (step in QUANTIZED and g.opset < 10) or (step in NESTED and len(g.scopes) > 2):
+                continue
+            step(g)
+            count -= 1
+            if not count:
+                return
+
+
+def results_of(g: Builder, scope: Scope) -> list[Value]:
+    """Whatever nothing reads, and now and then a value from inside a pattern."""
+    read = {name for node in scope.nodes for name in reads(node)}
+    return [value for value in scope.results if value.name not in read or g.chance(g.oddness / 2)]
+
+
+def imports(g: Builder) -> list[onnx.OperatorSetIdProto]:
+    return [helper.make_opsetid("", g.opset), helper.make_opsetid(FUNCTION_DOMAIN, 1)]
+
+
+def body(g: Builder, scope: Scope, inputs: list[Value], outputs: list[Value]) -> onnx.GraphProto:
+    results = [g.declare(value, shaped=False) for value in outputs]
+    parameters = [helper.make_value_info(value.name, value.type) for value in inputs]
+    return helper.make_graph(scope.nodes, g.name(), parameters, results, scope.initializers)
+
+
+def last_tensor(g: Builder, scope: Scope) -> Value:
+    grow(g, g.between(1, 2))
+    if not scope.results or not scope.results[-1].known:
+        raise DoesNotFitError
+    return scope.results[-1]
+
+
+def branch(g: Builder) -> None:
+    taken = g.chance(0.5)
+    condition = g.leaf(np.array(taken), fed=0.7)
+    with g.scope() as scope:
+        result = last_tensor(g, scope)
+        bodies = [body(g, scope, [], [result])]
+    with g.scope() as scope:
+        other = g.op("Identity", g.tensor(result.shape, result.dtype))
+        if other.dtype == g.float and g.chance(0.5):
+            other = g.op("Relu", other)
+        bodies.insert(taken, body(g, scope, [], [other]))
+    output = g.placeholder(result.dtype, result.shape)
+    g.add(
+        helper.make_node("If", [condition.name], [output.name], then_branch=bodies[0], else_branch=bodies[1]),
+        [output],
+    )
+
+
+def loop(g: Builder) -> None:
+    start = g.pick()
+    rounds = g.one_of(1, 2, 2, 3)
+    limit, keep_going = g.leaf(np.array(rounds, np.int64), fed=0.5), g.leaf(np.array(True), fed=0.3)
+    parameters = [
+        g.placeholder(np.int64, ()),
+        g.placeholder(np.bool_, ()),
+        g.placeholder(start.dtype, start.shape),
+    ]
+    with g.scope(parameters[2]) as scope:
+        scanned = last_tensor(g, scope)
+        alike = [v for v in scope.results if v.known and (v.shape, v.dtype) == (start.shape, start.dtype)]
+        carried = g.op("Tanh", alike[-1]) if alike and g.chance(0.7) else g.op("Neg", parameters[2])
+        if g.opset >= 9 and g.chance(0.3):
+            rounds = min(rounds, 2)
+            again = g.op("Less", parameters[0], g.constant(1, np.int64))
+        else:
+            again = g.op("Identity", parameters[1])
+        graph = body(g, scope, parameters, [again, carried, g.op("Identity", scanned)])
+    outputs = [
+        g.placeholder(start.dtype, start.shape),
+        g.placeholder(scanned.dtype, (rounds, *scanned.shape)),
+    ]
+    names = [value.name for value in outputs]
+    g.add(helper.make_node("Loop", [limit.name, keep_going.name, start.name], names, body=graph), outputs)
+
+
+def function(g: Builder) -> None:
+    """Called once or twice, with some of its nodes' attributes given by the caller."""
+    with g.scope(is_function=True) as scope:
+        result = last_tensor(g, scope)
+    made = {name for node in scope.nodes for name in node.output}
+    parameters = list(dict.fromkeys(name for node in scope.nodes for name in reads(node) if name not in made))
+    passed = []
+    for attribute in (attribute for node in scope.nodes for attribute in node.attribute):
+        if attribute.type != onnx.AttributeProto.GRAPH and g.chance(0.2):
+            passed.append(onnx.AttributeProto.FromString(attribute.SerializeToString()))
+            passed[-1].name = g.name()
+            reference = onnx.AttributeProto(
+                name=attribute.name, type=attribute.type, ref_attr_name=passed[-1].name
+            )
+            attribute.CopyFrom(reference)
+    name = f"Function_{g.name()}"
+    formals = [attribute.name for attribute in passed]
+    g.functions.append(
+        helper.make_function(
+            FUNCTION_DOMAIN, name, parameters, [result.name], scope.nodes, imports(g), formals
+        )
+    )
+    for _ in range(g.one_of(1, 1, 2)):
+        output = g.placeholder(result.dtype, result.shape)
+        call = helper.make_node(name, parameters, [output.name], domain=FUNCTION_DOMAIN)
+        call.attribute.extend(passed)
+        g.add(call, [output])
+
+
+NESTED: dict[Step, int] = {branch: 4, loop: 4, function: 4}
+_WEIGHTS = {step: 2 * weight for step, weight in (PATTERNS | QUANTIZED).items()} | PLAIN | NESTED
+_STEPS = list(_WEIGHTS)
+_CUMULATIVE_WEIGHTS = list(itertools.accumulate(_WEIGHTS.values()))

@@ -1,0 +1,140 @@
+"""Decides whether Whittle agrees with onnxruntime on a trial."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+import whittle
+
+from .accepted import Call, exception_for, is_float
+from .compare import Comparison, compare, worst
+from .engines import OracleError, run_oracle, run_whittle
+from .probes import probes
+from .trace import Trace
+from .trial import Options, Trial, Values, attributes
+
+AGREED = "agreed"
+EXCEPTED = "agreed but for an exception"
+AS_EXPECTED = "gave the case's outputs"
+ILL_CONDITIONED = "ill conditioned"
+REFUSED = "refused by onnxruntime"
+MISMATCH = "mismatch"
+ERROR = "error"
+CRASH = "crash"
+FAULTS = (MISMATCH, ERROR, CRASH)
+STATUSES = (AGREED, EXCEPTED, AS_EXPECTED, ILL_CONDITIONED, REFUSED, *FAULTS)
+
+# More probes are made only while a difference is unexplained. Each flips a near tie with even odds.
+PROBE_COUNTS = (0, 3, 12, 64)
+
+# The order of their terms is open, and so is whether one that overflows gives NaN, an infinity or neither.
+SUMS = frozenset(
+    """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Det Einsum Gemm GlobalAveragePool GRU
+    LSTM MatMul Mean ReduceMean ReduceProd ReduceSum RNN Sum""".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: str
+    message: str = ""
+    # The session options under which it failed.
+    options: Options | None = None
+    # For a test case: the rewriting that failed, or how many models were run in all.
+    rewriting: str = ""
+    models: int = 1
+
+
+class Oracle:
+    """onnxruntime's outputs for a trial, against which any model that should give the same can be checked."""
+
+    def __init__(self, trial: Trial, outputs: Values | None = None) -> None:
+        self.outputs = run_oracle(trial) if outputs is None else outputs
+        self._source: Iterator[Values] = probes(trial)
+        self._probes: list[Values] = []
+
+    def check(self, trial: Trial) -> Verdict:
+        verdict = Verdict(AGREED)
+        for options in trial.settings:
+            try:
+                # A second run meets whatever the first left in the session.
+                runs = run_whittle(trial, options, runs=1 if options else 2)
+            except whittle.Error as error:
+                return Verdict(ERROR, str(error), options)
+            for outputs in runs:
+                result = self.compare(outputs)
+                if result.difference:
+                    return Verdict(MISMATCH, result.difference, options)
+                if result.vague:
+                    verdict = Verdict(ILL_CONDITIONED, "rounding decides most of an output")
+        return verdict
+
+    def compare(self, outputs: Values) -> Comparison:
+        return worst([self._compare(name, value) for name, value in outputs.items()])
+
+    def _compare(self, name: str, value: object) -> Comparison:
+        for count in PROBE_COUNTS:
+            self._probes += itertools.islice(self._source, max(count - len(self._probes), 0))
+            result = compare(value, self.outputs[name], [probe[name] for probe in self._probes[:count]])
+            if not result.difference:
+                return result
+        return Comparison(f"output '{name}': {result.difference}")
+
+
+def judge(trial: Trial) -> Verdict:
+    try:
+        oracle = Oracle(trial)
+    except OracleError as error:
+        return Verdict(REFUSED, str(error))
+    verdict = oracle.check(trial)
+    return excused(trial, verdict) if verdict.status in FAULTS else verdict
+
+
+def excused(trial: Trial, fault: Verdict) -> Verdict:
+    """Compares again without the nodes on which the two may differ. Returns `fault` if that is no help."""
+    try:
+        trace = Trace(trial)
+        cut, names = [], set()
+        for node in trace.nodes:
+            operands, results = (
+                [trace.values.get(name) for name in side] for side in (node.input, node.output)
+            )
+            call = Call(node.op_type, trial.opset, attributes(node), operands, results)
+            if _overflows(call):
+                cut.append(node)
+            elif (name := exception_for(call)) and _differs(trace.alone(node), results):
+                cut.append(node)
+                names.add(name)
+        if not cut:
+            return fault
+        rest = trace.without(cut)
+        if Oracle(rest).check(rest).status in FAULTS:
+            return fault
+    except OracleError:
+        return fault
+    return (
+        Verdict(EXCEPTED, " ".join(sorted(names))) if names else Verdict(ILL_CONDITIONED, "a sum overflows")
+    )
+
+
+def _differs(alone: Trial, results: Sequence[object]) -> bool:
+    expected = dict(zip(alone.outputs, (item for item in results if item is not None), strict=False))
+    try:
+        (outputs,) = run_whittle(alone, {})
+    except whittle.Error:
+        return True
+    return any(compare(outputs[name], value).difference for name, value in expected.items())
+
+
+def _overflows(call: Call) -> bool:
+    """Whether finite operands take a sum to the end of its type's range."""
+    result = call.outputs[0]
+    if call.op not in SUMS or not is_float(result):
+        return False
+    limit = float(np.finfo(np.float64 if result.dtype == np.float64 else np.float32).max) / 1024
+    with np.errstate(all="ignore"):
+        sizes = [np.abs(array[np.isfinite(array)]).max(initial=1) for array in call.floats()]
+        reach = np.prod(sizes) ** (call.inputs[0].size if call.op in ("Det", "ReduceProd") else 1)
+        return bool(reach > limit and (max(sizes) > limit or not (np.abs(result) < limit).all()))

@@ -1,0 +1,133 @@
+"""A model with its inputs, and the edits that keep the two in step."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+Options = Mapping[str, object]
+# An array, a list of arrays for a sequence, or None for an empty optional.
+Values = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: onnx.ModelProto
+    feeds: Values
+    # Whittle runs the model once with each of these session options.
+    settings: Sequence[Options] = ({}, {"optimize": 0})
+
+    @property
+    def outputs(self) -> list[str]:
+        return [port.name for port in self.model.graph.output]
+
+    @property
+    def opset(self) -> int:
+        return next(
+            (entry.version for entry in self.model.opset_import if entry.domain in ("", "ai.onnx")), 0
+        )
+
+    def copy(self) -> "Trial":
+        model = onnx.ModelProto()
+        model.CopyFrom(self.model)
+        return replace(self, model=model, feeds=dict(self.feeds))
+
+    def with_default_domain(self) -> "Trial":
+        """A copy to which standard operators can be added."""
+        copy = self.copy()
+        if not self.opset:
+            copy.model.opset_import.append(helper.make_opsetid("", 21))
+        return copy
+
+    def with_graph(self, nodes: Iterable[onnx.NodeProto], outputs: Iterable[str], values: Values) -> "Trial":
+        """Keeps only what `outputs` need of `nodes`. What they read and nothing defines is fed from `values`."""
+        old = self.model.graph
+        outputs = list(outputs)
+        needed = dict.fromkeys(outputs)
+        kept: list[onnx.NodeProto] = []
+        for node in reversed(list(nodes)):
+            if any(name in needed for name in node.output):
+                kept.insert(0, node)
+                needed.update(dict.fromkeys(reads(node)))
+        made = {name for node in kept for name in node.output}
+        constants = [tensor for tensor in old.initializer if tensor.name in needed.keys() - made]
+        sparse = [tensor for tensor in old.sparse_initializer if tensor.values.name in needed]
+        made |= {tensor.name for tensor in constants} | {tensor.values.name for tensor in sparse}
+        feeds = {name: values[name] for name in needed if name not in made}
+        ports = {port.name: port for port in (*old.output, *old.input)}
+        graph = helper.make_graph(
+            kept,
+            old.name,
+            [ports[name] if name in self.feeds else declare(name, value) for name, value in feeds.items()],
+            [ports.get(name) or declare(name, values[name], shaped=False) for name in outputs],
+            constants,
+            sparse_initializer=sparse,
+        )
+        called = {node.op_type for body in (graph, *self.model.functions) for node in all_nodes(body)}
+        model = helper.make_model(
+            graph,
+            opset_imports=self.model.opset_import,
+            functions=[function for function in self.model.functions if function.name in called],
+            ir_version=max(self.model.ir_version, 4),
+        )
+        return replace(self, model=model, feeds=feeds)
+
+    def save(self, folder: Path, expected: Values) -> None:
+        """Writes ONNX's backend layout."""
+        data = folder / "test_data_set_0"
+        data.mkdir(parents=True, exist_ok=True)
+        onnx.save(self.model, folder / "model.onnx")
+        graph = self.model.graph
+        for stem, ports, values in (("input", graph.input, self.feeds), ("output", graph.output, expected)):
+            for index, port in enumerate(port for port in ports if port.name in values):
+                (data / f"{stem}_{index}.pb").write_bytes(_proto(port, values[port.name]).SerializeToString())
+
+
+def declare(name: str, value: Any, shaped: bool = True) -> onnx.ValueInfoProto:
+    if isinstance(value, list):
+        element = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else onnx.TensorProto.FLOAT
+        return helper.make_tensor_sequence_value_info(name, element, None)
+    element = helper.np_dtype_to_tensor_dtype(value.dtype)
+    return helper.make_tensor_value_info(name, element, value.shape if shaped else None)
+
+
+def bodies(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+
+
+def all_nodes(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        yield node
+        for body in bodies(node):
+            yield from all_nodes(body)
+
+
+def reads(node: onnx.NodeProto) -> list[str]:
+    """The node's inputs, and what its bodies capture."""
+    names = [name for name in node.input if name]
+    for body in bodies(node):
+        own = {item.name for item in (*body.input, *body.initializer)}
+        own.update(name for inner in body.node for name in inner.output)
+        used = [name for inner in body.node for name in reads(inner)] + [port.name for port in body.output]
+        names += [name for name in used if name not in own]
+    return names
+
+
+def attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    values = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+    return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+
+
+def constant(name: str, array: Any) -> onnx.NodeProto:
+    return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(np.asarray(array)))
+
+
+def _proto(port: onnx.ValueInfoProto, value: Any) -> Any:
+    if port.type.HasField("optional_type"):
+        return numpy_helper.from_optional(value, port.name)
+    convert = numpy_helper.from_list if isinstance(value, list) else numpy_helper.from_array
+    return convert(value, port.name)
