@@ -4,10 +4,12 @@ An exception names operators, and tests the very operands that a node had. It ex
 graph is compared again with onnxruntime's result in the node's place.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,6 +23,23 @@ class Call:
     attributes: dict[str, Any]
     inputs: list[Any]
     outputs: list[Any]
+    # Whittle's results, or None if it gave an error.
+    ours: list[Any] | None = None
+
+    def is_within(self, share: float) -> bool:
+        """Whether Whittle's results differ by no more than this share of the largest one."""
+        return self.ours is not None and all(
+            ours.shape == theirs.shape
+            and np.allclose(
+                ours,
+                theirs,
+                0,
+                share * max(np.abs(theirs[np.isfinite(theirs)]).max(initial=0), 1),
+                equal_nan=True,
+            )
+            for ours, theirs in zip(self.ours, self.outputs, strict=True)
+            if theirs is not None
+        )
 
     def input(self, index: int) -> Any:
         return self.inputs[index] if index < len(self.inputs) else None
@@ -34,6 +53,7 @@ class Accepted:
     name: str
     operators: list[str]
     applies: Callable[[Call], bool]
+    refuses: bool
 
 
 ACCEPTED: list[Accepted] = []
@@ -53,13 +73,15 @@ def is_float(value: Any) -> bool:
 
 
 def exception_for(call: Call) -> str | None:
+    """An error of Whittle's is excused only where that is the exception."""
+    rows = [row for row in ACCEPTED if call.op in row.operators and row.refuses == (call.ours is None)]
     with np.errstate(all="ignore"):
-        return next((row.name for row in ACCEPTED if call.op in row.operators and row.applies(call)), None)
+        return next((row.name for row in rows if row.applies(call)), None)
 
 
-def _accept(operators: str) -> Callable[[Callable[[Call], bool]], None]:
+def _accept(operators: str, refuses: bool = False) -> Callable[[Callable[[Call], bool]], None]:
     """The function's name is the exception's, and its docstring is the reason."""
-    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test))
+    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test, refuses))
 
 
 @_accept(" ".join(RANDOM))
@@ -108,7 +130,7 @@ def quantizing_without_a_range(call: Call) -> bool:
     "ReduceSumSquare"
 )
 def empty_reduction_over_negative_axis(call: Call) -> bool:
-    """For an empty tensor, onnxruntime ignores negative axes and gives a shape that its own inference denies."""
+    """onnxruntime ignores the negative axes of an empty tensor, against its own shape inference."""
     axes = call.attributes.get("axes", []) if call.input(1) is None else call.input(1)
     return call.inputs[0].size == 0 and any(axis < 0 for axis in axes)
 
@@ -135,13 +157,124 @@ def wrap_wider_than_axis(call: Call) -> bool:
     return bool((pads.reshape(2, -1) > sizes).any())
 
 
-@_accept("Shrink")
+@_accept("Attention BlackmanWindow DFT Gelu GroupNormalization HammingWindow HannWindow Shrink STFT")
 def f64_computed_in_f32(call: Call) -> bool:
-    """onnxruntime rounds f64 data to f32 on the way."""
-    return bool(call.inputs[0].dtype == np.float64)
+    """onnxruntime rounds f64 data or constants to f32 on the way."""
+    return call.outputs[0].dtype == np.float64 and call.is_within(1e-6)
 
 
-@_accept("RegexFullMatch")
+@_accept("DFT STFT")
+def imprecise_fourier_transform(call: Call) -> bool:
+    """onnxruntime's error grows with the length, far beyond that of rounding."""
+    return call.is_within(1e-3)
+
+
+@_accept("DFT")
+def dft_without_a_batch_axis(call: Call) -> bool:
+    """For a signal of rank 2, onnxruntime gives a result of rank 3."""
+    return bool(call.inputs[0].ndim == 2)
+
+
+@_accept("DFT")
+def inverse_of_half_a_spectrum(call: Call) -> bool:
+    """onnxruntime does not implement it, and fails the standard's own test."""
+    return bool(call.attributes.get("inverse") and call.attributes.get("onesided"))
+
+
+@_accept("STFT")
+def stft_of_complex_signal(call: Call) -> bool:
+    """onnxruntime steps twice as far between frames, and reads past the signal's end."""
+    return bool(call.inputs[0].shape[2:] == (2,))
+
+
+@_accept("ConvInteger MatMulInteger QLinearConv QLinearMatMul")
+def saturated_byte_products(call: Call) -> bool:
+    """On an x86 CPU without VNNI, onnxruntime adds pairs of products in 16 bits, which saturate."""
+    weights = call.inputs[3 if call.op.startswith("QLinear") else 1]
+    return weights.dtype == np.int8 and bool((np.abs(weights.astype(int)) > 64).any())
+
+
+@_accept("Attention")
+def mask_before_softcap(call: Call) -> bool:
+    """onnxruntime caps the scores after masking, so masked keys leak. It fails the standard's own tests."""
+    masked = call.input(3) is not None or call.input(6) is not None or call.attributes.get("is_causal")
+    shows_capped = call.attributes.get("qk_matmul_output_mode") in (1, 2) and len(call.outputs) > 3
+    return bool((masked and call.attributes.get("softcap")) or shows_capped)
+
+
+@_accept("Gather")
+def gather_of_string_rows(call: Call) -> bool:
+    """onnxruntime copies only the first string of each row."""
+    data = call.inputs[0]
+    return (
+        data.dtype == object and math.prod(data.shape[call.attributes.get("axis", 0) % data.ndim + 1 :]) > 1
+    )
+
+
+@_accept("BitShift")
+def shift_by_the_whole_width(call: Call) -> bool:
+    """The standard leaves it open, and onnxruntime gives what the CPU does. In Whittle no bit is left."""
+    return bool((call.inputs[1] >= 8 * call.inputs[0].itemsize).any())
+
+
+@_accept("Pow")
+def power_outside_integer_range(call: Call) -> bool:
+    """onnxruntime converts a float that is too large or not whole, and gives what the CPU does."""
+    if call.inputs[0].dtype.kind != "i":
+        return False
+    exact = np.float_power(*call.inputs)
+    return not (np.abs(exact) < min(np.iinfo(call.inputs[0].dtype).max, 2**53)).all()
+
+
+@_accept("ReduceMean ReduceSum")
+def long_sum_in_f32(call: Call) -> bool:
+    """onnxruntime adds one term at a time, so its error grows with their number."""
+    terms = call.inputs[0].size // max(call.outputs[0].size, 1)
+    return call.inputs[0].dtype == np.float32 and terms > 10_000 and call.is_within(terms * 2.0**-24)
+
+
+@_accept("GRU LSTM RNN")
+def recurrence_without_steps(call: Call) -> bool:
+    """Whittle returns the initial state. onnxruntime returns zeros, or memory that it has not written."""
+    return bool(call.inputs[0].size == 0)
+
+
+@_accept("Col2Im")
+def col2im_of_one_or_three_axes(call: Call) -> bool:
+    """With padding, onnxruntime adds blocks in the wrong place, and reads past its input."""
+    return len(call.inputs[1]) != 2 and any(call.attributes.get("pads", []))
+
+
+@_accept("Cast CastLike")
+def f8_overflow_without_saturation(call: Call) -> bool:
+    """Just past the largest f8, onnxruntime departs from the standard's table of conversions."""
+    if "float8" not in call.outputs[0].dtype.name or call.attributes.get("saturate", 1):
+        return False
+    return bool((np.abs(call.floats()) > float(ml_dtypes.finfo(call.outputs[0].dtype).max)).any())
+
+
+@_accept("QuantizeLinear")
+def two_bit_rows_inside_a_byte(call: Call) -> bool:
+    """With a scale for each slice, onnxruntime misplaces 2-bit values that share a byte with another slice."""
+    return call.outputs[0].dtype.name in ("int2", "uint2") and call.inputs[1].size > 1
+
+
+@_accept("ReduceLogSumExp")
+def log_sum_exp_beside_infinity(call: Call) -> bool:
+    """onnxruntime takes the wrong maximum off a row that holds an infinity or NaN, and underflows."""
+    return not np.isfinite(call.floats()[0]).all() if call.floats() else False
+
+
+@_accept("TfIdfVectorizer")
+def skip_count_overflows(call: Call) -> bool:
+    """onnxruntime adds 1 to the largest integer, and then counts nothing."""
+    return bool(call.attributes["max_skip_count"] == 2**63 - 1)
+
+
+@_accept("RegexFullMatch", refuses=True)
 def regular_expressions(call: Call) -> bool:
     """Whittle refuses the model at load, since it has no regular expression library."""
     return True
+
+
+EXCEPTED_OPERATORS = {op for row in ACCEPTED for op in row.operators}

@@ -56,6 +56,8 @@ def open_oracle(trial: Trial) -> Callable[[Values], Values]:
                 outputs = session.run(None, feeds)
         except Exception as error:
             raise OracleError(str(error)) from None
+        if not all(isinstance(value, np.ndarray | list | None) for value in outputs):
+            raise OracleError("it gives a sparse tensor")
         return dict(zip(trial.outputs, outputs, strict=True))
 
     return run

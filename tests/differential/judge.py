@@ -1,14 +1,15 @@
 """Decides whether Whittle agrees with onnxruntime on a trial."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+import onnx
 
 import whittle
 
-from .accepted import Call, exception_for, is_float
+from .accepted import EXCEPTED_OPERATORS, Call, exception_for, is_float
 from .compare import Comparison, compare, worst
 from .engines import OracleError, run_oracle, run_whittle
 from .probes import probes
@@ -104,7 +105,7 @@ def excused(trial: Trial, fault: Verdict) -> Verdict:
             call = Call(node.op_type, trial.opset, attributes(node), operands, results)
             if _overflows(call):
                 cut.append(node)
-            elif (name := exception_for(call)) and _differs(trace.alone(node), results):
+            elif node.op_type in EXCEPTED_OPERATORS and (name := _exception(trace, node, call)):
                 cut.append(node)
                 names.add(name)
         if not cut:
@@ -119,13 +120,15 @@ def excused(trial: Trial, fault: Verdict) -> Verdict:
     )
 
 
-def _differs(alone: Trial, results: Sequence[object]) -> bool:
-    expected = dict(zip(alone.outputs, (item for item in results if item is not None), strict=False))
+def _exception(trace: Trace, node: onnx.NodeProto, call: Call) -> str | None:
+    """None if Whittle agrees on the node when it stands alone, since then a pass made the difference."""
     try:
-        (outputs,) = run_whittle(alone, {})
+        (ours,) = run_whittle(trace.alone(node), {})
     except whittle.Error:
-        return True
-    return any(compare(outputs[name], value).difference for name, value in expected.items())
+        return exception_for(call)
+    if not any(compare(value, trace.values[name]).difference for name, value in ours.items()):
+        return None
+    return exception_for(replace(call, ours=[ours.get(name) for name in node.output]))
 
 
 def _overflows(call: Call) -> bool:
