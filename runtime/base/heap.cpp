@@ -20,6 +20,8 @@ Heap::~Heap() {
 }
 
 void* Heap::allocate(Heap* heap, size_t size) {
+  if (heap != nullptr && heap->allowance != nullptr && (*heap->allowance -= static_cast<int64_t>(size)) < 0)
+    return nullptr;
   size += sizeof(Block);
   Block block{heap, size, nullptr, nullptr};
   const bool allowed = heap == nullptr ||

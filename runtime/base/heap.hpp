@@ -49,6 +49,10 @@ class Heap {
   Status guard_load(FunctionRef<Status()> load);
   [[noreturn, gnu::cold]] void abandon_load();
 
+  // While a node is folded: the bytes that it may still allocate. Each allocation is subtracted first, and
+  // fails if that leaves this negative. For the loading thread only.
+  int64_t* allowance = nullptr;
+
  private:
   struct Block;
 

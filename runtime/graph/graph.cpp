@@ -20,10 +20,14 @@ Value* current(Value* value) {
   return value;
 }
 
-void drop_use(Value* value) {
-  if (value != nullptr && value->uses > 0 && --value->uses == 0 && value->constant != nullptr) {
-    value->constant->reset();
-  }
+void Value::free_if_unused() const {
+  if (constant != nullptr && uses == 0) constant->reset();
+}
+
+void redirect(Value& from, Value* to) {
+  from.replacement = current(to);
+  from.replacement->uses += from.uses;
+  from.uses = 0;
 }
 
 Value* Graph::add_value(Type type) const {
@@ -96,10 +100,7 @@ Status Graph::sort() {
 void Graph::link() {
   const auto forget = [](Value*& value) {
     value = current(value);
-    if (value != nullptr) {
-      value->uses = 0;
-      value->twin = nullptr;
-    }
+    if (value != nullptr) value->uses = 0;
   };
   for (Value* constant : constants) constant->uses = 0;
   for (Port& port : outputs) forget(port.value);
@@ -127,9 +128,28 @@ void Graph::link() {
   for (size_t index = 0; index < live_count; ++index) nodes[index] = nodes[first_live + index];
   nodes.truncate(live_count);
 
-  for (const Value* constant : constants) {
-    if (constant->uses == 0) constant->constant->reset();
+  for (const Value* constant : constants) constant->free_if_unused();
+}
+
+// Takes each use off its value's count, which has to leave none, and then puts them back.
+bool Graph::counts_are_right() const {
+  const auto for_each_use = [&](FunctionRef<void(Value&)> visit) {
+    for (const Port& port : outputs) visit(*current(port.value));
+    for (const Node* node : nodes) {
+      for (Value* input : node->inputs) {
+        if (input != nullptr) visit(*current(input));
+      }
+    }
+  };
+  bool right = true;
+  for_each_use([](Value& value) { --value.uses; });
+  for_each_use([&](Value& value) { right &= value.uses == 0; });
+  for (const Value* constant : constants) right &= constant->uses == 0;
+  for (const Node* node : nodes) {
+    for (const Value* output : node->outputs) right &= output == nullptr || output->uses == 0;
   }
+  for_each_use([](Value& value) { ++value.uses; });
+  return right;
 }
 
 }  // namespace whittle

@@ -14,6 +14,7 @@ class Call;
 struct Graph;
 struct Model;
 struct Node;
+struct Value;
 
 // Known for every value once the model is loaded. Shapes are not: they belong to a run.
 struct Type {
@@ -36,14 +37,26 @@ struct Stored {
   Heap* heap;
 };
 
+// A constant as a kernel packed it, so that its other users need no copy.
+struct Packed {
+  int64_t packing;
+  // Another constant that went into it, or null.
+  const Value* with;
+  const float* data;
+  const Packed* next;
+};
+
 struct Value {
   const char* name = "";
   Type type;
   // The run hands this value to the caller, so it is not put in the arena.
   bool escapes = false;
-  // Set with `twin`, by the pass that knows it.
-  uint8_t twin_rank = 0;
-  // Inputs of nodes and outputs of the graph that name this value.
+  // It stands in a subgraph for an input that the call of a function skipped.
+  bool skipped = false;
+  // It is an f16 or bf16 result that was rounded from `wide`.
+  bool rounded = false;
+  // The inputs of nodes and outputs of the graph that name this value, or one that was redirected to it. Only
+  // Node::set_input(), redirect() and Graph::link() change the count.
   uint32_t uses = 0;
   // Where a run keeps the value.
   uint32_t slot = 0;
@@ -51,18 +64,24 @@ struct Value {
   // Non-null if the value is known at load. It has a type and shape but no data while `stored` is set.
   Tensor* constant = nullptr;
   const Stored* stored = nullptr;
-  // The constant as a kernel packed it, and a number for how, so that its other users need no copy.
-  const Tensor* packed = nullptr;
-  int64_t packing = 0;
-  // The outer constant that this one stands for in a subgraph, which keeps those two for both.
+  const Packed* packed = nullptr;
+  // The outer constant that this one stands for in a subgraph, which keeps `packed` for both.
   Value* outer = nullptr;
-  // Set to redirect every use; Graph::link() carries that out.
+  // Set by redirect(). Graph::link() makes the users name it.
   Value* replacement = nullptr;
-  // For the pass that is running; Graph::link() clears it.
-  Value* twin = nullptr;
+  // While lowering: the f32 form of an f16 or bf16 value.
+  Value* wide = nullptr;
+  // What the running pass knows about the value. It is cleared before each pass.
+  struct Note {
+    Value* twin = nullptr;
+    int rank = 0;
+  } note;
 
   // Reads a constant's data if it is still in its file.
   Status fetch();
+  // Frees a constant's data if nothing uses it. Not for the middle of an edit, which may be about to add a
+  // use.
+  void free_if_unused() const;
 };
 
 // A single number or string is a list of one.
@@ -88,21 +107,31 @@ struct Kernel {
   const void* state = nullptr;
 };
 
-// What passes have merged into a Conv, MatMul or pooling node.
+// What passes have merged into a node.
 struct Fusion {
   static constexpr size_t kBiasInput = 2;
   static constexpr size_t kResidualInput = 3;
 
   // Of a MatMul: the right operand's last two axes are swapped.
   bool transposed_right = false;
+  // Of a product that was a Gemm: onnxruntime takes a left operand of one axis as a matrix, by putting an
+  // axis of size 1 here. Otherwise -1.
+  int8_t new_left_axis = -1;
   bool channels_last_input = false;
   bool channels_last_output = false;
+  // Of a QLinearMatMul that stands for a product of floats: its sums must not wrap around.
+  bool real_sums = false;
+  // Of a LayerNormalization that stands for Mul and Add: its scale and bias may widen a last axis of 1.
+  bool widens = false;
   // The result is clamped, then passed through the activation, a prepared elementwise node.
   float low = -kInfinity;
   float high = kInfinity;
   const Node* activation = nullptr;
   // Of an ExpandedDepthwise: what was merged into its pointwise convolution.
   const Fusion* expansion = nullptr;
+
+  // The shape that a product's left operand counts as.
+  Shape left_shape(const Tensor& left) const;
 };
 
 struct UnaryKernel;
@@ -116,6 +145,8 @@ struct Node {
   bool lowered = false;
   // Gives another result each time or holds a graph, so it is never folded.
   bool impure = false;
+  // Its work can grow faster than the sizes of its operands.
+  bool costly = false;
   // Reported as missing; the load will fail.
   bool refused = false;
   uint8_t visit = 0;
@@ -146,6 +177,8 @@ struct Node {
   // True if that input is a constant of one f32, or is skipped, which leaves `number` as it is.
   bool constant_float(size_t index, float& number) const;
   void set_input(Region& region, size_t index, Value* value);
+  // For a node whose results nothing uses any more: gives up its inputs.
+  void retire();
 
   // These mark the attribute as read. One of another kind counts as absent.
   Attribute* attribute(const char* attribute_name, Attribute::Kind kind) const;
@@ -203,11 +236,13 @@ struct Graph {
   Status sort();
   // After edits: applies replacements, recounts uses, and drops unused nodes and constants.
   void link();
+  // Whether a recount of the uses gives what the values say.
+  bool counts_are_right() const;
 };
 
 // Follows replacements.
 Value* current(Value* value);
-// One use fewer; a constant's data goes with its last use.
-void drop_use(Value* value);
+// Makes `to` stand for `from` in every use.
+void redirect(Value& from, Value* to);
 
 }  // namespace whittle

@@ -21,6 +21,12 @@ void add_attribute(Node& node, Region& region, const char* name, Attribute::Kind
 
 }  // namespace
 
+Shape Fusion::left_shape(const Tensor& left) const {
+  Shape shape = left.shape();
+  if (new_left_axis >= 0 && shape.rank() == 1) shape.insert(new_left_axis, 1);
+  return shape;
+}
+
 bool Node::is(const char* onnx_op) const { return domain == Domain::onnx && same(op, onnx_op); }
 
 Value* Node::input(size_t index) const { return index < input_count() ? inputs[index] : nullptr; }
@@ -50,9 +56,17 @@ bool Node::constant_float(size_t index, float& number) const {
 
 void Node::set_input(Region& region, size_t index, Value* value) {
   while (inputs.size() <= index) inputs.push(region, nullptr);
+  value = current(value);
   if (value != nullptr) ++value->uses;
-  drop_use(inputs[index]);
+  if (inputs[index] != nullptr) --current(inputs[index])->uses;
   inputs[index] = value;
+}
+
+void Node::retire() {
+  for (Value* input : inputs) {
+    if (input != nullptr) --current(input)->uses;
+  }
+  inputs.truncate(0);
 }
 
 Attribute* Node::attribute(const char* attribute_name, Attribute::Kind kind) const {

@@ -69,7 +69,9 @@ class DepthwiseConv {
   int64_t least_channels_;
 };
 
-// 3x3 with a stride and dilation of 1, in a quarter of the multiplications and four times the weights.
+// 3x3 with a stride and dilation of 1, in a quarter of the multiplications. Its transforms mix all the pixels
+// of a tile, so a tile whose pixels differ too much in size is computed directly. That takes the weights in
+// both forms, five times their size.
 class WinogradConv {
  public:
   static constexpr int64_t kLeastChannels = 32;
@@ -81,7 +83,13 @@ class WinogradConv {
   Status run(const Convolution& conv) const;
 
  private:
+  int64_t points_size(const Filters& filters) const;
+  void convolve_directly(const Convolution& conv, const WinogradTile& tile, const float* pixels,
+                         int64_t pixel_stride) const;
+
   Gemm gemm_;
+  GeneralConv general_;
+  void (*magnitudes_)(const float* x, int64_t rows, int64_t columns, int32_t* largest);
   void (*filter_)(const float* taps, int64_t tap_stride, float* points, int64_t point_stride, int64_t count);
   void (*input_)(const WinogradTile& tile);
   void (*output_)(const WinogradTile& tile);

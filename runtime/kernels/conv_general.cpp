@@ -17,18 +17,18 @@ Status pad_input(const Convolution& conv, const float*& image, Shape& strides) {
   TRY(padded.check());
   strides = padded.strides();
   image = conv.input;
-  if (strides == conv.input_strides && padded == shape) return {};
+  if (strides == conv.input_strides && !window.padded()) return {};
 
   float* copy = nullptr;
   TRY(conv.scratch(padded.count(), copy));
   image = copy;
-  if (padded != shape) {
+  if (window.padded()) {
     conv.workers.run_ranges(padded.count(), kElementGrain, [&](int64_t begin, int64_t end) {
       zero_bytes(copy + begin, (end - begin) * sizeof(float));
     });
   }
-  strided_copy(conv.workers, sizeof(float), shape, conv.input, conv.input_strides,
-               copy + offset_of(window.pads_before, strides.slice(1, window.rank() + 1)), strides);
+  copy_into_padding(conv.workers, sizeof(float), window, shape, conv.input, conv.input_strides, copy,
+                    strides);
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include "kernels/conv.hpp"
 #include "kernels/simd/blocks.hpp"
 #include "kernels/simd/simd.hpp"
+#include "kernels/strided.hpp"
 
 namespace whittle {
 namespace {
@@ -19,19 +20,53 @@ struct Corner {
   int64_t x;
 };
 
+// Magnitudes are held as the bits of floats, so adding this many doubles one.
+constexpr int32_t kOctave = 1 << 23;
+// Every output of a tile is off by about a millionth of its largest pixel. With that pixel at most 64 times
+// the largest one that an output reads, the output keeps four digits.
+constexpr int32_t kMostSpread = 6 * kOctave;
+// 2^50. Sums of products of such pixels and weights are still far from overflowing.
+constexpr int32_t kLargest = (127 + 50) * kOctave;
+
+// Whether the transforms suit a tile with pixels of these magnitudes, and this many outputs.
+bool is_even(const int32_t (&pixels)[kWinogradPoints], int rows, int columns) {
+  int32_t most = 0;
+  for (const int32_t pixel : pixels) most = max(most, pixel);
+  int32_t least = most;
+  for (int y = 0; y < rows; ++y) {
+    int32_t down[kWinogradIn];
+    for (int x = 0, at = y * kWinogradIn; x < kWinogradIn; ++x, ++at)
+      down[x] = max(max(pixels[at], pixels[at + kWinogradIn]), pixels[at + 2 * kWinogradIn]);
+    for (int x = 0; x < columns; ++x) least = min(least, max(max(down[x], down[x + 1]), down[x + 2]));
+  }
+  return most <= kLargest && most - least <= kMostSpread;
+}
+
 }  // namespace
 
 WinogradConv::WinogradConv(Isa isa)
     : gemm_(isa),
+      general_(isa),
+      magnitudes_(WHITTLE_SIMD(isa, magnitudes)),
       filter_(WHITTLE_SIMD(isa, winograd_filter)),
       input_(WHITTLE_SIMD(isa, winograd_input)),
       output_(WHITTLE_SIMD(isa, winograd_output)) {}
 
-int64_t WinogradConv::packed_size(const Filters& filters) const {
+int64_t WinogradConv::points_size(const Filters& filters) const {
   return kWinogradPoints * gemm_.packed_size(filters.group_channels(), filters.count());
 }
 
+// The points' weights, those of the general algorithm, and whether the weights are small enough to transform.
+int64_t WinogradConv::packed_size(const Filters& filters) const {
+  return points_size(filters) + general_.packed_size(filters) + 1;
+}
+
 Status WinogradConv::pack(const Filters& filters, const float* weights, float* packed) const {
+  TRY(general_.pack(filters, weights, packed + points_size(filters)));
+  int32_t largest = 0;
+  magnitudes_(weights, 1, filters.shape.count(), &largest);
+  packed[packed_size(filters) - 1] = largest <= kLargest ? 1 : 0;
+
   const int64_t channels = filters.group_channels();
   const int64_t panel = channels * gemm_.panel_width();
   const int64_t matrix = gemm_.packed_size(channels, filters.count());
@@ -52,7 +87,33 @@ Status WinogradConv::pack(const Filters& filters, const float* weights, float* p
   return {};
 }
 
+// `pixels` are the tile's 6x6, padding included.
+void WinogradConv::convolve_directly(const Convolution& conv, const WinogradTile& tile, const float* pixels,
+                                     int64_t pixel_stride) const {
+  int64_t taps[9];
+  for (int tap = 0; tap < 9; ++tap) taps[tap] = (tap / 3 * kWinogradIn + tap % 3) * pixel_stride;
+  const Windows windows{.grid = {tile.columns}, .strides = {pixel_stride}, .runs = {taps, 9}};
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    Product product{.rows = tile.columns,
+                    .columns = tile.channels,
+                    .depth = conv.filters.shape.count(1),
+                    .left = pixels + row * kWinogradIn * pixel_stride,
+                    .packed_right = conv.packed + points_size(conv.filters),
+                    .out = tile.out + row * tile.out_row_stride,
+                    .out_stride = tile.channels,
+                    .epilogue = conv.epilogue,
+                    .windows = &windows};
+    if (tile.residual != nullptr) product.epilogue.residual = tile.residual + row * tile.out_row_stride;
+    gemm_.multiply(Workers(), product);
+  }
+}
+
 Status WinogradConv::run(const Convolution& conv) const {
+  if (conv.packed[packed_size(conv.filters) - 1] == 0) {
+    Convolution direct = conv;
+    direct.packed += points_size(conv.filters);
+    return general_.run(direct);
+  }
   const Window& window = conv.window;
   const Epilogue& epilogue = conv.epilogue;
   const int64_t channels = conv.filters.group_channels();
@@ -73,23 +134,40 @@ Status WinogradConv::run(const Convolution& conv) const {
   float* zeros = out_points + group * out_size;
   zero_bytes(zeros, channels * sizeof(float));
 
+  const int64_t pixels = conv.batch * window.input.count();
+  float* memory = nullptr;
+  TRY(conv.scratch(pixels, memory));
+  auto* magnitudes = reinterpret_cast<int32_t*>(memory);
+  conv.workers.run_ranges(pixels, kElementGrain / channels, [&](int64_t begin, int64_t end) {
+    magnitudes_(conv.input + begin * channels, end - begin, channels, magnitudes + begin);
+  });
+  const auto extent = [&](int axis, int64_t start) {
+    return static_cast<int>(min(window.output[axis] - start, kWinogradOut));
+  };
+
   for (int64_t first = 0; first < tiles; first += group) {
     const int64_t count = min(group, tiles - first);
+    bool transformed[kMostTiles];
     conv.workers.run(count, [&](int64_t index, int) {
       const Corner corner = corner_of(first + index);
       WinogradTile tile;
       tile.points = in_points + index * in_size;
       tile.point_stride = channels + kSkew;
       tile.channels = channels;
+      int32_t sizes[kWinogradPoints];
       for (int point = 0; point < kWinogradPoints; ++point) {
         const int64_t y = corner.y + point / kWinogradIn - window.pads_before[0];
         const int64_t x = corner.x + point % kWinogradIn - window.pads_before[1];
         const bool inside = y >= 0 && y < window.input[0] && x >= 0 && x < window.input[1];
-        tile.in[point] =
-            inside ? conv.input + ((corner.image * window.input[0] + y) * window.input[1] + x) * channels
-                   : zeros;
+        const int64_t pixel = (corner.image * window.input[0] + y) * window.input[1] + x;
+        tile.in[point] = inside ? conv.input + pixel * channels : zeros;
+        sizes[point] = inside ? magnitudes[pixel] : 0;
       }
-      input_(tile);
+      transformed[index] = is_even(sizes, extent(0, corner.y), extent(1, corner.x));
+      if (transformed[index]) return input_(tile);
+      // The pixels wait in the place of the points, and what the products make of them there is not used.
+      for (int point = 0; point < kWinogradPoints; ++point)
+        copy_bytes(tile.points + point * tile.point_stride, tile.in[point], channels * sizeof(float));
     });
 
     conv.workers.run(kWinogradPoints, [&](int64_t point, int) {
@@ -113,12 +191,14 @@ Status WinogradConv::run(const Convolution& conv) const {
       tile.channels = filters;
       tile.out = conv.out + offset;
       tile.out_row_stride = window.output[1] * filters;
-      tile.rows = static_cast<int>(min(window.output[0] - corner.y, kWinogradOut));
-      tile.columns = static_cast<int>(min(window.output[1] - corner.x, kWinogradOut));
+      tile.rows = extent(0, corner.y);
+      tile.columns = extent(1, corner.x);
       tile.bias = epilogue.bias;
       tile.residual = epilogue.residual != nullptr ? epilogue.residual + offset : nullptr;
       tile.low = epilogue.low;
       tile.high = epilogue.high;
+      if (!transformed[index])
+        return convolve_directly(conv, tile, in_points + index * in_size, channels + kSkew);
       output_(tile);
       for (int row = 0; row < tile.rows && epilogue.activation != nullptr; ++row) {
         float* out = tile.out + row * tile.out_row_stride;

@@ -184,7 +184,7 @@ Status convolve_doubles(Call& call, const WindowAttributes& attributes, int64_t 
 
 }  // namespace
 
-WHITTLE_OPERATOR(Conv, 1, "~TT|T:T") {
+WHITTLE_OPERATOR(Conv, 1, "~%TT|T:T") {
   WindowAttributes attributes;
   TRY(attributes.read(op));
   const int64_t groups = op.node().get_int("group", 1);

@@ -1,10 +1,10 @@
 // What the fuse_attention pass makes: softmax(query * key * scale + mask) * value, a block of queries at a
 // time. Axes before the last two broadcast, and each operand and the output may be read through a
-// permutation.
-#include "kernels/gemm.hpp"
+// permutation. The pass cannot know shapes, so those that fit no attention are computed step by step.
+#include "kernels/elementwise.hpp"
 #include "kernels/simd/simd.hpp"
-#include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/matrix_product.hpp"
 
 #include CC_DOMAIN(ops_fused_attention)
 
@@ -42,15 +42,101 @@ struct View {
   }
 };
 
+enum Operand : uint8_t { kQuery, kKey, kValue, kMask, kOperands };
+
 struct Attention {
   Gemm gemm;
   bool (*softmax)(const float* x, float scale, const float* mask, float* y, size_t count);
-  // Of the query, key, value and mask.
-  Ints permutations[4];
+  BinaryRow add;
+  BinaryRow multiply;
+  Ints permutations[kOperands];
   Ints output_permutation;
+  // Of the query and key before their product, and of the scores.
+  float query_scale;
+  float key_scale;
   float scale;
+  // Softmax's. If it flattens, as before opset 13, all axes from that one on count as one.
   int64_t axis;
+  bool flattens;
   bool zero_nan;
+
+  Status run(Call& call) const {
+    View operands[kOperands];
+    for (size_t index = 0; index < kOperands && call.has(index); ++index)
+      TRY(operands[index].read(call.in(index), permutations[index]));
+    const Shape& query = operands[kQuery].shape;
+    const Shape& key = operands[kKey].shape;
+    const Shape& value = operands[kValue].shape;
+    const Shape& mask = operands[kMask].shape;
+    const bool usual = min(min(query.rank(), key.rank()), value.rank()) >= 2 && key.back(1) == query.back() &&
+                       value.back(1) == key.back() && (mask.back() == 1 || mask.back() == key.back()) &&
+                       (mask.back(1) == 1 || mask.back(1) == query.back(1)) &&
+                       (axis == -1 || axis == max(max(query.rank(), key.rank()), mask.rank()) - 1);
+    return usual ? run_blocks(call, operands) : run_steps(call, operands);
+  }
+
+  void weigh(float* scores, int64_t count, float factor, const float* mask) const {
+    if (!softmax(scores, factor, mask, scores, count) && zero_nan) zero_bytes(scores, count * sizeof(float));
+  }
+
+  Status make_dense(const Call& call, const View& view, float factor, Tensor& dense) const {
+    TRY(dense.allocate(call.run().memory, DType::f32, view.shape));
+    strided_copy(call.workers(), sizeof(float), view.shape, view.data, view.strides, dense.data(),
+                 view.shape.strides());
+    multiply(dense.data(), 1, &factor, 0, dense.data(), dense.count());
+    return {};
+  }
+
+  // Replaces `left` by its product with `view` times the factor.
+  Status multiply_by(Call& call, Tensor& left, const View& view, float factor) const {
+    Tensor right;
+    TRY(make_dense(call, view, factor, right));
+    ProductLayout layout;
+    TRY(layout.plan(left.shape(), right.shape(), false));
+    const Tensor before = left;
+    TRY(left.allocate(call.run().memory, DType::f32, layout.output));
+    return multiply_batch(call, gemm, layout, layout.first(before.data<float>(), left.data<float>()),
+                          right.data<float>(), false);
+  }
+
+  Status weigh_along_axis(Call& call, Tensor& scores) const {
+    int first = 0;
+    TRY(resolve_axis(axis, scores.rank(), first));
+    if (scores.count() == 0) return {};
+    const int64_t length = flattens ? scores.shape().count(first) : scores.dim(first);
+    const int64_t inner = scores.shape().count(first) / length;
+    float* line = nullptr;
+    TRY(call.scratch(length, line));
+    for (int64_t index = 0; index < scores.count() / length; ++index) {
+      float* start = scores.data<float>() + index / inner * length * inner + index % inner;
+      for (int64_t at = 0; at < length; ++at) line[at] = start[at * inner];
+      weigh(line, length, 1, nullptr);
+      for (int64_t at = 0; at < length; ++at) start[at * inner] = line[at];
+    }
+    return {};
+  }
+
+  // The nodes that were fused, one after another.
+  Status run_steps(Call& call, const View* operands) const {
+    Tensor result;
+    TRY(make_dense(call, operands[kQuery], query_scale, result));
+    TRY(multiply_by(call, result, operands[kKey], key_scale));
+    multiply(result.data(), 1, &scale, 0, result.data(), result.count());
+    View out;
+    if (call.has(kMask)) {
+      const Tensor scores = result;
+      TRY(broadcast(scores.shape(), operands[kMask].shape, out.shape));
+      TRY(result.allocate(call.run().memory, DType::f32, out.shape));
+      map_binary(call.workers(), add, scores, call.in(kMask), result);
+    }
+    TRY(weigh_along_axis(call, result));
+    TRY(multiply_by(call, result, operands[kValue], 1));
+    out.shape = result.shape();
+    TRY(allocate_output(call, out));
+    strided_copy(call.workers(), sizeof(float), out.shape, result.data(), out.shape.strides(),
+                 call.out().data(), out.strides);
+    return {};
+  }
 
   // The output as a view in the order that it is computed.
   Status allocate_output(Call& call, View& out) const {
@@ -64,27 +150,17 @@ struct Attention {
     return {};
   }
 
-  Status run(Call& call) const {
-    View operands[4];
+  Status run_blocks(Call& call, const View* operands) const {
     Shape batch;
-    for (size_t index = 0; index < 4 && call.has(index); ++index) {
-      TRY(operands[index].read(call.in(index), permutations[index]));
-      TRY(broadcast(batch, operands[index].batch(), batch));
-    }
-    const View& query = operands[0];
-    const View& key = operands[1];
-    const View& value = operands[2];
-    const View& mask = operands[3];
+    for (const View& operand : Span(operands, kOperands)) TRY(broadcast(batch, operand.batch(), batch));
+    const View& query = operands[kQuery];
+    const View& key = operands[kKey];
+    const View& value = operands[kValue];
+    const View& mask = operands[kMask];
     const int64_t queries = query.shape.back(1);
     const int64_t depth = query.shape.back();
     const int64_t keys = key.shape.back();
     const int64_t width = value.shape.back();
-    REQUIRE(min(min(query.shape.rank(), key.shape.rank()), value.shape.rank()) >= 2 &&
-                key.shape.back(1) == depth && value.shape.back(1) == keys &&
-                (axis < 0 || axis == batch.rank() + 1),
-            "shapes %s, %s and %s do not fit", query.shape.text().chars, key.shape.text().chars,
-            value.shape.text().chars);
-    TRY(check_broadcasts_to({mask.shape.back(1), mask.shape.back()}, {queries, keys}));
     View out;
     out.shape = batch;
     out.shape.append({queries, width});
@@ -95,8 +171,8 @@ struct Attention {
     const int64_t packed_size = key_size + gemm.packed_size(keys, width);
     const int64_t blocks = ceil_div(queries, max(kMostScores / max(keys, 1), 24));
     const int64_t block = round_up(ceil_div(queries, blocks), 6);
-    // One more row for a mask that repeats along it.
-    const int64_t scores_size = round_up((block + 1) * keys, 16);
+    // The scores, one more row for a mask that repeats along it, and the scaled queries.
+    const int64_t scores_size = round_up((block + 1) * keys + block * depth, 16);
     TRY((Shape{batch.count(), packed_size}).check());
     float* packed = nullptr;
     float* all_scores = nullptr;
@@ -105,6 +181,7 @@ struct Attention {
     TRY(call.scratch(call.workers().count() * scores_size, all_scores));
     const auto pack = [&](const Shape& position, float* to) {
       gemm.pack(key.data + key.offset(position), depth, keys, key.stride(1), key.stride(0), to);
+      if (key_scale != 1) multiply(to, 1, &key_scale, 0, to, key_size);
       gemm.pack(value.data + value.offset(position), keys, width, value.stride(1), value.stride(0),
                 to + key_size);
     };
@@ -121,14 +198,22 @@ struct Attention {
       float* head = packed + (blocks > 1 ? task / blocks : worker) * packed_size;
       if (blocks == 1) pack(position, head);
       float* scores = all_scores + worker * scores_size;
-      gemm.multiply(Workers(), {.rows = rows,
-                                .columns = keys,
-                                .depth = depth,
-                                .left = query.data + query.offset(position) + first * query.stride(1),
-                                .left_stride = query.stride(1),
-                                .packed_right = head,
-                                .out = scores,
-                                .out_stride = keys});
+      Product product{.rows = rows,
+                      .columns = keys,
+                      .depth = depth,
+                      .left = query.data + query.offset(position) + first * query.stride(1),
+                      .left_stride = query.stride(1),
+                      .packed_right = head,
+                      .out = scores,
+                      .out_stride = keys};
+      if (query_scale != 1) {
+        float* scaled = scores + (block + 1) * keys;
+        for (int64_t row = 0; row < rows; ++row)
+          multiply(product.left + row * product.left_stride, 1, &query_scale, 0, scaled + row * depth, depth);
+        product.left = scaled;
+        product.left_stride = depth;
+      }
+      gemm.multiply(Workers(), product);
       const float* mask_row = mask.data + mask.offset(position) + first * mask.stride(1);
       for (int64_t row = 0; row < rows; ++row, mask_row += mask.stride(1)) {
         const float* added = mask_row;
@@ -136,9 +221,7 @@ struct Attention {
           fill(scores + block * keys, keys, mask_row, sizeof(float));
           added = scores + block * keys;
         }
-        float* weights = scores + row * keys;
-        if (!softmax(weights, scale, added, weights, keys) && zero_nan)
-          zero_bytes(weights, keys * sizeof(float));
+        weigh(scores + row * keys, keys, scale, added);
       }
       gemm.multiply(Workers(),
                     {.rows = rows,
@@ -160,10 +243,15 @@ WHITTLE_OPERATOR_IN(internal, FusedAttention, 1, "fff|f:f") {
   const Node& node = op.node();
   const Attention attention{Gemm(op.isa()),
                             WHITTLE_SIMD(op.isa(), masked_softmax),
+                            WHITTLE_SIMD(op.isa(), add),
+                            WHITTLE_SIMD(op.isa(), multiply),
                             {node.get_ints("query"), node.get_ints("key"), node.get_ints("value"), {}},
                             node.get_ints("output"),
+                            node.get_float("query_scale", 1),
+                            node.get_float("key_scale", 1),
                             node.get_float("scale", 1),
                             node.get_int("axis", -1),
+                            op.flag("flattens"),
                             op.flag("zero_nan")};
   return op.bind([attention](Call& call) { return attention.run(call); });
 }

@@ -6,6 +6,7 @@
 #include "kernels/simd/simd.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/byte_weights.hpp"
 #include "ops/shared/window.hpp"
 
 #include CC_DOMAIN(ops_integer_conv)
@@ -66,24 +67,22 @@ class ByteConvolution {
   // Packs the weights if they are constants, for the depthwise kernel if one is given.
   Status pack_constants(const Setup& op, const ByteDepthwise* depthwise) {
     if (constant_weights_ == nullptr) return {};
-    Tensor* packed = nullptr;
-    if (depthwise != nullptr) {
-      TRY(op.keep(DType::i32, {depthwise->packed_size(w_shape_)}, packed));
-      depthwise->pack(*constant_weights_, *constant_zero_, packed->data<int32_t>());
-    } else {
-      TRY(op.keep(DType::i8, {groups_, group_size(w_shape_)}, packed));
-      TRY(pack(*constant_weights_, *constant_zero_, packed->data<int8_t>()));
-    }
-    packed_ = packed;
-    op.consume(at_.w);
-    op.consume(at_.w_zero);
-    return {};
+    const auto pack_weights = [&](int8_t* packed) {
+      if (depthwise == nullptr) return pack(*constant_weights_, *constant_zero_, packed);
+      depthwise->pack(*constant_weights_, *constant_zero_, reinterpret_cast<int32_t*>(packed));
+      return Status();
+    };
+    return pack_bytes_once(op, at_.w, at_.w_zero, depthwise != nullptr ? int64_t{kByteDepthwise} : groups_,
+                           depthwise != nullptr ? depthwise->packed_size(w_shape_) * int64_t{sizeof(int32_t)}
+                                                : groups_ * group_size(w_shape_),
+                           pack_weights, packed_);
   }
 
   // Checks the operands and allocates the output.
   Status start(Call& call, Images& images) const {
     const Fusion& fusion = call.node().fusion;
-    const Tensor& x = call.in(at_.x);
+    Tensor x = call.in(at_.x);
+    TRY(x.reshape(fusion.left_shape(x)));
     if (packed_ == nullptr) TRY(check_weights(call.in(at_.w), call.in(at_.w_zero)));
     const Shape& w = weights_shape(call);
     const int rank = x.rank();
@@ -129,14 +128,14 @@ class ByteConvolution {
     TRY(call.scratch(call.workers().count() * IntegerGemm::scratch_size(product.depth), scratch));
     for (int64_t group = 0; group < groups_; ++group) {
       product.left = images.x.data<uint8_t>() + group * w[1];
-      product.packed_right = (packed_ != nullptr ? packed_->data<int8_t>() : fresh) + group * group_size(w);
+      product.packed_right = (packed_ != nullptr ? packed_ : fresh) + group * group_size(w);
       product.first_column = group * product.columns;
       gemm_.multiply(call.workers(), product, scratch);
     }
     return {};
   }
 
-  const Tensor* packed() const { return packed_; }
+  const int8_t* packed() const { return packed_; }
 
  private:
   const Shape& weights_shape(const Call& call) const {
@@ -145,7 +144,7 @@ class ByteConvolution {
   int64_t group_size(const Shape& w) const { return gemm_.packed_size(w.count(1), w[0] / groups_); }
 
   Status check_weights(const Tensor& w, const Tensor& zero) const {
-    REQUIRE(w.rank() >= 2 && w.count() > 0 && w.dim(0) % groups_ == 0 &&
+    REQUIRE(w.rank() >= 2 && w.dim(0) % groups_ == 0 && groups_ <= max(w.dim(0), 1) &&
                 (!zero.present() || zero.count() == 1 || zero.count() == w.dim(0)),
             "weights %s do not fit their groups or zero points", w.shape().text().chars);
     return {};
@@ -178,13 +177,11 @@ class ByteConvolution {
     Shape shape = x.shape();
     for (int axis = 0; axis < window.rank(); ++axis)
       shape[axis + 1] += window.pads_before[axis] + window.pads_after[axis];
-    if (shape == x.shape()) return {};
+    if (!window.padded()) return {};
     TRY(images.x.allocate(call.run().memory, x.type(), shape));
     __builtin_memset(images.x.data(), images.code.zero ^ images.code.flip, images.x.bytes());
-    const Shape strides = shape.strides();
-    strided_copy(call.workers(), 1, x.shape(), x.data(), x.shape().strides(),
-                 images.x.data() + offset_of(window.pads_before, strides.slice(1, shape.rank() - 1)),
-                 strides);
+    copy_into_padding(call.workers(), 1, window, x.shape(), x.data(), x.shape().strides(), images.x.data(),
+                      shape.strides());
     return {};
   }
 
@@ -221,7 +218,7 @@ class ByteConvolution {
   const Tensor* constant_weights_ = nullptr;
   const Tensor* constant_zero_ = nullptr;
   // Set if the weights are constants.
-  const Tensor* packed_ = nullptr;
+  const int8_t* packed_ = nullptr;
   Shape w_shape_;
 };
 
@@ -266,14 +263,14 @@ Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const 
   TRY(depthwise.convolve(call.workers(), call.run().memory,
                          {images.x.dim(0), images.filters, images.x.data<uint8_t>(), images.code,
                           window.input, window.kernel, window.strides, window.pads_before, window.output,
-                          window.dilations[0], convolution.packed()->data<int32_t>(), how}));
+                          window.dilations[0], reinterpret_cast<const int32_t*>(convolution.packed()), how}));
   ByteConvolution::finish(call, images);
   return {};
 }
 
 }  // namespace
 
-WHITTLE_OPERATOR(ConvInteger, 10, "TU|TU:i") {
+WHITTLE_OPERATOR(ConvInteger, 10, "%TU|TU:i") {
   ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), integer_panel), {0, 2, 1, 3});
   TRY(convolution.read(op));
   TRY(convolution.pack_constants(op, nullptr));
@@ -286,7 +283,7 @@ WHITTLE_OPERATOR(ConvInteger, 10, "TU|TU:i") {
   });
 }
 
-WHITTLE_OPERATOR(QLinearConv, 10, "TfTUfUfV|i:V") {
+WHITTLE_OPERATOR(QLinearConv, 10, "%TfTUfUfV|i:V") {
   REQUIRE(is_byte(op.type(kYZero)), "its output must be u8 or i8");
   ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), requantized_panel), {kX, kXZero, kW, kWZero});
   TRY(convolution.read(op));

@@ -5,6 +5,7 @@
 #include "kernels/simd/simd.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/byte_weights.hpp"
 
 #include CC_DOMAIN(ops_integer_matmul)
 
@@ -64,6 +65,11 @@ struct Batches {
   }
 };
 
+// Whether sums that must not wrap around might do so in 32 bits.
+bool outgrows_sums(const Node& node, const Batches& sizes) {
+  return node.fusion.real_sums && sizes.depth > kMostByteDepth;
+}
+
 class ByteMatMul {
  public:
   ByteMatMul(Isa isa, IntegerGemm::Kernel kernel, Positions at) : gemm_(isa, kernel), at_(at) {}
@@ -76,18 +82,19 @@ class ByteMatMul {
     if (b == nullptr || zero == nullptr || b->rank() != 2 || zero->rank() > 1) return {};
     const Batches sizes = {.batch = {}, .columns = b->dim(1), .depth = b->dim(0)};
     TRY(sizes.check(*zero, false));
-    Tensor* packed = nullptr;
-    TRY(op.keep(DType::i8, {gemm_.packed_size(sizes.depth, sizes.columns)}, packed));
-    pack(sizes, *b, *zero, 0, packed->data<int8_t>());
-    packed_ = packed->data<int8_t>();
+    if (outgrows_sums(op.node(), sizes)) return {};
     b_shape_ = b->shape();
-    op.consume(at_.b);
-    op.consume(at_.b_zero);
-    return {};
+    const auto pack_matrix = [&](int8_t* packed) {
+      pack(sizes, *b, *zero, 0, packed);
+      return Status();
+    };
+    return pack_bytes_once(op, at_.b, at_.b_zero, kByteMatrix, gemm_.packed_size(sizes.depth, sizes.columns),
+                           pack_matrix, packed_);
   }
 
   Status start(Call& call, Batches& sizes) const {
-    TRY(sizes.start(call, call.in(at_.a).shape(), packed_ != nullptr ? b_shape_ : call.in(at_.b).shape()));
+    TRY(sizes.start(call, call.node().fusion.left_shape(call.in(at_.a)),
+                    packed_ != nullptr ? b_shape_ : call.in(at_.b).shape()));
     TRY(sizes.check(call.in(at_.a_zero), true));
     return sizes.check(call.in(at_.b_zero), false);
   }
@@ -150,6 +157,26 @@ constexpr Positions kIntegerPositions = {0, 2, 1, 3};
 enum QLinearInput : uint8_t { kA, kAScale, kAZero, kB, kBScale, kBZero, kYScale, kYZero };
 using Quantize = void (*)(const float* x, float scale, const ByteCode& code, uint8_t* y, size_t count);
 
+// One element of the product, summed in 64 bits. The pass leaves A one zero point, and B one for each column
+// at most.
+int64_t long_sum(const Call& call, const Batches& sizes, int64_t row, int64_t column) {
+  const Tensor& a = call.in(kA);
+  const Tensor& b = call.in(kB);
+  const ByteCode a_code = byte_code(a.type(), call.in(kAZero));
+  const ByteCode b_code = byte_code(b.type(), call.in(kBZero), column);
+  const int64_t product = row / sizes.rows;
+  const uint8_t* left =
+      a.data<uint8_t>() + (sizes.matrix_of(a.shape(), product) * sizes.rows + row % sizes.rows) * sizes.depth;
+  const uint8_t* right =
+      b.data<uint8_t>() + sizes.matrix_of(b.shape(), product) * sizes.depth * sizes.columns + column;
+  int64_t sum = 0;
+  for (int64_t k = 0; k < sizes.depth; ++k) {
+    sum += int64_t{(left[k] ^ a_code.flip) - a_code.zero} *
+           ((right[k * sizes.columns] ^ b_code.flip) - b_code.zero);
+  }
+  return sum;
+}
+
 Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantize) {
   Batches sizes;
   TRY(matmul.start(call, sizes));
@@ -168,17 +195,19 @@ Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantiz
   float* scaled = nullptr;
   TRY(call.scratch(count, sums));
   TRY(call.scratch(count, scaled));
-  TRY(matmul.multiply(call, sizes, {sums, columns}));
+  const bool too_long = outgrows_sums(call.node(), sizes);
+  if (!too_long) TRY(matmul.multiply(call, sizes, {sums, columns}));
   const int64_t a_step = a_scale.count() > 1 ? 1 : 0;
   const int64_t b_step = b_scale.count() > 1 ? 1 : 0;
   call.workers().run_ranges(
-      count / columns, ceil_div(kElementGrain, columns), [&](int64_t begin, int64_t end) {
+      count / columns, too_long ? 1 : ceil_div(kElementGrain, columns), [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end; ++row) {
           const float left =
               a_scale.data<float>()[sizes.first_of(a_scale, row / sizes.rows) + row % sizes.rows * a_step];
           const float* right = b_scale.data<float>() + sizes.first_of(b_scale, row / sizes.rows);
           for (int64_t column = 0, at = row * columns; column < columns; ++column, ++at) {
-            scaled[at] = static_cast<float>(sums[at]) * (left * right[column * b_step] / y_scale);
+            const int64_t sum = too_long ? long_sum(call, sizes, row, column) : sums[at];
+            scaled[at] = static_cast<float>(sum) * (left * right[column * b_step] / y_scale);
           }
         }
         quantize(scaled + begin * columns, 1, code, call.out().data<uint8_t>() + begin * columns,
@@ -189,7 +218,7 @@ Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantiz
 
 }  // namespace
 
-WHITTLE_OPERATOR(MatMulInteger, 10, "TU|TU:i") {
+WHITTLE_OPERATOR(MatMulInteger, 10, "%TU|TU:i") {
   ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), integer_panel), kIntegerPositions);
   TRY(matmul.prepare(op));
   return op.bind([matmul](Call& call) -> Status {
@@ -228,7 +257,7 @@ WHITTLE_OPERATOR_IN(internal, ScaledMatMulInteger, 1, "TU|TUff:f") {
   });
 }
 
-WHITTLE_OPERATOR(QLinearMatMul, 10, "~!TWTUWUWV:V") {
+WHITTLE_OPERATOR(QLinearMatMul, 10, "~!%TWTUWUWV:V") {
   REQUIRE(op.type(kAScale) == DType::f32, "its scales cannot be %s", name_of(op.type(kAScale)));
   if (!is_byte(op.type(kA)) || !is_byte(op.type(kB)) || !is_byte(op.type(kYZero))) {
     const auto real = [&](size_t index, int axis) {

@@ -6,6 +6,7 @@
 #include "ops/framework/operator.hpp"
 
 #include CC_DOMAIN(ops_layer_norm)
+#include CC_DOMAIN(passes)
 
 namespace whittle {
 using Family = CC_DOMAIN_OF(ops_layer_norm);
@@ -52,11 +53,30 @@ struct Factor {
   }
 };
 
+// Rows of one element, which the scale and bias, both vectors, widen as the Mul and Add that were fused do.
+template <class T>
+Status normalize_and_widen(Call& call, RowFunction<T> normalize_row, float epsilon) {
+  const Tensor& scale = call.in(1);
+  const Tensor& bias = call.in(2);
+  Shape shape;
+  TRY(broadcast(call.in(0).shape(), scale.shape(), shape));
+  TRY(broadcast(shape, bias.shape(), shape));
+  TRY(call.allocate(0, shape));
+  for (int64_t at = 0; at < shape.count(); ++at) {
+    float statistics[2];
+    normalize_row(call.in(0).data<T>() + at / shape.back(), scale.data<T>() + at % scale.count(),
+                  bias.data<T>() + at % bias.count(), epsilon, call.out().data<T>() + at, 1, statistics);
+  }
+  return {};
+}
+
 template <class T>
 Status normalize(Call& call, RowFunction<T> normalize_row, int64_t axis, float epsilon) {
   const Tensor& x = call.in(0);
   int first = 0;
   TRY(resolve_axis(axis, x.rank(), first));
+  if (CC_KEPT(passes, "fuse_layer_norm") && call.node().fusion.widens && x.shape().back() == 1)
+    return normalize_and_widen(call, normalize_row, epsilon);
   Factor scale;
   Factor bias;
   TRY(scale.read(call, 1, first));
@@ -87,7 +107,8 @@ Status normalize(Call& call, RowFunction<T> normalize_row, int64_t axis, float e
 
 }  // namespace
 
-WHITTLE_OPERATOR(LayerNormalization, 17, "~TT|T:T|ff") {
+// The standard has it from opset 17, but onnxruntime's optimizer writes it into files of any opset.
+WHITTLE_OPERATOR(LayerNormalization, 1, "~TT|T:T|ff") {
   const int64_t axis = op.node().get_int("axis", -1);
   const float epsilon = op.node().get_float("epsilon", 1e-5F);
   // Statistics are computed in at least f32, so stash_type only matters as the type of those outputs.

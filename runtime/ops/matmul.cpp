@@ -5,6 +5,7 @@
 #include "kernels/gemm.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/fused_tail.hpp"
+#include "ops/shared/matrix_product.hpp"
 
 #include CC_DOMAIN(ops_matmul)
 
@@ -13,41 +14,6 @@ using Family = CC_DOMAIN_OF(ops_matmul);
 namespace {
 
 constexpr auto kProductTypes = kFloats + kWideIntegers;
-
-// numpy's matmul of two shapes. If `transposed`, the right one's last two axes are swapped first.
-struct Layout {
-  int64_t rows;
-  int64_t depth;
-  int64_t columns;
-  Shape batch;
-  // In matrices, for each axis of `batch`.
-  Shape left_strides;
-  Shape right_strides;
-  Shape output;
-
-  Status plan(const Shape& left, const Shape& right, bool transposed) {
-    const bool column_vector = right.rank() == 1;
-    rows = left.back(1);
-    depth = left.back();
-    columns = right.back(transposed || column_vector ? 1 : 0);
-    REQUIRE(left.rank() > 0 && right.rank() > 0 && depth == right.back(transposed || column_vector ? 0 : 1),
-            "cannot multiply shapes %s and %s", left.text().chars, right.text().chars);
-    const Shape left_batch = left.slice(0, max(left.rank() - 2, 0));
-    const Shape right_batch = right.slice(0, max(right.rank() - 2, 0));
-    TRY(broadcast(left_batch, right_batch, batch));
-    output = batch;
-    if (left.rank() > 1) output.push(rows);
-    if (!column_vector) output.push(columns);
-    if (right_batch.count() == 1) {
-      // One right matrix for all: the left ones are more rows of a single product.
-      rows *= batch.count();
-      batch = {};
-    }
-    left_strides = broadcast_strides(left_batch, batch.rank());
-    right_strides = broadcast_strides(right_batch, batch.rank());
-    return {};
-  }
-};
 
 class FloatProduct {
  public:
@@ -62,7 +28,8 @@ class FloatProduct {
     return op.pack_once(
         1, transposed_ ? kTransposedMatrix : kMatrix, gemm_.packed_size(depth, columns),
         [&](float* packed) {
-          pack(right->data<float>(), depth, columns, packed);
+          gemm_.pack(right->data<float>(), depth, columns, transposed_ ? 1 : columns, transposed_ ? depth : 1,
+                     packed);
           return Status();
         },
         packed_);
@@ -71,23 +38,18 @@ class FloatProduct {
   Status run(Call& call) const {
     const Tensor& left = call.in(0);
     const Tensor& right = call.in(1);
-    Layout layout;
-    TRY(layout.plan(left.shape(), packed_ != nullptr ? packed_shape_ : right.shape(), transposed_));
+    ProductLayout layout;
+    TRY(layout.plan(call.node().fusion.left_shape(left), packed_ != nullptr ? packed_shape_ : right.shape(),
+                    transposed_));
     TRY(call.allocate(0, layout.output));
-    Product whole{.rows = layout.rows,
-                  .columns = layout.columns,
-                  .depth = layout.depth,
-                  .left = left.data<float>(),
-                  .left_stride = layout.depth,
-                  .packed_right = packed_,
-                  .out = call.out().data<float>(),
-                  .out_stride = layout.columns,
-                  .epilogue = tail_.epilogue(call, layout.output)};
+    Product whole = layout.first(left.data<float>(), call.out().data<float>());
+    whole.packed_right = packed_;
+    whole.epilogue = tail_.epilogue(call, layout.output);
     whole.epilogue.bias = call.in(Fusion::kBiasInput).data<float>();
     if (packed_ != nullptr) {
       gemm_.multiply(call.workers(), whole);
-    } else if (call.out().count() > 0) {
-      TRY(multiply_batch(call, layout, whole));
+    } else {
+      TRY(multiply_batch(call, gemm_, layout, whole, right.data<float>(), transposed_));
     }
     return tail_.finish(call);
   }
@@ -114,31 +76,6 @@ class FloatProduct {
   }
 
  private:
-  void pack(const float* right, int64_t depth, int64_t columns, float* packed) const {
-    gemm_.pack(right, depth, columns, transposed_ ? 1 : columns, transposed_ ? depth : 1, packed);
-  }
-
-  // The threads share out the matrices if there are several, and the one product otherwise.
-  Status multiply_batch(Call& call, const Layout& layout, const Product& first) const {
-    const int64_t count = layout.batch.count();
-    const int64_t packed_size = gemm_.packed_size(layout.depth, layout.columns);
-    float* scratch = nullptr;
-    TRY(call.scratch(packed_size * (count > 1 ? call.workers().count() : 1), scratch));
-    call.workers().run(count, [&](int64_t index, int worker) {
-      const Shape position = position_of(index, layout.batch);
-      float* packed = scratch + worker * packed_size;
-      pack(call.in(1).data<float>() +
-               offset_of(position, layout.right_strides) * layout.depth * layout.columns,
-           layout.depth, layout.columns, packed);
-      Product product = first;
-      product.packed_right = packed;
-      product.left += offset_of(position, layout.left_strides) * layout.rows * layout.depth;
-      product.out += index * layout.rows * layout.columns;
-      gemm_.multiply(count > 1 ? Workers() : call.workers(), product);
-    });
-    return {};
-  }
-
   Gemm gemm_;
   FusedTail tail_;
   bool transposed_;
@@ -148,8 +85,8 @@ class FloatProduct {
 
 template <class T>
 Status multiply_plainly(Call& call, bool transposed) {
-  Layout layout;
-  TRY(layout.plan(call.in(0).shape(), call.in(1).shape(), transposed));
+  ProductLayout layout;
+  TRY(layout.plan(call.node().fusion.left_shape(call.in(0)), call.in(1).shape(), transposed));
   TRY(call.allocate(0, layout.output));
   if (call.out().count() == 0) return {};
   const int64_t depth = layout.depth;
@@ -199,7 +136,7 @@ bool is_column_bias(const Tensor* bias, const Shape* right, bool transposed) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(MatMul, 1, "~TT:T") {
+WHITTLE_OPERATOR(MatMul, 1, "~%TT:T") {
   return op.dispatch(kProductTypes,
                      [&]<class T>() { return bind_product<T>(op, op.node().fusion.transposed_right); });
 }
@@ -224,6 +161,7 @@ WHITTLE_OPERATOR(Gemm, 1, "~!TT|T:T") {
   Value* product = op.emit("MatMul", {left, op.input(1)});
   Node* node = product->producer;
   node->fusion.transposed_right = transposed;
+  node->fusion.new_left_axis = op.flag("transA") ? 1 : 0;
   if (alpha == 1 && beta == 1 && is_column_bias(op.constant(2), op.node().constant_shape(1), transposed)) {
     node->set_input(op.region(), Fusion::kBiasInput, op.input(2));
     return op.result(0, product);

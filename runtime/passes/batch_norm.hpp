@@ -9,7 +9,11 @@ class BatchNorm {
  public:
   // False if the node is anything else.
   bool match(const Node& node) {
-    if (!is_open(node, "BatchNormalization") || node.outputs.size() != 1) return false;
+    if (!is_open(node, "BatchNormalization")) return false;
+    // Naming another output asks for training.
+    for (size_t index = 1; index < node.outputs.size(); ++index) {
+      if (*node.outputs[index]->name != '\0') return false;
+    }
     for (size_t index = 0; index < 4; ++index) {
       const Tensor* parameter = node.constant(index + 1);
       if (parameter == nullptr || parameter->type() != DType::f32 || parameter->rank() != 1 ||

@@ -31,9 +31,9 @@ Value* transposed(Rewriter& rewriter, Value* value, const Shape& permutation, co
 // Makes `result`, which is channels last, stand for the old result of `node`.
 bool restore(Rewriter& rewriter, const Node& node, Value* old, Value* result, int rank) {
   Value* restored = transposed(rewriter, result, to_channels_first(rank), node);
-  restored->twin = result;
-  restored->twin_rank = rank;
-  old->replacement = restored;
+  restored->note.twin = result;
+  restored->note.rank = rank;
+  redirect(*old, restored);
   return true;
 }
 
@@ -51,13 +51,14 @@ bool convert_conv(Rewriter& rewriter, Node& node) {
   if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;
   const int rank = weights->rank();
   Value* input = node.input(0);
-  if (input->twin == nullptr && max((*weights)[1], node.get_int("group", 1)) >= kLeastChannelsToTranspose) {
-    input->twin = transposed(rewriter, input, to_channels_last(rank), node);
-    input->twin_rank = rank;
+  if (input->note.twin == nullptr &&
+      max((*weights)[1], node.get_int("group", 1)) >= kLeastChannelsToTranspose) {
+    input->note.twin = transposed(rewriter, input, to_channels_last(rank), node);
+    input->note.rank = rank;
   }
-  node.fusion.channels_last_input = input->twin != nullptr;
+  node.fusion.channels_last_input = input->note.twin != nullptr;
   node.fusion.channels_last_output = true;
-  if (input->twin != nullptr) node.inputs[0] = input->twin;
+  if (input->note.twin != nullptr) node.set_input(rewriter.region, 0, input->note.twin);
   return convert(rewriter, node, rank);
 }
 
@@ -65,10 +66,10 @@ bool convert_conv(Rewriter& rewriter, Node& node) {
 bool convert_quantized_conv(Rewriter& rewriter, Node& node) {
   const Shape* weights = node.constant_shape(3);
   if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;
-  Value* twin = node.input(0)->twin;
+  Value* twin = node.input(0)->note.twin;
   node.fusion.channels_last_input = twin != nullptr;
   node.fusion.channels_last_output = true;
-  if (twin != nullptr) node.inputs[0] = twin;
+  if (twin != nullptr) node.set_input(rewriter.region, 0, twin);
   return convert(rewriter, node, weights->rank());
 }
 
@@ -77,11 +78,11 @@ int common_rank(const Node& node, bool allow_constants) {
   int rank = 0;
   for (const Value* input : node.inputs) {
     if (input == nullptr) return 0;
-    if (input->twin != nullptr) rank = input->twin_rank;
+    if (input->note.twin != nullptr) rank = input->note.rank;
   }
   for (const Value* input : node.inputs) {
-    const bool fits = input->twin != nullptr
-                          ? input->twin_rank == rank
+    const bool fits = input->note.twin != nullptr
+                          ? input->note.rank == rank
                           : allow_constants && input->constant != nullptr && input->constant->rank() <= rank;
     if (!fits) return 0;
   }
@@ -89,51 +90,56 @@ int common_rank(const Node& node, bool allow_constants) {
 }
 
 bool convert_operands(Rewriter& rewriter, Node& node, int rank) {
-  for (Value*& input : node.inputs) {
-    if (input->twin != nullptr) {
-      input = input->twin;
-      continue;
+  size_t copied = 0;
+  for (const Value* input : node.inputs) copied += input->note.twin == nullptr ? input->constant->bytes() : 0;
+  if (!rewriter.afford(copied)) return false;
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    Value* input = node.inputs[index];
+    Value* twin = input->note.twin;
+    if (twin == nullptr) {
+      if (!rewriter.check(input->fetch())) return false;
+      const Tensor& constant = *input->constant;
+      Shape shape = Shape::filled(rank - constant.rank(), 1);
+      shape.append(constant.shape());
+      twin = rewriter.make_constant(permuted(shape, to_channels_last(rank)));
+      if (twin == nullptr) return false;
+      transpose(Workers(), sizeof(float), shape, to_channels_last(rank), constant.data(),
+                twin->constant->data());
     }
-    if (!rewriter.check(input->fetch())) return false;
-    const Tensor& constant = *input->constant;
-    Shape shape = Shape::filled(rank - constant.rank(), 1);
-    shape.append(constant.shape());
-    input = rewriter.make_constant(permuted(shape, to_channels_last(rank)));
-    if (input == nullptr) return false;
-    transpose(Workers(), sizeof(float), shape, to_channels_last(rank), constant.data(),
-              input->constant->data());
+    node.set_input(rewriter.region, index, twin);
   }
   return convert(rewriter, node, rank);
 }
 
 bool convert_concat(Rewriter& rewriter, Node& node) {
   const int rank = common_rank(node, false);
-  const Attribute* attribute = node.attribute("axis", Attribute::Kind::ints);
+  Attribute* attribute = node.attribute("axis", Attribute::Kind::ints);
   if (rank == 0 || attribute == nullptr || attribute->count != 1) return false;
-  int64_t& axis = *static_cast<int64_t*>(attribute->data);
-  if (axis < -rank || axis >= rank) return false;
-  axis = to_channels_first(rank)[static_cast<int>((axis + rank) % rank)];
-  return convert_operands(rewriter, node, rank);
+  const int64_t axis = *static_cast<const int64_t*>(attribute->data);
+  if (axis < -rank || axis >= rank || !convert_operands(rewriter, node, rank)) return false;
+  attribute->data =
+      rewriter.region.make<int64_t>(to_channels_first(rank)[static_cast<int>((axis + rank) % rank)]);
+  return true;
 }
 
 // A mean over all spatial axes that keeps them, as torch's newer exporter writes GlobalAveragePool.
 bool convert_mean(Rewriter& rewriter, Node& node, int rank) {
   uint32_t axes = 0;
-  resolve_axes(node.constant(1) != nullptr ? node.constant(1)->ints() : node.get_ints("axes"), rank, axes)
-      .discard();
-  static_cast<void>(node.get_int("noop_with_empty_axes", 0));
-  if (axes != (1U << rank) - 4 || node.get_int("keepdims", 1) != 1 || !fully_read(node) ||
-      !Rewriter::can_emit("GlobalAveragePool")) {
-    return false;
-  }
-  Node& pool = rewriter.make("GlobalAveragePool", {node.input(0)->twin}, node);
+  const Ints listed = reduced_axes(node);
+  if (listed.size() > kMaxRank) return false;
+  const Status status = resolve_axes(listed, rank, axes);
+  status.discard();
+  if (!status.ok() || axes != (1U << rank) - 4 || !Rewriter::can_emit("GlobalAveragePool")) return false;
+  Node& pool = rewriter.make("GlobalAveragePool", {node.input(0)->note.twin}, node);
   pool.fusion.channels_last_input = true;
   return restore(rewriter, node, node.outputs[0], rewriter.add(pool), rank);
 }
 
 bool convert_batch_norm(Rewriter& rewriter, Node& node, int rank) {
   BatchNorm norm;
-  if (!norm.match(node) || !Rewriter::can_emit("Mul") || !Rewriter::can_emit("Add")) return false;
+  if (!norm.match(node) || !rewriter.afford(6 * norm.channels() * sizeof(float)) ||
+      !Rewriter::can_emit("Mul") || !Rewriter::can_emit("Add"))
+    return false;
   Value* scale = rewriter.make_constant({norm.channels()});
   Value* shift = rewriter.make_constant({norm.channels()});
   if (scale == nullptr || shift == nullptr) return false;
@@ -141,7 +147,7 @@ bool convert_batch_norm(Rewriter& rewriter, Node& node, int rank) {
     scale->constant->data<float>()[channel] = norm.scale(channel);
     shift->constant->data<float>()[channel] = norm.shift(channel);
   }
-  Value* scaled = rewriter.add(rewriter.make("Mul", {node.input(0)->twin, scale}, node));
+  Value* scaled = rewriter.add(rewriter.make("Mul", {node.input(0)->note.twin, scale}, node));
   return restore(rewriter, node, node.outputs[0], rewriter.add(rewriter.make("Add", {scaled, shift}, node)),
                  rank);
 }
@@ -158,8 +164,8 @@ bool channels_last(Rewriter& rewriter, Node& node) {
   }
 
   const Value* input = node.input(0);
-  if (input == nullptr || input->twin == nullptr || node.outputs.size() != 1) return false;
-  const int rank = input->twin_rank;
+  if (input == nullptr || input->note.twin == nullptr || node.outputs.size() != 1) return false;
+  const int rank = input->note.rank;
   if (is_open(node, "ReduceMean")) return convert_mean(rewriter, node, rank);
   if (is_open(node, "BatchNormalization")) return convert_batch_norm(rewriter, node, rank);
   if (is_one_of(node, "MaxPool\0AveragePool\0GlobalAveragePool\0GlobalMaxPool\0")) {
@@ -170,7 +176,7 @@ bool channels_last(Rewriter& rewriter, Node& node) {
                  "Relu\0Clip\0Sigmoid\0Tanh\0Gelu\0Swish\0HardSwish\0HardSigmoid\0LeakyRelu\0Elu\0Mish\0")) {
     return false;
   }
-  node.inputs[0] = input->twin;
+  node.set_input(rewriter.region, 0, input->note.twin);
   return convert(rewriter, node, rank);
 }
 

@@ -1,14 +1,61 @@
-// Runs a node whose inputs are all constants, once, at load.
+// Runs a node whose inputs are all constants, once, at load, as far as the load's budget goes.
 #include "ops/framework/call.hpp"
 #include "passes/rewriter.hpp"
 
 namespace whittle {
+namespace {
+
+// More than any budget, and small enough to be added to.
+constexpr double kUnknownWork = 0x1p60;
+
+// Loops over the other axes of an empty tensor take time too.
+double extent_of(const Tensor& tensor) {
+  double extent = 1;
+  for (const int64_t dim : tensor.shape()) extent *= static_cast<double>(max(dim, 1));
+  return extent;
+}
+
+// What the node costs beyond the bytes that it allocates, which are counted as it runs.
+double work_of(const Node& node) {
+  double bytes = 0;
+  double pairings = 1;
+  for (const Value* input : node.inputs) {
+    if (input == nullptr) continue;
+    bytes += extent_of(*input->constant) * static_cast<double>(size_of(input->type.element));
+    pairings *= extent_of(*input->constant);
+  }
+  if (!node.costly) return bytes;
+  // A product multiplies only the elements of equal depth, several in the time that moving a byte takes.
+  if (node.is("MatMul"))
+    return bytes + pairings / 4 / static_cast<double>(max(node.constant_shape(0)->back(), 1));
+  return node.is("Einsum") ? bytes + pairings : kUnknownWork;
+}
+
+// False if the node has to wait for the run, or if the load has failed.
+bool run_once(Rewriter& rewriter, const Node& node, Run& run, Tensor* outputs) {
+  Heap& heap = rewriter.region.heap();
+  int64_t& work = rewriter.loader.budget.work;
+  int64_t allowance = work;
+  heap.allowance = &allowance;
+  const Status status = run_node(node, run, outputs);
+  heap.allowance = nullptr;
+  if (allowance >= 0) work = allowance;
+  // Going on without memory would make another graph, which a package may lack the gates for.
+  if (status.ok() || (allowance >= 0 && status.error()->code == Code::out_of_memory))
+    return rewriter.check(status);
+  // The node may be in a branch that no run takes.
+  status.discard();
+  return false;
+}
+
+}  // namespace
 
 bool fold_constants(Rewriter& rewriter, Node& node) {
   if (node.impure) return false;
   for (const Value* input : node.inputs) {
     if (input != nullptr && input->constant == nullptr) return false;
   }
+  if (!rewriter.afford(static_cast<size_t>(min(work_of(node), kUnknownWork)))) return false;
   Run run{rewriter.graph.model->memory(), rewriter.region, Workers()};
   Tensor slots;
   if (!rewriter.check(node.blame(rewriter.loader.prepare(rewriter.graph, node))) || node.refused ||
@@ -17,13 +64,18 @@ bool fold_constants(Rewriter& rewriter, Node& node) {
     return false;
   }
   for (uint32_t index = 0; index < node.outputs.size(); ++index) node.outputs[index]->slot = index;
-  if (const Status status = run_node(node, run, slots.data<Tensor>()); !status.ok()) {
-    // The node may be in a branch that no run takes.
-    status.discard();
-    return false;
+  if (!run_once(rewriter, node, run, slots.data<Tensor>())) return false;
+  for (Value* output : node.outputs) {
+    const Tensor& result = slots.items()[output->slot];
+    if (result.count() == 0) rewriter.loader.budget.work -= static_cast<int64_t>(extent_of(result));
+    rewriter.graph.set_constant(*output, result);
   }
-  for (Value* output : node.outputs) rewriter.graph.set_constant(*output, slots.items()[output->slot]);
-  for (Value* input : node.inputs) drop_use(input);
+  // At once, so that a model's weights are not held both before and after a Cast.
+  const List<Value*> inputs = node.inputs;
+  node.retire();
+  for (const Value* input : inputs) {
+    if (input != nullptr) input->free_if_unused();
+  }
   return true;
 }
 

@@ -12,6 +12,23 @@ bool follows_channels(const Tensor& constant, int rank, int64_t channels) {
                                                                constant.shape().back(rank - 2) == channels));
 }
 
+// Whether the weights and bias stay finite when each channel is scaled. Infinite terms of both signs would
+// sum to NaN, where the scaled sum is a number or an infinity.
+bool stays_finite(const Node& conv, int64_t channels, int64_t filter_size,
+                  FunctionRef<float(int64_t)> scale_of) {
+  const float* weights = conv.constant(1)->data<float>();
+  const float* bias = conv.input(2) != nullptr ? conv.constant(2)->data<float>() : nullptr;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const float scale = __builtin_fabsf(scale_of(channel));
+    if (scale <= 1) continue;
+    float largest = bias != nullptr ? __builtin_fabsf(bias[channel]) : 0;
+    for (const float weight : Span(weights + channel * filter_size, filter_size))
+      largest = max(largest, __builtin_fabsf(weight));
+    if (!__builtin_isfinite(largest * scale)) return false;
+  }
+  return true;
+}
+
 // The data of a constant input, which from now on only this node has. Null if memory ran out.
 float* own_input(Rewriter& rewriter, Node& node, size_t index) {
   if (!rewriter.check(node.input(index)->fetch())) return nullptr;
@@ -43,6 +60,20 @@ bool fold_into_conv(Rewriter& rewriter, Node& node) {
                  : operand == nullptr || !follows_channels(*operand, shape.rank(), channels))
     return false;
 
+  if (channels == 0 || !rewriter.afford(shape.count() * sizeof(float) + channels * sizeof(float)) ||
+      !rewriter.check(conv->input(1)->fetch())) {
+    return false;
+  }
+
+  const auto given = [&](int64_t channel) {
+    return operand->data<float>()[operand->count() == 1 ? 0 : channel];
+  };
+  const auto scale_of = [&](int64_t channel) {
+    return normalizes ? norm.scale(channel) : multiplies ? given(channel) : 1;
+  };
+  const int64_t filter_size = shape.count(1);
+  if (!stays_finite(*conv, channels, filter_size, scale_of)) return false;
+
   if (conv->input(2) == nullptr) {
     Value* zeros = rewriter.make_constant({channels});
     if (zeros == nullptr) return false;
@@ -52,11 +83,11 @@ bool fold_into_conv(Rewriter& rewriter, Node& node) {
   float* weights = own_input(rewriter, *conv, 1);
   float* bias = own_input(rewriter, *conv, 2);
   if (weights == nullptr || bias == nullptr) return false;
-  const int64_t filter_size = shape.count(1);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    const float given = normalizes ? 0 : operand->data<float>()[operand->count() == 1 ? 0 : channel];
-    const float scale = normalizes ? norm.scale(channel) : multiplies ? given : 1;
-    bias[channel] = bias[channel] * scale + (normalizes ? norm.shift(channel) : multiplies ? 0 : given);
+    const float scale = scale_of(channel);
+    bias[channel] = bias[channel] * scale + (normalizes   ? norm.shift(channel)
+                                             : multiplies ? 0
+                                                          : given(channel));
     for (float& weight : Span(weights + channel * filter_size, filter_size)) weight *= scale;
   }
   return Rewriter::replace(node, result);

@@ -11,6 +11,11 @@ bool fuse_activation(Rewriter& rewriter, Node& node) {
   if (is_plain(node, "Relu")) {
     fusion.low = 0;
   } else if (is_open(node, "Clip")) {
+    if (node.opset >= 6) {
+      // A missing bound is the largest finite number.
+      fusion.high = __FLT_MAX__;
+      fusion.low = -fusion.high;
+    }
     if (node.opset < 11) {
       fusion.low = node.get_float("min", fusion.low);
       fusion.high = node.get_float("max", fusion.high);

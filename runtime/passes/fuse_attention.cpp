@@ -7,21 +7,23 @@ namespace {
 
 constexpr const char* kFused = "FusedAttention";
 
-// A rank that the value is sure to have at least.
-size_t least_rank(const Value* value, int depth = 4) {
-  if (value->constant != nullptr) return value->constant->rank();
-  const Node* node = value->producer;
-  if (node == nullptr || depth == 0) return 0;
-  if (node->is("Transpose")) return node->get_ints("perm").size();
-  if (node->is("Reshape") && node->input(1) != nullptr) {
-    if (node->constant(1) != nullptr) return node->constant(1)->count();
+// The rank that the value probably has, or 0. Shapes belong to a run, so this only tells whether fusing is
+// likely to pay. The fused kernel is right for any rank.
+int likely_rank(const Value* value) {
+  return value->constant != nullptr ? value->constant->rank() : value->note.rank;
+}
+
+int likely_rank_of_result(const Node& node) {
+  if (node.is("Transpose")) return static_cast<int>(node.get_ints("perm").size());
+  if (node.is("Reshape") && node.input(1) != nullptr) {
+    if (const Shape* shape = node.constant_shape(1)) return static_cast<int>(min(shape->count(), kMaxRank));
     // Exporters build a shape from one piece for each dimension.
-    const Node* pieces = node->input(1)->producer;
-    return pieces != nullptr && pieces->is("Concat") ? pieces->inputs.size() : 0;
+    const Node* pieces = node.input(1)->producer;
+    return pieces != nullptr && pieces->is("Concat") ? static_cast<int>(pieces->inputs.size()) : 0;
   }
-  size_t rank = 0;
-  if (node->is("Concat") || node->is("Add") || node->is("Mul") || node->is("Div")) {
-    for (const Value* input : node->inputs) rank = max(rank, least_rank(input, depth - 1));
+  int rank = 0;
+  if (node.is("Concat") || node.is("Add") || node.is("Mul") || node.is("Div")) {
+    for (const Value* input : node.inputs) rank = max(rank, input != nullptr ? likely_rank(input) : 0);
   }
   return rank;
 }
@@ -29,13 +31,15 @@ size_t least_rank(const Value* value, int depth = 4) {
 // Takes a scalar factor or divisor off a value that nothing else uses.
 Value* unscaled(Value* value, float& scale) {
   float scalar = 1;
+  scale = 1;
   if (value->uses != 1) return value;
   if (Value* rest = without_scalar(value, "Mul", scalar)) {
-    scale *= scalar;
+    scale = scalar;
     return rest;
   }
-  if (Value* rest = without_scalar(value, "Div", scalar)) {
-    scale /= scalar;
+  // The reciprocal of a tiny or huge divisor overflows or loses its digits.
+  if (Value* rest = without_scalar(value, "Div", scalar); rest != nullptr && __builtin_isnormal(1 / scalar)) {
+    scale = 1 / scalar;
     return rest;
   }
   return value;
@@ -45,10 +49,10 @@ Value* unscaled(Value* value, float& scale) {
 Ints permutation_of(const Node* node) {
   if (node == nullptr || !is_open(*node, "Transpose")) return {};
   const Ints axes = node->get_ints("perm");
+  if (axes.size() > kMaxRank) return {};
   uint64_t seen = 0;
   for (const int64_t axis : axes) seen |= axis >= 0 && axis < kMaxRank ? uint64_t{1} << axis : 0;
-  return axes.size() <= kMaxRank && seen + 1 == uint64_t{1} << axes.size() && fully_read(*node) ? axes
-                                                                                                : Ints();
+  return seen + 1 == uint64_t{1} << axes.size() && fully_read(*node) ? axes : Ints();
 }
 
 bool keeps_last_axis(Ints axes) {
@@ -58,24 +62,24 @@ bool keeps_last_axis(Ints axes) {
 // torch guards rows that are masked whole with Where(IsNaN(p), 0, p). Gives p.
 Value* without_nan_guard(const Value* value) {
   const Node* where = value->uses == 1 ? value->producer : nullptr;
-  if (where == nullptr || !where->is("Where") || !where->attributes.empty()) return nullptr;
+  if (where == nullptr || !where->is("Where") || where->refused || !where->attributes.empty()) return nullptr;
   const Node* test = plain_producer(where->input(0), "IsNaN");
   float fill = 1;
   const bool guards = test != nullptr && test->input(0) == where->input(2) && where->input(2)->uses == 2 &&
-                      where->constant_float(1, fill) && fill == 0 && where->constant(1)->rank() <= 2;
+                      where->constant_float(1, fill) && fill == 0 && where->constant(1)->rank() <= 1;
   return guards ? where->input(2) : nullptr;
 }
 
 bool is_plain_product(const Node* node) {
   return node != nullptr && is_plain(*node, "MatMul") && node->inputs.size() == 2 &&
-         !node->fusion.transposed_right && node->constant_shape(1) == nullptr;
+         node->fusion.new_left_axis < 0 && !node->fusion.transposed_right &&
+         node->constant_shape(1) == nullptr;
 }
 
 // The product of the queries and keys behind `scores`, with the mask if there is one.
 const Node* find_scores(Value* scores, float& scale, Value*& mask) {
   const Node* sum = scores->uses == 1 ? plain_producer(scores, "Add") : nullptr;
   for (size_t side = 0; side < (sum != nullptr ? 2 : 1); ++side) {
-    scale = 1;
     mask = sum != nullptr ? sum->input(1 - side) : nullptr;
     const Node* product =
         sole_producer(unscaled(sum != nullptr ? sum->input(side) : scores, scale), "MatMul");
@@ -85,7 +89,7 @@ const Node* find_scores(Value* scores, float& scale, Value*& mask) {
 }
 
 // A Transpose of the fused node's result.
-bool absorb_output_transpose(Rewriter& rewriter, const Node& node) {
+bool absorb_output_transpose(Rewriter& rewriter, Node& node) {
   Node* fused = node.input(0)->uses == 1 ? node.input(0)->producer : nullptr;
   if (fused == nullptr || fused->domain != Domain::internal || !same(fused->op, kFused) ||
       !fused->get_ints("output").empty()) {
@@ -94,12 +98,14 @@ bool absorb_output_transpose(Rewriter& rewriter, const Node& node) {
   const Ints axes = permutation_of(&node);
   if (!keeps_last_axis(axes)) return false;
   fused->set_ints(rewriter.region, "output", axes);
+  node.input(0)->note.rank = static_cast<int>(axes.size());
   return Rewriter::replace(node, node.input(0));
 }
 
 }  // namespace
 
 bool fuse_attention(Rewriter& rewriter, Node& node) {
+  if (node.output(0) != nullptr) node.outputs[0]->note.rank = likely_rank_of_result(node);
   if (is_open(node, "Transpose")) return absorb_output_transpose(rewriter, node);
   if (!is_plain_product(&node)) return false;
   const Value* guarded = without_nan_guard(node.input(0));
@@ -110,20 +116,27 @@ bool fuse_attention(Rewriter& rewriter, Node& node) {
   const Node* scores = find_scores(softmax->input(0), scale, mask);
   if (scores == nullptr) return false;
 
-  Value* operands[] = {unscaled(scores->input(0), scale), unscaled(scores->input(1), scale), node.input(1),
-                       mask};
-  const size_t query_rank = least_rank(operands[0]);
-  const size_t key_rank = least_rank(operands[1]);
+  // Each scale is applied where the graph has it, since a product may be finite only once it is scaled.
+  float query_scale = 1;
+  float key_scale = 1;
+  Value* operands[] = {unscaled(scores->input(0), query_scale), unscaled(scores->input(1), key_scale),
+                       node.input(1), mask};
+  const int query_rank = likely_rank(operands[0]);
+  const int key_rank = likely_rank(operands[1]);
   const int64_t axis = softmax->get_int("axis", softmax->opset < 13 ? 1 : -1);
-  if (min(min(query_rank, key_rank), least_rank(operands[2])) < 2 || !fully_read(*softmax) ||
-      (axis != -1 && axis + 1 != static_cast<int64_t>(max(query_rank, key_rank))) ||
+  if (min(min(query_rank, key_rank), likely_rank(operands[2])) < 2 || !fully_read(*softmax) ||
+      (axis != -1 && axis != max(query_rank, key_rank) - 1) ||
       !Rewriter::can_emit(kFused, Domain::internal)) {
     return false;
   }
 
-  Node& fused = rewriter.make(kFused, {}, node).set_float(rewriter.region, "scale", scale);
+  Node& fused = rewriter.make(kFused, {}, node);
   fused.domain = Domain::internal;
-  fused.set_ints(rewriter.region, "axis", {axis})
+  fused.set_float(rewriter.region, "scale", scale)
+      .set_float(rewriter.region, "query_scale", query_scale)
+      .set_float(rewriter.region, "key_scale", key_scale)
+      .set_ints(rewriter.region, "axis", {axis})
+      .set_ints(rewriter.region, "flattens", {softmax->opset < 13 ? 1 : 0})
       .set_ints(rewriter.region, "zero_nan", {guarded != nullptr ? 1 : 0});
   for (size_t index = 0; index < 3; ++index) {
     const Ints axes = permutation_of(operands[index]->producer);

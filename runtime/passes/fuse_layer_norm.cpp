@@ -9,11 +9,8 @@ namespace {
 Value* without_mean(const Value* value) {
   const Node* node = value != nullptr ? value->producer : nullptr;
   if (node == nullptr || !is_open(*node, "ReduceMean")) return nullptr;
-  const Ints axes = node->constant(1) != nullptr ? node->constant(1)->ints() : node->get_ints("axes");
-  static_cast<void>(node->get_int("noop_with_empty_axes", 0));
-  return axes.size() == 1 && axes[0] == -1 && node->get_int("keepdims", 1) == 1 && fully_read(*node)
-             ? node->input(0)
-             : nullptr;
+  const Ints axes = reduced_axes(*node);
+  return axes.size() == 1 && axes[0] == -1 ? node->input(0) : nullptr;
 }
 
 // Splits a binary node's operands into a constant vector and the other one, which it returns.
@@ -47,6 +44,7 @@ bool fuse_layer_norm(Rewriter& rewriter, Node& node) {
     return false;
   if (!Rewriter::can_emit("LayerNormalization")) return false;
   Node& fused = rewriter.make("LayerNormalization", {subtract->input(0), scale, bias}, node);
+  fused.fusion.widens = true;
   return Rewriter::replace(node, rewriter.add(fused.set_float(rewriter.region, "epsilon", epsilon)));
 }
 

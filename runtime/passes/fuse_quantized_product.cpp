@@ -43,6 +43,29 @@ bool is_summable(const Node* bias, const Node& x, const Node& w) {
   return true;
 }
 
+// Whether a convolution's sums fit in 32 bits for any input, as the floats that they stand for do.
+bool sums_fit(const Node& w, const Node* bias) {
+  // Weights from training with quantization are quantized in the graph.
+  const Node* quantizer = w.input(0)->producer;
+  const Shape* shape =
+      (quantizer != nullptr && quantizer->is("QuantizeLinear") ? quantizer : &w)->constant_shape(0);
+  if (shape == nullptr || shape->rank() < 2) return false;
+  const int64_t room = INT32_MAX - min(shape->count(1), kMostByteDepth + 1) * kLargestByteProduct;
+  bool fit = room >= 0;
+  for (int64_t index = 0; bias != nullptr && index < bias->constant(0)->count(); ++index)
+    fit &= bias->constant(0)->index(index) <= room && bias->constant(0)->index(index) >= -room;
+  return fit;
+}
+
+// Whether the scales, which the fused kernel multiplies into one factor, are far from overflowing there.
+bool has_moderate_scales(const Node& node, bool divides) {
+  constexpr float kLargest = 0x1p40F;
+  bool moderate = true;
+  for (const float scale : Span(node.constant(1)->data<float>(), node.constant(1)->count()))
+    moderate &= __builtin_fabsf(scale) <= kLargest && (!divides || __builtin_fabsf(scale) >= 1 / kLargest);
+  return moderate;
+}
+
 // A DequantizeLinear's or QuantizeLinear's zero point, which the fused operators do not let go unsaid.
 Value* zero_point(Rewriter& rewriter, const Node& node, DType type) {
   static constexpr uint8_t kZero = 0;
@@ -75,9 +98,14 @@ bool fuse_quantized_product(Rewriter& rewriter, Node& node) {
   }
   const Node* quantized_bias = bias != nullptr ? dequantizer(bias, 0) : nullptr;
   const DType types[] = {x->input(0)->type.element, w->input(0)->type.element, node.outputs[0]->type.element};
+  // The checks read a few numbers for each filter.
+  const Shape* bias_shape = quantized_bias != nullptr ? quantized_bias->constant_shape(0) : nullptr;
+  const int64_t filters = max(w->constant(1)->count(), bias_shape != nullptr ? bias_shape->count() : 0);
   if (!is_byte(types[0]) || !is_byte(types[1]) || !is_byte(types[2]) ||
+      !rewriter.afford(4 * filters * sizeof(float)) ||
       (bias != nullptr && !(convolves && is_summable(quantized_bias, *x, *w))) ||
-      !Rewriter::can_emit(fused_op)) {
+      (convolves && !sums_fit(*w, quantized_bias)) || !has_moderate_scales(*x, false) ||
+      !has_moderate_scales(*w, false) || !has_moderate_scales(node, true) || !Rewriter::can_emit(fused_op)) {
     return false;
   }
 
@@ -88,6 +116,8 @@ bool fuse_quantized_product(Rewriter& rewriter, Node& node) {
                     *product);
   if (bias != nullptr) fused.set_input(rewriter.region, fused.inputs.size(), quantized_bias->input(0));
   fused.attributes = product->attributes;
+  fused.fusion.new_left_axis = product->fusion.new_left_axis;
+  fused.fusion.real_sums = true;
   return Rewriter::replace(node, rewriter.add(fused));
 }
 

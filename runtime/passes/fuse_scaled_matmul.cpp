@@ -34,11 +34,11 @@ const Node* sole_maker(const Value* value, const char* op) {
              : nullptr;
 }
 
-bool absorb_scales(Rewriter& rewriter, const Node& node, const Value* sums, Value* scales) {
+bool absorb_scales(Rewriter& rewriter, Node& node, const Value* sums, Value* scales) {
   const Node* cast = sole_maker(sums, "Cast");
   const Node* product = cast != nullptr ? sole_maker(cast->input(0), "MatMulInteger") : nullptr;
-  if (product == nullptr || !product->attributes.empty() || product->input(kWeights)->constant == nullptr ||
-      product->input(kWeights)->constant->rank() != 2 || !scales_columns(scales, *product) ||
+  if (product == nullptr || !product->attributes.empty() || product->constant_shape(kWeights) == nullptr ||
+      product->constant_shape(kWeights)->rank() != 2 || !scales_columns(scales, *product) ||
       !Rewriter::can_emit(kFused, Domain::internal)) {
     return false;
   }
@@ -48,7 +48,7 @@ bool absorb_scales(Rewriter& rewriter, const Node& node, const Value* sums, Valu
   return Rewriter::replace(node, rewriter.add(fused));
 }
 
-bool absorb_bias(Rewriter& rewriter, const Node& node, Value* result, Value* bias) {
+bool absorb_bias(Rewriter& rewriter, Node& node, Value* result, Value* bias) {
   Node* fused = result->uses == 1 ? result->producer : nullptr;
   if (fused == nullptr || fused->domain != Domain::internal || !same(fused->op, kFused) ||
       fused->input(kBias) != nullptr || !is_per_column(bias, *fused)) {

@@ -37,18 +37,25 @@ Status run_pass(Loader& loader, Graph& graph, cc::Entry<Pass> pass) {
   if (pass.function == nullptr) return {};
   Rewriter rewriter(loader, graph);
   bool changed = false;
+  for (const Node* node : graph.nodes) {
+    for (const List<Value*>& operands : {node->inputs, node->outputs}) {
+      for (Value* value : operands) {
+        if (value != nullptr) value->note = {};
+      }
+    }
+  }
   // New nodes go to the end of the graph's list, and sorting puts them in place.
   for (Node* node : List<Node*>(graph.nodes)) {
     for (Value*& input : node->inputs) input = current(input);
     if (!node->refused) changed |= pass.function(rewriter, *node);
     TRY(rewriter.status());
   }
-  if (changed) {
-    // Only now is the gate recorded.
-    static_cast<void>(pass.find());
-    TRY(graph.sort());
-    graph.link();
-  }
+  if (!changed) return {};
+  // Only now is the gate recorded.
+  static_cast<void>(pass.find());
+  TRY(Loader::check_counts(graph));
+  TRY(graph.sort());
+  graph.link();
   return {};
 }
 

@@ -14,9 +14,9 @@ Value* Rewriter::add(Node& node) {
   return current(node.outputs[0]);
 }
 
-bool Rewriter::replace(const Node& node, Value* value) {
-  node.outputs[0]->replacement = value;
-  value->uses = node.outputs[0]->uses;
+bool Rewriter::replace(Node& node, Value* value) {
+  redirect(*node.outputs[0], value);
+  node.retire();
   return true;
 }
 
@@ -49,6 +49,14 @@ bool fully_read(const Node& node) {
   return read;
 }
 
+Ints reduced_axes(const Node& node) {
+  const Ints axes = node.input(1) == nullptr      ? node.get_ints("axes")
+                    : node.constant(1) != nullptr ? node.constant(1)->ints()
+                                                  : Ints();
+  static_cast<void>(node.get_int("noop_with_empty_axes", 0));
+  return node.get_int("keepdims", 1) == 1 && fully_read(node) ? axes : Ints();
+}
+
 Node* plain_producer(const Value* value, const char* op) {
   return value != nullptr && value->producer != nullptr && is_plain(*value->producer, op) ? value->producer
                                                                                           : nullptr;
@@ -74,7 +82,9 @@ Value* without_scalar(const Value* value, const char* op, float& scalar) {
 Value* without_constant(const Value* value, const char* op, float expected) {
   float scalar = 0;
   Value* rest = without_scalar(value, op, scalar);
-  return __builtin_fabsf(scalar - expected) <= 1e-6F * expected ? rest : nullptr;
+  // A negative number to a power that is nearly whole is NaN.
+  const float tolerance = same(op, "Pow") ? 0 : 1e-6F * expected;
+  return __builtin_fabsf(scalar - expected) <= tolerance ? rest : nullptr;
 }
 
 Value* other_operand(const Node* node, const Value* known) {

@@ -20,9 +20,12 @@ class Rewriter {
   }
   // Returns the node's result.
   Value* add(Node& node);
-  // Makes `value` the result of `node` for all its users. Returns true, as a pass does that changed
-  // something.
-  static bool replace(const Node& node, Value* value);
+  // Makes `value` the result of `node` for all its users, and retires the node. Returns true, as a pass does
+  // that changed something.
+  static bool replace(Node& node, Value* value);
+  // Asks the load's budget for reading or writing this many bytes of constants. If it is spent, the pass
+  // should leave the node alone.
+  bool afford(size_t bytes) const { return loader.budget.afford(static_cast<int64_t>(bytes)); }
   // An uninitialized f32 constant, or null if memory ran out.
   Value* make_constant(const Shape& shape);
   // Keeps the first error, which fails the load. True if `status` is none.
@@ -43,6 +46,9 @@ bool is_open(const Node& node, const char* op);
 bool is_plain(const Node& node, const char* op);
 // Whether every attribute has been read, so that dropping the node hides nothing.
 bool fully_read(const Node& node);
+
+// The axes of a reduction that keeps them, if they are known at load. Otherwise empty.
+Ints reduced_axes(const Node& node);
 
 // These take and give null for "no match", so that they chain.
 

@@ -1,34 +1,36 @@
 // MatMul(x, Transpose(constant)) packs the constant as it is, without a transposed copy. A language model
 // looks its tokens up in the same table, so its Gather reads the packed form too and the table is held once.
+//
+// A table's note has a rank once a product packs it. Until then its twin is the result of the latest Gather
+// from it, whose twin is that of the Gather before, and so on.
 #include "passes/rewriter.hpp"
 
 namespace whittle {
 namespace {
 
-bool absorb_transpose(Node& product) {
+bool is_matrix(const Shape* shape) { return shape != nullptr && shape->rank() == 2; }
+
+bool absorb_transpose(Rewriter& rewriter, Node& product) {
   const Node* transpose = sole_producer(product.input(1), "Transpose");
-  if (transpose == nullptr || transpose->constant_shape(0) == nullptr ||
-      transpose->constant_shape(0)->rank() != 2)
-    return false;
+  if (transpose == nullptr || !is_matrix(transpose->constant_shape(0))) return false;
   const Ints axes = transpose->get_ints("perm");
-  if ((!axes.empty() && Shape(axes) != Shape{1, 0}) || !fully_read(*transpose)) return false;
+  if ((!axes.empty() && (axes.size() != 2 || axes[0] != 1 || axes[1] != 0)) || !fully_read(*transpose))
+    return false;
   product.fusion.transposed_right = !product.fusion.transposed_right;
-  // The Transpose's use of the constant passes to the product.
-  product.inputs[1] = transpose->input(0);
+  product.set_input(rewriter.region, 1, transpose->input(0));
   return true;
 }
 
-bool gather_from_packed(Rewriter& rewriter, Value* table) {
+// Converts the Gathers that wait for the table, if a product packs it.
+bool gather_from_packed(Rewriter& rewriter, Value& table) {
   bool changed = false;
-  for (const Node* node : List<Node*>(rewriter.graph.nodes)) {
-    if (node->input(0) != table || !is_open(*node, "Gather") || node->outputs[0]->replacement != nullptr ||
-        node->get_int("axis", 0) != 0 || !fully_read(*node) ||
-        !Rewriter::can_emit("PackedGather", Domain::internal)) {
-      continue;
-    }
-    Node& gather = rewriter.make("PackedGather", {node->input(1), table}, *node);
+  while (table.note.rank != 0 && table.note.twin != nullptr &&
+         Rewriter::can_emit("PackedGather", Domain::internal)) {
+    Node& node = *table.note.twin->producer;
+    table.note.twin = table.note.twin->note.twin;
+    Node& gather = rewriter.make("PackedGather", {node.input(1), &table}, node);
     gather.domain = Domain::internal;
-    changed = Rewriter::replace(*node, rewriter.add(gather));
+    changed = Rewriter::replace(node, rewriter.add(gather));
   }
   return changed;
 }
@@ -36,12 +38,18 @@ bool gather_from_packed(Rewriter& rewriter, Value* table) {
 }  // namespace
 
 bool share_transposed(Rewriter& rewriter, Node& node) {
+  if (is_open(node, "Gather") && is_matrix(node.constant_shape(0)) && node.get_int("axis", 0) == 0 &&
+      fully_read(node)) {
+    Value& table = *node.input(0);
+    node.outputs[0]->note.twin = table.note.twin;
+    table.note.twin = node.outputs[0];
+    return gather_from_packed(rewriter, table);
+  }
   if (!is_plain(node, "MatMul")) return false;
-  const bool absorbed = absorb_transpose(node);
-  const Shape* table = node.constant_shape(1);
-  const bool shared =
-      node.fusion.transposed_right && table != nullptr && table->rank() == 2 && node.input(1)->uses > 1;
-  return (shared && gather_from_packed(rewriter, node.input(1))) || absorbed;
+  const bool absorbed = absorb_transpose(rewriter, node);
+  if (!node.fusion.transposed_right || !is_matrix(node.constant_shape(1))) return absorbed;
+  node.input(1)->note.rank = 2;
+  return gather_from_packed(rewriter, *node.input(1)) || absorbed;
 }
 
 }  // namespace whittle

@@ -11,6 +11,7 @@ Status compile_graph(Loader& loader, Graph& graph) {
   TRY(loader.lower(graph));
   if (loader.options.optimize) TRY(run_passes(loader, graph));
   for (Node* node : graph.nodes) TRY(node->blame(loader.prepare(graph, *node)));
+  TRY(Loader::check_counts(graph));
   for (const Port& port : graph.outputs) TRY(port.value->fetch());
   plan_slots(graph);
   return {};

@@ -2,31 +2,10 @@
 
 import numpy as np
 import pytest
-from onnx import parser
 
-from operators.harness import assert_same, graph, onnxruntime, random, run
+from operators.harness import assert_same, onnxruntime, random, run
+from runtime.models import model
 
-
-def model(body, feeds, weights=None, opset=18, outputs="y"):
-    """`body` is in ONNX's text syntax. Feeds and weights are arrays, or shapes to fill with seeded values."""
-    rng = np.random.default_rng(0)
-
-    def arrays(values, scale):
-        return {
-            name: random(rng, value, low=-scale, high=scale)
-            if isinstance(value, tuple)
-            else np.asarray(value)
-            for name, value in values.items()
-        }
-
-    nodes = parser.parse_graph(f"g () => () {{ {body} }}").node
-    scalars = {name: np.float32(value) for name, value in SCALARS.items() if name in body}
-    initializers = arrays(scalars | (weights or {}), 0.3)
-    return graph(nodes, arrays(feeds, 2), outputs.split(), opset=opset, initializers=initializers)
-
-
-SCALARS = {"zero": 0, "half": 0.5, "one": 1, "two": 2, "three": 3, "six": 6, "eps": 1e-5, "root2": 2**0.5}
-SCALARS |= {"cubic": 0.044715, "slope": (2 / np.pi) ** 0.5}
 IMAGE = {"x": (2, 32, 7, 6)}
 CONV = {"w": (32, 32, 1, 1), "b": (32,)}
 NORM = {"g": (32,), "s": (32,), "m": (32,), "v": np.linspace(0.5, 2, 32, dtype=np.float32)}
@@ -39,6 +18,9 @@ LAYER_NORM = """mean = ReduceMean<axes=[{0}]>(x)  d = Sub(x, mean)  p = Pow(d, t
     n = Div(d, r)  t = Mul(n, g)  y = Add(t, s)"""
 ERF_GELU = "a = Div(x, {})  e = Erf(a)  p = Add(e, one)  m = Mul(x, p)  y = Mul(m, half)"
 MASKED_ROW = np.where(np.arange(7)[:, None] == 2, -np.inf, np.zeros((7, 11))).astype(np.float32)
+RANKED = "qt = Transpose<perm=[0,1]>(q)  kt = Transpose<perm=[1,0]>(k)  vt = Transpose<perm=[0,1]>(v)"
+MASKED = RANKED + " s = MatMul(qt, kt)  a = Add(s, mask)  p = Softmax{}(a)  y = MatMul(p, vt)"
+RNG = np.random.default_rng(1)
 
 # name: (the passes that change the graph, the model)
 CASES = {
@@ -97,6 +79,71 @@ CASES = {
     "attention weights that are an output": (
         "",
         model(SPLIT + " s = MatMul(qt, kt)  p = Softmax(s)  y = MatMul(p, vt)", HEADS, outputs="y p"),
+    ),
+    **{
+        f"attention whose mask {name}": (
+            "fuse_attention",
+            model(MASKED.format(axis), dict(zip(("q", "k", "v", "mask"), shapes, strict=True)), opset=opset),
+        )
+        for name, axis, opset, shapes in [
+            ("adds rows", "", 18, [(1, 4), (5, 4), (5, 3), (6, 5)]),
+            ("adds columns", "", 18, [(2, 4), (1, 4), (5, 3), (2, 5)]),
+            ("adds an axis before Softmax's", "<axis=1>", 18, [(2, 4), (5, 4), (5, 3), (3, 2, 5)]),
+            ("adds an axis that Softmax flattens", "<axis=1>", 11, [(2, 4), (5, 4), (5, 3), (3, 2, 5)]),
+        ]
+    },
+    "attention whose queries are a vector after all": (
+        "fuse_attention",
+        model(
+            """size = Concat<axis=0>(none, depth)  qr = Reshape(q, size)  kt = Transpose<perm=[0,2,1]>(k)
+            vt = Transpose<perm=[1,0]>(v)  s = MatMul(qr, kt)  p = Softmax(s)  y = MatMul(p, vt)""",
+            {"q": (2, 2), "k": (3, 5, 4), "v": (6, 5), "none": np.zeros(0, np.int64), "depth": np.array([4])},
+        ),
+    ),
+    "attention that is finite only if it is scaled first": (
+        "fuse_attention",
+        model(
+            RANKED
+            + " qs = Mul(qt, tiny)  ks = Div(kt, vast)  s = MatMul(qs, ks)  p = Softmax(s)  y = MatMul(p, vt)",
+            {
+                "q": random(RNG, (9, 4)) * np.float32(1e25),
+                "k": random(RNG, (5, 4)) * np.float32(1e25),
+                "v": (5, 3),
+            },
+            {"tiny": np.float32(1e-25), "vast": np.float32(1e25)},
+        ),
+    ),
+    **{
+        f"layer norm of one element with {scale} scales and {bias} biases": (
+            "fuse_layer_norm",
+            model(LAYER_NORM.format(-1), {"x": (3, 1)}, {"g": (scale,), "s": (bias,)}, 13),
+        )
+        for scale, bias in [(4, 4), (1, 4), (4, 1), (1, 1)]
+    },
+    "factor that overflows the weights": (
+        "channels_last",
+        model(
+            "c = Conv(x, w)  y = Mul(c, vast)",
+            {"x": random(RNG, (1, 2, 3, 3)) * np.float32(1e-30)},
+            {"w": np.full((2, 2, 1, 1), 1e20, np.float32), "vast": np.float32(1e20)},
+        ),
+    ),
+    "clip of infinities with one bound": (
+        "fuse_activation",
+        model(
+            "p = MatMul(x, w)  y = Clip(p, zero)",
+            {"x": np.array([[np.inf], [-np.inf], [1]], np.float32)},
+            {"w": (1, 5)},
+        ),
+    ),
+    "lookups on both sides of a tied product": (
+        "share_transposed",
+        model(
+            """a = Gather(table, i)  b = Gather(table, j)  d = Sub(a, b)  t = Transpose(table)
+            p = MatMul(d, t)  k = ArgMax<axis=1>(p)  y = Gather(table, k)""",
+            {"i": np.array([0, 3]), "j": np.array([5, -1])},
+            {"table": (37, 5)},
+        ),
     ),
     "batch norm": (
         "fold_into_conv channels_last",
@@ -191,6 +238,43 @@ def test_exactly_these_passes_change_the_graph(name, recorded_passes):
 def test_answer_is_onnxruntimes(name, options):
     case = CASES[name][1]
     assert_same(run(case, **options), onnxruntime(case), 2e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"isa": "baseline"}, {"threads": 3}], ids=str)
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf, 1e30, 1e9, 1e4])
+def test_one_odd_pixel_reaches_only_the_outputs_that_read_it(odd, options, collect_gates):
+    case = model(
+        "c = Conv<pads=[1,1,1,1]>(x, w, b)  r = Conv(z, u)  a = Add(c, r)  y = LeakyRelu(a)",
+        {"x": (2, 40, 11, 10), "z": (2, 16, 11, 10)},
+        {"w": (33, 40, 3, 3), "b": (33,), "u": (33, 16, 1, 1)},
+    )
+    for place in [(0, 0, 0, 0), (0, 39, 4, 7), (1, 17, 10, 9)]:
+        case.feeds["x"][place] = odd
+
+    assert "Conv.winograd" in collect_gates(case)
+    assert_same(run(case, **options), onnxruntime(case), 5e-5)
+
+
+def test_an_infinite_weight_of_a_winograd_convolution():
+    weights = random(RNG, (32, 32, 3, 3))
+    weights[5, 7, 1, 2] = np.inf
+    case = model("y = Conv(x, w)", {"x": (1, 32, 8, 8)}, {"w": weights})
+
+    assert_same(run(case), onnxruntime(case), 5e-4)
+
+
+@pytest.mark.parametrize(
+    ("transposed", "right", "shape"), [(0, (10, 3), (1, 3)), (1, (1, 3), (10, 3))], ids=["row", "column"]
+)
+def test_gemm_takes_a_vector_as_a_matrix(transposed, right, shape):
+    case = model(
+        f"v = Reshape(x, size)  y = Gemm<transA={transposed}>(v, w)",
+        {"x": (10,), "size": np.array([10])},
+        {"w": right},
+    )
+
+    assert run(case)[0].shape == shape
+    assert_same(run(case), onnxruntime(case))
 
 
 def random_network(rng):

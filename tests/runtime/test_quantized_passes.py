@@ -44,6 +44,19 @@ def image(*shape):
     return random(RNG, shape, np.uint8, 90, 150)
 
 
+LONG = 2**17
+
+
+def long_product(op, shape):
+    """Each sum is 1.5 * 2**31 times the unit of the operands, and 48 times that of the result."""
+    return model(
+        f"""xf = DequantizeLinear(x, s)  wf = DequantizeLinear(w, s)  p = {op}(xf, wf)
+        y = QuantizeLinear(p, unit, z)""",
+        np.full((3, LONG), 128, np.uint8),
+        {"w": np.full(shape, 192, np.uint8), "unit": F32(2**18)},
+    )
+
+
 BLOCK = (
     "q = QuantizeLinear(x, s, z) "
     + layer("Conv<pads=[1,1,1,1], strides=[2,2]>", "q", "a", "first")
@@ -90,6 +103,16 @@ CASES = {
     ),
     "matmul": ("fuse_quantized_product", model(MATMUL.format(1), image(2, 3, 6), weights("w", (6, 6), 1))),
     "matmul with scales along the depth": ("", model(MATMUL.format(0), image(2, 3, 6), weights("w", (6, 6)))),
+    "bias near the limit of 32 bits": (
+        "",
+        model(CONV, image(1, 4, 3, 5), SQUARE | {"wb": np.array([2**31 - 128, -(2**31), 5, 0], np.int32)}),
+    ),
+    "gemm whose sums outgrow 32 bits": ("", long_product("Gemm<transB=1>", (2, LONG))),
+    "matmul whose sums outgrow 32 bits": ("fuse_quantized_product", long_product("MatMul", (LONG, 2))),
+    "convolution with no filters": (
+        "fuse_quantized_product",
+        model(CONV, image(1, 4, 3, 5), weights("w", (0, 4, 1, 1))),
+    ),
     "dynamic": ("fuse_scaled_matmul", model(DYNAMIC.format("ws", "b"), TOKENS, DENSE)),
     "dynamic with one scale and no bias": (
         "fuse_scaled_matmul",

@@ -49,6 +49,9 @@ struct Simd {
 
   static void gemm_block(const GemmBlock& block);
   static void depthwise(const DepthwiseRow& row);
+  // The bits of each row's largest magnitude, which order as the numbers do, with NaN above infinity. A row
+  // has at least one vector.
+  static void magnitudes(const float* x, int64_t rows, int64_t columns, int32_t* largest);
   // Three rows of taps to six of points. `count` is a multiple of the lanes.
   static void winograd_filter(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
                               int64_t count);

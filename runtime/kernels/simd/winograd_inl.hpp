@@ -47,6 +47,16 @@ WHITTLE_INLINE void from_points(Read read, Write write) {
 
 }  // namespace
 
+template <Isa Target>
+void Simd<Target>::magnitudes(const float* x, int64_t rows, int64_t columns, int32_t* largest) {
+  const auto bits_at = [](const float* from) { return hn::BitCast(kI32, hn::Abs(load(from))); };
+  for (int64_t row = 0; row < rows; ++row, x += columns) {
+    auto most = bits_at(x + columns - kLanes);
+    for (int64_t at = 0; at + kLanes < columns; at += kLanes) most = hn::Max(most, bits_at(x + at));
+    largest[row] = hn::GetLane(hn::MaxOfLanes(kI32, most));
+  }
+}
+
 // The taps as a polynomial, valued at each point and divided by the product of that point's distances from
 // the others.
 template <Isa Target>

@@ -16,41 +16,98 @@ int latest_opset(Domain domain) {
   return domain == Domain::preview || domain == Domain::training ? 1 : kLatestOpset;
 }
 
+// No operator has half as many. Passes look attributes up again and again, which is linear in their number.
+constexpr size_t kMostAttributes = 64;
+
+// The instrumented build and those with AddressSanitizer, which between them load every test's model.
+constexpr bool kChecksCounts = CC_MODE == CC_MODE_COLLECT || kSeparateAllocations;
+
 bool holds_half(const Value* value) { return value != nullptr && is_half(value->type.element); }
 
+// Notes a node that the table has no operator for.
+void check_implemented(Model& model, const Operator& found, Node& node) {
+  const bool too_old = node.opset < found.first_opset;
+  if (node.refused || (found.exists() && !too_old && node.opset <= latest_opset(node.domain))) return;
+  model.refusals.add(Code::not_implemented, node.label(),
+                     !found.exists()   ? "%s%s%s"
+                     : node.opset == 0 ? "%s%s%s, whose domain has no opset in the model"
+                     : too_old         ? "%s%s%s of opset %d (it needs opset %d)"
+                                       : "%s%s%s of opset %d",
+                     node.domain_name, *node.domain_name != '\0' ? "." : "", node.op, node.opset,
+                     found.first_opset);
+  node.refused = true;
+}
+
+// Whether the node runs in f32 in place of f16 or bf16. One that computes always does. One that only moves
+// data does if that spares a result its rounding, which could overflow in the middle of a chain.
+bool runs_widened(const char* signature, const Node& node) {
+  const bool computes = signature[0] == '~';
+  // A scatter with a reduction has kernels of its own for these types.
+  const bool moves = std::strpbrk(signature, "!?S") == nullptr && std::strstr(signature, ":T") != nullptr &&
+                     same(node.get_string("reduction", "none"), "none");
+  bool widened = false;
+  for (const Value* input : node.inputs)
+    widened |= holds_half(input) && (computes || (moves && input->rounded));
+  return widened;
+}
+
+Node& make_cast(const Graph& graph, const Node& origin, Value* value, DType to) {
+  return graph.make_node("Cast", {value}, origin)
+      ->set_ints(graph.model->region, "to", {static_cast<int>(to)});
+}
+
+// A Cast of a rounded result to another number type starts from the unrounded one, as in onnxruntime.
+void cast_from_wide(Region& region, Node& node) {
+  Value* input = node.input(0);
+  if (input == nullptr || !input->rounded || !node.is("Cast")) return;
+  const DType to = dtype_from_onnx(node.get_int("to", 0));
+  if (to != DType::undefined && to != DType::string && to != input->type.element)
+    node.set_input(region, 0, input->wide);
+}
+
 }  // namespace
+
+Loader::Loader(Model& loading, const LoadOptions& given, Compile compile)
+    : model(loading), options(given), budget(loading), compile_(compile) {}
+
+Status Loader::check_counts(const Graph& graph) {
+  if (kChecksCounts && !graph.counts_are_right())
+    return fail(Code::not_implemented, "a fault in Whittle has miscounted the uses of a value");
+  return {};
+}
 
 Status Loader::lower(Graph& graph) {
   const List<Node*> nodes = graph.nodes;
   graph.nodes = {};
   for (Node* node : nodes) TRY(node->blame(lower(graph, *node)));
+  for (const Port& port : graph.outputs)
+    REQUIRE(!current(port.value)->skipped, "output '%s' is an input that was skipped", port.name);
+  TRY(check_counts(graph));
   graph.link();
   return {};
 }
 
 Status Loader::lower(Graph& graph, Node& node) {
-  for (Value*& input : node.inputs) input = current(input);
+  REQUIRE(node.attributes.size() <= kMostAttributes, "it has more than %zu attributes", kMostAttributes);
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    Value* input = current(node.inputs[index]);
+    node.set_input(model.region, index, input != nullptr && input->skipped ? nullptr : input);
+  }
   for (Value*& output : node.outputs) {
     if (output == nullptr) (output = graph.add_value())->producer = &node;
   }
 
   const Operator found = find_operator(node.domain, node.op);
-  if (!node.refused && (!found.exists() || node.opset > latest_opset(node.domain))) {
-    model.refusals.add(Code::not_implemented, node.label(), found.exists() ? "%s%s%s of opset %d" : "%s%s%s",
-                       node.domain_name, *node.domain_name != '\0' ? "." : "", node.op, node.opset);
-    node.refused = true;
-  }
+  check_implemented(model, found, node);
   if (found.exists()) {
-    REQUIRE(node.opset > 0, "the model imports no opset for its domain");
-    REQUIRE(node.opset >= found.first_opset, "it needs opset %d, but the model imports %d", found.first_opset,
-            node.opset);
-    TRY(apply_signature(found.signature, node));
-    if (found.signature[0] == '~') {
-      for (const Value* input : node.inputs) {
-        if (holds_half(input)) return lower_widened(graph, node);
-      }
-    }
+    const Status status = apply_signature(found.signature, node);
+    // An operator of another opset may well have other operands.
+    if (!node.refused) TRY(status);
+    status.discard();
+    if (status.ok() && runs_widened(found.signature, node)) return lower_widened(graph, node);
+    cast_from_wide(model.region, node);
     node.impure |= std::strchr(found.signature, '$') != nullptr;
+    node.costly = std::strchr(found.signature, '%') != nullptr;
     if (std::strpbrk(found.signature, "!?") != nullptr) TRY(prepare(graph, node));
   }
   if (node.refused) TRY(look_past(node));
@@ -59,29 +116,42 @@ Status Loader::lower(Graph& graph, Node& node) {
   return {};
 }
 
+// Sets `value.wide`. If a Cast made the value, that is the Cast's own input as f32, as in onnxruntime.
+Status Loader::widen(Graph& graph, const Node& user, Value& value) {
+  if (value.wide != nullptr) return {};
+  const Node* cast = value.producer;
+  Node& conversion =
+      make_cast(graph, user, cast != nullptr && cast->is("Cast") ? cast->input(0) : &value, DType::f32);
+  TRY(lower(graph, conversion));
+  value.wide = current(conversion.outputs[0]);
+  return {};
+}
+
+// The node takes and gives f32, and a Cast rounds each result. Users that take f32 too go past that Cast.
 Status Loader::lower_widened(Graph& graph, Node& node) {
-  const auto cast = [&](Value* value, DType to, Value*& result) {
-    Node& conversion =
-        graph.make_node("Cast", {value}, node)->set_ints(model.region, "to", {static_cast<int>(to)});
-    const Status status = lower(graph, conversion);
-    result = current(conversion.outputs[0]);
-    return status;
-  };
-  for (Value*& input : node.inputs) {
-    if (holds_half(input)) TRY(cast(input, DType::f32, input));
-  }
   node.name = node.label();
-  const List<Value*> narrow = node.outputs;
-  node.outputs = {};
-  for (Value* output : narrow) {
-    Value* wide = node.outputs.push(model.region, holds_half(output) ? graph.add_value() : output);
-    wide->producer = &node;
-    wide->uses = output->uses;
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    Value* input = node.inputs[index];
+    if (!holds_half(input)) continue;
+    TRY(widen(graph, node, *input));
+    node.set_input(model.region, index, input->wide);
+  }
+  List<Node*> roundings;
+  for (Value*& output : node.outputs) {
+    if (!holds_half(output)) continue;
+    Value* narrow = output;
+    output = graph.add_value();
+    output->name = narrow->name;
+    output->producer = &node;
+    if (narrow->uses == 0) continue;
+    Node* rounding = roundings.push(model.region, &make_cast(graph, node, output, narrow->type.element));
+    redirect(*narrow, rounding->outputs[0]);
   }
   TRY(lower(graph, node));
-  for (size_t index = 0; index < narrow.size(); ++index) {
-    if (narrow[index] == node.outputs[index]) continue;
-    TRY(cast(node.outputs[index], narrow[index]->type.element, narrow[index]->replacement));
+  for (Node* rounding : roundings) {
+    TRY(lower(graph, *rounding));
+    rounding->outputs[0]->wide = rounding->input(0);
+    rounding->outputs[0]->rounded = true;
   }
   return {};
 }
@@ -120,6 +190,8 @@ Status Loader::prepare(Graph& graph, Node& node) {
 
   Setup setup(*this, graph, node);
   TRY(prepare_operator(setup));
+  for (const Value* constant : consumed_) constant->free_if_unused();
+  consumed_.truncate(0);
   for (Value* input : node.inputs) {
     if (input != nullptr && node.kernel.run != nullptr) TRY(input->fetch());
   }
@@ -132,15 +204,16 @@ Status Loader::prepare(Graph& graph, Node& node) {
 
 Status Loader::compile_subgraph(Node& owner, Graph& graph) {
   for (size_t index = 0; index < graph.captures.size(); ++index) {
-    Value*& outer = owner.inputs[graph.first_capture + index];
+    Value* outer = owner.inputs[graph.first_capture + index];
     Value& inner = *graph.captures[index];
-    REQUIRE(outer != nullptr, "its graph uses '%s', which was skipped", inner.name);
+    inner.skipped = outer == nullptr;
+    if (inner.skipped) continue;
     inner.type = outer->type;
     if (outer->constant != nullptr) {
       TRY(outer->fetch());
       graph.set_constant(inner, *outer->constant);
       inner.outer = outer->outer != nullptr ? outer->outer : outer;
-      outer = nullptr;
+      owner.set_input(model.region, graph.first_capture + index, nullptr);
     }
   }
   graph.compiled = true;

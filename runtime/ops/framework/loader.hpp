@@ -7,6 +7,7 @@
 
 #include "base/cpu.hpp"
 #include "graph/model.hpp"
+#include "ops/framework/budget.hpp"
 
 namespace whittle {
 
@@ -22,8 +23,7 @@ class Loader {
   // The session's whole pipeline for one graph, which control flow applies to subgraphs.
   using Compile = Status (*)(Loader& loader, Graph& graph);
 
-  Loader(Model& loading, const LoadOptions& given, Compile compile)
-      : model(loading), options(given), compile_(compile) {}
+  Loader(Model& loading, const LoadOptions& given, Compile compile);
 
   // The graph must be sorted and linked, and its inputs typed.
   Status lower(Graph& graph);
@@ -34,14 +34,22 @@ class Loader {
   // For a graph attribute of `owner`, once its inputs are typed.
   Status compile_subgraph(Node& owner, Graph& graph);
 
+  // For the end of each step that edits the graph. Only builds for testing and collecting recount.
+  static Status check_counts(const Graph& graph);
+
   Model& model;
   const LoadOptions& options;
+  Budget budget;
 
  private:
   Status lower_widened(Graph& graph, Node& node);
+  Status widen(Graph& graph, const Node& user, Value& value);
   Status look_past(Node& refused);
 
+  friend class Setup;
   Compile compile_;
+  // The constants that the node being prepared has packed.
+  List<const Value*> consumed_;
 };
 
 }  // namespace whittle

@@ -48,6 +48,10 @@ void Setup::set_output_type(size_t index, Type type) const {
 
 Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
   TRY(shape.check());
+  loader_.budget.packing -= static_cast<int64_t>(shape.count() * size_of(type));
+  if (loader_.budget.packing < 0)
+    return fail(Code::out_of_memory,
+                "the packed weights would take over 256 MB and 64 times the model's own");
   void* memory = model().weights.allocate(shape.count() * size_of(type));
   if (memory == nullptr) return Heap::refuse(&model().heap, shape.count() * size_of(type));
   tensor = region().make<Tensor>(type, shape, memory);
@@ -55,23 +59,31 @@ Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
 }
 
 Status Setup::pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
-                        const float*& packed) const {
+                        const float*& packed, const Value* with) const {
+  // Only the latest are searched, which keeps loading linear however many there are.
+  constexpr int kMostSearched = 64;
   Value& weights = input(index)->outer != nullptr ? *input(index)->outer : *input(index);
-  if (weights.packed == nullptr || weights.packing != packing) {
+  packed = nullptr;
+  const Packed* known = weights.packed;
+  for (int searched = 0; known != nullptr && searched < kMostSearched; ++searched, known = known->next) {
+    if (known->packing == packing && known->with == with) packed = known->data;
+  }
+  if (packed == nullptr) {
     Tensor* fresh = nullptr;
     TRY(keep(DType::f32, {count}, fresh));
     TRY(pack(fresh->data<float>()));
-    weights.packed = fresh;
-    weights.packing = packing;
+    packed = fresh->data<float>();
+    weights.packed = region().make<Packed>(packing, with, packed, weights.packed);
   }
-  packed = weights.packed->data<float>();
   consume(index);
   return {};
 }
 
 void Setup::consume(size_t index) const {
-  // While lowering, an expansion may still be about to use the constant.
-  if (node_.lowered && has(index)) node_.set_input(region(), index, nullptr);
+  if (!has(index)) return;
+  // While lowering, an expansion may still be about to use the constant. Linking frees it then.
+  if (node_.lowered) loader_.consumed_.push(region(), input(index));
+  node_.set_input(region(), index, nullptr);
 }
 
 Status Setup::refuse(Code code, const char* variant) const {
@@ -131,15 +143,18 @@ Status Setup::splice(const char* name, Value*& value) {
   TRY(body.sort());
   body.link();
   body.compiled = true;
-  body.inputs[0].value->replacement = value;
+  redirect(*body.inputs[0].value, value);
   for (size_t index = 0; index < body.captures.size(); ++index) {
     Value* outer = node_.inputs[body.first_capture + index];
-    REQUIRE(outer != nullptr, "its graph uses '%s', which was skipped", body.captures[index]->name);
-    body.captures[index]->replacement = outer;
+    body.captures[index]->skipped = outer == nullptr;
+    if (outer != nullptr) redirect(*body.captures[index], outer);
   }
   for (Value* constant : body.constants) graph_.constants.push(region(), constant);
   for (Node* node : body.nodes) TRY(node->blame(loader_.lower(graph_, *node)));
   value = current(body.outputs[0].value);
+  REQUIRE(!value->skipped, "the output of '%s' is an input that was skipped", name);
+  // The body's output was a use, but it is none of this graph's.
+  --value->uses;
   return {};
 }
 
@@ -169,7 +184,7 @@ Value* Setup::cast(Value* value, DType type) {
 }
 
 Status Setup::result(size_t index, Value* value) const {
-  if (Value* output = node_.output(index)) output->replacement = value;
+  if (Value* output = node_.output(index)) redirect(*output, value);
   return {};
 }
 

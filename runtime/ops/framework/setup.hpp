@@ -85,9 +85,10 @@ class Setup {
   // Memory that lasts as long as the session, such as packed weights. Uninitialized.
   Status keep(DType type, const Shape& shape, Tensor*& tensor) const;
   // Packs a constant input into `count` kept floats with `pack`, and consumes it. Nodes that share the
-  // constant and give the same `packing` share the result.
+  // constant and give the same `packing` share the result, if they also give the same `with`: another
+  // constant that `pack` reads.
   Status pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
-                   const float*& packed) const;
+                   const float*& packed, const Value* with = nullptr) const;
   // The kernel will not read this constant input, whose data can go once nothing else needs it.
   void consume(size_t index) const;
   // Notes that this library cannot run the node, and returns success so that the load goes on.

@@ -13,6 +13,7 @@
 //   ~   f16 and bf16 operands are cast to f32 around the operator, which never sees them
 //   !   the operator may expand into others, so it is prepared before the passes run (as one with `?` is)
 //   $   the result is random
+//   %   the work can grow faster than the operands' sizes, which fold_constants has to know
 #pragma once
 
 #include "graph/graph.hpp"

@@ -1,0 +1,15 @@
+// Constant 8-bit weights, packed together with their zero points.
+#pragma once
+
+#include "ops/framework/setup.hpp"
+
+namespace whittle {
+
+// How they are laid out. A positive number is a general convolution's count of groups.
+enum BytePacking : int8_t { kByteMatrix = 0, kByteDepthwise = -1 };
+
+// Setup::pack_once() into `size` bytes, for a layout that the zero points go into. Consumes both inputs.
+Status pack_bytes_once(const Setup& op, size_t weights, size_t zero_points, int64_t layout, int64_t size,
+                       FunctionRef<Status(int8_t*)> pack, const int8_t*& packed);
+
+}  // namespace whittle
