@@ -16,7 +16,10 @@ Status Value::fetch() {
 }
 
 Value* current(Value* value) {
-  while (value != nullptr && value->replacement != nullptr) value = value->replacement;
+  for (; value != nullptr && value->replacement != nullptr; value = value->replacement) {
+    // Halving the chain on the way keeps a long one from being walked again for each of its links.
+    if (value->replacement->replacement != nullptr) value->replacement = value->replacement->replacement;
+  }
   return value;
 }
 

@@ -29,14 +29,14 @@ bool stays_finite(const Node& conv, int64_t channels, int64_t filter_size,
   return true;
 }
 
-// The data of a constant input, which from now on only this node has. Null if memory ran out.
+// Gives the node a constant of its own in place of this input, and returns its data, or null if memory ran
+// out. The old value never holds other data, but its buffer is taken over if nothing else uses it.
 float* own_input(Rewriter& rewriter, Node& node, size_t index) {
-  if (!rewriter.check(node.input(index)->fetch())) return nullptr;
-  if (node.input(index)->uses > 1)
-    node.set_input(rewriter.region, index, rewriter.graph.add_constant(*node.constant(index)));
+  Value* old = node.input(index);
+  if (!rewriter.check(old->fetch())) return nullptr;
+  node.set_input(rewriter.region, index, rewriter.graph.add_constant(*old->constant));
+  old->free_if_unused();
   Tensor& tensor = *node.input(index)->constant;
-  node.input(index)->packed = nullptr;
-  node.input(index)->outer = nullptr;
   return rewriter.check(tensor.make_private(&rewriter.region.heap())) ? tensor.data<float>() : nullptr;
 }
 

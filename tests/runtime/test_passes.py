@@ -104,7 +104,8 @@ CASES = {
         "fuse_attention",
         model(
             RANKED
-            + " qs = Mul(qt, tiny)  ks = Div(kt, vast)  s = MatMul(qs, ks)  p = Softmax(s)  y = MatMul(p, vt)",
+            + """ qs = Mul(qt, tiny)  ks = Div(kt, vast)  s = MatMul(qs, ks)  p = Softmax(s)
+            y = MatMul(p, vt)""",
             {
                 "q": random(RNG, (9, 4)) * np.float32(1e25),
                 "k": random(RNG, (5, 4)) * np.float32(1e25),
