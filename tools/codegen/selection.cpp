@@ -47,6 +47,7 @@ std::string why_unusable(const stats::Stats& recorded, const Project& project) {
 void keep_only(const Project& project, stats::Stats& recorded) {
   const auto foreign = [&](const stats::Gate& gate) { return !project.domains.contains(gate.domain); };
   std::erase_if(recorded.gates, [&](const auto& entry) { return foreign(entry.first); });
+  std::erase_if(recorded.unoptimized, foreign);
   std::erase_if(recorded.late, foreign);
   for (auto& entry : recorded.models) std::erase_if(entry.second.needs, foreign);
   std::erase_if(recorded.models, [](const auto& entry) { return entry.second.needs.empty(); });
@@ -85,13 +86,15 @@ Selection select_gates(const Project& project, const std::vector<std::filesystem
     if (recorded.sources.size() <= 1)
       selection.expected.gates.insert(recorded.gates.begin(), recorded.gates.end());
     keep_only(project, recorded);
-    check_names(recorded, file);
     if (recorded.sources != std::set{project.source}) {
+      // Today's passes may leave alone what those of the stats' sources replaced.
+      recorded.keep_unoptimized();
       outdated.add(file +
                    (recorded.sources.empty() ? " does not say that it is from this version of '"
                                              : " is from another version of '") +
                    project.source.project + "'");
     }
+    check_names(recorded, file);
     selection.kept.merge(recorded);
   }
 

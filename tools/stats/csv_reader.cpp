@@ -145,6 +145,9 @@ class CsvReader {
     } else if (row.domain == "cc.body") {
       const auto [domain, name] = first_word(rest);
       stats_.bodies[{domain, name}].insert(word);
+    } else if (row.domain == "cc.unoptimized") {
+      check_name(record, rest);
+      stats_.unoptimized.insert({word, rest});
     } else if (row.domain == "cc.late") {
       stats_.late.insert({word, rest});
     }

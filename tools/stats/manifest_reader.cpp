@@ -32,6 +32,7 @@ Stats stats_in(const Json& manifest, const std::string& file) {
   stats.sources.insert(
       {manifest.at("project").get<std::string>(), manifest.at("sources").get<std::string>()});
   for (const Gate& gate : gates_in(manifest.at("gates"))) stats.gates[gate] = {};
+  stats.unoptimized = gates_in(manifest.value("unoptimized", Json::object()));
   for (const Json& entry : manifest.at("models")) {
     Model& model = stats.models[entry.at("sha256").get<std::string>()];
     model.paths.insert(entry.at("name").get<std::string>());

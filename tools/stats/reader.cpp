@@ -9,6 +9,7 @@
 #include "stats/csv.hpp"
 #include "stats/formats.hpp"
 #include "stats/inputs.hpp"
+#include "stats/migration.hpp"
 
 namespace tools::stats {
 namespace {
@@ -50,8 +51,10 @@ std::string read_text(const std::string& file) {
 Stats read_file(const std::filesystem::path& file, const Warn& warn) {
   const std::string text = read_text(file.string());
   const size_t start = text.find_first_not_of(" \t\r\n");
-  if (start != std::string::npos && text[start] == '{') return parse_manifest(text, file.string());
-  return parse_csv(text, file.string(), warn);
+  const bool is_manifest = start != std::string::npos && text[start] == '{';
+  Stats stats = is_manifest ? parse_manifest(text, file.string()) : parse_csv(text, file.string(), warn);
+  infer_unoptimized(stats);
+  return stats;
 }
 
 Stats read_all(const std::vector<std::filesystem::path>& inputs, const Warn& warn) {

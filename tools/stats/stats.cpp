@@ -23,8 +23,13 @@ void Stats::merge(const Stats& other) {
     models[hash].paths.insert(model.paths.begin(), model.paths.end());
     models[hash].needs.insert(model.needs.begin(), model.needs.end());
   }
+  unoptimized.insert(other.unoptimized.begin(), other.unoptimized.end());
   late.insert(other.late.begin(), other.late.end());
   for (const auto& [gate, hashes] : other.bodies) bodies[gate].insert(hashes.begin(), hashes.end());
+}
+
+void Stats::keep_unoptimized() {
+  for (const Gate& gate : unoptimized) gates.try_emplace(gate);
 }
 
 std::string excerpt(std::string_view text) {

@@ -55,11 +55,14 @@ struct Stats {
   std::map<Gate, Timing> gates;
   std::set<Source> sources;
   std::map<std::string, Model> models;           // by SHA-256
+  std::set<Gate> unoptimized;                    // what the models need when no pass changes them
   std::set<Gate> late;                           // passed while a model ran, instead of while it loaded
   std::map<Gate, std::set<std::string>> bodies;  // hashes of annotated functions, as they were when reached
 
   // The union. The order of merging does not matter.
   void merge(const Stats& other);
+  // Makes gates of those in `unoptimized`.
+  void keep_unoptimized();
   bool operator==(const Stats&) const = default;
 };
 

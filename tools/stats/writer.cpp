@@ -13,6 +13,7 @@ std::string csv_text(const Stats& stats) {
     for (const std::string& path : model.paths) reserved("cc.model", hash + ' ' + path);
     for (const Gate& gate : model.needs) reserved("cc.need", hash + ' ' + gate.domain + ' ' + gate.name);
   }
+  for (const Gate& gate : stats.unoptimized) reserved("cc.unoptimized", gate.domain + ' ' + gate.name);
   for (const Gate& gate : stats.late) reserved("cc.late", gate.domain + ' ' + gate.name);
   for (const auto& [gate, hashes] : stats.bodies) {
     for (const std::string& hash : hashes) reserved("cc.body", hash + ' ' + gate.domain + ' ' + gate.name);

@@ -53,6 +53,9 @@ void cc_impl_end(struct cc_impl_site* const* site);
 /* Gates that this thread passes between these two calls are also recorded as needed by the model. */
 void cc_impl_model_begin(const char* sha256, const char* path);
 void cc_impl_model_end(void);
+/* While this is set, the gates that this thread passes are recorded only as what the workload would need
+ * without its optimizations. Returns whether anything is collecting. */
+int cc_impl_unoptimized(int set);
 /* While the sum of a thread's `change`s is positive, a gate that it passes is also recorded as late. */
 void cc_impl_seal(int change);
 __attribute__((noreturn, cold)) void cc_impl_removed(const char* domain, const char* name);

@@ -42,6 +42,7 @@ static struct {
 static const struct cc_impl_itt_id cc_impl_no_id = {{0, 0, 0}};
 static __thread char cc_impl_model[65];
 static __thread int cc_impl_seals;
+static __thread int cc_impl_is_unoptimized;
 
 #define CC_IMPL_BIND(field, type, symbol)                                        \
   (CC_IMPL_STORE(cc_impl_itt.field, __extension__(type) dlsym(library, symbol)), \
@@ -110,6 +111,10 @@ static void cc_impl_note_context(const struct cc_impl_site* site) {
 
 CC_IMPL_WEAK void cc_impl_mark(struct cc_impl_site* site) {
   if (!cc_impl_resolve(site)) return;
+  if (cc_impl_is_unoptimized) {
+    cc_impl_note("cc.unoptimized", cc_impl_domain_of(site), cc_impl_name_of(site), "");
+    return;
+  }
   CC_IMPL_LOAD(cc_impl_itt.marker)(CC_IMPL_LOAD(site->itt_domain), cc_impl_no_id,
                                    CC_IMPL_LOAD(site->itt_name), 0);
   cc_impl_note_context(site);
@@ -140,5 +145,10 @@ CC_IMPL_WEAK void cc_impl_model_begin(const char* sha256, const char* path) {
 }
 
 CC_IMPL_WEAK void cc_impl_model_end(void) { *cc_impl_model = '\0'; }
+
+CC_IMPL_WEAK int cc_impl_unoptimized(int set) {
+  cc_impl_is_unoptimized = set;
+  return cc_impl_connected();
+}
 
 CC_IMPL_WEAK void cc_impl_seal(int change) { cc_impl_seals += change; }

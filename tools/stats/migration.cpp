@@ -1,0 +1,72 @@
+#include "stats/migration.hpp"
+
+#include <vector>
+
+namespace tools::stats {
+namespace {
+
+// The passes replaced only operators on f32.
+struct Operator {
+  const char* domain;
+  const char* name;
+  bool has_gate_for_type = true;
+};
+
+constexpr Operator kAdd{"ops_arithmetic", "Add"};
+constexpr Operator kMul{"ops_arithmetic", "Mul"};
+constexpr Operator kDiv{"ops_arithmetic", "Div"};
+constexpr Operator kPow{"ops_binary_math", "Pow"};
+constexpr Operator kConv{"ops_conv", "Conv"};
+constexpr Operator kMatMul{"ops_matmul", "MatMul"};
+constexpr Operator kMean{"ops_reductions", "ReduceMean"};
+constexpr Operator kBatchNorm{"ops_channel_norm", "BatchNormalization"};
+constexpr Operator kTranspose{"ops_layout", "Transpose", false};
+
+struct Pass {
+  const char* name;
+  std::vector<Operator> replaced;
+};
+
+// This describes that release, so it does not change with today's passes. The other two passes of it recorded
+// what they replaced.
+std::vector<Pass> first_passes() {
+  return {
+      {"fuse_quantized_product", {kConv, kMatMul, kAdd}},
+      {"share_transposed", {kTranspose, {"ops_slicing", "Gather", false}}},
+      {"fuse_scaled_matmul", {{"ops_integer_matmul", "MatMulInteger", false}, kMul, kAdd}},
+      {"fuse_layer_norm",
+       {kMean, {"ops_arithmetic", "Sub"}, kPow, kMul, kAdd, {"ops_unary_math", "Sqrt"}, kDiv}},
+      {"fuse_gelu", {kMul, kAdd, kDiv, kPow, {"ops_activations", "Erf"}, {"ops_activations", "Tanh"}}},
+      {"fuse_swish", {kMul, {"ops_activations", "Sigmoid"}}},
+      {"fuse_attention",
+       {kMatMul,
+        kTranspose,
+        kMul,
+        kDiv,
+        kAdd,
+        {"ops_softmax", "Softmax"},
+        {"ops_comparisons", "IsNaN"},
+        {"ops_broadcasting", "Where", false}}},
+      {"fold_into_conv", {kBatchNorm, kMul, kAdd}},
+      {"channels_last", {kBatchNorm, kMean}},
+      {"fuse_bias", {kAdd}},
+      {"fuse_residual", {kAdd, {"ops_arithmetic", "Sum"}}},
+      {"fuse_activation", {{"ops_activations", "Relu"}, {"ops_activations", "Clip"}}},
+      {"fuse_expansion", {kConv}},
+  };
+}
+
+}  // namespace
+
+void infer_unoptimized(Stats& stats) {
+  if (!stats.unoptimized.empty()) return;
+  for (const Pass& pass : first_passes()) {
+    if (!stats.gates.contains({"passes", pass.name})) continue;
+    for (const Operator& op : pass.replaced) {
+      stats.unoptimized.insert({op.domain, op.name});
+      if (op.has_gate_for_type) stats.unoptimized.insert({op.domain, std::string(op.name) + "<f32>"});
+    }
+  }
+}
+
+}  // namespace tools::stats
