@@ -2,6 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
+
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -12,27 +14,39 @@ constexpr const char* kRuntimeLibrary = "lib/libwhittle.so";
 
 std::optional<BinaryKind> kind_of(const fs::path& file) {
   const MappedFile mapped(file);
-  if (mapped.bytes().starts_with("!<arch>\n")) return BinaryKind::kStaticLibrary;
-  if (!mapped.bytes().starts_with("\177ELF")) return std::nullopt;
+  const std::string_view bytes = mapped.bytes();
+  if (bytes.starts_with("!<arch>\ndebian-binary")) return std::nullopt;  // a .deb
+  if (bytes.starts_with("!<arch>\n") || bytes.starts_with("!<thin>\n")) return BinaryKind::kStaticLibrary;
+  if (!bytes.starts_with("\177ELF") || file.extension() == ".debug") return std::nullopt;
+  if (file.extension() == ".o") return BinaryKind::kStaticLibrary;
   const std::string name = file.filename().string();
   const bool shared = name.ends_with(".so") || name.find(".so.") != std::string::npos;
   return shared ? BinaryKind::kSharedLibrary : BinaryKind::kProgram;
 }
 
-}  // namespace
-
-std::vector<Binary> find_binaries(const fs::path& root) {
-  std::vector<Binary> binaries;
-  for (const fs::path folder : {"bin", "lib", "lib64"}) {
-    if (!fs::is_directory(root / folder) || fs::is_symlink(root / folder)) continue;
-    for (const fs::path& name : files_under(root / folder)) {
-      const fs::path file = root / folder / name;
-      if (fs::is_symlink(file) || name.extension() == ".debug") continue;
-      if (const std::optional<BinaryKind> kind = kind_of(file)) binaries.push_back({folder / name, *kind});
+// A file keeps its own name if that is in the package, and otherwise gets that of the first link to it.
+std::vector<Binary> binaries_in(const fs::path& folder, bool behind_links) {
+  const fs::path root = fs::canonical(folder);
+  std::map<fs::path, fs::path> names;  // by real path
+  for (const fs::path& name : files_under(root)) {
+    const fs::path real = fs::canonical(root / name);
+    if (real == root / name) {
+      names[real] = name;
+    } else if (behind_links) {
+      names.try_emplace(real, name);
     }
   }
+  std::vector<Binary> binaries;
+  for (const auto& [real, name] : names) {
+    if (const std::optional<BinaryKind> kind = kind_of(root / name)) binaries.push_back({name, *kind});
+  }
+  std::ranges::sort(binaries, {}, &Binary::path);
   return binaries;
 }
+
+}  // namespace
+
+std::vector<Binary> find_binaries(const fs::path& root) { return binaries_in(root, false); }
 
 bool Package::has_runtime() const { return fs::is_regular_file(root / kRuntimeLibrary); }
 
@@ -56,7 +70,7 @@ Package open_package(const fs::path& folder) {
   if (!fs::is_directory(folder)) {
     fail("{} is a file, but a package is a folder, as cc-build -o makes it", folder.string());
   }
-  Package package{fs::canonical(folder), std::nullopt, find_binaries(folder)};
+  Package package{fs::canonical(folder), std::nullopt, binaries_in(folder, true)};
   if (fs::exists(manifest_path(folder))) package.manifest = read_manifest(manifest_path(folder));
   if (package.binaries.empty()) {
     fail("{} is not a package: it has no library in lib/ and no program in bin/", folder.string());

@@ -16,12 +16,17 @@ struct Binary {
   BinaryKind kind;
 };
 
-// The ELF files and archives under lib/, lib64/ and bin/, sorted, without symbolic links.
+// Holds what a project installs outside its prefix: /etc/app.conf is outside-prefix/etc/app.conf.
+constexpr const char* kOutsidePrefix = "outside-prefix";
+
+// The ELF files and static archives that lie anywhere in the folder itself, sorted. No link is followed, so
+// the caller may change them.
 std::vector<Binary> find_binaries(const std::filesystem::path& root);
 
 struct Package {
   std::filesystem::path root;  // canonical
   std::optional<Manifest> manifest;
+  // Also those that links lead to outside the folder. A file with several names is here once.
   std::vector<Binary> binaries;
 
   // lib/libwhittle.so. Throws Error if this is a package of another project.

@@ -1,18 +1,25 @@
 #include "support/files.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "support/error.hpp"
+#include "support/sha256.hpp"
+#include "support/text.hpp"
 
 namespace tools {
 namespace {
@@ -37,6 +44,59 @@ mode_t default_permissions() {
   const mode_t mask = umask(0);
   umask(mask);
   return 0666 & ~mask;
+}
+
+// The links in /proc stand for open files, and their text need not be a path.
+bool is_in_proc(const fs::path& link) {
+  struct statfs system{};
+  return statfs(fs::absolute(link).parent_path().c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+// Where a chain of links ends, whether or not a file is there yet.
+fs::path follow_links(const fs::path& file) {
+  constexpr int kMostLinks = 40;  // as in Linux
+  fs::path target = file;
+  std::error_code unreadable;
+  for (int links = 0; fs::is_symlink(target, unreadable) && !is_in_proc(target); ++links) {
+    if (links == kMostLinks) fail("cannot write {}: its links form a loop", file.string());
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  return target;
+}
+
+// For a pipe, a device, or an open file such as /dev/stdout.
+bool write_through(const fs::path& target, std::string_view bytes) {
+  (void)std::fflush(stdout);
+  // Opening one of our own descriptors again would lose its position, and fails for a socket.
+  std::error_code absent;
+  const std::optional<int> own = parse_number<int>(target.filename().string());
+  if (own && fs::equivalent(target.parent_path(), "/proc/self/fd", absent)) return write_all(*own, bytes);
+  const Descriptor descriptor(open(target.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC));
+  return descriptor.get() >= 0 && write_all(descriptor.get(), bytes);
+}
+
+// Adds what is under root/start without passing a link to a folder. Those links go to `links`.
+void list_real_folders(const fs::path& root, const fs::path& start, std::set<fs::path>& seen,
+                       std::set<fs::path>& links, Listing& listing) {
+  const fs::path folder = start.empty() ? root : root / start;
+  std::error_code error;
+  const fs::path real = fs::canonical(folder, error);
+  if (!error && !seen.insert(real).second) return;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    const fs::path name = start / entry->path().filename();
+    std::error_code broken;
+    const fs::file_status status = entry->status(broken);
+    if (fs::is_regular_file(status)) {
+      listing.files.push_back(name);
+    } else if (fs::is_directory(status) && entry->is_symlink()) {
+      links.insert(name);
+    } else if (fs::is_directory(status)) {
+      list_real_folders(root, name, seen, links, listing);
+    } else if (broken && entry->is_symlink()) {
+      listing.broken_links.push_back(name);
+    }
+  }
+  if (error) fail("cannot read the folder {}: {}", folder.string(), error.message());
 }
 
 fs::path make_unique_folder(const fs::path& parent, const char* name_pattern) {
@@ -99,12 +159,22 @@ void write_file(const fs::path& file, std::string_view bytes) {
 }
 
 void write_file_atomically(const fs::path& file, std::string_view bytes) {
-  create_folder(file.parent_path());
-  std::string draft = (file.parent_path() / ".whittle-XXXXXX").string();
+  const fs::path target = follow_links(file);
+  struct stat old{};
+  const bool exists = lstat(target.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    if (!write_through(target, bytes)) fail("cannot write {}: {}", file.string(), errno_text());
+    return;
+  }
+  create_folder(target.parent_path());
+  std::string draft = (target.parent_path() / ".whittle-XXXXXX").string();
   const Descriptor descriptor(mkostemp(draft.data(), O_CLOEXEC));
   if (descriptor.get() < 0) fail("cannot write {}: {}", file.string(), errno_text());
-  if (fchmod(descriptor.get(), default_permissions()) != 0 || !write_all(descriptor.get(), bytes) ||
-      fsync(descriptor.get()) != 0 || rename(draft.c_str(), file.c_str()) != 0) {
+  // Only root may give a file away. For anyone else the new file is their own, as after an editor's save.
+  if (exists) std::ignore = fchown(descriptor.get(), old.st_uid, old.st_gid);
+  if (fchmod(descriptor.get(), exists ? old.st_mode & ALLPERMS : default_permissions()) != 0 ||
+      !write_all(descriptor.get(), bytes) || fsync(descriptor.get()) != 0 ||
+      rename(draft.c_str(), target.c_str()) != 0) {
     const std::string cause = errno_text();
     unlink(draft.c_str());
     fail("cannot write {}: {}", file.string(), cause);
@@ -128,17 +198,29 @@ bool is_hidden(const fs::path& path) {
   return std::ranges::any_of(path, [](const fs::path& part) { return part.string().starts_with('.'); });
 }
 
-std::vector<fs::path> files_under(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code dangling;
-    if (entry->is_regular_file(dangling)) files.push_back(entry->path().lexically_relative(folder));
+Listing list_folder(const fs::path& folder) {
+  Listing listing;
+  std::set<fs::path> seen;
+  std::set<fs::path> links;
+  list_real_folders(folder, {}, seen, links, listing);
+  // A link to a folder above this one is a loop too.
+  for (fs::path above = fs::canonical(folder); above.has_relative_path();) {
+    above = above.parent_path();
+    seen.insert(above);
   }
-  if (error) fail("cannot read the folder {}: {}", folder.string(), error.message());
-  std::ranges::sort(files);
-  return files;
+  while (!links.empty())
+    list_real_folders(folder, links.extract(links.begin()).value(), seen, links, listing);
+  std::ranges::sort(listing.files);
+  std::ranges::sort(listing.broken_links);
+  return listing;
+}
+
+std::vector<fs::path> files_under(const fs::path& folder) { return list_folder(folder).files; }
+
+std::map<std::string, std::string> file_hashes(const fs::path& folder) {
+  std::map<std::string, std::string> hashes;
+  for (const fs::path& name : files_under(folder)) hashes[name] = sha256_of_file(folder / name);
+  return hashes;
 }
 
 TemporaryFolder::TemporaryFolder() : path_(make_unique_folder(fs::temp_directory_path(), "whittle-XXXXXX")) {}

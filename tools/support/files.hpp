@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,7 +46,9 @@ class MappedFile {
 // For scratch files, which need not survive a crash.
 void write_file(const fs::path& file, std::string_view bytes);
 
-// Creates the file's folder. Readers see the old file or the whole new one, even after a crash.
+// For every report, baseline and result. Creates the file's folder. Readers see the old file or the whole new
+// one, even after a crash, and it keeps its mode. A link stays and its target is replaced. A pipe, a device
+// or /dev/stdout is written to.
 void write_file_atomically(const fs::path& file, std::string_view bytes);
 
 // Leaves the file and its time alone if it has these bytes. Returns whether it wrote.
@@ -53,8 +56,21 @@ bool write_file_if_changed(const fs::path& file, std::string_view bytes);
 
 void create_folder(const fs::path& folder);
 
-// Regular files and links to them, at any depth, relative to the folder and sorted.
+// Both lists are relative to the folder, and sorted.
+struct Listing {
+  std::vector<fs::path> files;  // regular files and links to them
+  std::vector<fs::path> broken_links;
+};
+
+// Looks at any depth, in hidden folders and behind links. A folder with several names is listed once, under
+// its own name if that is inside `folder`, so links cannot form a loop.
+Listing list_folder(const fs::path& folder);
+
+// The files of list_folder().
 std::vector<fs::path> files_under(const fs::path& folder);
+
+// The SHA-256 of each of files_under(), by its relative path.
+std::map<std::string, std::string> file_hashes(const fs::path& folder);
 
 // Whether any part of a relative path starts with a dot.
 bool is_hidden(const fs::path& path);
