@@ -31,6 +31,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "session_output_count": (c_size_t, c_void_p),
     "session_input": (c_void_p, c_void_p, c_size_t),
     "session_output": (c_void_p, c_void_p, c_size_t),
+    "session_overridable": (c_void_p, c_void_p, c_size_t),
     "session_find_input": (_Fallible, c_void_p, c_char_p, c_void_p),
     "session_run": (_Fallible, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t),
     "session_cancel": (None, c_void_p),
@@ -52,6 +53,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tensor_data": (c_void_p, c_void_p),
     "sequence_item": (c_void_p, c_void_p, c_size_t),
 }
+# A package from an earlier release may lack these. Each then gives NULL.
+_OPTIONAL = {"session_overridable"}
 
 
 class Library:
@@ -60,11 +63,14 @@ class Library:
     def __init__(self, path: Path) -> None:
         try:
             handle = ctypes.CDLL(str(path))
-            functions = {name: handle[f"whittle_{name}"] for name in _PROTOTYPES}
+            absent = {name for name in _OPTIONAL if not hasattr(handle, f"whittle_{name}")}
+            functions = {name: handle[f"whittle_{name}"] for name in _PROTOTYPES if name not in absent}
         except (OSError, AttributeError) as error:
             raise Error(ErrorCode.IO_ERROR, f"cannot load {path} as Whittle's runtime: {error}") from None
-        for name, (result, *parameters) in _PROTOTYPES.items():
-            function = functions[name]
+        for name in absent:
+            setattr(self, name, lambda *_: None)
+        for name, function in functions.items():
+            result, *parameters = _PROTOTYPES[name]
             function.restype, function.argtypes = result, parameters
             if result is _Fallible:
                 function.errcheck = self._raise_if_error

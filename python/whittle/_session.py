@@ -77,7 +77,11 @@ class InferenceSession:
             _Port(library, library.session_output(session, index))
             for index in range(library.session_output_count(session))
         ]
-        self._input_names = {port.name for port in self._inputs}
+        self._overridable: list[_Port] = []
+        while port := library.session_overridable(session, len(self._overridable)):
+            self._overridable.append(_Port(library, port))
+        self._overridable_names = {port.name for port in self._overridable}
+        self._input_names = {port.name for port in self._inputs} | self._overridable_names
         self._output_indices = {port.name: index for index, port in enumerate(self._outputs)}
 
     def __reduce__(self) -> str:
@@ -85,6 +89,10 @@ class InferenceSession:
 
     def get_inputs(self) -> list[NodeArg]:
         return [port.describe() for port in self._inputs]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs that have a default, and that a run may feed or leave out."""
+        return [port.describe() for port in self._overridable]
 
     def get_outputs(self) -> list[NodeArg]:
         return [port.describe() for port in self._outputs]
@@ -104,6 +112,11 @@ class InferenceSession:
         outputs = (ctypes.c_void_p * len(self._outputs))()
         try:
             values = [_wrap(inputs, port, input_feed.get(port.name)) for port in self._inputs]
+            if not self._overridable_names.isdisjoint(input_feed):
+                values += [
+                    None if (value := input_feed.get(port.name)) is None else _wrap(inputs, port, value)
+                    for port in self._overridable
+                ]
             arguments = (ctypes.c_void_p * len(values))(*values)
             self._library.session_run(self._session, arguments, len(values), outputs, len(outputs))
             return [to_python(self._library, outputs[index]) for index in wanted]

@@ -32,7 +32,8 @@ whittle_error* open_session(whittle_session** session, bool has_model, FunctionR
 Status run_session(const Session& session, Span<const whittle_value* const> inputs,
                    Span<whittle_value*> outputs) {
   const Graph& graph = session.model().graph;
-  if (inputs.size() != graph.inputs.size() || outputs.size() != graph.outputs.size()) {
+  const size_t extra = inputs.size() - graph.inputs.size();
+  if ((extra != 0 && extra != session.model().overridable.size()) || outputs.size() != graph.outputs.size()) {
     return fail(Code::invalid_argument, "the model has %zu inputs and %zu outputs, not %zu and %zu",
                 graph.inputs.size(), graph.outputs.size(), inputs.size(), outputs.size());
   }
@@ -117,6 +118,9 @@ whittle_error* whittle_session_find_input(const whittle_session* session, const 
   const char* cause = "is not an input of the model";
   for (const char* constant : model.constant_inputs) {
     if (whittle::same(constant, name)) cause = "has an initializer, so it is a constant and cannot be fed";
+  }
+  for (const whittle::Port& port : model.overridable) {
+    if (whittle::same(port.name, name)) cause = "has an initializer, so it is among the overridable ports";
   }
   return to_handle(fail(whittle::Code::invalid_argument, "'%s' %s", name, cause));
 }

@@ -51,6 +51,8 @@ class Arena {
 
   // Call these between runs, when no buffer is live.
   void fit_last_run(Heap& heap);
+  // A run that failed says nothing about what the next will need.
+  void forget_last_run() { peak_ = 0; }
   // False if it held no memory.
   bool release();
 

@@ -6,6 +6,11 @@
 #include <initializer_list>
 #include <type_traits>
 
+// cmake/Flags.cmake undoes the flags that a build inherits. This catches one that comes after its own.
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "Whittle's runtime gives wrong results with -ffast-math or -ffinite-math-only"
+#endif
+
 namespace whittle {
 
 inline constexpr size_t kCacheLine = 64;

@@ -1,4 +1,4 @@
-// Reading files.
+// Reading files that another process may be writing.
 #pragma once
 
 #include "base/basics.hpp"
@@ -8,7 +8,8 @@ namespace whittle {
 
 using Bytes = Span<const uint8_t>;
 
-// A regular file, open for reading.
+// One version of a regular file. It is read, never mapped: touching the mapping of a file that was truncated
+// kills the process.
 class File {
  public:
   File() = default;
@@ -18,18 +19,46 @@ class File {
 
   // `path` must outlive the file.
   Status open(const char* path);
-  size_t size() const { return size_; }
-  // Valid until the file is destroyed.
-  Status map(Bytes& bytes);
+  // The same, for what ::open() returned.
+  Status adopt(const char* path, int descriptor);
+  // From now on each read opens the file anew, and fails if it has changed. A model may have more files than
+  // a process may keep open.
+  void close();
+  size_t size() const { return version_.size; }
   Status read(size_t offset, void* to, size_t size) const;
+  // Fails if what was read so far may be of several versions. With `may_be_replaced`, another file may have
+  // taken this one's name, which leaves its contents as they were.
+  Status check_unchanged(bool may_be_replaced) const;
+
+  // Reserves addresses for a copy of the file, until the file is destroyed. They hold zeros, and take no
+  // memory, until they are filled.
+  Status reserve_copy(Bytes& copy);
+  // `part` lies in the copy. No byte is read twice, so one that was filled stays as it is.
+  Status fill(Bytes part) const;
+  // Gives the copy's memory back. It may be filled again.
+  void empty_copy() const;
 
  private:
+  struct Version {
+    uint64_t device;
+    uint64_t inode;
+    uint64_t size;
+    uint64_t links;
+    // In nanoseconds. A program can set the first, but not the second.
+    uint64_t modified;
+    uint64_t changed;
+  };
+
+  Status stat(Version& version) const;
+  Status compare(const Version& now, bool may_be_replaced) const;
   Status error(const char* cause) const;
+  size_t reserved() const;
 
   const char* path_ = "";
   int descriptor_ = -1;
-  size_t size_ = 0;
-  void* mapping_ = nullptr;
+  Version version_{};
+  // Followed by a flag for each chunk, set once it is filled.
+  uint8_t* copy_ = nullptr;
 };
 
 }  // namespace whittle

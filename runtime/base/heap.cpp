@@ -19,18 +19,27 @@ Heap::~Heap() {
   while (loaded_ != nullptr) release(loaded_ + 1);  // NOLINT(clang-analyzer-unix.Malloc): it unlinks itself
 }
 
+// What does not fit is never counted, not even for a moment, since that would fail other threads' requests.
+bool Heap::try_count(size_t size) {
+  if (allowance != nullptr && (*allowance -= static_cast<int64_t>(size)) < 0) return false;
+  size_t used = __atomic_load_n(&used_, __ATOMIC_RELAXED);
+  do {
+    if (limited() && used + size > limit_) return false;
+  } while (
+      !__atomic_compare_exchange_n(&used_, &used, used + size, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+  return true;
+}
+
 void* Heap::allocate(Heap* heap, size_t size) {
   if (heap != nullptr && heap->allowance != nullptr && (*heap->allowance -= static_cast<int64_t>(size)) < 0)
     return nullptr;
   size += sizeof(Block);
+  if (heap != nullptr && !heap->try_count(size)) return nullptr;
   Block block{heap, size, nullptr, nullptr};
-  const bool allowed = heap == nullptr ||
-                       __atomic_add_fetch(&heap->used_, size, __ATOMIC_RELAXED) <= heap->limit_ ||
-                       !heap->limited();
   // Huge pages take fewer faults to fill and fewer TLB entries to stream.
   const bool huge = size >= kHugePage;
   void* memory = nullptr;
-  if (!allowed || posix_memalign(&memory, huge ? kHugePage : kCacheLine, size) != 0) {
+  if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, size) != 0) {
     disown(&block + 1);
     return nullptr;
   }
@@ -71,18 +80,22 @@ Status Heap::guard_load(FunctionRef<Status()> load) {
   std::jmp_buf way_out;
   way_out_ = &way_out;
   Status status;
-  if (_setjmp(way_out) == 0) {
-    status = load();
-  } else {
-    status = fail(
-        Code::out_of_memory,
-        limited() ? "the graph does not fit within memory_limit=%zu" : "the graph does not fit in memory",
-        limit_);
+  switch (_setjmp(way_out)) {
+    case 0: status = load(); break;
+    case kTooCostly:
+      status = invalid("the graph is too large for a file of this size, once it is expanded");
+      break;
+    default:
+      status = fail(
+          Code::out_of_memory,
+          limited() ? "the graph does not fit within memory_limit=%zu" : "the graph does not fit in memory",
+          limit_);
   }
+  allowance = nullptr;
   way_out_ = nullptr;
   return status;
 }
 
-void Heap::abandon_load() { _longjmp(*way_out_, 1); }
+void Heap::abandon_load(Cause cause) { _longjmp(*way_out_, cause); }
 
 }  // namespace whittle

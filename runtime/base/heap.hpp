@@ -36,6 +36,10 @@ class Heap {
   // In bytes; 0 for none.
   void set_limit(size_t limit) { limit_ = limit; }
   bool limited() const { return limit_ != 0; }
+  size_t limit() const { return limit_; }
+  // For two heaps that share a limit, while no run is under way: what one holds is charged to the other.
+  size_t used() const { return used_; }
+  void charge(size_t size) { used_ += size; }
 
   // Uninitialized and aligned to a cache line; null if memory ran out. A null heap counts nothing.
   static void* allocate(Heap* heap, size_t size);
@@ -47,7 +51,12 @@ class Heap {
 
   // Calls `load`, or as much of it as comes before abandon_load(). For one thread.
   Status guard_load(FunctionRef<Status()> load);
-  [[noreturn, gnu::cold]] void abandon_load();
+  enum Cause : uint8_t { kNoMemory = 1, kTooCostly };
+  [[noreturn, gnu::cold]] void abandon_load(Cause cause = kNoMemory);
+
+  // While a node is folded: the bytes that it may still allocate. Each allocation is subtracted first, and
+  // fails if that leaves this negative. For the loading thread only.
+  int64_t* allowance = nullptr;
 
   // While a node is folded: the bytes that it may still allocate. Each allocation is subtracted first, and
   // fails if that leaves this negative. For the loading thread only.
@@ -55,6 +64,8 @@ class Heap {
 
  private:
   struct Block;
+
+  bool try_count(size_t size);
 
   size_t limit_ = 0;
   size_t used_ = 0;

@@ -33,7 +33,13 @@ void* Region::try_allocate(size_t size) {
   return next_ - size;
 }
 
+void Region::spend(size_t size) {
+  if (size > allowance) heap_.abandon_load(Heap::kTooCostly);
+  allowance -= size;
+}
+
 void* Region::allocate(size_t size) {
+  spend(round_up(size, kAlignment));
   void* memory = try_allocate(size);
   if (memory == nullptr) heap_.abandon_load();
   return memory;

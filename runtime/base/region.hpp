@@ -16,8 +16,10 @@ class Region {
 
   // Zeroed and aligned for any scalar; null if memory ran out.
   void* try_allocate(size_t size);
-  // Only while loading: abandons the load if memory ran out.
+  // Only while loading: abandons the load if memory or the allowance ran out.
   [[gnu::returns_nonnull]] void* allocate(size_t size);
+  // Takes from the allowance, for other memory or for work that is worth this many bytes of the graph.
+  void spend(size_t size);
 
   template <class T, class... Arguments>
   T* make(Arguments&&... arguments) {
@@ -31,6 +33,9 @@ class Region {
   const char* copy_text(const void* text, size_t size);
 
   Heap& heap() const { return heap_; }
+
+  // The bytes that allocate() and spend() may still take. It keeps a small file from making a vast graph.
+  size_t allowance = SIZE_MAX;
 
  private:
   Heap& heap_;

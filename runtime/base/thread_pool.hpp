@@ -21,6 +21,10 @@ class Workers {
 
   explicit Workers(ThreadPool* pool = nullptr, const Stop* stop = nullptr) : pool_(pool), stop_(stop) {}
 
+  // The calling thread alone, which still stops with the run: for work that must be in order, or inside a
+  // task.
+  Workers alone() const { return Workers(nullptr, stop_); }
+
   // For a loop that may be long. Once this is true, the node fails whatever its kernel returns.
   bool stopping() const;
   Status check() const;

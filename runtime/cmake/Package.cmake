@@ -26,7 +26,8 @@ function(whittle_package)
 
   add_library(whittle SHARED ${objects})
   set_target_properties(whittle PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY "${lib}")
-  target_link_libraries(whittle PRIVATE m ${CMAKE_DL_LIBS} -pthread)
+  # Flags that are given as libraries come after all others.
+  target_link_libraries(whittle PRIVATE m ${CMAKE_DL_LIBS} -pthread -O2 ${WHITTLE_EXACT_MATH})
   target_link_options(whittle PRIVATE LINKER:--gc-sections,--as-needed,--build-id,-z,now,-z,noseparate-code
     "LINKER:--version-script=${exports}")
   if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

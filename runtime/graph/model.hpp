@@ -25,10 +25,13 @@ struct Model {
   WeightStore weights{heap};
   Graph graph;
   Refusals refusals{region};
-  // Initializers that the file also lists as inputs.
-  List<const char*> constant_inputs;
-  // Those of them that a run may replace.
+  // Constants that the file also lists as inputs: those that a run may replace, and the others.
   List<Port> overridable;
+  List<const char*> constant_inputs;
+  // Closed, and only of use while loading.
+  List<const File*> external_files;
+  // Whether the session has a seed. If not, random operators without their own ask the system for one.
+  bool seeded = false;
   List<Tensor*> tensors;
 };
 

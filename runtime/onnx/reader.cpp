@@ -1,5 +1,8 @@
-// Reads graphs, nodes and attributes. A graph is read in two sweeps, names first, since a node may use a
-// value that a later node makes.
+// Reads graphs, nodes and functions. A graph is read in sweeps: names first, since a node may use a value
+// that a later node makes, then nodes, and last the initializers that turned out to be used.
+//
+// The functions that nested graphs recurse through keep little on the stack. What needs more is in functions
+// of its own, which are not inlined.
 #include "onnx/reader.hpp"
 
 #include "graph/features.hpp"
@@ -11,59 +14,58 @@ namespace {
 
 constexpr int kMostNesting = 64;
 constexpr size_t kMostNodes = 4'000'000;
+constexpr int64_t kFirstIrWithDefaults = 4;
+// Stands for the latest version of a domain that nothing imports, which is what onnxruntime takes.
+constexpr int16_t kAssumedOpsets[] = {kLatestOpset, 5, 1, 1, 1};
+constexpr size_t kDomainCount = sizeof(kAssumedOpsets) / sizeof(kAssumedOpsets[0]);
+static_assert(kDomainCount == static_cast<size_t>(Domain::other) + 1);
 
-enum ModelField : uint8_t { kModelGraph = 7, kModelOpset = 8, kModelFunction = 25 };
-enum GraphField : uint8_t {
-  kGraphNode = 1,
-  kInitializer = 5,
-  kGraphInput = 11,
-  kGraphOutput = 12,
-  kSparseInitializer = 15
+enum ModelField : uint8_t {
+  kIrVersion = tag_of(1, kVarint),
+  kModelGraph = tag_of(7),
+  kModelOpset = tag_of(8),
+  kModelFunction = tag_of(25),
 };
+enum OpsetField : uint8_t { kOpsetDomain = tag_of(1), kOpsetVersion = tag_of(2, kVarint) };
+enum GraphField : uint8_t {
+  kGraphNode = tag_of(1),
+  kInitializer = tag_of(5),
+  kGraphInput = tag_of(11),
+  kGraphOutput = tag_of(12),
+  kValueInfo = tag_of(13),
+  kSparseInitializer = tag_of(15),
+};
+enum PortField : uint8_t { kPortName = tag_of(1), kPortType = tag_of(2) };
 enum NodeField : uint8_t {
-  kInput = 1,
-  kOutput = 2,
-  kNodeName = 3,
-  kOpType = 4,
-  kAttribute = 5,
-  kNodeDomain = 7,
-  kNodeOverload = 8
+  kInput = tag_of(1),
+  kOutput = tag_of(2),
+  kNodeName = tag_of(3),
+  kOpType = tag_of(4),
+  kAttribute = tag_of(5),
+  kNodeDomain = tag_of(7),
+  kNodeOverload = tag_of(8),
 };
 enum FunctionField : uint8_t {
-  kFunctionName = 1,
-  kFunctionInput = 4,
-  kFunctionOutput = 5,
-  kFunctionNode = 7,
-  kFunctionOpset = 9,
-  kFunctionDomain = 10,
-  kFunctionDefault = 11,
-  kFunctionOverload = 13,
+  kFunctionName = tag_of(1),
+  kFunctionInput = tag_of(4),
+  kFunctionOutput = tag_of(5),
+  kFunctionNode = tag_of(7),
+  kFunctionOpset = tag_of(9),
+  kFunctionDomain = tag_of(10),
+  kFunctionDefault = tag_of(11),
+  kFunctionOverload = tag_of(13),
 };
-enum AttributeField : uint8_t {
-  kAttributeName = 1,
-  kFloat = 2,
-  kInt = 3,
-  kString = 4,
-  kTensor = 5,
-  kGraph = 6,
-  kFloats = 7,
-  kInts = 8,
-  kStrings = 9,
-  kTypeProto = 14,
-  kAttributeType = 20,
-  kReference = 21,
-  kSparseTensor = 22,
-};
+enum AttributeField : uint8_t { kAttributeName = tag_of(1), kReference = tag_of(21) };
 
-struct Opset {
-  const char* domain;
-  int64_t version;
+// The version of each Domain.
+struct Opsets {
+  int16_t of[kDomainCount];
 };
 
 struct Function {
   const char* domain;
-  const char* name;
-  const char* overload;
+  Bytes name;
+  Bytes overload;
   Bytes message;
   // In its bucket.
   const Function* next;
@@ -71,7 +73,7 @@ struct Function {
 
 // The model's own text or one call of a function: what opsets and attribute references mean there.
 struct Frame {
-  List<Opset> opsets;
+  Opsets opsets;
   Bytes function;
   Bytes call;
   const Frame* caller = nullptr;
@@ -86,57 +88,76 @@ Domain domain_named(const char* name) {
 
 class Reader {
  public:
-  explicit Reader(Source& source) : source_(source), region_(source.model.region) {}
+  explicit Reader(Source& source) : source_(source), region_(source.region) {}
 
   Status read_model() {
-    Frame frame;
-    read_opsets(source_.bytes, kModelOpset, frame);
-    if (!source_.find(source_.bytes, kModelFunction).empty()) read_functions();
-    const Bytes graph = source_.find(source_.bytes, kModelGraph);
-    source_.damaged |= graph.empty();
-    if (source_.damaged) return {};
+    const Message model = source_.origin.bytes;
+    Frame frame{};
+    copy_bytes(frame.opsets.of, kAssumedOpsets, sizeof(kAssumedOpsets));
     // Files from before opsets existed import none.
-    if (frame.opsets.empty()) frame.opsets.push(region_, {"", 1});
+    if (!read_opsets(model, kModelOpset, frame.opsets)) frame.opsets.of[0] = 1;
+    has_defaults_ = static_cast<int64_t>(source_.number(model, kIrVersion)) >= kFirstIrWithDefaults;
+    read_functions(model);
+    const Message graph = source_.child(model, kModelGraph);
+    source_.damaged |= graph.bytes.empty() && graph.next == nullptr;
+    if (source_.damaged) return {};
     Scope scope(source_.model.graph, nullptr);
     return read_graph(graph, scope, frame);
   }
 
  private:
-  const char* text(Bytes message, uint32_t number) { return source_.text(source_.find(message, number)); }
-
   // Functions are hashed by name and overload, since an exporter may write one for each layer.
-  const Function*& bucket_of(Bytes message, uint32_t name, uint32_t overload) {
-    return functions_[(hash_of(source_.find(message, name)) + hash_of(source_.find(message, overload))) %
-                      functions_.size()];
+  const Function*& bucket_of(Bytes name, Bytes overload) {
+    return functions_[(hash_of(name) + hash_of(overload)) % functions_.size()];
   }
 
-  void read_functions() {
+  void read_functions(const Message& model) {
     size_t count = 0;
-    for (Fields field = source_.fields(source_.bytes); field.next();) ++count;
+    for (Fields field(source_, model); field.next(kModelFunction);) ++count;
     functions_ = region_.array<const Function*>(count);
-    for (Fields field = source_.fields(source_.bytes); field.next();) {
-      if (field.number != kModelFunction) continue;
-      const Function*& first = bucket_of(field.bytes, kFunctionName, kFunctionOverload);
-      first = region_.make<Function>(text(field.bytes, kFunctionDomain), text(field.bytes, kFunctionName),
-                                     text(field.bytes, kFunctionOverload), field.bytes, first);
+    for (Fields field(source_, model); field.next(kModelFunction);) {
+      const Bytes name = source_.chars(field.bytes, kFunctionName);
+      const Bytes overload = source_.chars(field.bytes, kFunctionOverload);
+      const Function*& first = bucket_of(name, overload);
+      first = region_.make<Function>(source_.text(field.bytes, kFunctionDomain), name, overload, field.bytes,
+                                     first);
     }
   }
 
-  void read_opsets(Bytes message, uint32_t number, Frame& frame) {
-    for (Fields import = source_.fields(message); import.next();) {
-      if (import.number != number) continue;
-      Opset& opset = frame.opsets.push(region_, {text(import.bytes, 1), 0});
-      for (Fields field = source_.fields(import.bytes); field.next();) {
-        if (field.number == 2) opset.version = static_cast<int64_t>(field.value);
-      }
+  // Null unless the node calls one.
+  [[gnu::noinline]] const Function* function_for(Bytes message, const Node& node) {
+    if (functions_.empty()) return nullptr;
+    const Bytes name = source_.chars(message, kOpType);
+    const Bytes overload = source_.chars(message, kNodeOverload);
+    const Function* function = bucket_of(name, overload);
+    for (; function != nullptr; function = function->next) {
+      region_.spend(message.size());
+      if (same(function->name, name) && same(function->overload, overload) &&
+          same(function->domain, node.domain_name))
+        break;
     }
+    return function;
   }
 
-  Status define(Scope& scope, Bytes name, Value*& value) {
-    REQUIRE(scope.find(name) == nullptr, "value '%s' is defined twice", source_.text(name));
-    value = scope.graph().add_value();
+  // False if there are none.
+  [[gnu::noinline]] bool read_opsets(const Message& message, uint32_t tag, Opsets& opsets) {
+    bool any = false;
+    for (Fields import(source_, message); import.next(tag); any = true) {
+      const auto version = static_cast<int64_t>(source_.number(import.bytes, kOpsetVersion));
+      opsets.of[static_cast<int>(domain_named(source_.text(import.bytes, kOpsetDomain)))] =
+          static_cast<int16_t>(clamp(version, 0, 9999));
+    }
+    return any;
+  }
+
+  // Of several constants with one name, the last counts, as in onnxruntime.
+  Status define(Scope& scope, Bytes name, Binding::Kind kind) {
+    const Binding* earlier = scope.find(name);
+    REQUIRE(earlier == nullptr || (earlier->kind != Binding::kVariable && kind != Binding::kVariable),
+            "value '%s' is defined twice", source_.text(name));
+    Value* value = scope.graph().add_value();
     value->name = source_.text(name);
-    scope.bind(name, value);
+    scope.bind(name, value, kind);
     return {};
   }
 
@@ -147,58 +168,96 @@ class Reader {
     return {};
   }
 
-  Port read_port(Bytes message) {
-    Port port;
-    port.name = text(message, 1);
-    read_type(source_, source_.find(message, 2), port);
-    return port;
-  }
-
-  Status read_graph(Bytes message, Scope& scope, const Frame& frame) {
-    Graph& graph = scope.graph();
-    for (Fields field = source_.fields(message); field.next();) {
-      if (field.number != kInitializer && field.number != kSparseInitializer) continue;
-      TensorFromFile read;
-      read.may_wait = field.number == kInitializer;
-      TRY((field.number == kInitializer ? read_tensor : read_sparse_tensor)(source_, field.bytes, read));
-      Value* value = nullptr;
-      TRY(define(scope, read.name, value));
-      value->type.element = read.type;
-      value->stored = read.stored;
-      if (read.tensor.present()) graph.set_constant(*value, read.tensor);
-    }
-    for (Fields field = source_.fields(message); field.next();) {
-      if (field.number != kGraphInput) continue;
-      Port port = read_port(field.bytes);
-      const Bytes name = source_.find(field.bytes, 1);
-      if (const Value* known = scope.find(name); known != nullptr && known->type.known()) {
-        if (&graph == &source_.model.graph) source_.model.constant_inputs.push(region_, port.name);
-        continue;
-      }
-      TRY(define(scope, name, port.value));
-      graph.inputs.push(region_, port);
-    }
-    TRY(read_nodes(message, kGraphNode, scope, frame));
-    for (Fields field = source_.fields(message); field.next();) {
-      if (field.number != kGraphOutput) continue;
-      Port& port = graph.outputs.push(region_, read_port(field.bytes));
-      TRY(use(scope, source_.find(field.bytes, 1), port.value));
-      REQUIRE(port.value != nullptr, "output '%s' has no value", port.name);
+  // In onnxruntime's order: dense initializers, then sparse ones.
+  Status for_each_initializer(const Message& graph, FunctionRef<Status(Bytes, Bytes, bool)> visit) {
+    for (const bool sparse : {false, true}) {
+      for (Fields field(source_, graph); field.next(sparse ? kSparseInitializer : kInitializer);)
+        TRY(visit(tensor_name(source_, field.bytes, sparse), field.bytes, sparse));
     }
     return {};
   }
 
-  Status read_nodes(Bytes message, uint32_t number, Scope& scope, const Frame& frame) {
-    REQUIRE(++nesting_ <= kMostNesting, "graphs and functions may nest at most %d deep", kMostNesting);
-    for (Fields node = source_.fields(message); node.next();) {
-      if (node.number != number) continue;
-      for (Fields field = source_.fields(node.bytes); field.next();) {
-        Value* output = nullptr;
-        if (field.number == kOutput && !field.bytes.empty()) TRY(define(scope, field.bytes, output));
+  [[gnu::noinline]] Status define_outputs(const Message& message, uint32_t tag, Scope& scope) {
+    for (Fields node(source_, message); node.next(tag);) {
+      const bool constant = spells(source_.chars(node.bytes, kOpType), "Constant");
+      for (Fields output(source_, node.bytes); output.next(kOutput);) {
+        if (output.bytes.empty()) continue;
+        TRY(define(scope, output.chars(), constant ? Binding::kConstantNode : Binding::kVariable));
       }
     }
-    for (Fields field = source_.fields(message); field.next();) {
-      if (field.number != number) continue;
+    return {};
+  }
+
+  // Returns the name.
+  Bytes read_port(Bytes message, Port& port) {
+    const Bytes name = source_.chars(message, kPortName);
+    port.name = source_.text(name);
+    read_type(source_, source_.child(message, kPortType), port);
+    return name;
+  }
+
+  // An input without a type may have one among the graph's notes on values.
+  void type_from_notes(const Message& message, Bytes name, Port& port) {
+    for (Fields note(source_, message); !port.type.known() && note.next(kValueInfo);) {
+      if (same(source_.chars(note.bytes, kPortName), name)) read_port(note.bytes, port = {});
+    }
+  }
+
+  [[gnu::noinline]] Status begin_graph(const Message& message, Scope& scope) {
+    Model& model = source_.model;
+    const bool is_main = &scope.graph() == &model.graph;
+    TRY(for_each_initializer(
+        message, [&](Bytes name, Bytes, bool) { return define(scope, name, Binding::kInitializer); }));
+    TRY(define_outputs(message, kGraphNode, scope));
+    for (Fields input(source_, message); input.next(kGraphInput);) {
+      Port port;
+      const Bytes name = read_port(input.bytes, port);
+      Binding* constant = scope.find(name);
+      if (constant == nullptr || constant->kind == Binding::kVariable) {
+        TRY(define(scope, name, Binding::kVariable));
+        if (is_main) type_from_notes(message, name, port);
+        port.value = scope.find(name)->value;
+        scope.graph().inputs.push(region_, port);
+      } else if (is_main && constant->kind == Binding::kInitializer && has_defaults_) {
+        constant->kind = Binding::kOverridable;
+        port.value = scope.resolve(name);
+        model.overridable.push(region_, port);
+      } else if (is_main) {
+        model.constant_inputs.push(region_, port.name);
+      }
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status end_graph(const Message& message, Scope& scope) {
+    Graph& graph = scope.graph();
+    for (Fields output(source_, message); output.next(kGraphOutput);) {
+      Port& port = graph.outputs.push(region_, {});
+      TRY(use(scope, read_port(output.bytes, port), port.value));
+      REQUIRE(port.value != nullptr, "output '%s' has no value", port.name);
+    }
+    return for_each_initializer(message, [&](Bytes name, Bytes tensor, bool sparse) -> Status {
+      const Binding* binding = scope.find(name);
+      if (binding == nullptr || !binding->used || binding->name.begin() != name.begin()) return {};
+      TensorFromFile read;
+      read.may_wait = true;
+      TRY(read_tensor(source_, tensor, sparse, read));
+      binding->value->type.element = read.type;
+      binding->value->stored = read.stored;
+      if (read.tensor.present()) graph.set_constant(*binding->value, read.tensor);
+      return {};
+    });
+  }
+
+  Status read_graph(const Message& message, Scope& scope, const Frame& frame) {
+    TRY(begin_graph(message, scope));
+    TRY(read_nodes(message, kGraphNode, scope, frame));
+    return end_graph(message, scope);
+  }
+
+  Status read_nodes(const Message& message, uint32_t tag, Scope& scope, const Frame& frame) {
+    REQUIRE(++nesting_ <= kMostNesting, "graphs and functions may nest at most %d deep", kMostNesting);
+    for (Fields field(source_, message); field.next(tag);) {
       REQUIRE(++node_count_ <= kMostNodes, "a model may have at most %zu nodes", kMostNodes);
       Node& node = *region_.make<Node>();
       TRY(node.blame(read_node(field.bytes, scope, frame, node)));
@@ -207,65 +266,62 @@ class Reader {
     return {};
   }
 
-  Status read_node(Bytes message, Scope& scope, const Frame& frame, Node& node) {
-    node.op = text(message, kOpType);
-    node.name = text(message, kNodeName);
-    node.domain_name = text(message, kNodeDomain);
+  [[gnu::noinline]] Status read_operands(Bytes message, Scope& scope, Node& node) {
+    node.op = source_.text(message, kOpType);
+    node.name = source_.text(message, kNodeName);
+    node.domain_name = source_.text(message, kNodeDomain);
     node.domain = domain_named(node.domain_name);
     if (node.domain == Domain::onnx) node.domain_name = "";
-    for (Fields field = source_.fields(message); field.next();) {
-      if (field.number == kOutput) {
-        Value* output = node.outputs.push(region_, field.bytes.empty() ? nullptr : scope.find(field.bytes));
+    for (Fields field(source_, message); field.next();) {
+      if (field.tag == kOutput) {
+        const Binding* bound = field.bytes.empty() ? nullptr : scope.find(field.chars());
+        Value* output = node.outputs.push(region_, bound != nullptr ? bound->value : nullptr);
         if (output != nullptr) output->producer = &node;
-      } else if (field.number == kInput) {
+      } else if (field.tag == kInput) {
         Value*& input = node.inputs.push(region_, nullptr);
-        if (!field.bytes.empty()) TRY(use(scope, field.bytes, input));
+        if (!field.bytes.empty()) TRY(use(scope, field.chars(), input));
       }
     }
+    return {};
+  }
 
-    for (const Function* function = functions_.empty() ? nullptr : bucket_of(message, kOpType, kNodeOverload);
-         function != nullptr; function = function->next) {
-      if (!same(function->name, node.op) || !same(function->domain, node.domain_name) ||
-          !spells(source_.find(message, kNodeOverload), function->overload)) {
-        continue;
-      }
-      if (WHITTLE_FEATURE(source_.model, "functions", node.label())) {
-        Frame callee{{}, function->message, message, &frame};
-        return inline_call(node, scope.graph(), callee);
-      }
+  Status read_node(Bytes message, Scope& scope, const Frame& frame, Node& node) {
+    TRY(read_operands(message, scope, node));
+    if (const Function* function = function_for(message, node)) {
+      if (WHITTLE_FEATURE(source_.model, "functions", node.label()))
+        return inline_call(node, scope.graph(), {frame.opsets, function->message, message, &frame});
       node.refused = true;
     }
-
-    node.opset = 0;
-    for (const Opset& opset : frame.opsets) {
-      if (domain_named(opset.domain) == node.domain)
-        node.opset = static_cast<int>(clamp(opset.version, 0, 9999));
-    }
-    for (Fields field = source_.fields(message); field.next();) {
-      if (field.number == kAttribute) TRY(read_attribute(field.bytes, scope, frame, node));
-    }
+    node.opset = frame.opsets.of[static_cast<int>(node.domain)];
+    for (Fields field(source_, message); field.next(kAttribute);)
+      TRY(read_attribute(field.bytes, scope, frame, node));
     scope.graph().nodes.push(region_, &node);
     return {};
   }
 
   // The body's nodes join the caller's graph, and `call` is left out of it.
-  Status inline_call(const Node& call, Graph& graph, Frame& callee) {
-    read_opsets(callee.function, kFunctionOpset, callee);
+  [[gnu::noinline]] Status inline_call(const Node& call, Graph& graph, Frame callee) {
+    const Message body = callee.function;
+    read_opsets(body, kFunctionOpset, callee.opsets);
     Scope scope(graph, nullptr);
     size_t inputs = 0;
-    for (Fields field = source_.fields(callee.function); field.next();) {
-      if (field.number != kFunctionInput) continue;
+    for (Fields field(source_, body); field.next(kFunctionInput);) {
       Value* argument = call.input(inputs++);
-      scope.bind(field.bytes, argument != nullptr ? argument : &skipped_);
+      scope.bind(field.chars(), argument != nullptr ? argument : &skipped_);
     }
-    TRY(read_nodes(callee.function, kFunctionNode, scope, callee));
+    TRY(define_outputs(body, kFunctionNode, scope));
+    const bool was_in_function = source_.in_function;
+    source_.in_function = true;
+    TRY(read_nodes(body, kFunctionNode, scope, callee));
+    source_.in_function = was_in_function;
     size_t outputs = 0;
-    for (Fields field = source_.fields(callee.function); field.next();) {
-      Value* output = field.number == kFunctionOutput ? call.output(outputs++) : nullptr;
+    for (Fields field(source_, body); field.next(kFunctionOutput);) {
+      Value* output = call.output(outputs++);
       if (output == nullptr) continue;
       Value* result = nullptr;
-      TRY(use(scope, field.bytes, result));
-      REQUIRE(result != nullptr && current(result) != output, "output '%s' has no value", output->name);
+      TRY(use(scope, field.chars(), result));
+      result = current(result);
+      REQUIRE(result != nullptr && result != output, "output '%s' has no value", output->name);
       output->replacement = result;
     }
     REQUIRE(call.inputs.size() <= inputs && call.outputs.size() <= outputs,
@@ -273,18 +329,17 @@ class Reader {
     return {};
   }
 
-  Bytes attribute_named(Bytes message, uint32_t number, const char* name) {
-    for (Fields field = source_.fields(message); field.next();) {
-      if (field.number == number && spells(source_.find(field.bytes, kAttributeName), name))
-        return field.bytes;
+  Bytes attribute_named(Bytes message, uint32_t tag, Bytes name) {
+    for (Fields field(source_, message); field.next(tag);) {
+      if (same(source_.chars(field.bytes, kAttributeName), name)) return field.bytes;
     }
     return {};
   }
 
   // Follows references to the attributes of calls. Empty if the one referred to is not set.
-  Bytes dereference(Bytes message, const Frame*& frame) {
-    if (frame->caller == nullptr || source_.find(message, kReference).empty()) return message;
-    const char* name = text(message, kReference);
+  [[gnu::noinline]] Bytes dereference(Bytes message, const Frame*& frame) {
+    const Bytes name = frame->caller != nullptr ? source_.chars(message, kReference) : Bytes();
+    if (name.empty()) return message;
     const Frame* given_in = frame->caller;
     const Bytes given = dereference(attribute_named(frame->call, kAttribute, name), given_in);
     if (given.empty()) return attribute_named(frame->function, kFunctionDefault, name);
@@ -293,70 +348,27 @@ class Reader {
   }
 
   Status read_attribute(Bytes message, Scope& scope, const Frame& written_in, Node& node) {
-    using Kind = Attribute::Kind;
-    Attribute attribute;
-    attribute.name = text(message, kAttributeName);
+    const char* name = source_.text(message, kAttributeName);
+    // ONNX leaves names with two underscores to tools. consumed_inputs was a hint in the first opsets.
+    if ((name[0] == '_' && name[1] == '_') || same(name, "consumed_inputs")) return {};
     const Frame* frame = &written_in;
     if (CC_KEPT(features, "functions")) message = dereference(message, frame);
-    // consumed_inputs was a hint about memory in the first opsets.
-    if (message.empty() || same(attribute.name, "consumed_inputs")) return {};
+    if (message.empty()) return {};
 
-    List<int64_t> ints;
-    List<uint32_t> floats;
-    List<String> strings;
-    uint64_t declared = 0;
-    const auto hold = [&](Kind kind, void* data, size_t count) {
-      attribute.kind = kind;
-      attribute.data = data;
-      attribute.count = count;
-    };
-    for (Fields field = source_.fields(message); field.next();) {
-      const uint32_t number = field.number;
-      if (number == kAttributeType) {
-        declared = field.value;
-      } else if (number == kInt || number == kInts) {
-        field.numbers(Fields::kVarint,
-                      [&](uint64_t item) { ints.push(region_, static_cast<int64_t>(item)); });
-      } else if (number == kFloat || number == kFloats) {
-        field.numbers(Fields::kFixed32,
-                      [&](uint64_t item) { floats.push(region_, static_cast<uint32_t>(item)); });
-      } else if (number == kString || number == kStrings) {
-        strings.push(region_, {source_.text(field.bytes), field.bytes.size()});
-      } else if (number == kTensor || number == kSparseTensor) {
-        TensorFromFile read;
-        TRY((number == kTensor ? read_tensor : read_sparse_tensor)(source_, field.bytes, read));
-        node.refused |= !read.tensor.present();
-        hold(Kind::tensor, source_.model.keep(read.tensor), 1);
-      } else if (number == kTypeProto) {
-        Port port;
-        read_type(source_, field.bytes, port);
-        attribute.kind = Kind::type;
-        attribute.type = port.type;
-      } else if (number == kGraph) {
-        auto* graph = region_.make<Graph>();
-        hold(Kind::graph, graph, 1);
-        TRY(read_subgraph(field.bytes, scope, *frame, node, *graph));
-      }
-    }
+    Attribute& attribute = node.attributes.push(region_, {});
+    attribute.name = name;
+    Message body;
+    TRY(read_attribute_value(source_, message, attribute, body, node.refused));
+    if (attribute.kind != Attribute::Kind::graph) return {};
 
-    // AttributeType's FLOAT, INT and STRING are 1 to 3, and their lists 6 to 8. A proto3 writer leaves out a
-    // zero or an empty string.
-    if (declared == 1 && floats.empty()) floats.push(region_, 0);
-    if (declared == 2 && ints.empty()) ints.push(region_, 0);
-    if (declared == 3 && strings.empty()) strings.push(region_, {"", 0});
-    if (declared == 6 || !floats.empty()) hold(Kind::floats, floats.begin(), floats.size());
-    if (declared == 7 || !ints.empty()) hold(Kind::ints, ints.begin(), ints.size());
-    if (declared == 8 || !strings.empty()) hold(Kind::strings, strings.begin(), strings.size());
-    node.attributes.push(region_, attribute);
-    return {};
-  }
-
-  Status read_subgraph(Bytes message, Scope& outer, const Frame& frame, Node& node, Graph& graph) {
+    Graph& graph = *region_.make<Graph>();
     graph.model = &source_.model;
-    Scope scope(graph, &outer);
-    TRY(read_graph(message, scope, frame));
+    attribute.data = &graph;
+    attribute.count = 1;
+    Scope inner(graph, &scope);
+    TRY(read_graph(body, inner, *frame));
     graph.first_capture = node.inputs.size();
-    for (Value* captured : scope.captured())
+    for (Value* captured : inner.captured())
       node.inputs.push(region_, captured == &skipped_ ? nullptr : captured);
     node.capture_count += graph.captures.size();
     node.impure = true;
@@ -368,6 +380,8 @@ class Reader {
   Span<const Function*> functions_;
   // What a function's parameter is bound to when the call skips it.
   Value skipped_;
+  // Whether an initializer that is listed as an input is that input's default.
+  bool has_defaults_ = false;
   int nesting_ = 0;
   size_t node_count_ = 0;
 };
@@ -388,12 +402,17 @@ const char* what_it_is(Bytes bytes) {
 
 }  // namespace
 
-Status read_model(Bytes bytes, const File* file, const char* folder, Model& model) {
-  Source source{model, bytes, file, folder};
-  const Status status = Reader(source).read_model();
-  if (!source.damaged) return status;
-  status.discard();
-  return invalid("not an ONNX model: it is %s", what_it_is(bytes));
+Status read_model(const Origin& origin, Model& model) {
+  Source source{{model.region, origin.file}, model, origin};
+  Status status = Reader(source).read_model();
+  if (source.damaged || source.unreadable) {
+    status.discard();
+    status = source.unreadable ? fail(Code::io_error, "a part of the file cannot be read")
+                               : invalid("not an ONNX model: it is %s", what_it_is(origin.bytes));
+  }
+  for (Port& port : model.overridable) port.type = port.value->type;
+  if (origin.file != nullptr) origin.file->empty_copy();
+  return status;
 }
 
 }  // namespace whittle

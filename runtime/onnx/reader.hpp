@@ -5,10 +5,21 @@
 
 namespace whittle {
 
-// Fills `model` from the bytes of an ONNX file and keeps no pointer into them, but `file` must stay open
-// until the model is compiled. Model-local functions are
-// inlined. Nodes stay in the file's order. `file` is the one that `bytes` maps and `folder` holds external
-// weights; either may be null.
-Status read_model(Bytes bytes, const File* file, const char* folder, Model& model);
+// Where a model comes from. All but `bytes` may be null.
+struct Origin {
+  // The caller's, or else the copy that `file` reserved.
+  Bytes bytes;
+  const File* file = nullptr;
+  const char* path = nullptr;
+  // The folder of external weights, if it is not that of `path`.
+  const char* data_dir = nullptr;
+
+  // For a command that an error suggests.
+  const char* label() const { return path != nullptr ? path : "MODEL"; }
+};
+
+// Fills `model` from an ONNX file and keeps no pointer into its bytes, but the file must stay open until the
+// model is compiled. Model-local functions are inlined. Nodes stay in the file's order.
+Status read_model(const Origin& origin, Model& model);
 
 }  // namespace whittle

@@ -1,5 +1,7 @@
 #include "onnx/scope.hpp"
 
+#include "onnx/wire.hpp"
+
 namespace whittle {
 
 // FNV-1a, folded so that the low bits depend on all of it.
@@ -9,32 +11,38 @@ uint64_t hash_of(Bytes name) {
   return hash ^ hash >> 32;
 }
 
-// Open addressing over a power-of-two table.
-Scope::Entry& Scope::entry_for(Bytes name) const {
-  const auto as_string = [](Bytes bytes) {
-    return String{reinterpret_cast<const char*>(bytes.begin()), bytes.size()};
-  };
+// Open addressing over a power-of-two table. Each probe counts against the model's allowance, which ends the
+// load of a file whose names were made to collide.
+Binding& Scope::place_for(Bytes name) const {
   for (uint64_t hash = hash_of(name);; ++hash) {
-    Entry& entry = table_[hash & (table_.size() - 1)];
-    if (entry.value == nullptr || as_string(entry.name) == as_string(name)) return entry;
+    graph_.model->region.spend(name.size() + 1);
+    Binding& binding = table_[hash & (table_.size() - 1)];
+    if (binding.value == nullptr || same(binding.name, name)) return binding;
   }
 }
 
-Value* Scope::find(Bytes name) const { return table_.empty() ? nullptr : entry_for(name).value; }
+Binding* Scope::find(Bytes name) const {
+  Binding* binding = table_.empty() ? nullptr : &place_for(name);
+  return binding != nullptr && binding->value != nullptr ? binding : nullptr;
+}
 
-void Scope::bind(Bytes name, Value* value) {
-  if (2 * ++used_ > table_.size()) {
-    const Span<Entry> old = table_;
-    table_ = region_.array<Entry>(max(2 * old.size(), 32));
-    for (const Entry& entry : old) {
-      if (entry.value != nullptr) entry_for(entry.name) = entry;
+void Scope::bind(Bytes name, Value* value, Binding::Kind kind) {
+  if (2 * ++bound_ > table_.size()) {
+    const Span<Binding> old = table_;
+    graph_.model->region.spend(2 * old.size() * sizeof(Binding));
+    table_ = region_.array<Binding>(max(2 * old.size(), 16));
+    for (const Binding& binding : old) {
+      if (binding.value != nullptr) place_for(binding.name) = binding;
     }
   }
-  entry_for(name) = {name, value};
+  place_for(name) = {name, value, kind, false};
 }
 
 Value* Scope::resolve(Bytes name) {
-  if (Value* own = find(name)) return own;
+  if (Binding* own = find(name)) {
+    own->used = true;
+    return own->value;
+  }
   Value* outside = outer_ != nullptr ? outer_->resolve(name) : nullptr;
   if (outside == nullptr) return nullptr;
   Value* inside = graph_.captures.push(graph_.model->region, graph_.add_value());

@@ -2,35 +2,80 @@
 #pragma once
 
 #include "base/file.hpp"
+#include "base/region.hpp"
 
 namespace whittle {
 
-// Steps through the fields of a message: `for (Fields field(bytes, damaged); field.next();) ...`.
-// Damage ends the loop and sets the flag, which the reader of a file checks when it is done.
+// A field is known by its tag, which is its number and its encoding. With another encoding it is an unknown
+// field.
+enum Encoding : uint8_t { kVarint, kFixed64, kBytes, kGroupStart, kGroupEnd, kFixed32 };
+constexpr uint8_t tag_of(int number, Encoding encoding = kBytes) { return number << 3 | encoding; }
+
+// A message that is not repeated may come in several parts, which mean what they would if joined.
+struct Message {
+  Message() = default;
+  Message(Bytes only_part) : bytes(only_part) {}  // NOLINT(google-explicit-constructor): the usual case
+  // It may be present and yet empty.
+  bool present() const { return bytes.begin() != nullptr; }
+
+  Bytes bytes;
+  Message* next = nullptr;
+};
+
+// The bytes being parsed. Damage ends each loop over fields and sets the flag, which the reader of a file
+// checks when it is done.
+struct Wire {
+  // The last string with this tag; empty if there is none.
+  Bytes chars(const Message& message, uint32_t tag);
+  // The same, or any characters, copied to the region.
+  const char* text(const Message& message, uint32_t tag);
+  const char* text(Bytes characters);
+  // The last number with this tag, or 0.
+  uint64_t number(const Message& message, uint32_t tag);
+  // All parts of the message with this tag. `rivals` has a bit for the number of each message that shares a
+  // oneof with it, and so clears it.
+  Message child(const Message& message, uint32_t tag, uint32_t rivals = 0);
+  // Must come before bytes are looked at.
+  void fill(Bytes part);
+
+  // The work of parsing counts against its allowance, since a function's body is parsed for each call.
+  Region& region;
+  // The file that the bytes are the copy of, if any.
+  const File* file;
+  bool damaged = false;
+  // Set if a part of the file could not be read, and so holds zeros.
+  bool unreadable = false;
+};
+
+// Steps through the fields of a message: `for (Fields field(wire, message); field.next();) ...`.
 class Fields {
  public:
-  enum Encoding : uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
-
-  Fields(Bytes message, bool& damaged) : at_(message.begin()), end_(message.end()), damaged_(&damaged) {}
+  Fields(Wire& wire, const Message& message)
+      : wire_(wire), at_(message.bytes.begin()), end_(message.bytes.end()), next_part_(message.next) {}
 
   bool next();
-  // Calls `take` with each number of a repeated field, whether or not it is packed.
-  void numbers(Encoding item, FunctionRef<void(uint64_t)> take) const;
+  // To the next field with this tag.
+  bool next(uint32_t wanted);
+  // The contents of a string. `bytes` only says where they are.
+  Bytes chars() const;
+  // If this is the repeated field with this tag, packed or not, calls `take` with each of its numbers.
+  void numbers(uint32_t item_tag, FunctionRef<void(uint64_t)> take) const;
 
-  uint32_t number = 0;
-  // The one that the field's encoding does not set is zero or empty.
+  uint32_t tag = 0;
+  // Only the one that the field's encoding sets has a meaning.
   uint64_t value = 0;
   Bytes bytes;
 
  private:
-  bool read_number(Encoding encoding);
+  bool read_number(uint32_t encoding);
 
+  Wire& wire_;
   const uint8_t* at_;
   const uint8_t* end_;
-  bool* damaged_;
-  Encoding encoding_ = kVarint;
+  const Message* next_part_;
 };
 
+bool same(Bytes a, Bytes b);
 bool spells(Bytes bytes, const char* text);
 
 }  // namespace whittle

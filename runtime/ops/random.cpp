@@ -1,4 +1,6 @@
-// Random tensors. For a whole seed the numbers are those of numpy's RandomState.
+// Random tensors. For a whole seed, the numbers of a session's first run are those of numpy's RandomState.
+#include <unistd.h>
+
 #include <cmath>
 
 #include "kernels/convert.hpp"
@@ -10,12 +12,21 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_random);
 namespace {
 
+// The last step of SplitMix64. It is one to one, and leaves 0 as it is.
+uint64_t scramble(uint64_t word) {
+  word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
+  word = (word ^ word >> 27) * 0x94d049bb133111eb;
+  return word ^ word >> 31;
+}
+
 // The Mersenne Twister MT19937. The header <random> is slow to compile.
 class Generator {
  public:
-  explicit Generator(uint32_t seed) {
+  // Each `stream` gives other numbers, and 0 the usual ones. With the seed's 32 bits alone, some run would
+  // repeat an earlier one after about 65,000 runs.
+  void start(uint32_t seed, uint64_t stream) {
     for (uint32_t i = 0; i < kWords; ++i) {
-      state_[i] = seed;
+      state_[i] = seed ^ static_cast<uint32_t>(scramble(scramble(stream) * (2 * i + 1)));
       seed = 1812433253U * (seed ^ seed >> 30) + i + 1;
     }
   }
@@ -78,24 +89,68 @@ class Seed {
     base_ = static_cast<uint32_t>(seed ^ seed >> 32);
     // Nodes that share the session's seed must differ, and so must the turns of a loop.
     varies_ = given.empty() || op.in_subgraph();
+    from_system_ = given.empty() && !op.model().seeded;
   }
 
-  Generator start(const Call& call) const {
+  Status start(const Call& call, Generator& generator) const {
     constexpr uint32_t kGoldenRatio = 0x9e3779b9;
-    return Generator(base_ + (varies_ ? static_cast<uint32_t>(call.run().draws++) * kGoldenRatio : 0));
+    uint64_t stream = call.run().run_number;
+    // Asking each time keeps no state, so the children of a fork draw different numbers too.
+    if (from_system_ && getentropy(&stream, sizeof(stream)) != 0)
+      return fail(Code::run_failed, "the system gives no random bytes; set the session option seed");
+    generator.start(base_ + (varies_ ? static_cast<uint32_t>(call.run().draws++) * kGoldenRatio : 0), stream);
+    return {};
   }
 
  private:
   uint32_t base_;
   bool varies_;
+  bool from_system_;
 };
 
-// Draws offset + scale * sample().
+// Draws offset + scale * sample(), kept within [least, most].
 struct Distribution {
   double (Generator::*sample)();
   double offset;
   double scale;
+  double least = -kInfinity;
+  double most = kInfinity;
 };
+
+// The number of type T that is nearest to `bound` on the side of `other`. It may be `bound` only if `closed`.
+template <class T>
+double inside(double bound, double other, bool closed) {
+  T element = encode<T>(bound, {});
+  const double nearest = decode(element);
+  const bool upward = other > bound;
+  if (nearest == bound ? closed : (nearest > bound) == upward) return nearest;
+  // The bits of a float are a sign and a magnitude, which counts up away from zero.
+  uint64_t bits = 0;
+  copy_bytes(&bits, &element, sizeof(T));
+  if (nearest == 0) bits = upward ? 0 : uint64_t{1} << (8 * sizeof(T) - 1);
+  bits += nearest == 0 || (nearest > 0) == upward ? 1 : -1;
+  copy_bytes(&element, &bits, sizeof(T));
+  return decode(element);
+}
+
+// Rounding a draw to T could give `high`, or a number below `low`.
+template <class T>
+Distribution within_bounds(Distribution distribution, const Node& node) {
+  if (distribution.sample != &Generator::uniform) return distribution;
+  const double low = distribution.offset;
+  const double high = node.get_float("high", 1);
+  const double first = inside<T>(low, high, true);
+  const double last = inside<T>(high, low, false);
+  // Otherwise T has no number in the range.
+  if (low < high ? first <= last : low > high && first >= last) {
+    distribution.least = min(first, last);
+    distribution.most = max(first, last);
+  }
+  return distribution;
+}
+
+// So many draws are made between two looks at the deadline.
+constexpr int64_t kDrawsBetweenChecks = 1 << 16;
 
 Distribution uniform(const Node& node) {
   const double low = node.get_float("low", 0);
@@ -111,9 +166,13 @@ Status bind_draws(Setup& op, Distribution distribution, Ints shape, Seed seed, C
   return op.bind([=](Call& call) -> Status {
     TRY(call.allocate(0, call.has(0) ? call.in(0).shape() : Shape(shape)));
     Tensor& y = call.out();
-    Generator generator = seed.start(call);
+    Generator generator;
+    TRY(seed.start(call, generator));
     for (int64_t at = 0, count = y.count(); at < count; ++at) {
-      const double value = distribution.offset + distribution.scale * (generator.*distribution.sample)();
+      if (at % kDrawsBetweenChecks == 0) TRY(call.workers().check());
+      const double value =
+          clamp(distribution.offset + distribution.scale * (generator.*distribution.sample)(),
+                distribution.least, distribution.most);
       store(&value, y.data() + at * size_of(y.type()), 1, {});
     }
     return {};
@@ -130,7 +189,7 @@ Status prepare_draws(Operator& op, Distribution distribution) {
   const Ints shape = op.has(0) ? Ints() : op.node().get_ints("shape");
   const Seed seed(op);
   return op.dispatch(kFloats + Types<Bits<DType::f16>, Bits<DType::bf16>>{}, type, [&]<class T>() {
-    return bind_draws(op, distribution, shape, seed, convert_row<double, T>);
+    return bind_draws(op, within_bounds<T>(distribution, op.node()), shape, seed, convert_row<double, T>);
   });
 }
 
@@ -167,11 +226,14 @@ Status multinomial(Call& call, Seed seed, int64_t samples, ConvertRow widen) {
   double* memory = nullptr;
   TRY(call.scratch(classes, memory));
   const Span<double> sums(memory, classes);
-  Generator generator = seed.start(call);
+  Generator generator;
+  TRY(seed.start(call, generator));
   for (int64_t row = 0; row < x.dim(0); ++row) {
+    TRY(call.workers().check());
     widen(x.data() + row * classes * size_of(x.type()), memory, classes, {});
     TRY(accumulate_weights(sums));
     for (int64_t at = row * samples; at < (row + 1) * samples; ++at) {
+      if (at % kDrawsBetweenChecks == 0) TRY(call.workers().check());
       const int64_t found = find_class(sums, generator.uniform() * sums[classes - 1]);
       copy_bytes(y.data() + at * size_of(y.type()), &found, size_of(y.type()));
     }

@@ -1,24 +1,37 @@
-// Loading: read the file, then compile each graph.
+// Opening a session: parse its options, load its model and start its threads.
 #include <cstdlib>
 #include <cstring>
 
-#include "onnx/reader.hpp"
-#include "session/compile.hpp"
+#include "base/float_mode.hpp"
+#include "session/load_model.hpp"
 #include "session/model_record.hpp"
 #include "session/session.hpp"
 
 namespace whittle {
 namespace {
 
+// Null if it is unset or empty.
+const char* variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
 struct Settings {
   uint64_t threads = 0;
-  uint64_t seed = 0;
   uint64_t optimize = 1;
   uint64_t memory_limit = 0;
   uint64_t timeout_ms = 0;
   const char* isa = std::getenv("WHITTLE_ISA");
+  uint64_t seed = 0;
+  const char* seed_text = variable("WHITTLE_SEED");
   const char* data_dir = nullptr;
 };
+
+bool parse_number(const char* text, uint64_t& result) {
+  char* end = nullptr;
+  result = std::strtoull(text, &end, 10);
+  return *text >= '0' && *text <= '9' && *end == '\0';
+}
 
 Status parse_option(const char* option, Settings& settings) {
   const char* value = nullptr;
@@ -29,13 +42,15 @@ Status parse_option(const char* option, Settings& settings) {
     return true;
   };
   const auto number = [&](uint64_t& result) {
-    char* end = nullptr;
-    result = std::strtoull(value, &end, 10);
-    if (*value >= '0' && *value <= '9' && *end == '\0') return Status();
-    return fail(Code::invalid_argument, "option '%s' needs a whole number", option);
+    return parse_number(value, result)
+               ? Status()
+               : fail(Code::invalid_argument, "option '%s' needs a whole number", option);
   };
   if (has_key("threads=")) return number(settings.threads);
-  if (has_key("seed=")) return number(settings.seed);
+  if (has_key("seed=")) {
+    settings.seed_text = value;
+    return number(settings.seed);
+  }
   if (has_key("optimize=")) return number(settings.optimize);
   if (has_key("memory_limit=")) return number(settings.memory_limit);
   if (has_key("timeout_ms=")) return number(settings.timeout_ms);
@@ -49,47 +64,47 @@ Status parse_option(const char* option, Settings& settings) {
   return {};
 }
 
-Status compile_main_graph(Model& model, const LoadOptions& options) {
-  Graph& graph = model.graph;
-  for (Port& port : graph.inputs) {
-    port.value->type = port.type;
-    if (!port.type.known()) model.refusals.add(Code::not_implemented, port.name, "an input of this type");
-  }
-  Loader loader(model, options, compile_graph);
-  TRY(compile_graph(loader, graph));
-  for (Port& port : graph.outputs) {
-    const bool declared_optional = port.type.optional;
-    port.type = port.value->type;
-    port.type.optional |= declared_optional;
-    port.value->escapes = true;
-  }
-  return {};
+// A file under 1 MiB may make 256 MiB of graph.
+size_t allowance_for(Bytes file) { return 256 * max(file.size(), size_t{1} << 20); }
+
+// The instrumented build needs all of the bytes, for their hash.
+Status fill_for_record([[maybe_unused]] const Origin& origin) {
+  return CC_MODE == CC_MODE_COLLECT && origin.file != nullptr ? origin.file->fill(origin.bytes) : Status();
 }
 
 }  // namespace
 
-Status Session::load(Bytes bytes, const File* file, const char* path, const char* const* options) {
+Status Session::load_models(const Origin& origin) {
+  model_.region.allowance = allowance_for(origin.bytes);
+  TRY(load_model(origin, options_, model_, [&] {
+    overrides_.note_initializers(model_);
+    return Status();
+  }));
+  if (!model_.overridable.empty()) overrides_.load(origin, options_, model_);
+  return {};
+}
+
+Status Session::load(Origin origin, const char* const* options) {
+  const StandardFloatMode float_mode;
   Settings settings;
   for (; options != nullptr && *options != nullptr; ++options) TRY(parse_option(*options, settings));
+  model_.seeded = settings.seed_text != nullptr;
+  if (model_.seeded && !parse_number(settings.seed_text, options_.seed))
+    return fail(Code::invalid_argument, "WHITTLE_SEED needs a whole number");
   TRY(choose_isa(settings.isa, options_.isa));
   options_.optimize = settings.optimize != 0;
-  options_.seed = settings.seed;
   model_.heap.set_limit(settings.memory_limit);
   timeout_ms_ = settings.timeout_ms;
+  origin.data_dir = settings.data_dir;
 
-  const ModelRecord record(bytes, path);
-  const Status status = model_.heap.guard_load([&] {
-    if (settings.data_dir == nullptr && path != nullptr) {
-      const char* slash = std::strrchr(path, '/');
-      settings.data_dir = slash != nullptr ? model_.region.copy_text(path, slash - path) : ".";
-    }
-    TRY(read_model(bytes, file, settings.data_dir, model_));
-    return compile_main_graph(model_, options_);
-  });
-  if (!model_.refusals.empty()) {
-    // Any other error may only be a consequence of what is missing.
+  TRY(fill_for_record(origin));
+  const ModelRecord record(origin.bytes, origin.path);
+  if (CC_MODE == CC_MODE_COLLECT && origin.file != nullptr) origin.file->empty_copy();
+  const Status status = load_models(origin);
+  if (const Status changed = check_unchanged(origin, model_); !changed.ok()) {
+    // Any other error may only be a consequence.
     status.discard();
-    return model_.refusals.report(path != nullptr ? path : "MODEL");
+    return changed;
   }
   if (status.ok()) pool_.start(static_cast<int>(min(settings.threads, ThreadPool::kMostThreads)));
   return status;
@@ -99,13 +114,11 @@ Status Session::open(const char* path, const char* const* options) {
   File file;
   Bytes bytes;
   TRY(file.open(path));
-  TRY(file.map(bytes));
-  const Status status = load(bytes, &file, path, options);
+  TRY(file.reserve_copy(bytes));
+  const Status status = load({bytes, &file, path}, options);
   return status.ok() ? status : status.within("%s: ", path);
 }
 
-Status Session::open(Bytes bytes, const char* const* options) {
-  return load(bytes, nullptr, nullptr, options);
-}
+Status Session::open(Bytes bytes, const char* const* options) { return load({bytes}, options); }
 
 }  // namespace whittle

@@ -1,6 +1,7 @@
 // Running: check the inputs, borrow the session's threads and arena, and execute the graph.
 #include <cinttypes>
 
+#include "base/float_mode.hpp"
 #include "base/sealed.hpp"
 #include "ops/framework/call.hpp"
 #include "session/session.hpp"
@@ -16,7 +17,8 @@ Status check_input(const Port& port, const Tensor& tensor) {
                 port.type.sequence ? " sequence" : "", name_of(tensor.type()),
                 tensor.is_sequence() ? " sequence" : "");
   }
-  if (tensor.is_sequence() || port.rank < 0) return {};
+  // onnxruntime does not tell a scalar's shape from an unknown one, so programs feed it as [1] too.
+  if (tensor.is_sequence() || port.rank <= 0) return {};
   bool fits = tensor.rank() == port.rank;
   for (int axis = 0; fits && axis < port.rank; ++axis)
     fits = port.dims[axis] < 0 || port.dims[axis] == tensor.dim(axis);
@@ -27,28 +29,38 @@ Status check_input(const Port& port, const Tensor& tensor) {
 
 }  // namespace
 
-Status Session::run(Span<const Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver) const {
-  const Graph& graph = model_.graph;
+Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver) const {
+  const Graph* chosen = &model_.graph;
+  TRY(overrides_.choose(chosen, inputs));
+  const Graph& graph = *chosen;
   for (size_t index = 0; index < inputs.size(); ++index) {
+    if (index >= model_.graph.inputs.size() && !inputs[index].present()) continue;
     const Status status = check_input(graph.inputs[index], inputs[index]);
     if (!status.ok()) return status.within("input '%s': ", graph.inputs[index].name);
   }
+  if (&graph != &model_.graph) overrides_.fill_defaults(inputs);
 
   const Sealed no_gates;
+  const StandardFloatMode float_mode;
+  const uint64_t run_number = __atomic_fetch_add(&runs_begun_, 1, __ATOMIC_RELAXED);
   const bool has_pool = pool_.try_lock();
   const Stop stop(cancellations_, timeout_ms_);
   const auto attempt = [&](Arena* arena) {
     Region strings(model_.heap);
     Run run{{&model_.heap, arena}, strings, Workers(has_pool ? &pool_ : nullptr, &stop)};
+    run.run_number = run_number;
     Tensor outputs;
     TRY(outputs.allocate_sequence(run.memory, DType::u8, static_cast<int64_t>(graph.outputs.size())));
     TRY(run_graph(graph, run, inputs, outputs.items()));
     return deliver(outputs.items());
   };
 
-  const bool has_arena = !__atomic_exchange_n(&arena_taken_, true, __ATOMIC_ACQUIRE);
+  // The arena holds on to the memory of earlier runs, which under a limit would be denied to later ones.
+  const bool has_arena =
+      !model_.heap.limited() && !__atomic_exchange_n(&arena_taken_, true, __ATOMIC_ACQUIRE);
   if (has_arena) arena_.fit_last_run(model_.heap);
   Status status = attempt(has_arena ? &arena_ : nullptr);
+  if (has_arena && !status.ok()) arena_.forget_last_run();
   if (has_arena && !status.ok() && status.error()->code == Code::out_of_memory && arena_.release()) {
     // The arena's block may be what left no room.
     status.discard();

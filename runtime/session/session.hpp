@@ -4,7 +4,9 @@
 #include "base/file.hpp"
 #include "base/thread_pool.hpp"
 #include "graph/model.hpp"
+#include "onnx/reader.hpp"
 #include "ops/framework/loader.hpp"
+#include "session/overrides.hpp"
 
 namespace whittle {
 
@@ -17,19 +19,24 @@ class Session {
   const Model& model() const { return model_; }
   Isa isa() const { return options_.isa; }
 
+  // `inputs` may go on with a value, or an absent one, for each overridable initializer; it is overwritten.
   // Calls `deliver` with the outputs while they are valid, and again if that runs out of memory. Safe to call
   // from several threads at once.
-  Status run(Span<const Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver) const;
+  Status run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver) const;
   // Stops the runs that have begun.
   void cancel() const { __atomic_add_fetch(&cancellations_, 1, __ATOMIC_RELAXED); }
 
  private:
-  Status load(Bytes bytes, const File* file, const char* path, const char* const* options);
+  Status load(Origin origin, const char* const* options);
+  Status load_models(const Origin& origin);
 
   Model model_;
+  // After the model, whose tensors it shares.
+  Overrides overrides_;
   LoadOptions options_;
   uint64_t timeout_ms_ = 0;
   mutable uint32_t cancellations_ = 0;
+  mutable uint64_t runs_begun_ = 0;
   // A run that finds these taken by another does without them.
   mutable ThreadPool pool_;
   mutable Arena arena_;

@@ -1,5 +1,9 @@
 """Random operators and Dropout, against numpy's RandomState."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import ml_dtypes
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
@@ -80,14 +84,97 @@ def test_nodes_and_turns_draw_different_numbers():
     assert len(np.unique(np.vstack(run(UNSEEDED)))) == 20
 
 
-def test_runs_repeat_until_the_seed_changes():
-    session = whittle.InferenceSession(UNSEEDED.model.SerializeToString())
-    first = session.run(None, UNSEEDED.feeds)
-    assert_same(session.run(None, UNSEEDED.feeds), first, tolerance=0)
-    assert_same(run(UNSEEDED, optimize=0), first, tolerance=0)
-    reseeded = run(UNSEEDED, seed=5)
-    assert not np.any(reseeded[0] == first[0])
-    assert_same(reseeded[2], first[2], tolerance=0)
+def runs(case, count, threads=1, **options):
+    """One row of all outputs for each run of one session."""
+    session = whittle.InferenceSession(case.model.SerializeToString(), threads=threads, options=options)
+    return np.array([np.concatenate(session.run(None, case.feeds), axis=None) for _ in range(count)])
+
+
+@pytest.fixture(autouse=True)
+def _no_seed_from_outside(monkeypatch):
+    monkeypatch.delenv("WHITTLE_SEED", raising=False)
+
+
+@pytest.mark.parametrize("options", [{}, {"seed": 0}], ids=str)
+@pytest.mark.parametrize("seeded", [False, True])
+@pytest.mark.parametrize(
+    ("op", "inputs", "attributes"),
+    [
+        ("RandomUniform", [], {"shape": [64]}),
+        ("RandomNormalLike", [X], {}),
+        ("Bernoulli", [np.full(200, 0.5, np.float32)], {}),
+        ("Multinomial", [np.zeros((1, 1000), np.float32)], {"sample_size": 8}),
+        ("Dropout", [X, np.float32(0.5), True], {}),
+    ],
+)
+def test_each_run_draws_anew(op, inputs, attributes, seeded, options):
+    seed = (7 if op == "Dropout" else 7.0) if seeded else None
+    case = node(op, *inputs, seed=seed, **attributes)
+    first, second = runs(case, 50, **options), runs(case, 50, **options)
+
+    assert len(np.unique(first, axis=0)) == 50
+    assert (first == second).all(axis=1).tolist() == [seeded or bool(options)] * 50
+
+
+def test_a_seed_fixes_every_run(monkeypatch):
+    expected = runs(UNSEEDED, 5, seed=5)
+    assert_same(runs(UNSEEDED, 5, threads=3, seed=5, optimize=0), expected, tolerance=0)
+    reseeded = runs(UNSEEDED, 5, seed=6)
+    assert not np.any(reseeded[:, :8] == expected[:, :8])
+    assert_same(reseeded[:, 8:], expected[:, 8:], tolerance=0)
+
+    monkeypatch.setenv("WHITTLE_SEED", "5")
+    assert_same(runs(UNSEEDED, 5), expected, tolerance=0)
+    assert_same(runs(UNSEEDED, 5, seed=6), reseeded, tolerance=0)
+    monkeypatch.setenv("WHITTLE_SEED", "five")
+    check_error(UNSEEDED, "WHITTLE_SEED needs a whole number")
+
+
+def test_the_draws_of_successive_runs_are_uniform_and_unrelated():
+    draws = runs(node("RandomUniform", shape=[2], seed=1.0), 4000)
+    # Five standard deviations each.
+    assert np.all(abs(np.histogram(draws[:, 0], 10, (0, 1))[0] - 400) < 95)
+    assert abs(np.corrcoef(draws[1:, 0], draws[:-1, 0])[0, 1]) < 0.08
+
+
+def test_concurrent_runs_share_out_the_same_sequence():
+    case = node("RandomUniform", shape=[4])
+    session = whittle.InferenceSession(case.model.SerializeToString(), options={"seed": 3})
+    with ThreadPoolExecutor(4) as pool:
+        drawn = list(pool.map(lambda _: session.run(None, {})[0].tolist(), range(400)))
+    assert sorted(drawn) == sorted(runs(case, 400, seed=3).tolist())
+
+
+def test_the_children_of_a_fork_draw_different_numbers():
+    session = whittle.InferenceSession(node("RandomUniform", shape=[4]).model.SerializeToString(), threads=1)
+    reading, writing = os.pipe()
+    for _ in range(2):
+        if (child := os.fork()) == 0:
+            try:
+                os.write(writing, session.run(None, {})[0].tobytes())
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        assert len({pipe.read(16), pipe.read(16), session.run(None, {})[0].tobytes(), b""}) == 4
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [(0, 1), (-1, 0), (0.1, 0.11), (-3, -2.9), (1, 1 + 2**-22), (-1e-44, 0), (0, 1e6), (1, 0)],
+)
+def test_uniform_numbers_stay_in_their_range(dtype, low, high):
+    low, high = (float(np.float32(bound)) for bound in (low, high))
+    number = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    case = node("RandomUniform", shape=[50_000], dtype=number, low=low, high=high, seed=1.0)
+    draws = run(case)[0].astype(np.float64)
+    if low < 0 and high == 0 and -low < float(ml_dtypes.finfo(dtype).smallest_subnormal):
+        # The type has no number in the range, so the nearest is given.
+        assert np.all(draws == 0)
+    else:
+        assert np.all((low <= draws) & (draws < high) if low < high else (high < draws) & (draws <= low))
 
 
 def test_fractional_seeds_differ():

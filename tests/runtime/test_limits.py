@@ -58,7 +58,7 @@ def test_nesting():
     check_error(nested(70), "64")
 
 
-def test_functions_that_double_forty_times_hit_the_node_count():
+def test_functions_that_double_forty_times_are_refused():
     imports = [helper.make_opsetid("", 21), helper.make_opsetid("own", 1)]
     functions, op, domain = [], "Neg", ""
     for level in range(40):
@@ -68,7 +68,7 @@ def test_functions_that_double_forty_times_hit_the_node_count():
     call = helper.make_node(op, ["x"], ["y"], domain=domain)
     case = graph([call], {"x": np.float32([1])}, ["y"], domains={"own": 1}, functions=functions)
 
-    check_error(case, "4000000|4,000,000")
+    check_error(case, "too large for a file of this size")
     assert failure(run, case, memory_limit=10 * MB).code == ErrorCode.OUT_OF_MEMORY
 
 

@@ -15,18 +15,6 @@ X = floats(1, -2, 3)
 make = helper.make_node
 
 
-def external_model(folder, location="weights.bin", **entries):
-    weights = TensorProto(name="w", data_type=TensorProto.FLOAT, dims=[3], data_location=TensorProto.EXTERNAL)
-    for key, value in ({"location": location, "offset": "4"} | entries).items():
-        weights.external_data.add(key=key, value=value)
-    model = graph([make("Add", ["x", "w"], ["y"])], {"x": X}, ["y"]).model
-    model.graph.initializer.append(weights)
-    folder.mkdir(exist_ok=True)
-    (folder / "weights.bin").write_bytes(floats(9, 10, 20, 30).tobytes())
-    (folder / "model.onnx").write_bytes(model.SerializeToString())
-    return folder / "model.onnx"
-
-
 @pytest.mark.parametrize("raw", [False, True])
 @pytest.mark.parametrize(
     "number", [n for n in TensorProto.DataType.values() if n not in (0, TensorProto.STRING)]
@@ -137,36 +125,6 @@ def test_failed_allocation_is_an_error_and_the_session_goes_on():
     with pytest.raises(whittle.Error, match="cannot allocate"):
         session.run(None, {"x0": ints(2**47)})
     assert_same(session.run(None, case.feeds), [floats(0, 0)])
-
-
-def test_external_weights_through_links_and_from_memory(tmp_path):
-    path = external_model(tmp_path / "blobs")
-    (tmp_path / "snapshot").mkdir()
-    for name in "model.onnx", "weights.bin":
-        (tmp_path / "snapshot" / name).symlink_to(f"../blobs/{name}")
-    for session in (
-        whittle.InferenceSession(tmp_path / "snapshot/model.onnx"),
-        whittle.InferenceSession(path.read_bytes(), options={"data_dir": str(path.parent)}),
-    ):
-        assert_same(session.run(None, {"x": X}), [floats(11, 18, 33)])
-    with pytest.raises(whittle.Error, match="data_dir"):
-        whittle.InferenceSession(path.read_bytes())
-
-
-@pytest.mark.parametrize(
-    ("entries", "message"),
-    [
-        ({"location": "../model/weights.bin"}, "not inside the model's folder"),
-        ({"location": "a/../../weights.bin"}, "not inside the model's folder"),
-        ({"location": "/weights.bin"}, "not inside the model's folder"),
-        ({"location": "other.bin"}, r"other\.bin': No such file"),
-        ({"offset": "8"}, "cut short"),
-        ({"length": "8"}, "needs 12"),
-    ],
-)
-def test_bad_external_weights(tmp_path, entries, message):
-    with pytest.raises(whittle.Error, match=message):
-        whittle.InferenceSession(external_model(tmp_path / "model", **entries))
 
 
 def test_session_does_not_need_its_file(tmp_path):

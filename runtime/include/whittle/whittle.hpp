@@ -9,6 +9,7 @@
 #include <whittle/whittle.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -203,6 +204,8 @@ class Session {
   std::string_view isa() const { return whittle_session_isa(handle()); }
   std::vector<Port> inputs() const { return ports(whittle_session_input); }
   std::vector<Port> outputs() const { return ports(whittle_session_output); }
+  // The initializers that a run may replace.
+  std::vector<Port> overridable() const { return ports(whittle_session_overridable); }
 
   size_t input_index(const std::string& name) const {
     size_t index = 0;
@@ -221,6 +224,18 @@ class Session {
     for (whittle_value*& result : results.values)
       outputs.push_back(Value::own(std::exchange(result, nullptr), nullptr));
     return outputs;
+  }
+
+  // The same, with other values for some of the overridable initializers.
+  std::vector<Value> run(std::vector<Value> inputs, const std::map<std::string, Value>& overrides) const {
+    auto unknown = overrides;
+    for (size_t index = 0; const whittle_port* port = whittle_session_overridable(handle(), index); ++index) {
+      const auto given = unknown.extract(whittle_port_name(port));
+      inputs.push_back(given.empty() ? Value() : given.mapped());
+    }
+    if (!unknown.empty())
+      throw Error(WHITTLE_INVALID_ARGUMENT, "'" + unknown.begin()->first + "' is no overridable initializer");
+    return run(inputs);
   }
 
   // Makes the runs that have begun in other threads throw soon.

@@ -1,0 +1,142 @@
+// Finds weights in other files. As in onnxruntime, such a file must lie, once links are followed, in the
+// model's folder. If the model's own file is a link, its target's folder will do too: in a Hugging Face
+// cache, both are links into one folder of blobs.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "onnx/source.hpp"
+
+namespace whittle {
+
+struct ExternalFolder {
+  // Without links or a last slash. The second is that of the model's file.
+  char allowed[2][PATH_MAX];
+  char given[PATH_MAX];
+  char resolved[PATH_MAX];
+  // Most models have one such file.
+  const char* last_location;
+  const File* last_file;
+};
+
+namespace {
+
+enum : uint8_t { kExternalData = tag_of(13), kKey = tag_of(1), kValue = tag_of(2) };
+
+// Resolving and opening a path takes about as long as making this many bytes of the graph for each of its
+// characters, and this many more.
+constexpr size_t kCharacterCost = 64;
+constexpr size_t kOpenCost = 2048;
+
+Status cannot_resolve(const char* path) {
+  return fail(Code::io_error, "cannot read '%s': %s", path, std::strerror(errno));
+}
+
+Status resolve_folders(const Origin& origin, ExternalFolder& folder) {
+  const char* given = origin.data_dir;
+  if (given == nullptr) {
+    const char* slash = std::strrchr(origin.path, '/');
+    const int length = slash != nullptr ? static_cast<int>(slash + 1 - origin.path) : 0;
+    std::snprintf(folder.given, PATH_MAX, "%.*s.", length, origin.path);
+    given = folder.given;
+  }
+  if (realpath(given, folder.allowed[0]) == nullptr) return cannot_resolve(given);
+  if (same(folder.allowed[0], "/")) folder.allowed[0][0] = '\0';
+  if (origin.path != nullptr && realpath(origin.path, folder.allowed[1]) != nullptr) {
+    *std::strrchr(folder.allowed[1], '/') = '\0';
+  } else {
+    copy_bytes(folder.allowed[1], folder.allowed[0], PATH_MAX);
+  }
+  return {};
+}
+
+bool is_allowed(const ExternalFolder& folder) {
+  bool inside = false;
+  for (const char* allowed : folder.allowed) {
+    const size_t length = std::strlen(allowed);
+    inside |= std::strncmp(folder.resolved, allowed, length) == 0 && folder.resolved[length] == '/';
+  }
+  return inside;
+}
+
+// A part of the path that became a link since it was resolved is not followed. Overwrites `path`.
+int open_without_links(char* path) {
+  int descriptor = open("/", O_PATH | O_CLOEXEC);
+  for (char* rest = path + 1; descriptor >= 0 && rest != nullptr;) {
+    const char* name = strsep(&rest, "/");
+    const int parent = descriptor;
+    descriptor = openat(parent, name, O_NOFOLLOW | O_CLOEXEC | (rest != nullptr ? O_PATH : O_NONBLOCK));
+    close(parent);
+  }
+  return descriptor;
+}
+
+Status open_location(Source& source, const char* location, const File*& result) {
+  Region& region = source.region;
+  if (source.origin.data_dir == nullptr && source.origin.path == nullptr) {
+    return fail(Code::invalid_argument, "its data is in '%s': give that file's folder as the option data_dir",
+                location);
+  }
+  if (source.external == nullptr) {
+    source.external = region.array<ExternalFolder>(1).begin();
+    TRY(resolve_folders(source.origin, *source.external));
+  }
+  ExternalFolder& folder = *source.external;
+  result = folder.last_file;
+  if (result != nullptr && same(location, folder.last_location)) return {};
+
+  const int length = std::snprintf(folder.given, PATH_MAX, "%s/%s", folder.allowed[0], location);
+  REQUIRE(length < PATH_MAX, "its data file's name is too long");
+  region.spend(kOpenCost + kCharacterCost * std::strlen(location));
+  const bool relative = *location != '\0' && *location != '/';
+  const bool found = relative && realpath(folder.given, folder.resolved) != nullptr;
+  // The message does not tell a model's author which files exist elsewhere.
+  if (relative && !found && std::strstr(location, "../") == nullptr) return cannot_resolve(folder.given);
+  REQUIRE(found && is_allowed(folder), "its data file '%s' is not inside the model's folder", location);
+
+  // Nothing is allocated while the file is open, since that may abandon the load.
+  const char* path = region.copy_text(folder.resolved, std::strlen(folder.resolved));
+  File* file = region.make<File>();
+  const Status status = file->adopt(path, open_without_links(folder.resolved));
+  file->close();
+  TRY(status);
+  folder.last_location = location;
+  result = folder.last_file = source.model.external_files.push(region, file);
+  return {};
+}
+
+Status parse_size(const char* key, const char* text, size_t& size) {
+  char* end = nullptr;
+  size = std::strtoull(text, &end, 10);
+  REQUIRE(*text >= '0' && *text <= '9' && *end == '\0', "its data's %s '%s' is not a whole number", key,
+          text);
+  return {};
+}
+
+}  // namespace
+
+Status find_external_data(Source& source, const Message& tensor, size_t size, const File*& file,
+                          size_t& offset) {
+  const char* location = "";
+  size_t length = 0;
+  offset = 0;
+  for (Fields entry(source, tensor); entry.next(kExternalData);) {
+    const Bytes key = source.chars(entry.bytes, kKey);
+    const char* value = source.text(entry.bytes, kValue);
+    if (spells(key, "location")) location = value;
+    if (spells(key, "offset")) TRY(parse_size("offset", value, offset));
+    if (spells(key, "length")) TRY(parse_size("length", value, length));
+  }
+  REQUIRE(length == 0 || length == size, "its data has %zu bytes, but its shape needs %zu", length, size);
+  TRY(open_location(source, location, file));
+  REQUIRE(offset <= file->size() && size <= file->size() - offset, "its data file '%s' is cut short",
+          location);
+  return {};
+}
+
+}  // namespace whittle

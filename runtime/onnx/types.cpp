@@ -1,0 +1,53 @@
+// Reads the declared types and shapes of values.
+#include "onnx/source.hpp"
+
+namespace whittle {
+namespace {
+
+enum TypeField : uint8_t { kTensor = tag_of(1), kSequence = tag_of(4), kOptional = tag_of(9) };
+// The numbers of TypeProto's oneof: those three, and maps, opaque types and sparse tensors.
+constexpr uint32_t kKinds = 1 << 1 | 1 << 4 | 1 << 9 | 1 << 5 | 1 << 7 | 1 << 8;
+
+enum : uint8_t {
+  kItemType = tag_of(1),
+  kElementType = tag_of(1, kVarint),
+  kShape = tag_of(2),
+  kDimension = tag_of(1),
+  kSize = tag_of(1, kVarint),
+  kSizeName = tag_of(2),
+};
+
+void read_shape(Source& source, const Message& message, Port& port) {
+  for (Fields dim(source, message); dim.next(kDimension);) {
+    int64_t size = -1;
+    Bytes name;
+    // The two share a oneof.
+    for (Fields field(source, dim.bytes); field.next();) {
+      if (field.tag != kSize && field.tag != kSizeName) continue;
+      size = field.tag == kSize ? max(static_cast<int64_t>(field.value), -1) : -1;
+      name = field.chars();
+    }
+    port.dims.push(source.region, size);
+    port.dim_names.push(source.region, source.text(name));
+  }
+  port.rank = static_cast<int>(port.dims.size());
+}
+
+// If the type is this kind of container, steps to the type of what it holds.
+bool unwrap(Source& source, Message& type, TypeField kind) {
+  const Message container = source.child(type, kind, kKinds);
+  if (container.present()) type = source.child(container, kItemType);
+  return container.present();
+}
+
+}  // namespace
+
+void read_type(Source& source, Message message, Port& port) {
+  port.type.optional = unwrap(source, message, kOptional);
+  port.type.sequence = unwrap(source, message, kSequence);
+  const Message tensor = source.child(message, kTensor, kKinds);
+  port.type.element = dtype_from_onnx(static_cast<int32_t>(source.number(tensor, kElementType)));
+  if (const Message shape = source.child(tensor, kShape); shape.present()) read_shape(source, shape, port);
+}
+
+}  // namespace whittle

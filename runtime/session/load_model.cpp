@@ -1,0 +1,49 @@
+#include "session/load_model.hpp"
+
+#include "graph/features.hpp"
+#include "session/compile.hpp"
+
+namespace whittle {
+namespace {
+
+Status compile_main_graph(Model& model, const LoadOptions& options) {
+  Graph& graph = model.graph;
+  for (Port& port : graph.inputs) {
+    port.value->type = port.type;
+    if (!port.type.known()) model.refusals.add(Code::not_implemented, port.name, "an input of this type");
+  }
+  Loader loader(model, options, compile_graph);
+  TRY(compile_graph(loader, graph));
+  for (Port& port : graph.outputs) {
+    const bool declared_optional = port.type.optional;
+    port.type = port.value->type;
+    port.type.optional |= declared_optional;
+    port.value->escapes = true;
+  }
+  return {};
+}
+
+}  // namespace
+
+Status load_model(const Origin& origin, const LoadOptions& options, Model& model,
+                  FunctionRef<Status()> before_compiling) {
+  const Status status = model.heap.guard_load([&] {
+    TRY(read_model(origin, model));
+    TRY(before_compiling());
+    return compile_main_graph(model, options);
+  });
+  if (model.refusals.empty()) return status;
+  // Any other error may only be a consequence of what is missing.
+  status.discard();
+  return model.refusals.report(origin.label());
+}
+
+Status check_unchanged(const Origin& origin, const Model& model) {
+  if (CC_KEPT(features, "external_data")) {
+    for (const File* file : model.external_files) TRY(file->check_unchanged(false));
+  }
+  // If another model has taken this one's place, the external weights that were found may be that one's.
+  return origin.file != nullptr ? origin.file->check_unchanged(model.external_files.empty()) : Status();
+}
+
+}  // namespace whittle
