@@ -1,5 +1,7 @@
-#!/usr/bin/env python3
-"""Show how the cost of loading and running grows with a graph's nodes and with its external weights."""
+"""Show how the cost of loading and running grows with a graph's nodes and with its external weights.
+
+Run it from the repository's root: python -m bench.scaling
+"""
 
 import argparse
 import json
@@ -10,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+
+from bench.patterns import PATTERNS, repeated
 
 SIDE = 4096
 
@@ -66,7 +70,8 @@ def large_weights(folder: Path, layers: int) -> Path:
     return save(folder / "weights.onnx", nodes, SIDE, weights)
 
 
-def measure(infer: Path, label: str, model: Path) -> None:
+def measure(infer: Path, model: Path) -> tuple[float, float, float]:
+    """The milliseconds of loading and of running, and the peak megabytes."""
     command = [
         "/usr/bin/time",
         "-f",
@@ -85,8 +90,23 @@ def measure(infer: Path, label: str, model: Path) -> None:
         min(json.loads(result.stdout)["models"][0][key] for result in results)
         for key in ("load_ms", "run_ms")
     )
-    peak = int(results[0].stderr.split()[-1]) * 1024 / 1e6
+    return load, run, int(results[0].stderr.split()[-1]) * 1024 / 1e6
+
+
+def show_costs(infer: Path, label: str, model: Path) -> None:
+    load, run, peak = measure(infer, model)
     print(f"| {label} | {load:,.0f} ms | {run:,.1f} ms | {peak:,.0f} MB |")
+
+
+def show_patterns(infer: Path, file: Path) -> None:
+    counts = (1000, 10_000, 100_000)
+    print("\n| Microseconds of loading a node |", " | ".join(f"{count:,} nodes" for count in counts), "|")
+    for name, pattern in PATTERNS.items():
+        cells = []
+        for count in counts:
+            onnx.save(repeated(pattern, count), file)
+            cells.append(f"{measure(infer, file)[0] * 1000 / count:.1f}")
+        print(f"| {name} |", " | ".join(cells), "|")
 
 
 def main() -> None:
@@ -95,13 +115,14 @@ def main() -> None:
     infer = parser.parse_args().infer
     with tempfile.TemporaryDirectory() as name:
         for count in (10_000, 100_000):
-            measure(infer, f"{count:,} nodes", many_nodes(Path(name), count))
+            show_costs(infer, f"{count:,} nodes", many_nodes(Path(name), count))
         for layers in (4, 40):
-            measure(
+            show_costs(
                 infer,
                 f"{layers * SIDE * SIDE * 4 / 1e6:,.0f} MB of external weights",
                 large_weights(Path(name), layers),
             )
+        show_patterns(infer, Path(name) / "pattern.onnx")
 
 
 if __name__ == "__main__":
