@@ -28,6 +28,8 @@ constexpr int32_t kMostSpread = 6 * kOctave;
 // 2^50. Sums of products of such pixels and weights are still far from overflowing.
 constexpr int32_t kLargest = (127 + 50) * kOctave;
 
+bool is_narrow(int32_t least, int32_t most) { return most <= kLargest && most - least <= kMostSpread; }
+
 // Whether the transforms suit a tile with pixels of these magnitudes, and this many outputs.
 bool is_even(const int32_t (&pixels)[kWinogradPoints], int rows, int columns) {
   int32_t most = 0;
@@ -39,7 +41,7 @@ bool is_even(const int32_t (&pixels)[kWinogradPoints], int rows, int columns) {
       down[x] = max(max(pixels[at], pixels[at + kWinogradIn]), pixels[at + 2 * kWinogradIn]);
     for (int x = 0; x < columns; ++x) least = min(least, max(max(down[x], down[x + 1]), down[x + 2]));
   }
-  return most <= kLargest && most - least <= kMostSpread;
+  return is_narrow(least, most);
 }
 
 }  // namespace
@@ -56,19 +58,31 @@ int64_t WinogradConv::points_size(const Filters& filters) const {
   return kWinogradPoints * gemm_.packed_size(filters.group_channels(), filters.count());
 }
 
-// The points' weights, those of the general algorithm, and whether the weights are small enough to transform.
+// The points' weights, those of the general algorithm, and whether the transforms suit the weights.
 int64_t WinogradConv::packed_size(const Filters& filters) const {
   return points_size(filters) + general_.packed_size(filters) + 1;
 }
 
 Status WinogradConv::pack(const Filters& filters, const float* weights, float* packed) const {
-  TRY(general_.pack(filters, weights, packed + points_size(filters)));
-  int32_t largest = 0;
-  magnitudes_(weights, 1, filters.shape.count(), &largest);
-  packed[packed_size(filters) - 1] = largest <= kLargest ? 1 : 0;
-
   const int64_t channels = filters.group_channels();
   const int64_t panel = channels * gemm_.panel_width();
+  float* direct = packed + points_size(filters);
+  TRY(general_.pack(filters, weights, direct));
+  // The transforms mix the taps as they mix the pixels.
+  int32_t tap_sizes[9] = {};
+  for (int64_t filter = 0; filter < filters.count(); filter += gemm_.panel_width(), direct += 9 * panel) {
+    int32_t sizes[9];
+    magnitudes_(direct, 9, panel, sizes);
+    for (int tap = 0; tap < 9; ++tap) tap_sizes[tap] = max(tap_sizes[tap], sizes[tap]);
+  }
+  int32_t least = kLargest;
+  int32_t most = 0;
+  for (const int32_t size : tap_sizes) {
+    least = min(least, size);
+    most = max(most, size);
+  }
+  *direct = is_narrow(least, most) ? 1 : 0;
+
   const int64_t matrix = gemm_.packed_size(channels, filters.count());
   // One panel of each tap, then of each half-transformed point.
   Tensor scratch;

@@ -256,10 +256,12 @@ def test_one_odd_pixel_reaches_only_the_outputs_that_read_it(odd, options, colle
     assert_same(run(case, **options), onnxruntime(case), 5e-5)
 
 
-def test_an_infinite_weight_of_a_winograd_convolution():
+@pytest.mark.parametrize("odd", [np.inf, 1e30, 1e6])
+def test_one_odd_weight_reaches_only_the_outputs_that_read_it(odd):
     weights = random(RNG, (32, 32, 3, 3))
-    weights[5, 7, 1, 2] = np.inf
+    weights[5, 7, 1, 2] = odd
     case = model("y = Conv(x, w)", {"x": (1, 32, 8, 8)}, {"w": weights})
+    case.feeds["x"][0, 7, ::2] = 0
 
     assert_same(run(case), onnxruntime(case), 5e-4)
 
