@@ -31,8 +31,6 @@ bool Heap::try_count(size_t size) {
 }
 
 void* Heap::allocate(Heap* heap, size_t size) {
-  if (heap != nullptr && heap->allowance != nullptr && (*heap->allowance -= static_cast<int64_t>(size)) < 0)
-    return nullptr;
   size += sizeof(Block);
   if (heap != nullptr && !heap->try_count(size)) return nullptr;
   Block block{heap, size, nullptr, nullptr};

@@ -58,10 +58,6 @@ class Heap {
   // fails if that leaves this negative. For the loading thread only.
   int64_t* allowance = nullptr;
 
-  // While a node is folded: the bytes that it may still allocate. Each allocation is subtracted first, and
-  // fails if that leaves this negative. For the loading thread only.
-  int64_t* allowance = nullptr;
-
  private:
   struct Block;
 
