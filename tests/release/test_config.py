@@ -3,11 +3,14 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
+import onnxruntime
 import pytest
+from onnx import TensorProto, helper
 
-from commands.support import report, run
+from commands.support import port, report, run, save_model
 
 
 def write_config(**packages):
@@ -36,6 +39,32 @@ def test_it_builds_and_gates_all_and_redoes_only_what_changed(cc, example_model,
     assert release("--only", "b") == {"b": (True, True)}
 
 
+def test_the_peer_is_named_in_the_reports_and_asked_for_on_every_run(cc, new_model):
+    write_config(a={"models": [str(new_model)], "peer": True}, b={"models": [str(new_model)], "peer": False})
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    peer = f"onnxruntime {onnxruntime.__version__}"
+
+    table = cc("cc-build", "--config", "whittle.json", "--reports", "reports", env=env).stdout
+
+    assert table.count(peer) == 1
+    for kind in ("md", "xml", "html"):
+        assert peer in Path(f"reports/a.{kind}").read_text()
+        assert peer not in Path(f"reports/b.{kind}").read_text()
+    assert cc("cc-build", "--config", "whittle.json", env=env).stdout.count("up to date") == 2
+    Path("onnxruntime.py").write_text("raise ImportError('it is gone')")
+    gone = cc("cc-build", "--config", "whittle.json", env=env | {"PYTHONPATH": Path.cwd()}, status=2)
+    assert "it is gone" in gone.stderr
+
+
+def test_a_package_that_the_peer_does_not_confirm_is_not_written(cc):
+    ports = [[port(name, TensorProto.BFLOAT16, [4])] for name in "xy"]
+    save_model(Path("m.onnx"), [helper.make_node("Sin", ["x"], ["y"])], *ports, opset=22)
+    write_config(a={"models": ["m.onnx"], "peer": sys.executable})
+
+    assert "fails in onnxruntime" in cc("cc-build", "--config", "whittle.json", status=1).stderr
+    assert not Path("packages/a").exists()
+
+
 @pytest.mark.parametrize(
     ("package", "cause"),
     [
@@ -43,6 +72,9 @@ def test_it_builds_and_gates_all_and_redoes_only_what_changed(cc, example_model,
         ({"models": ["missing.onnx"]}, "missing.onnx, which does not exist"),
         ({"keep": ["Sin"], "budget": "much"}, '"budget"'),
         ({"keep": ["Sin"], "max_growth": "1%"}, 'needs "baseline"'),
+        ({"keep": ["Sin"], "peer": True}, '"peer" needs "models"'),
+        ({"keep": ["Sin"], "peer": 1}, "true, false or a path"),
+        ({"keep": ["Sin"], "peer": "lib/missing.so"}, "missing.so, which does not exist"),
         ({"budget": "1MB"}, 'it needs "models"'),
     ],
 )

@@ -28,7 +28,8 @@ enum class Meaning : uint8_t {
   kOutput,
   kBudget,
   kGrowth,
-  kBaseline
+  kBaseline,
+  kPeer
 };
 
 struct Key {
@@ -55,6 +56,7 @@ constexpr std::array kKeys = {
     Key{"budget", Meaning::kBudget, "--budget"},
     Key{"baseline", Meaning::kBaseline, "--baseline"},
     Key{"max_growth", Meaning::kGrowth, "--max-growth"},
+    Key{"peer", Meaning::kPeer, "--peer"},
 };
 
 std::string text_of(const Json& value, const std::string& key) {
@@ -112,6 +114,24 @@ void apply(const Key& key, std::vector<std::string> values, const fs::path& fold
   }
 }
 
+// A bare name that is no file beside the configuration is a program on PATH, or a library of the system.
+void apply_peer(const Json& value, const fs::path& folder, PackageConfig& package) {
+  if (value == false) return;
+  if (value == true) {
+    package.peer = "";
+  } else if (value.is_string() && value != "") {
+    const std::string text = value;
+    const fs::path path = resolved(folder, text);
+    const bool is_bare = text.find_first_of("/\\") == std::string::npos;
+    if (!is_bare && !fs::exists(path))
+      fail("\"peer\" names {}, which does not exist", printable(path.string()));
+    package.peer = fs::exists(path) ? path.string() : text;
+  } else {
+    fail("\"peer\" holds {}, where it needs true, false or a path in quotes", value.dump());
+  }
+  package.build_options.push_back(peer_option(*package.peer));
+}
+
 void check_keys(const Json& object, const std::vector<std::string>& known) {
   for (const auto& item : object.items()) {
     if (std::ranges::find(known, item.key()) == known.end()) {
@@ -131,12 +151,19 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
   check_keys(json, known);
   PackageConfig package{name, resolved(folder, "packages/" + name)};
   for (const Key& key : kKeys) {
-    if (json.contains(key.name)) apply(key, values_of(json[key.name], key), folder, package);
+    if (!json.contains(key.name)) continue;
+    if (key.meaning == Meaning::kPeer) {
+      apply_peer(json[key.name], folder, package);
+    } else {
+      apply(key, values_of(json[key.name], key), folder, package);
+    }
   }
   if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep"},
                            [&](const char* key) { return !json.value(key, Json()).empty(); })) {
     fail(R"(it needs "models", "stats", "cases" or "keep")");
   }
+  if (package.peer && json.value("models", Json()).empty() && json.value("cases", Json()).empty())
+    fail(R"("peer" needs "models" or "cases")");
   if (json.contains("max_growth") && !package.has_baseline) fail(R"("max_growth" needs "baseline")");
   return package;
 }

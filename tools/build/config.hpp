@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct PackageConfig {
   std::vector<std::string> size_options{};      // for cc-size
   std::vector<std::filesystem::path> inputs{};  // files and folders that the build reads
   std::vector<std::filesystem::path> stats{};
+  std::optional<std::string> peer{};
   bool has_baseline = false;
 };
 

@@ -20,6 +20,9 @@ void add_options(CommandLine& cli, Order& order) {
   cli.option("--policy", "POLICY", order.rules.policy,
              "For an annotated project: careful (the default) or aggressive");
   cli.option("--reference", "PKG", order.reference, "The full build to compare with");
+  cli.optional_value(
+      "--peer", "PATH", order.workload.peer,
+      "Verify against onnxruntime too: that of this library or Python (default: the Python on PATH)");
   cli.option("--isa", "LIST", order.recipe.isa,
              "Instruction sets, such as baseline,avx2 (default: for every CPU)");
   cli.option("--toolchain", "FILE", order.recipe.toolchain,

@@ -10,6 +10,7 @@
 #include "package/publish.hpp"
 #include "package/rebuild.hpp"
 #include "package/toolchains.hpp"
+#include "runner/peer.hpp"
 #include "stats/inputs.hpp"
 #include "support/error.hpp"
 #include "support/layout.hpp"
@@ -48,6 +49,10 @@ void check_usage(const Order& order, const Recipe& recipe) {
   }
   static_cast<void>(order.rules.name());
   order.archives.check();
+  if (!workload.peer) return;
+  if (workload.models.empty() && workload.cases.empty())
+    fail("--peer needs models, given with -m or --cases");
+  find_peer(*workload.peer);  // so that a missing one is known before the build
 }
 
 // The stats that a package is built from.
@@ -180,6 +185,9 @@ class Maker {
       const std::vector<std::string> emulator =
           recipe_.toolchain.empty() ? std::vector<std::string>() : emulator_of(recipe_.toolchain);
       const bool emulated = !emulator.empty() && !find_program(emulator.front()).empty();
+      if (!emulated && workload.peer) {
+        fail("--peer cannot be honoured, because code for {} cannot run here", manifest_.target);
+      }
       if (!emulated || !workload.command.empty()) {
         warn("{} is not verified, because code for {} cannot run here",
              emulated ? "the command" : "the package", manifest_.target);

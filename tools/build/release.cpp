@@ -8,6 +8,7 @@
 #include "build/workload.hpp"
 #include "package/manifest.hpp"
 #include "package/publish.hpp"
+#include "runner/peer.hpp"
 #include "stats/inputs.hpp"
 #include "support/command_line.hpp"
 #include "support/error.hpp"
@@ -49,6 +50,10 @@ std::string fingerprint(const PackageConfig& package) {
   try {
     std::vector<std::string> parts = package.build_options;
     parts.push_back(toolchain_version(package));
+    if (package.peer) {
+      const Peer peer = find_peer(*package.peer);
+      append(parts, {peer.version, peer.runner.library, digest_of(peer.runner.library)});
+    }
     for (const fs::path& input : package.inputs) parts.push_back(digest_of(input));
     for (const fs::path& file : package.stats.empty() ? package.stats : stats::find_files(package.stats))
       parts.push_back(digest_of(file));
@@ -124,9 +129,10 @@ class PackageRelease {
     if (!build_report_.contains("verify")) return;
     for (const Json& check : build_report_["verify"].value("checks", Json::array())) {
       if (check["ok"] == true) continue;
-      const std::vector<std::string> errors = check["errors"];
-      note("error: {}: {}", printable(check["name"].get<std::string>()),
-           errors.empty() ? "the outputs differ" : join(errors, "\n"));
+      std::vector<std::string> lines = check["errors"];
+      if (lines.empty()) lines.push_back("the outputs differ from " + check.value("against", ""));
+      if (check.contains("divergence")) lines.push_back(check["divergence"]["message"]);
+      note("error: {}: {}", printable(check["name"].get<std::string>()), join(lines, "\n"));
     }
   }
 
@@ -141,12 +147,14 @@ std::vector<std::string> summary_row(const Json& entry) {
   const Json verify = entry.value("verify", Json::object());
   const Json total = entry.value("size", Json::object()).value("total", Json::object());
   const size_t passed = verify.value("passed", size_t{0});
-  return {entry["ok"] == true ? "PASS" : "FAIL", entry["name"],
+  return {entry["ok"] == true ? "PASS" : "FAIL",
+          entry["name"],
           entry.contains("error")  ? "not built"
           : entry["built"] == true ? "built"
                                    : "up to date",
           verify.contains("failed") ? fmt::format("{} of {}", passed, passed + verify["failed"].get<size_t>())
                                     : "none",
+          join(verify.value("against", std::vector<std::string>()), ", "),
           total.contains("file") ? with_commas(total["file"]) : ""};
 }
 
@@ -166,7 +174,7 @@ int make_release(const Release& release, bool json) {
 
   int status = kDone;
   Json entries = Json::array();
-  Table table{"", {"", "package", "state", "checks passed", "bytes"}, 3};
+  Table table{"", {"", "package", "state", "checks passed", "against", "bytes"}, 5};
   for (const PackageConfig& package : packages) {
     note("package {}", package.name);
     PackageRelease step(package, release);

@@ -23,6 +23,8 @@ std::vector<std::string> repeated(const std::string& name, const std::vector<std
   return arguments;
 }
 
+std::string peer_option(const std::string& peer) { return peer.empty() ? "--peer" : "--peer=" + peer; }
+
 void append(std::vector<std::string>& arguments, const std::vector<std::string>& more) {
   arguments.insert(arguments.end(), more.begin(), more.end());
 }
@@ -70,6 +72,7 @@ Verdict verify(const Workload& workload, const fs::path& package, const fs::path
   std::vector<std::string> arguments = package_options(package, reference);
   append(arguments, workload.model_options());
   append(arguments, workload.case_options());
+  if (workload.peer) arguments.push_back(peer_option(*workload.peer));
   append(arguments, workload.trailing_command());
   return run_command("cc-verify", arguments, json);
 }

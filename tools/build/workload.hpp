@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct Workload {
   std::vector<std::string> shapes;
   std::vector<std::string> cases;
   std::vector<std::string> command;
+  std::optional<std::string> peer;  // what --peer names, which may be nothing
 
   [[nodiscard]] bool empty() const { return models.empty() && cases.empty() && command.empty(); }
   // The options -m, -i and --shape.
@@ -23,6 +25,7 @@ struct Workload {
 
 // NAME before each of the values.
 std::vector<std::string> repeated(const std::string& name, const std::vector<std::string>& values);
+std::string peer_option(const std::string& peer);
 void append(std::vector<std::string>& arguments, const std::vector<std::string>& more);
 
 struct Verdict {

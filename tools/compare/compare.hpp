@@ -25,6 +25,7 @@ struct Difference {
   size_t elements = 0;
   ElementDifference first{};
   ElementDifference worst{};
+  std::optional<Tolerance> tolerance{};  // if it was worked out for this output
 };
 
 // Without a tolerance every bit counts, even the sign of a zero and the payload of a NaN. Integers get only

@@ -10,5 +10,6 @@ namespace tools {
 std::string difference_text(const Difference& difference);
 
 Json difference_json(const Difference& difference);
+Json tolerance_json(const Tolerance& tolerance);
 
 }  // namespace tools

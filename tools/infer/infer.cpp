@@ -110,15 +110,17 @@ int infer(const InferOptions& options, bool json) {
   if (options.device != "CPU" && options.device != "cpu")
     fail("the only device is CPU, not '{}'", options.device);
   if (options.results.empty() && !options.bench) fail("give a folder for the results with -r, or --bench");
+  if (!options.seed.empty() && !parse_number<uint64_t>(options.seed))
+    fail("--seed needs a whole number that is not negative, not '{}'", printable(options.seed));
   options.models.check(/*with_command=*/false);
   const Package package = choose_package(options.package);
   const TemporaryFolder scratch;
   const std::vector<Workload> workloads = prepare_workloads(options.models, scratch.path());
   check_one_run_each(workloads);
   create_folder(options.results);
-  const std::vector<Outcome> outcomes =
-      run_jobs(package, jobs_of(workloads), {.threads = options.models.threads, .bench = options.bench},
-               scratch.path());
+  const std::vector<Outcome> outcomes = run_jobs(
+      package, jobs_of(workloads),
+      {.threads = options.models.threads, .bench = options.bench, .seed = options.seed}, scratch.path());
 
   int status = kDone;
   Json models = Json::array();

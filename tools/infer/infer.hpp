@@ -9,6 +9,7 @@ struct InferOptions {
   std::filesystem::path results;
   std::filesystem::path package;
   std::string device = "CPU";
+  std::string seed;
   bool bench = false;
 };
 

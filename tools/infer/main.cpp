@@ -12,6 +12,8 @@ int main(int argc, char** argv) {
   command_line.option("--package", "PKG", options.package,
                       "The library. Default: $WHITTLE_PACKAGE, or the full build");
   command_line.flag("--bench", options.bench, "Repeats each run for two seconds, and reports its times");
+  command_line.option("--seed", "N", options.seed,
+                      "For random operators. Default: $WHITTLE_SEED, or a new one each time");
   command_line.option("-d,--device", "CPU", options.device, "The only device");
   return command_line.run(argc, argv, [&] { return infer(options, command_line.json()); });
 }

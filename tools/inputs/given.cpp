@@ -39,9 +39,14 @@ std::string InputFile::array_name(const Model& model, const Port& port) const {
 }
 
 bool InputFile::serves(const Model& model) const {
-  return std::ranges::any_of(model.inputs, [&](const Port& port) {
-    return find(port.sequence ? sequence_item_name(port.name, 0) : array_name(model, port)) != nullptr;
-  });
+  return std::ranges::any_of(model.inputs,
+                             [&](const Port& port) {
+                               return find(port.sequence ? sequence_item_name(port.name, 0)
+                                                         : array_name(model, port)) != nullptr;
+                             }) ||
+         (model.inputs.empty() && std::ranges::any_of(model.overridable, [&](const Port& port) {
+            return find(port.name) != nullptr;
+          }));
 }
 
 Tensor InputFile::take(const Value& array, const Port& port) {
@@ -76,14 +81,19 @@ Values InputFile::inputs_for(const Model& model) {
     }
     values.push_back(std::move(value));
   }
+  for (const Port& port : model.overridable) {
+    if (const Value* array = find(port.name)) values.push_back(tensor_value(port.name, take(*array, port)));
+  }
   return values;
 }
 
 void InputFile::check_all_used() const {
   for (const Value& array : arrays_) {
     if (!used_.contains(array.name)) {
-      fail("{} has the array '{}', but no model has an input of that name (an initializer is not an input)",
-           file_.string(), printable(array.name));
+      fail(
+          "{} has the array '{}', but no model has an input of that name (an initializer can be fed only if "
+          "it is listed as an input, from IR version 4 on)",
+          file_.string(), printable(array.name));
     }
   }
 }

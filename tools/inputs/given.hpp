@@ -19,6 +19,7 @@ class InputFile {
   // Whether it has an array for any of the model's inputs.
   [[nodiscard]] bool serves(const Model& model) const;
 
+  // A value for each input, then for the overridable initializers that it has arrays for.
   // Throws Error if an input is missing or has the wrong type. Shapes are the runtime's to check.
   Values inputs_for(const Model& model);
 

@@ -1,10 +1,11 @@
 #include "model/model.hpp"
 
 #include <algorithm>
+#include <protozero/exception.hpp>
 #include <unordered_set>
 
+#include "model/external.hpp"
 #include "model/value_proto.hpp"
-#include "model/wire.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "values/element_type.hpp"
@@ -12,146 +13,163 @@
 namespace tools {
 namespace {
 
-using wire::Reader;
+using wire::Message;
 
 // No tensor is this long, and sums of such sizes do not overflow.
 constexpr int64_t kHugeSize = int64_t{1} << 48;
+// Before it, every initializer had to be listed as an input.
+constexpr int64_t kFirstVersionWithDefaults = 4;
 
-Dimension read_dimension(Reader message) {
+enum TypeField : uint8_t {
+  kTensorType = 1,
+  kSequenceType = 4,
+  kMapType = 5,
+  kSparseType = 8,
+  kOptionalType = 9
+};
+
+// The size and the name are alternatives, of which the last counts.
+Dimension read_dimension(const Message& message) {
   Dimension dimension;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case wire::varint(1): dimension.size = std::clamp(message.get_int64(), kUnknownSize, kHugeSize); break;
-      case wire::bytes(2): dimension.name = message.get_string(); break;
-      default: message.skip();
-    }
-  }
+  message.for_each([&](const wire::Field& field) {
+    if (field.is(1, wire::Type::kVarint))
+      dimension = {std::clamp(static_cast<int64_t>(field.varint), kUnknownSize, kHugeSize)};
+    if (field.is(2, wire::Type::kBytes)) dimension = {kUnknownSize, std::string(field.bytes)};
+  });
   return dimension;
 }
 
-void read_tensor_type(Reader message, Port& port) {
-  while (message.next()) {
-    if (message.tag_and_type() == wire::varint(1)) {
-      const int64_t number = message.get_int64();
-      if (number != 0) port.type = element_type_numbered(number).type;
-    } else if (message.tag_and_type() == wire::bytes(2)) {
-      std::vector<Dimension>& dims = port.dims.emplace();
-      for (Reader shape = message.get_message(); shape.next(1, protozero::pbf_wire_type::length_delimited);) {
-        dims.push_back(read_dimension(shape.get_message()));
-      }
-    } else {
-      message.skip();
+// Likewise the kinds of a TypeProto.
+std::pair<uint32_t, Message> kind_of_type(const Message& type) {
+  std::pair<uint32_t, Message> kind;
+  type.for_each([&](const wire::Field& field) {
+    for (const uint32_t number : {kTensorType, kSequenceType, kMapType, kSparseType, kOptionalType}) {
+      if (!field.is(number, wire::Type::kBytes)) continue;
+      if (kind.first != number) kind = {number, Message()};
+      kind.second.merge(field.bytes);
     }
+  });
+  return kind;
+}
+
+Port read_port(const Message& message) {
+  Port port{std::string(message.text(1))};
+  auto [kind, type] = kind_of_type(message.child(2));
+  while (kind == kSequenceType || kind == kOptionalType) {
+    (kind == kSequenceType ? port.sequence : port.optional) = true;
+    std::tie(kind, type) = kind_of_type(type.child(1));
   }
-}
-
-Reader contained_type(Reader container) {
-  return container.next(1, protozero::pbf_wire_type::length_delimited) ? container.get_message() : Reader();
-}
-
-void read_type(Reader message, Port& port) {
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case wire::bytes(1): read_tensor_type(message.get_message(), port); break;
-      case wire::bytes(4):
-        port.sequence = true;
-        message = contained_type(message.get_message());
-        break;
-      case wire::bytes(9):
-        port.optional = true;
-        message = contained_type(message.get_message());
-        break;
-      default: message.skip();
-    }
-  }
-}
-
-Port read_port(Reader message) {
-  Port port;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case wire::bytes(1): port.name = message.get_string(); break;
-      case wire::bytes(2): read_type(message.get_message(), port); break;
-      default: message.skip();
-    }
+  if (kind != kTensorType) return port;
+  if (const auto number = static_cast<int32_t>(type.integer(1).value_or(0)); number != 0)
+    port.type = element_type_numbered(number).type;
+  if (const Message shape = type.child(2); shape.present()) {
+    std::ranges::transform(shape.children(1), std::back_inserter(port.dims.emplace()), read_dimension);
   }
   return port;
 }
 
+std::string domain_name(std::string_view domain) { return std::string(domain == "ai.onnx" ? "" : domain); }
+
 // Bodies wait in a queue, so that deep nesting needs no deep stack.
 class GraphReader {
  public:
-  Model read(Reader main_graph) {
-    read_graph(main_graph, model_.inputs, model_.outputs);
-    std::erase_if(model_.inputs, [&](const Port& port) { return initializers_.contains(port.name); });
+  Model read_main_graph(const Message& graph, bool has_defaults) {
+    std::unordered_set<std::string_view> dense;
+    std::unordered_set<std::string_view> sparse;
+    for (const Message& tensor : graph.children(5)) dense.insert(tensor.text(kName));
+    for (const Message& tensor : graph.children(15)) sparse.insert(tensor.child(1).text(kName));
+    for (const Message& input : graph.children(11)) {
+      const Port port = read_port(input);
+      if (sparse.contains(port.name)) continue;
+      if (!dense.contains(port.name)) {
+        model_.inputs.push_back(port);
+      } else if (has_defaults) {
+        model_.overridable.push_back(port);
+      }
+    }
+    std::ranges::transform(graph.children(12), std::back_inserter(model_.outputs), read_port);
+    read_graph(graph, std::nullopt);
+    return finish();
+  }
+
+  Model read_function(const Message& function) {
+    for (const Message& node : function.children(7)) read_node(node, model_.nodes.size());
+    return finish();
+  }
+
+ private:
+  Model finish() {
     while (!bodies_.empty()) {
-      const Reader body = bodies_.back();
+      const auto [body, owner] = std::move(bodies_.back());
       bodies_.pop_back();
-      std::vector<Port> ignored;
-      read_graph(body, ignored, ignored);
+      read_graph(body, owner);
     }
     return std::move(model_);
   }
 
- private:
-  void read_graph(Reader message, std::vector<Port>& inputs, std::vector<Port>& outputs) {
-    while (message.next()) {
-      switch (message.tag_and_type()) {
-        case wire::bytes(1): read_node(message.get_message()); break;
-        case wire::bytes(5): initializers_.insert(add_constant(wire::view(message), "")); break;
-        case wire::bytes(11): add_shape(inputs.emplace_back(read_port(message.get_message()))); break;
-        case wire::bytes(12): outputs.push_back(read_port(message.get_message())); break;
-        case wire::bytes(13): add_shape(read_port(message.get_message())); break;
-        default: message.skip();
-      }
+  void read_graph(const Message& graph, std::optional<size_t> owner) {
+    for (const Message& node : graph.children(1)) read_node(node, owner.value_or(model_.nodes.size()));
+    for (const Message& tensor : graph.children(5)) add_constant(tensor, std::string(tensor.text(kName)));
+    for (const Message& sparse : graph.children(15))
+      add_sparse_constant(sparse, std::string(sparse.child(1).text(kName)));
+    for (const uint32_t inputs_or_inner_values : {11, 13}) {
+      for (const Message& port : graph.children(inputs_or_inner_values)) declare(read_port(port));
     }
   }
 
-  void read_node(Reader message) {
-    Node node;
-    std::string_view tensor;
-    while (message.next()) {
-      switch (message.tag_and_type()) {
-        case wire::bytes(1): node.inputs.push_back(message.get_string()); break;
-        case wire::bytes(2): node.outputs.push_back(message.get_string()); break;
-        case wire::bytes(4): node.op = message.get_string(); break;
-        case wire::bytes(5): read_attribute(message.get_message(), node, tensor); break;
-        default: message.skip();
-      }
-    }
-    if (node.op == "Constant" && !tensor.empty() && !node.outputs.empty())
-      add_constant(tensor, node.outputs[0]);
+  void read_node(const Message& message, size_t owner) {
+    Node node{.op = std::string(message.text(4)),
+              .name = std::string(message.text(3)),
+              .domain = domain_name(message.text(7)),
+              .owner = owner};
+    for (const std::string_view name : message.texts(1)) node.inputs.emplace_back(name);
+    for (const std::string_view name : message.texts(2)) node.outputs.emplace_back(name);
+    for (const Message& attribute : message.children(5)) read_attribute(attribute, node);
     model_.nodes.push_back(std::move(node));
   }
 
-  void read_attribute(Reader message, Node& node, std::string_view& tensor) {
-    std::string name;
-    std::optional<int64_t> integer;
-    while (message.next()) {
-      switch (message.tag_and_type()) {
-        case wire::bytes(1): name = message.get_string(); break;
-        case wire::varint(3): integer = message.get_int64(); break;
-        case wire::bytes(5): tensor = wire::view(message); break;
-        case wire::bytes(6): bodies_.push_back(message.get_message()); break;
-        default: message.skip();
-      }
+  void read_attribute(const Message& attribute, Node& node) {
+    if (const std::optional<int64_t> integer = attribute.integer(3))
+      node.integers[std::string(attribute.text(1))] = *integer;
+    if (Message body = attribute.child(6); body.present()) bodies_.emplace_back(std::move(body), node.owner);
+    const bool is_constant = node.op == "Constant" && !node.outputs.empty();
+    if (const Message tensor = attribute.child(5); tensor.present()) {
+      is_constant ? add_constant(tensor, node.outputs[0]) : note_data_file(tensor);
     }
-    if (integer) node.integers[name] = *integer;
+    if (const Message sparse = attribute.child(22); sparse.present() && is_constant)
+      add_sparse_constant(sparse, node.outputs[0]);
   }
 
-  // Returns the name, which by default is the tensor's own.
-  std::string add_constant(std::string_view proto, std::string name) {
+  void note_data_file(const Message& tensor) {
+    const TensorOutline outline = outline_tensor_proto(tensor);
+    if (!outline.external) return;
+    const size_t size = byte_count(element_type_numbered(outline.type).type, outline.shape);
+    model_.data_files.insert(read_external_data(tensor, size).location);
+  }
+
+  // Of two constants with one name, the last counts.
+  void add_constant(const Message& proto, const std::string& name) {
     const TensorOutline outline = outline_tensor_proto(proto);
-    if (name.empty()) name = outline.name;
+    note_data_file(proto);
     model_.shapes[name] = outline.shape;
+    model_.types[name] = element_type_numbered(outline.type).type;
+    model_.scalars.erase(name);
     if (element_count(outline.shape) == 1 && !outline.external) {
       const Tensor tensor = parse_tensor_proto(proto);
       if (number_count(tensor) == 1) model_.scalars[name] = static_cast<double>(number_at(tensor, 0));
     }
-    return name;
   }
 
-  void add_shape(const Port& port) {
+  void add_sparse_constant(const Message& sparse, const std::string& name) {
+    add_constant(sparse.child(1), name);
+    note_data_file(sparse.child(2));
+    model_.shapes[name] = sparse.integers(3);
+    model_.scalars.erase(name);
+    element_count(model_.shapes[name]);  // refuses a shape that cannot be
+  }
+
+  void declare(const Port& port) {
+    if (port.type != WHITTLE_UNDEFINED) model_.types.emplace(port.name, port.type);
     if (!port.dims) return;
     Shape shape;
     for (const Dimension& dimension : *port.dims) shape.push_back(dimension.size);
@@ -159,9 +177,22 @@ class GraphReader {
   }
 
   Model model_;
-  std::unordered_set<std::string> initializers_;
-  std::vector<Reader> bodies_;
+  std::vector<std::pair<Message, size_t>> bodies_;  // each with its owner
 };
+
+Model read_message(const Message& message) {
+  const Message graph = message.child(7);
+  if (!graph.present()) fail("it has no graph");
+  Model model = GraphReader().read_main_graph(graph, message.integer(1) >= kFirstVersionWithDefaults);
+  for (const Message& function : message.children(25)) {
+    Model inner = GraphReader().read_function(function);
+    std::vector<Node>& overloads =
+        model.functions[{domain_name(function.text(10)), std::string(function.text(1))}];
+    std::ranges::move(inner.nodes, std::back_inserter(overloads));
+    model.data_files.merge(inner.data_files);
+  }
+  return model;
+}
 
 }  // namespace
 
@@ -173,9 +204,9 @@ int64_t Node::integer(const std::string& attribute, int64_t otherwise) const {
 Model read_model(const fs::path& file) {
   const MappedFile mapped(file);
   try {
-    Reader message = wire::reader(mapped.bytes());
-    if (!message.next(7, protozero::pbf_wire_type::length_delimited)) fail("it has no graph");
-    return GraphReader().read(message.get_message());
+    Model model = read_message(Message(mapped.bytes()));
+    for (const fs::path& location : model.data_files) external_file(file, location);
+    return model;
   } catch (const protozero::exception&) {
     fail("{} is not an ONNX model, or it is cut short", file.string());
   } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -32,16 +33,23 @@ struct Node {
   std::vector<std::string> inputs{};
   std::vector<std::string> outputs{};
   std::map<std::string, int64_t> integers{};  // the attributes that are one integer
+  std::string name{};
+  std::string domain{};
+  size_t owner = 0;  // the index of the main graph's node that it is, or in whose bodies it is
 
   [[nodiscard]] int64_t integer(const std::string& attribute, int64_t otherwise) const;
 };
 
 struct Model {
-  std::vector<Port> inputs;  // without initializers
+  std::vector<Port> inputs;       // without initializers
+  std::vector<Port> overridable;  // inputs whose initializer is only their default
   std::vector<Port> outputs;
-  std::vector<Node> nodes;                          // those of control-flow bodies too
-  std::unordered_map<std::string, Shape> shapes;    // where the file gives one; may hold kUnknownSize
-  std::unordered_map<std::string, double> scalars;  // constants of one element
+  std::vector<Node> nodes;  // those of the main graph, then those of control-flow bodies
+  std::map<std::pair<std::string, std::string>, std::vector<Node>> functions;  // by domain and name
+  std::unordered_map<std::string, Shape> shapes;        // where the file gives one; may hold kUnknownSize
+  std::unordered_map<std::string, whittle_type> types;  // likewise
+  std::unordered_map<std::string, double> scalars;      // constants of one element
+  std::set<std::filesystem::path> data_files;           // of external weights, as the model spells them
 };
 
 // Throws Error.

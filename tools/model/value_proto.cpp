@@ -3,119 +3,96 @@
 #include <array>
 #include <bit>
 
-#include "model/wire.hpp"
+#include <protozero/exception.hpp>
+
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "values/element_type.hpp"
+#include "values/packing.hpp"
 
 namespace tools {
 namespace {
 
-using wire::Reader;
-
-void append_bits(std::string& bytes, uint64_t bits, size_t size) {
-  bytes.append(std::bit_cast<std::array<char, 8>>(bits).data(), std::min(size, sizeof bits));
-}
+using wire::Message;
 
 // Whichever field holds the elements, the result is what raw_data would hold.
-void read_elements(Reader message, const ElementType& type, Tensor& tensor) {
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case wire::bytes(kRawData):
-      case wire::bytes(kFloatData):
-      case wire::bytes(kDoubleData): tensor.bytes += wire::view(message); break;
-      case wire::fixed32(kFloatData): append_bits(tensor.bytes, message.get_fixed32(), 4); break;
-      case wire::fixed64(kDoubleData): append_bits(tensor.bytes, message.get_fixed64(), 8); break;
-      case wire::bytes(kInt32Data):
-      case wire::bytes(kInt64Data):
-      case wire::bytes(kUint64Data):
-        for (const uint64_t bits : message.get_packed_uint64()) append_bits(tensor.bytes, bits, type.size());
-        break;
-      case wire::varint(kInt32Data):
-      case wire::varint(kInt64Data):
-      case wire::varint(kUint64Data): append_bits(tensor.bytes, message.get_uint64(), type.size()); break;
-      case wire::bytes(kStringData): tensor.strings.push_back(message.get_string()); break;
-      default: message.skip();
-    }
-  }
+void read_elements(const Message& proto, const ElementType& type, Tensor& tensor) {
+  tensor.bytes = proto.text(kRawData);
+  if (!tensor.bytes.empty()) return;
+  const auto append = [&](uint64_t bits) {
+    tensor.bytes.append(std::bit_cast<std::array<char, 8>>(bits).data(), std::min(type.size(), sizeof bits));
+  };
+  proto.for_each([&](const wire::Field& field) {
+    if (field.number == kFloatData) tensor.bytes += field.fixed_numbers(wire::Type::kFixed32);
+    if (field.number == kDoubleData) tensor.bytes += field.fixed_numbers(wire::Type::kFixed64);
+    if (field.number == kInt32Data || field.number == kInt64Data || field.number == kUint64Data)
+      field.for_each_integer(append);
+    if (field.is(kStringData, wire::Type::kBytes)) tensor.strings.emplace_back(field.bytes);
+  });
 }
 
-std::string unpack(const std::string& packed, size_t bits, size_t count) {
-  std::string bytes(count, '\0');
-  for (size_t i = 0; i < count; ++i) {
-    const unsigned byte = static_cast<unsigned char>(packed[i * bits / 8]);
-    bytes[i] = static_cast<char>((byte >> (i * bits % 8)) & ((1U << bits) - 1));
-  }
-  return bytes;
-}
-
-std::vector<Tensor> read_tensors(Reader container) {
-  std::vector<Tensor> tensors;
-  while (container.next(kTensorValues, protozero::pbf_wire_type::length_delimited)) {
-    tensors.push_back(parse_tensor_proto(wire::view(container)));
-  }
-  return tensors;
-}
-
-Value parse_value(std::string_view proto, const Port& port) {
+Value parse_value(Message proto, const Port& port) {
   if (port.optional) {
-    Reader optional = wire::reader(proto);
-    if (!optional.next(port.sequence ? kSequenceValues : kTensorValues,
-                       protozero::pbf_wire_type::length_delimited)) {
-      return {port.name, ValueKind::kEmptyOptional};
-    }
-    proto = wire::view(optional);
+    proto = proto.child(port.sequence ? kSequenceValues : kTensorValues);
+    if (!proto.present()) return {port.name, ValueKind::kEmptyOptional};
   }
   if (!port.sequence) return tensor_value(port.name, parse_tensor_proto(proto));
-  std::vector<Tensor> items = read_tensors(wire::reader(proto));
-  const whittle_type type = items.empty() ? port.type : items[0].type;
-  return {port.name, ValueKind::kSequence, type, std::move(items)};
+  Value sequence{port.name, ValueKind::kSequence, port.type};
+  for (const Message& item : proto.children(kTensorValues))
+    sequence.tensors.push_back(parse_tensor_proto(item));
+  if (!sequence.tensors.empty()) sequence.type = sequence.tensors[0].type;
+  return sequence;
+}
+
+template <typename Parse>
+auto parse_file(const fs::path& file, const Parse& parse) {
+  const MappedFile mapped(file);
+  try {
+    return parse(Message(mapped.bytes()));
+  } catch (const protozero::exception&) {
+    fail("{} is not ONNX data, or it is cut short", file.string());
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", file.string(), error.what());
+  }
 }
 
 }  // namespace
 
-TensorOutline outline_tensor_proto(std::string_view proto) {
-  TensorOutline outline;
-  for (Reader message = wire::reader(proto); message.next();) {
-    switch (message.tag_and_type()) {
-      case wire::varint(kDims): outline.shape.push_back(message.get_int64()); break;
-      case wire::bytes(kDims):
-        for (const int64_t dim : message.get_packed_int64()) outline.shape.push_back(dim);
-        break;
-      case wire::varint(kDataType): outline.type = message.get_int64(); break;
-      case wire::bytes(kName): outline.name = message.get_string(); break;
-      case wire::varint(kDataLocation): outline.external = message.get_int64() != 0; break;
-      default: message.skip();
-    }
-  }
-  return outline;
+TensorOutline outline_tensor_proto(const Message& proto) {
+  return {std::string(proto.text(kName)), proto.integers(kDims),
+          static_cast<int32_t>(proto.integer(kDataType).value_or(0)), proto.integer(kDataLocation) == 1};
 }
 
-Tensor parse_tensor_proto(std::string_view proto) {
+Tensor parse_tensor_proto(const Message& proto) {
   const TensorOutline outline = outline_tensor_proto(proto);
   if (outline.external) fail("a tensor's data is in another file");
   const ElementType& type = element_type_numbered(outline.type);
   const size_t count = element_count(outline.shape);
   const auto bits = static_cast<size_t>(type.bits);
   Tensor tensor{type.type, outline.shape};
-  read_elements(wire::reader(proto), type, tensor);
+  read_elements(proto, type, tensor);
   if (tensor.bytes.size() != ((count * bits) + 7) / 8 ||
       tensor.strings.size() != (type.family == Family::kString ? count : 0)) {
     fail("the data of a {} tensor does not fit its shape {}", type.name, shape_text(outline.shape));
   }
-  if (bits == 2 || bits == 4) tensor.bytes = unpack(tensor.bytes, bits, count);
+  if (bits == 2 || bits == 4) tensor.bytes = unpack_elements(tensor.bytes, bits, count);
   return tensor;
 }
 
+size_t byte_count(whittle_type type, const Shape& shape) {
+  const auto bits = static_cast<size_t>(type == WHITTLE_STRING ? 64 : element_type(type).bits);
+  return ((element_count(shape) * bits) + 7) / 8;
+}
+
 Value read_value_proto(const fs::path& file, const Port& port) {
-  const MappedFile mapped(file);
-  try {
-    return parse_value(mapped.bytes(), port);
-  } catch (const protozero::exception&) {
-    fail("{} is not ONNX data, or it is cut short", file.string());
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", file.string(), error.what());
-  }
+  return parse_file(file, [&](const Message& proto) { return parse_value(proto, port); });
+}
+
+// Only a tensor has field 8. The name of a sequence or an optional is field 1, where a tensor has its shape.
+std::string read_value_name(const fs::path& file) {
+  return parse_file(file, [](const Message& proto) {
+    return std::string(proto.text(proto.child(kName).present() ? kName : 1));
+  });
 }
 
 }  // namespace tools

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "model/model.hpp"
+#include "model/wire.hpp"
 #include "values/value.hpp"
 
 namespace tools {
@@ -35,11 +36,17 @@ struct TensorOutline {
   bool external = false;
 };
 
-// These two throw Error or protozero::exception. The first does not touch the elements.
-TensorOutline outline_tensor_proto(std::string_view proto);
-Tensor parse_tensor_proto(std::string_view proto);
+// These throw Error or protozero::exception. The first does not touch the elements.
+TensorOutline outline_tensor_proto(const wire::Message& proto);
+Tensor parse_tensor_proto(const wire::Message& proto);
+
+// Of a tensor of this type and shape in a file; a string counts as 8.
+size_t byte_count(whittle_type type, const Shape& shape);
 
 // Reads a file such as input_0.pb. Only the port tells which of the three messages it holds. Throws Error.
 Value read_value_proto(const std::filesystem::path& file, const Port& port);
+
+// The name inside such a file, which may be empty. Throws Error.
+std::string read_value_name(const std::filesystem::path& file);
 
 }  // namespace tools

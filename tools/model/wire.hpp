@@ -1,32 +1,56 @@
-// Protobuf reading, shared by this folder's files. Field numbers are those of onnx.proto and onnx-data.proto.
+// Protobuf reading by protobuf's own rules, without copying. Generated code would hold a second copy of every
+// weight, and protozero's reader refuses groups and does not merge. Field numbers are those of onnx.proto and
+// onnx-data.proto.
 #pragma once
 
-#include <protozero/pbf_reader.hpp>
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 namespace tools::wire {
 
-using Reader = protozero::pbf_reader;
+enum class Type : uint8_t { kVarint, kFixed64, kBytes, kGroupStart, kGroupEnd, kFixed32 };
 
-// Labels for a switch over Reader::tag_and_type(). A field of an unexpected wire type matches none.
-constexpr uint32_t bytes(uint32_t field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
-}
-constexpr uint32_t varint(uint32_t field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::varint);
-}
-constexpr uint32_t fixed32(uint32_t field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed32);
-}
-constexpr uint32_t fixed64(uint32_t field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed64);
-}
+struct Field {
+  uint32_t number = 0;
+  Type type = Type::kVarint;
+  uint64_t varint = 0;
+  std::string_view bytes{};    // what a field of any other type holds
+  std::string_view encoded{};  // the whole field, with its tag
 
-inline Reader reader(std::string_view message) { return {message.data(), message.size()}; }
+  [[nodiscard]] bool is(uint32_t wanted_number, Type wanted_type) const {
+    return number == wanted_number && type == wanted_type;
+  }
+  // These two are for a repeated field, which may be packed or not. Another wire type holds nothing.
+  void for_each_integer(const std::function<void(uint64_t)>& visit) const;
+  [[nodiscard]] std::string_view fixed_numbers(Type element) const;
+};
 
-inline std::string_view view(Reader& field) {
-  const protozero::data_view data = field.get_view();
-  return {data.data(), data.size()};
-}
+// A field of an unexpected wire type is unknown, and is skipped. Of a single number or string, the last
+// counts. Every function throws protozero::exception for damaged bytes.
+class Message {
+ public:
+  Message() = default;
+  explicit Message(std::string_view bytes) : parts_{bytes} {}
+
+  // False for a child that its parent does not have.
+  [[nodiscard]] bool present() const { return !parts_.empty(); }
+  // Adds a later occurrence of the same field.
+  void merge(std::string_view part) { parts_.push_back(part); }
+  void for_each(const std::function<void(const Field&)>& visit) const;
+
+  // All occurrences of the field, merged.
+  [[nodiscard]] Message child(uint32_t number) const;
+  [[nodiscard]] std::vector<Message> children(uint32_t number) const;
+  [[nodiscard]] std::string_view text(uint32_t number) const;
+  [[nodiscard]] std::vector<std::string_view> texts(uint32_t number) const;
+  [[nodiscard]] std::optional<int64_t> integer(uint32_t number) const;
+  [[nodiscard]] std::vector<int64_t> integers(uint32_t number) const;
+
+ private:
+  std::vector<std::string_view> parts_;
+};
 
 }  // namespace tools::wire

@@ -36,18 +36,18 @@ class Conversation {
       : jobs_(jobs), settings_(settings), folder_(std::move(folder)) {}
 
   // Has an outcome for each job up to the one that crashed.
-  std::vector<Outcome> hold(const Package& package) {
-    const fs::path library = package.runtime_library();
+  std::vector<Outcome> hold(const Runner& runner) {
     create_folder(folder_);
-    const Exit exit = run_process({.arguments = arguments(package),
+    const Exit exit = run_process({.arguments = arguments(runner),
                                    .environment = settings_.environment,
                                    .on_line = [this](std::string_view line) { hear(line); },
                                    .timeout = settings_.timeout});
     if (!fatal_.empty()) throw Error(fatal_);
     std::error_code missing;
-    if (!code_file_.empty() && !fs::equivalent(code_file_, library, missing)) {
-      throw Error(fmt::format("the code that ran is that of {}, not of {}", code_file_, library.string()),
-                  kCheckFailed);
+    if (!code_file_.empty() && !fs::equivalent(code_file_, runner.library, missing)) {
+      throw Error(
+          fmt::format("the code that ran is that of {}, not of {}", code_file_, runner.library.string()),
+          kCheckFailed);
     }
     if (!exit.ok() || outcomes_.empty()) add_crash({std::nullopt, "the process " + exit.describe()});
     return std::move(outcomes_);
@@ -58,9 +58,10 @@ class Conversation {
     return folder_ / fmt::format("outputs-{}-{}", job, run);
   }
 
-  [[nodiscard]] std::vector<std::string> arguments(const Package& package) const {
-    std::vector<std::string> words = runner_command(package);
-    words.push_back(package.runtime_library());
+  [[nodiscard]] std::vector<std::string> arguments(const Runner& runner) const {
+    std::vector<std::string> words = runner.command;
+    if (!settings_.seed.empty()) words.insert(words.end(), {"option", "seed=" + settings_.seed});
+    if (!settings_.optimize) words.insert(words.end(), {"option", "optimize=0"});
     if (settings_.threads)
       words.insert(words.end(), {"option", fmt::format("threads={}", *settings_.threads)});
     if (!settings_.isa.empty()) words.insert(words.end(), {"option", "isa=" + settings_.isa});
@@ -165,13 +166,25 @@ std::optional<Failure> Outcome::failure(const Job& job) const {
   return failed == runs.end() ? std::nullopt : failed->failure;
 }
 
+Runner runner_of(const Package& package) {
+  const fs::path library = package.runtime_library();
+  Runner runner{runner_command(package), library};
+  runner.command.push_back(library);
+  return runner;
+}
+
 std::vector<Outcome> run_jobs(const Package& package, const std::vector<Job>& jobs,
                               const RunSettings& settings, const fs::path& folder) {
+  return run_jobs(runner_of(package), jobs, settings, folder);
+}
+
+std::vector<Outcome> run_jobs(const Runner& runner, const std::vector<Job>& jobs, const RunSettings& settings,
+                              const fs::path& folder) {
   std::vector<Outcome> outcomes;
   while (outcomes.size() < jobs.size()) {
     const std::span<const Job> remaining = std::span(jobs).subspan(outcomes.size());
     Conversation conversation(remaining, settings, folder / std::to_string(outcomes.size()));
-    std::ranges::move(conversation.hold(package), std::back_inserter(outcomes));
+    std::ranges::move(conversation.hold(runner), std::back_inserter(outcomes));
   }
   return outcomes;
 }

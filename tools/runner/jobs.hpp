@@ -28,7 +28,20 @@ struct RunSettings {
   bool bench = false;
   Environment environment{};
   std::optional<std::chrono::seconds> timeout{};  // for all the jobs together
+  // Of random operators. It is fixed by default, so that runs can be compared. Empty leaves it to the
+  // library.
+  std::string seed = "0";
+  bool optimize = true;
 };
+
+// A program that takes the steps of protocol.hpp, and the file whose code it has to run.
+struct Runner {
+  std::vector<std::string> command;
+  std::filesystem::path library{};
+};
+
+// Throws Error if the package has no runtime, or cannot run here.
+Runner runner_of(const Package& package);
 
 struct Failure {
   std::optional<whittle_code> code;  // nothing if the process crashed or hung
@@ -60,6 +73,8 @@ struct Outcome {
 
 // All jobs share one process, unless one crashes it. Output files go into `folder`. Throws Error if the
 // library cannot be loaded, or if the code that was loaded is not the package's.
+std::vector<Outcome> run_jobs(const Runner& runner, const std::vector<Job>& jobs, const RunSettings& settings,
+                              const std::filesystem::path& folder);
 std::vector<Outcome> run_jobs(const Package& package, const std::vector<Job>& jobs,
                               const RunSettings& settings, const std::filesystem::path& folder);
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <deque>
 
+#include "runner/onnxruntime.hpp"
 #include "runner/protocol.hpp"
 #include "runner/runtime.hpp"
 #include "runner/value_file.hpp"
@@ -27,10 +28,18 @@ std::string nanoseconds(std::chrono::nanoseconds time) { return std::to_string(t
 
 class Runner {
  public:
-  explicit Runner(std::deque<std::string> arguments) : arguments_(std::move(arguments)), runtime_(next()) {}
+  explicit Runner(std::deque<std::string> arguments) : arguments_(std::move(arguments)) {
+    if (const std::string first = next(); first != kOnnxRuntimeFlag) {
+      engine_ = std::make_unique<Runtime>(first);
+      return;
+    }
+    OnnxRuntime peer = open_onnxruntime(next());
+    engine_ = std::move(peer.engine);
+    answer("version " + peer.version);
+  }
 
   void take_steps() {
-    answer("library " + runtime_.code_file());
+    answer("library " + engine_->code_file());
     while (!arguments_.empty()) {
       try {
         take_step(next());
@@ -68,7 +77,7 @@ class Runner {
   void load(const std::string& model) {
     loaded_ = ran_ = false;
     const Clock::time_point start = Clock::now();
-    const std::string isa = runtime_.load(model, options_);
+    const std::string isa = engine_->load(model, options_);
     answer("loaded " + nanoseconds(Clock::now() - start) + " " + isa);
     loaded_ = true;
   }
@@ -76,7 +85,7 @@ class Runner {
   void run(const std::string& input_file, const std::string& output_file) {
     ran_ = false;
     inputs_ = load_values(input_file);
-    const Runtime::Result result = runtime_.run(inputs_);
+    const Engine::Result result = engine_->run(inputs_);
     save_values(output_file, result.outputs);
     answer("ran " + nanoseconds(result.time));
     ran_ = true;
@@ -87,13 +96,13 @@ class Runner {
     std::vector<std::chrono::nanoseconds> times;
     const Clock::time_point end = Clock::now() + kBenchTime;
     for (int runs = 0; runs < kFewestBenchRuns || (runs < kMostBenchRuns && Clock::now() < end); ++runs) {
-      times.push_back(runtime_.run(inputs_).time);
+      times.push_back(engine_->run(inputs_).time);
     }
     for (const std::chrono::nanoseconds time : times) answer("timed " + nanoseconds(time));
   }
 
   std::deque<std::string> arguments_;
-  Runtime runtime_;
+  std::unique_ptr<Engine> engine_;
   std::vector<std::string> options_;
   Values inputs_;
   bool loaded_ = false;

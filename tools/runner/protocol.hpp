@@ -1,7 +1,9 @@
-// How the commands talk to cc-runner, which is called as `cc-runner LIBRARY STEP...`.
+// How the commands talk to cc-runner, which is called as `cc-runner [--onnxruntime] LIBRARY STEP...`.
+// onnxruntime_runner.py takes the same steps, but for bench.
 //
 //   Step             Meaning                                          Answer
 //   (start)                                                           library FILE
+//                    and for onnxruntime                              version VERSION
 //   option KEY=VALUE for the sessions that follow
 //   load MODEL                                                        loaded NANOSECONDS ISA
 //   run IN OUT       runs on one value file and writes another        ran NANOSECONDS
@@ -14,6 +16,8 @@
 #pragma once
 
 namespace tools {
+
+constexpr const char* kOnnxRuntimeFlag = "--onnxruntime";
 
 // Stands for a line break inside an answer.
 constexpr char kEscapedNewline = '\x1e';

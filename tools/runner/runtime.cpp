@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <list>
+#include <map>
 #include <utility>
 
 namespace tools {
@@ -10,26 +11,11 @@ namespace {
 
 using OwnedValue = std::unique_ptr<whittle_value, void (*)(whittle_value*)>;
 
-// The library stays loaded until the process ends.
-void* open_library(const std::string& library) {
-  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) {
-    throw std::runtime_error("cannot load " + library + " on this machine: " + dlerror());
-  }
-  return handle;
-}
-
-void* find_function(void* handle, const char* name) {
-  void* function = dlsym(handle, name);
-  if (function == nullptr) throw std::runtime_error(std::string("not a Whittle runtime: ") + dlerror());
-  return function;
-}
-
 }  // namespace
 
-#define IMPORT(name)               \
-  decltype(&whittle_##name) name = \
-      reinterpret_cast<decltype(&whittle_##name)>(find_function(handle, "whittle_" #name))
+#define IMPORT(name)                                                            \
+  decltype(&whittle_##name) name = reinterpret_cast<decltype(&whittle_##name)>( \
+      find_function(handle, "whittle_" #name, "a Whittle runtime"))
 
 struct Runtime::Api {
   explicit Api(const std::string& library) : handle(open_library(library)) {}
@@ -64,6 +50,17 @@ struct Runtime::Api {
     return sequence;
   }
 
+  // Each with its index.
+  [[nodiscard]] std::map<std::string, size_t> overridable_names(const whittle_session* session) const {
+    std::map<std::string, size_t> names;
+    for (size_t index = 0; session_overridable != nullptr; ++index) {
+      const whittle_port* port = session_overridable(session, index);
+      if (port == nullptr) break;
+      names.emplace(port_name(port), index);
+    }
+    return names;
+  }
+
   void* handle;
   IMPORT(error_code);
   IMPORT(error_message);
@@ -88,6 +85,9 @@ struct Runtime::Api {
   IMPORT(tensor_data);
   IMPORT(tensor_size);
   IMPORT(sequence_item);
+  // Null in a package whose initializers are all constants, as those of version 0.1 are.
+  decltype(&whittle_session_overridable) session_overridable =
+      reinterpret_cast<decltype(&whittle_session_overridable)>(dlsym(handle, "whittle_session_overridable"));
 };
 
 #undef IMPORT
@@ -135,8 +135,7 @@ Runtime::~Runtime() {
 }
 
 std::string Runtime::code_file() const {
-  Dl_info info{};
-  return dladdr(reinterpret_cast<void*>(api_->session_run), &info) != 0 ? info.dli_fname : "";
+  return file_of_function(reinterpret_cast<void*>(api_->session_run));
 }
 
 std::string Runtime::load(const std::string& model, const std::vector<std::string>& options) {
@@ -152,9 +151,16 @@ std::string Runtime::load(const std::string& model, const std::vector<std::strin
 Runtime::Result Runtime::run(const Values& inputs) const {
   Feed feed(*api_);
   std::vector<const whittle_value*> ordered(api_->session_input_count(session_));
+  const size_t input_count = ordered.size();
+  const std::map<std::string, size_t> overridable = api_->overridable_names(session_);
   for (const Value& input : inputs) {
     size_t index = 0;
-    api_->check(api_->session_find_input(session_, input.name.c_str(), &index));
+    if (const auto found = overridable.find(input.name); found != overridable.end()) {
+      ordered.resize(input_count + overridable.size());
+      index = input_count + found->second;
+    } else {
+      api_->check(api_->session_find_input(session_, input.name.c_str(), &index));
+    }
     ordered.at(index) = feed.wrap(input);
   }
   std::vector<whittle_value*> outputs(api_->session_output_count(session_));

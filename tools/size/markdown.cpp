@@ -1,4 +1,6 @@
 // For a pull request or a job summary. Names go into code spans, where no markup, link or mention works.
+#include <map>
+
 #include "size/size_report.hpp"
 #include "support/text.hpp"
 
@@ -39,12 +41,15 @@ std::string table_markdown(const Table& table) {
 
 std::string report_markdown(const SizeReport& report) {
   std::string text = fmt::format("## {} {}\n\n", report.ok() ? "Passed:" : "Failed:", code(report.title));
-  size_t verified = 0;
+  std::map<std::string, size_t> verified;  // by what they were compared with
   for (const Verdict& verdict : report.verdicts) {
-    if (verdict.ok && verdict.kind == "verification") {
-      ++verified;
+    if (verdict.ok && verdict.kind == "verification" && !verdict.partial) {
+      ++verified[verdict.against];
     } else if (verdict.ok) {
-      text += "- Passed: " + code(verdict.message) + '\n';
+      text += "- Passed: " +
+              code(verdict.partial ? verdict.name + ": " + replace_all(verdict.message, "\n", "; ")
+                                   : verdict.message) +
+              '\n';
     } else {
       const std::string fence = fence_for(verdict.message, 3);
       text += fmt::format("- **Failed**: {}\n  {}\n", code(verdict.name), fence);
@@ -52,7 +57,10 @@ std::string report_markdown(const SizeReport& report) {
       text += "  " + fence + '\n';
     }
   }
-  if (verified != 0) text += fmt::format("- Passed: {} of the outputs\n", counted(verified, "check"));
+  for (const auto& [against, count] : verified) {
+    text += fmt::format("- Passed: {} of the outputs{}\n", counted(count, "check"),
+                        against.empty() ? "" : " against " + code(against));
+  }
   for (const Table& table : report.tables()) text += table_markdown(table);
   return text;
 }

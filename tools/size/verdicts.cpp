@@ -49,7 +49,17 @@ Verdict verification_verdict(const Json& check) {
   for (const Json& difference : check.at("differences")) {
     lines.push_back(fmt::format("'{}' differs", printable(difference.at("name").get<std::string>())));
   }
-  return {"verification", name, check.at("ok"), lines.empty() ? "the outputs agree" : join(lines, "\n")};
+  if (check.contains("divergence")) lines.push_back(check["divergence"].at("message"));
+  const std::string against = check.value("against", "");
+  const std::vector<std::string> not_compared = check.value("not_compared", std::vector<std::string>());
+  if (lines.empty())
+    lines.emplace_back(not_compared.empty() ? "the outputs agree" : "the other outputs agree");
+  for (const std::string& output : not_compared)
+    lines.insert(lines.begin(),
+                 fmt::format("'{}' depends on random operators, and was not compared", printable(output)));
+  return {"verification", against.empty() ? name : name + " against " + against,
+          check.at("ok"), join(lines, "\n"),
+          against,        !not_compared.empty()};
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ struct Verdict {
   std::string name;
   bool ok = true;
   std::string message{};  // may have several lines
+  std::string against{};  // of a verification: what the outputs were compared with
+  bool partial = false;   // some of its outputs could not be compared
 };
 
 struct NewGate {

@@ -56,6 +56,7 @@ void observe(const Model& outline, Settings& settings, Subject& subject) {
       settings.input_files, [&](const InputFile& candidate) { return candidate.serves(outline); });
   if (file != settings.input_files.end()) {
     inputs = file->inputs_for(outline);
+    inputs.resize(outline.inputs.size());  // in a piece, an overridable initializer keeps its default
     ran = attempt(inputs, subject.facts);
   } else {
     ran = std::ranges::any_of(guess_shapes(outline, usages, settings.shapes), [&](const InputShapes& shapes) {
@@ -179,7 +180,7 @@ Extraction extract(const fs::path& model, const Source& source, Settings& settin
   std::optional<Extractor> extractor;
   try {
     const Model outline = read_model(model);
-    subject.model = read_full_model(file.emplace(model).bytes(), model.parent_path());
+    subject.model = read_full_model(file.emplace(model).bytes(), model);
     observe(outline, settings, subject);
     extractor.emplace(subject, has_fixed_shapes(outline), settings, suite);
   } catch (const protozero::exception&) {

@@ -1,10 +1,9 @@
 #include "subgraphs/graph_reader.hpp"
 
 #include <algorithm>
-#include <protozero/pbf_writer.hpp>
+#include <cstring>
 
 #include "model/value_proto.hpp"
-#include "model/wire.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "values/element_type.hpp"
@@ -15,27 +14,16 @@ namespace {
 constexpr size_t kDeepestNesting = 64;
 constexpr Id kMostValues = 10'000'000;
 
-// The occurrences of a field that holds a message or a string.
-std::vector<std::string_view> all(std::string_view message, uint32_t field) {
-  std::vector<std::string_view> found;
-  for (wire::Reader reader = wire::reader(message);
-       reader.next(field, protozero::pbf_wire_type::length_delimited);) {
-    found.push_back(wire::view(reader));
-  }
-  return found;
-}
-
-std::string_view one(std::string_view message, uint32_t field) {
-  const std::vector<std::string_view> found = all(message, field);
-  return found.empty() ? std::string_view() : found.back();
-}
-
-int64_t number(std::string_view message, uint32_t field) {
-  wire::Reader reader = wire::reader(message);
-  return reader.next(field, protozero::pbf_wire_type::varint) ? reader.get_int64() : 0;
-}
+using wire::Message;
 
 std::string domain_name(std::string_view domain) { return std::string(domain == "ai.onnx" ? "" : domain); }
+
+// Joining the parts of a message merges them.
+std::string type_of(const Message& port) {
+  std::string type;
+  for (const std::string_view part : port.texts(2)) type += part;
+  return type;
+}
 
 template <typename Number>
 Tensor tensor_of(whittle_type type, const std::vector<Number>& numbers, Shape shape) {
@@ -51,30 +39,32 @@ Stored constant_of(const Attribute& attribute) {
     return Stored(tensor_of(WHITTLE_INT64, attribute.integers, {std::ssize(attribute.integers)}));
   if (attribute.name == "value_floats")
     return Stored(tensor_of(WHITTLE_FLOAT32, attribute.floats, {std::ssize(attribute.floats)}));
+  const Message others(attribute.others);
   if (attribute.name == "value_float") {
-    wire::Reader reader = wire::reader(attribute.others);
-    return Stored(tensor_of(
-        WHITTLE_FLOAT32,
-        std::vector{reader.next(2, protozero::pbf_wire_type::fixed32) ? reader.get_float() : 0}, {}));
+    Tensor scalar{WHITTLE_FLOAT32, {}, std::string(sizeof(float), '\0')};
+    others.for_each([&](const wire::Field& field) {
+      if (field.is(2, wire::Type::kFixed32)) scalar.bytes = field.bytes;
+    });
+    return Stored(std::move(scalar));
   }
   if (attribute.name == "value_string")
-    return Stored({WHITTLE_STRING, {}, "", {std::string(one(attribute.others, 4))}});
+    return Stored({WHITTLE_STRING, {}, "", {std::string(others.text(4))}});
   if (attribute.name != "value_strings")
     fail("a Constant with '{}' cannot be cut out", printable(attribute.name));
-  const std::vector<std::string_view> strings = all(attribute.others, 9);
+  const std::vector<std::string_view> strings = others.texts(9);
   return Stored({WHITTLE_STRING, {std::ssize(strings)}, "", {strings.begin(), strings.end()}});
 }
 
 class GraphReader {
  public:
-  GraphReader(std::string_view bytes, std::filesystem::path folder) : folder_(std::move(folder)) {
-    model_.ir_version = number(bytes, 1);
-    add_opsets(all(bytes, 8));
-    for (const std::string_view function : all(bytes, 25)) {
-      functions_[{domain_name(one(function, 10)), one(function, 1), one(function, 13)}] = function;
-      add_opsets(all(function, 9));
+  GraphReader(const Message& proto, std::filesystem::path file) : file_(std::move(file)) {
+    model_.ir_version = proto.integer(1).value_or(0);
+    add_opsets(proto.children(8));
+    for (const Message& function : proto.children(25)) {
+      functions_[{domain_name(function.text(10)), function.text(1), function.text(13)}] = function;
+      add_opsets(function.children(9));
     }
-    model_.graph = read_graph(one(bytes, 7), {});
+    model_.graph = read_graph(proto.child(7), {});
   }
 
   FullModel take() { return std::move(model_); }
@@ -88,9 +78,9 @@ class GraphReader {
     std::unordered_map<std::string_view, Id> names{};
   };
 
-  void add_opsets(const std::vector<std::string_view>& imports) {
-    for (const std::string_view entry : imports)
-      model_.opsets.emplace(domain_name(one(entry, 1)), number(entry, 2));
+  void add_opsets(const std::vector<Message>& imports) {
+    for (const Message& entry : imports)
+      model_.opsets.emplace(domain_name(entry.text(1)), entry.integer(2).value_or(0));
   }
 
   Id define(std::string_view name, Scope& scope) {
@@ -109,31 +99,34 @@ class GraphReader {
     return kAbsent;
   }
 
-  Graph read_graph(std::string_view proto, Scope scope) {
-    if (!all(proto, 15).empty()) fail("sparse initializers cannot be cut out");
+  Graph read_graph(const Message& proto, Scope scope) {
     Graph graph;
-    for (const std::string_view tensor : all(proto, 5))
-      model_.constants.emplace(define(one(tensor, kName), scope), Stored(tensor, folder_));
-    for (const std::string_view port : all(proto, 11)) {
-      const Id id = define(one(port, 1), scope);
-      if (!model_.constants.contains(id)) graph.inputs.push_back({id, std::string(one(port, 2))});
+    // Of two initializers with one name, the last counts.
+    for (const Message& tensor : proto.children(5))
+      model_.constants.insert_or_assign(define(tensor.text(kName), scope), Stored(tensor, file_));
+    for (const Message& sparse : proto.children(15))
+      model_.constants.insert_or_assign(define(sparse.child(1).text(kName), scope),
+                                        from_sparse(sparse, file_));
+    for (const Message& port : proto.children(11)) {
+      const Id id = define(port.text(1), scope);
+      if (!model_.constants.contains(id)) graph.inputs.push_back({id, type_of(port)});
     }
-    read_nodes(all(proto, 1), scope, graph);
-    for (const std::string_view port : all(proto, 12))
-      graph.outputs.push_back({find(one(port, 1), scope), std::string(one(port, 2))});
+    read_nodes(proto.children(1), scope, graph);
+    for (const Message& port : proto.children(12))
+      graph.outputs.push_back({find(port.text(1), scope), type_of(port)});
     sort_nodes(graph);
     return graph;
   }
 
   // Outputs are named first, since the nodes may be in any order.
-  void read_nodes(const std::vector<std::string_view>& nodes, Scope& scope, Graph& graph) {
+  void read_nodes(const std::vector<Message>& nodes, Scope& scope, Graph& graph) {
     if (scope.depth > kDeepestNesting) fail("its graphs and functions nest over {} deep", kDeepestNesting);
-    for (const std::string_view node : nodes) {
-      for (const std::string_view output : all(node, 2)) define(output, scope);
+    for (const Message& node : nodes) {
+      for (const std::string_view output : node.texts(2)) define(output, scope);
     }
-    for (const std::string_view proto : nodes) {
+    for (const Message& proto : nodes) {
       Operation node = read_node(proto, scope);
-      if (const auto function = functions_.find({node.domain, node.op, one(proto, 8)});
+      if (const auto function = functions_.find({node.domain, node.op, proto.text(8)});
           function != functions_.end()) {
         inline_call(node, function->second, scope.depth, graph);
       } else if (node.op == "Constant" && node.attributes.size() == 1 && node.outputs.size() == 1) {
@@ -144,13 +137,13 @@ class GraphReader {
     }
   }
 
-  void inline_call(const Operation& call, std::string_view function, size_t depth, Graph& graph) {
+  void inline_call(const Operation& call, const Message& function, size_t depth, Graph& graph) {
     Scope scope{.depth = depth + 1};
     for (const Attribute& attribute : call.attributes) scope.arguments.emplace(attribute.name, attribute);
-    for (const std::string_view fallback : all(function, 11))
-      scope.arguments.emplace(one(fallback, 1), read_attribute(fallback, scope));
-    const std::vector<std::string_view> inputs = all(function, 4);
-    const std::vector<std::string_view> outputs = all(function, 5);
+    for (const Message& fallback : function.children(11))
+      scope.arguments.emplace(fallback.text(1), read_attribute(fallback, scope));
+    const std::vector<std::string_view> inputs = function.texts(4);
+    const std::vector<std::string_view> outputs = function.texts(5);
     for (size_t i = 0; i < inputs.size(); ++i)
       scope.names[inputs[i]] = i < call.inputs.size() ? call.inputs[i] : kAbsent;
     for (size_t i = 0; i < std::min(outputs.size(), call.outputs.size()); ++i) {
@@ -158,19 +151,20 @@ class GraphReader {
       const auto [entry, is_new] = scope.names.emplace(outputs[i], call.outputs[i]);
       if (!is_new) graph.nodes.push_back({"Identity", {entry->second}, {call.outputs[i]}});
     }
-    read_nodes(all(function, 7), scope, graph);
+    read_nodes(function.children(7), scope, graph);
   }
 
-  Operation read_node(std::string_view proto, const Scope& scope) {
-    Operation node{.op = std::string(one(proto, 4)), .domain = domain_name(one(proto, 7))};
-    for (const std::string_view name : all(proto, 1)) node.inputs.push_back(find(name, scope));
-    for (const std::string_view name : all(proto, 2)) node.outputs.push_back(find(name, scope));
-    for (const std::string_view attribute : all(proto, 5)) {
-      const std::string reference(one(attribute, 21));
+  Operation read_node(const Message& proto, const Scope& scope) {
+    Operation node{.op = std::string(proto.text(4)), .domain = domain_name(proto.text(7))};
+    for (const std::string_view name : proto.texts(1)) node.inputs.push_back(find(name, scope));
+    for (const std::string_view name : proto.texts(2)) node.outputs.push_back(find(name, scope));
+    for (const Message& attribute : proto.children(5)) {
+      if (attribute.text(1).starts_with("__")) continue;  // a tool's own remark
+      const std::string reference(attribute.text(21));
       if (!reference.empty() && !scope.arguments.contains(reference)) continue;
       node.attributes.push_back(reference.empty() ? read_attribute(attribute, scope)
                                                   : scope.arguments.at(reference));
-      node.attributes.back().name = one(attribute, 1);
+      node.attributes.back().name = attribute.text(1);
     }
     std::ranges::sort(node.attributes, {}, &Attribute::name);
     for (const Attribute& attribute : node.attributes) {
@@ -179,48 +173,36 @@ class GraphReader {
     return node;
   }
 
-  Attribute read_attribute(std::string_view proto, const Scope& scope) {
-    Attribute attribute;
-    protozero::pbf_writer others(attribute.others);
-    for (wire::Reader field = wire::reader(proto); field.next();) {
-      switch (field.tag_and_type()) {
-        case wire::varint(20): attribute.type = field.get_int32(); break;
-        case wire::fixed32(2): others.add_float(2, field.get_float()); break;
-        case wire::varint(3): attribute.integer = field.get_int64(); break;
-        case wire::bytes(5): attribute.tensor.emplace(wire::view(field), folder_); break;
-        case wire::bytes(6):
-          attribute.body = read_graph(wire::view(field), {&scope, scope.depth + 1, scope.arguments});
-          break;
-        case wire::fixed32(7): attribute.floats.push_back(field.get_float()); break;
-        case wire::bytes(7):
-          for (const float value : field.get_packed_float()) attribute.floats.push_back(value);
-          break;
-        case wire::varint(8): attribute.integers.push_back(field.get_int64()); break;
-        case wire::bytes(8):
-          for (const int64_t value : field.get_packed_int64()) attribute.integers.push_back(value);
-          break;
-        case wire::bytes(4):
-        case wire::bytes(9):
-        case wire::bytes(14): {
-          const uint32_t tag = field.tag();
-          others.add_bytes(tag, field.get_view());
-          break;
-        }
-        default: field.skip();
-      }
-    }
+  Attribute read_attribute(const Message& proto, const Scope& scope) {
+    Attribute attribute{.name = "",
+                        .type = static_cast<int32_t>(proto.integer(20).value_or(0)),
+                        .integer = proto.integer(3),
+                        .integers = proto.integers(8)};
+    if (const Message tensor = proto.child(5); tensor.present()) attribute.tensor.emplace(tensor, file_);
+    if (const Message sparse = proto.child(22); sparse.present())
+      attribute.tensor = from_sparse(sparse, file_);
+    if (const Message body = proto.child(6); body.present())
+      attribute.body = read_graph(body, {&scope, scope.depth + 1, scope.arguments});
+    proto.for_each([&](const wire::Field& field) {
+      const std::string_view floats = field.number == 7 ? field.fixed_numbers(wire::Type::kFixed32) : "";
+      for (size_t at = 0; at < floats.size(); at += sizeof(float))
+        std::memcpy(&attribute.floats.emplace_back(), &floats[at], sizeof(float));
+      if (field.is(2, wire::Type::kFixed32) || field.is(4, wire::Type::kBytes) ||
+          field.is(9, wire::Type::kBytes) || field.is(14, wire::Type::kBytes))
+        attribute.others += field.encoded;
+    });
     return attribute;
   }
 
-  std::filesystem::path folder_;
+  std::filesystem::path file_;
   FullModel model_;
-  std::map<std::tuple<std::string, std::string_view, std::string_view>, std::string_view> functions_;
+  std::map<std::tuple<std::string, std::string_view, std::string_view>, Message> functions_;
 };
 
 }  // namespace
 
-FullModel read_full_model(std::string_view bytes, const std::filesystem::path& folder) {
-  return GraphReader(bytes, folder).take();
+FullModel read_full_model(std::string_view bytes, const std::filesystem::path& file) {
+  return GraphReader(Message(bytes), file).take();
 }
 
 }  // namespace tools::subgraphs

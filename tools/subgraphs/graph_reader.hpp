@@ -5,7 +5,7 @@
 
 namespace tools::subgraphs {
 
-// The result refers to `bytes`. Throws Error or protozero::exception.
-FullModel read_full_model(std::string_view bytes, const std::filesystem::path& folder);
+// The result refers to `bytes`, which are those of `file`. Throws Error or protozero::exception.
+FullModel read_full_model(std::string_view bytes, const std::filesystem::path& file);
 
 }  // namespace tools::subgraphs

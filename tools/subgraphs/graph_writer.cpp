@@ -7,6 +7,7 @@
 
 #include "model/value_proto.hpp"
 #include "values/element_type.hpp"
+#include "values/packing.hpp"
 
 namespace tools::subgraphs {
 namespace {
@@ -15,16 +16,6 @@ using Writer = protozero::pbf_writer;
 
 // From this version on, an initializer need not be an input.
 constexpr int64_t kOldestIrVersion = 4;
-
-std::string packed(const std::string& bytes, size_t bits) {
-  std::string result(((bytes.size() * bits) + 7) / 8, '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    const unsigned element = static_cast<unsigned char>(bytes[i]) & ((1U << bits) - 1);
-    result[i * bits / 8] =
-        static_cast<char>(static_cast<unsigned char>(result[i * bits / 8]) | (element << (i * bits % 8)));
-  }
-  return result;
-}
 
 std::string tensor_proto(const Tensor& tensor, const std::string& name) {
   std::string proto;
@@ -35,7 +26,7 @@ std::string tensor_proto(const Tensor& tensor, const std::string& name) {
   writer.add_string(kName, name);
   const auto bits = static_cast<size_t>(element_type(tensor.type).bits);
   if (bits == 2 || bits == 4) {
-    writer.add_bytes(kRawData, packed(tensor.bytes, bits));
+    writer.add_bytes(kRawData, pack_elements(tensor.bytes, bits));
   } else if (tensor.type != WHITTLE_STRING) {
     writer.add_bytes(kRawData, tensor.bytes);
   }

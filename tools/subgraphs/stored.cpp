@@ -4,64 +4,33 @@
 #include <optional>
 #include <protozero/pbf_writer.hpp>
 
-#include "model/value_proto.hpp"
-#include "model/wire.hpp"
+#include "model/external.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "support/text.hpp"
 #include "values/element_type.hpp"
 
 namespace tools::subgraphs {
 namespace {
 
 constexpr size_t kRuns = 16;
-
-std::pair<std::string, std::string> read_entry(wire::Reader entry) {
-  std::pair<std::string, std::string> pair;
-  while (entry.next()) {
-    switch (entry.tag_and_type()) {
-      case wire::bytes(1): pair.first = entry.get_string(); break;
-      case wire::bytes(2): pair.second = entry.get_string(); break;
-      default: entry.skip();
-    }
-  }
-  return pair;
-}
-
-fs::path inside(const fs::path& folder, const fs::path& location) {
-  if (location.is_absolute() || std::ranges::find(location, "..") != location.end()) {
-    fail("external data must lie in the model's folder, and '{}' does not", printable(location.string()));
-  }
-  return folder / location;
-}
+constexpr size_t kMostDenseElements = size_t{1} << 28;
 
 }  // namespace
 
-size_t byte_count(whittle_type type, const Shape& shape) {
-  const auto bits = static_cast<size_t>(type == WHITTLE_STRING ? 64 : element_type(type).bits);
-  return ((element_count(shape) * bits) + 7) / 8;
-}
-
-Stored::Stored(std::string_view proto, const fs::path& folder) : proto_(proto) {
+Stored::Stored(const wire::Message& proto, const fs::path& model)
+    : proto_(proto), raw_(proto.text(kRawData)) {
   const TensorOutline outline = outline_tensor_proto(proto);
   outline_ = {element_type_numbered(outline.type).type, outline.shape};
-  for (wire::Reader message = wire::reader(proto); message.next();) {
-    if (message.tag_and_type() == wire::bytes(kRawData)) {
-      raw_ = wire::view(message);
-    } else if (message.tag_and_type() == wire::bytes(kExternalData) && outline.external) {
-      const auto [key, value] = read_entry(message.get_message());
-      if (key == "location") external_ = inside(folder, value);
-      if (key == "offset") offset_ = parse_number<size_t>(value).value_or(SIZE_MAX);
-    } else {
-      message.skip();
-    }
-  }
+  if (!outline.external) return;
+  const ExternalData data = read_external_data(proto, byte_count(type(), shape()));
+  external_ = external_file(model, data.location);
+  offset_ = data.offset;
 }
 
 Stored::Stored(Tensor tensor) : outline_(std::move(tensor)) {}
 
 Tensor Stored::read() const {
-  if (proto_.empty()) return outline_;
+  if (!proto_.present()) return outline_;
   return external_.empty() ? parse_tensor_proto(proto_) : from_raw(shape(), 1, byte_count(type(), shape()));
 }
 
@@ -84,7 +53,34 @@ Tensor Stored::from_raw(const Shape& shape, size_t runs, size_t run_bytes) const
   for (const int64_t dim : shape) writer.add_int64(kDims, dim);
   writer.add_int32(kDataType, type());
   writer.add_bytes(kRawData, raw);
-  return parse_tensor_proto(proto);
+  return parse_tensor_proto(wire::Message(proto));
+}
+
+Stored from_sparse(const wire::Message& proto, const fs::path& model) {
+  const Tensor values = Stored(proto.child(1), model).read();
+  const Tensor indices = Stored(proto.child(2), model).read();
+  Tensor dense{values.type, proto.integers(3)};
+  const size_t count = element_count(dense.shape);
+  if (count > kMostDenseElements) fail("a sparse tensor has over {} elements", kMostDenseElements);
+  const size_t size = element_type(dense.type).size();
+  dense.bytes.resize(count * size);
+  if (dense.type == WHITTLE_STRING) dense.strings.resize(count);
+  // Each value has either one flat index, or one for each axis.
+  const Shape limits = indices.shape.size() == 2 ? dense.shape : Shape{static_cast<int64_t>(count)};
+  const size_t items = element_count(values.shape);
+  if (!element_type(indices.type).is_integer() || number_count(indices) != items * limits.size())
+    fail("a sparse tensor's indices do not match its values");
+  for (size_t item = 0; item < items; ++item) {
+    size_t place = 0;
+    for (size_t axis = 0; axis < limits.size(); ++axis) {
+      const long double index = number_at(indices, (item * limits.size()) + axis);
+      if (index < 0 || index >= limits[axis]) fail("a sparse tensor's index is out of range");
+      place = (place * static_cast<size_t>(limits[axis])) + static_cast<size_t>(index);
+    }
+    dense.bytes.replace(place * size, size, values.bytes, item * size, size);
+    if (dense.type == WHITTLE_STRING) dense.strings[place] = values.strings[item];
+  }
+  return Stored(std::move(dense));
 }
 
 }  // namespace tools::subgraphs

@@ -4,14 +4,14 @@
 #include <filesystem>
 #include <memory>
 
-#include "values/value.hpp"
+#include "model/value_proto.hpp"
 
 namespace tools::subgraphs {
 
 class Stored {
  public:
-  // `proto` is a TensorProto that outlives this, in a model in `folder`.
-  Stored(std::string_view proto, const std::filesystem::path& folder);
+  // `proto` is a TensorProto in the file `model`, whose bytes outlive this.
+  Stored(const wire::Message& proto, const std::filesystem::path& model);
   explicit Stored(Tensor tensor);
 
   [[nodiscard]] whittle_type type() const { return outline_.type; }
@@ -25,13 +25,13 @@ class Stored {
   [[nodiscard]] Tensor from_raw(const Shape& shape, size_t runs, size_t run_bytes) const;
 
   Tensor outline_;  // has the elements if there is no proto
-  std::string_view proto_;
+  wire::Message proto_;
   std::string_view raw_;
   std::filesystem::path external_;
   size_t offset_ = 0;
 };
 
-// Of a tensor of this type and shape in a file; a string counts as 8.
-size_t byte_count(whittle_type type, const Shape& shape);
+// With all of the elements of a SparseTensorProto.
+Stored from_sparse(const wire::Message& proto, const std::filesystem::path& model);
 
 }  // namespace tools::subgraphs

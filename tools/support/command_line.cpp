@@ -123,6 +123,16 @@ template void CommandLine::option(Text, Text, int&, Text);
 template void CommandLine::option(Text, Text, std::optional<int>&, Text);
 template void CommandLine::option(Text, Text, std::optional<double>&, Text);
 
+void CommandLine::optional_value(const std::string& names, const std::string& value_name,
+                                 std::optional<std::string>& target, const std::string& help) {
+  const CLI::callback_t take = [&target](const CLI::results_t& values) {
+    target = values.empty() ? "" : values.back();
+    if (target->ends_with(kNoList)) target->pop_back();
+    return true;
+  };
+  parser_->app.add_option(names, take, help)->type_name("[" + value_name + "]")->expected(0, 1);
+}
+
 void CommandLine::require(const std::string& name) { parser_->app.get_option(name)->required(); }
 
 void CommandLine::trailing_command(std::vector<std::string>& target, std::vector<std::string> separators) {

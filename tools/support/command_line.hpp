@@ -27,6 +27,10 @@ class CommandLine {
   template <typename T>
   void option(const std::string& names, const std::string& value_name, T& target, const std::string& help);
 
+  // An option that may come without its value, which is then empty.
+  void optional_value(const std::string& names, const std::string& value_name,
+                      std::optional<std::string>& target, const std::string& help);
+
   // Makes an option, given by one of its names, mandatory.
   void require(const std::string& name);
 

@@ -5,6 +5,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "values/npz.hpp"
+#include "verify/allowance.hpp"
 #include "verify/instruction_sets.hpp"
 
 namespace tools {
@@ -30,13 +31,22 @@ const Value& output_for(const Value& array, const Values& outputs, const fs::pat
        join(names, ", "));
 }
 
-void compare_with_file(const Values& outputs, const fs::path& file, Check& check) {
+void compare_with_file(const Values& outputs, const fs::path& file, const Lineage& lineage, Check& check) {
   Values expected = read_arrays(file);
   if (expected.empty()) fail("{} has no arrays", file.string());
-  Values actual;
-  for (Value& array : expected) array.name = actual.emplace_back(output_for(array, outputs, file)).name;
   check.compared = counted(expected.size(), "output");
-  check.differences = compare_values(actual, expected, check.tolerance);
+  for (Value& array : expected) {
+    const Value& output = output_for(array, outputs, file);
+    array.name = output.name;
+    const Origin& origin = lineage.of(output.name);
+    const std::vector<Difference> found = check.tolerance ? compare_values({output}, {array}, check.tolerance)
+                                                          : compare_by_origin(output, array, origin);
+    check.differences.insert(check.differences.end(), found.begin(), found.end());
+    if (found.empty() || !origin.random) continue;
+    check.errors.push_back(fmt::format(
+        "'{}' depends on random operators, so it can only be compared with what cc-infer --seed 0 gives",
+        printable(output.name)));
+  }
 }
 
 }  // namespace
@@ -56,7 +66,7 @@ Checks verify_loading(const Package& package, const std::vector<Workload>& workl
 
 Checks verify_expected(const Package& package, const std::vector<Workload>& workloads,
                        const std::vector<fs::path>& expected, std::optional<int> threads,
-                       Tolerance tolerance) {
+                       const std::optional<Tolerance>& tolerance) {
   size_t runs = 0;
   for (const Workload& workload : workloads) {
     if (!workload.obstacle.empty()) throw Error(workload.obstacle);
@@ -77,11 +87,15 @@ Checks verify_expected(const Package& package, const std::vector<Workload>& work
                     .name = workload.name,
                     .isa = isa,
                     .inputs = workload.input_labels[run],
-                    .tolerance = tolerance};
+                    .against = expected[checks.size()],
+                    .tolerance = tolerance,
+                    .by_range = !tolerance};
         if (const std::optional<Failure> failure = outcome.failure(job)) {
           add_failure(*failure, check);
         } else {
-          compare_with_file(load_values(outcome.runs[0].outputs), expected[checks.size()], check);
+          const Model model = read_model(job.model);
+          compare_with_file(load_values(outcome.runs[0].outputs), expected[checks.size()],
+                            Lineage(model, load_values(job.inputs[0])), check);
         }
         checks.push_back(std::move(check));
       }

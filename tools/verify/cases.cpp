@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <span>
 
-#include "model/value_proto.hpp"
+#include "model/lineage.hpp"
 #include "runner/case_folders.hpp"
 #include "runner/jobs.hpp"
 #include "runner/value_file.hpp"
@@ -12,6 +13,7 @@
 #include "support/files.hpp"
 #include "support/report.hpp"
 #include "support/text.hpp"
+#include "verify/data_sets.hpp"
 #include "verify/instruction_sets.hpp"
 
 namespace tools {
@@ -20,36 +22,6 @@ namespace {
 // What ONNX's own test runner allows.
 constexpr Tolerance kDefaultTolerance = {.relative = 1e-3, .absolute = 1e-7};
 constexpr double kBfloat16Relative = 1.0 / 64;
-
-struct DataSet {
-  std::string name;
-  Values inputs;
-  Values expected;
-};
-
-Values read_values(const fs::path& folder, const std::string& kind, const std::vector<Port>& ports) {
-  const auto file = [&](size_t index) { return folder / fmt::format("{}_{}.pb", kind, index); };
-  if (fs::exists(file(ports.size()))) {
-    fail("there is a {}, but the model has {}", file(ports.size()).string(), counted(ports.size(), kind));
-  }
-  Values values;
-  for (const Port& port : ports) values.push_back(read_value_proto(file(values.size()), port));
-  return values;
-}
-
-std::vector<DataSet> read_data_sets(const fs::path& folder, const Model& model) {
-  if (model.outputs.empty()) fail("the model has no outputs to compare");
-  std::vector<DataSet> sets;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with("test_data_set_")) continue;
-    sets.push_back(
-        {name, read_values(entry, "input", model.inputs), read_values(entry, "output", model.outputs)});
-  }
-  if (sets.empty()) fail("{} has no folder test_data_set_0", folder.string());
-  std::ranges::sort(sets, {}, &DataSet::name);
-  return sets;
-}
 
 Tolerance read_tolerance(const fs::path& file) {
   if (!fs::exists(file)) return kDefaultTolerance;
@@ -79,7 +51,8 @@ class CaseRunner {
       : package_(package), options_(options), isa_(std::move(isa)) {}
 
   [[nodiscard]] Check verify(const CaseFolder& test) const {
-    Check check{.kind = "case", .name = test.name, .isa = isa_};
+    Check check{.kind = "case", .name = test.name, .isa = isa_, .against = "the expected results"};
+    bool is_random = false;
     std::vector<DataSet> sets;
     Tolerance tolerance;
     try {
@@ -89,6 +62,9 @@ class CaseRunner {
         for (const Node& node : model.nodes) check.operators.insert(node.op);
       }
       sets = read_data_sets(test.folder, model);
+      const Lineage lineage(model, {});
+      is_random =
+          std::ranges::any_of(model.outputs, [&](const Port& port) { return lineage.of(port.name).random; });
       tolerance = read_tolerance(test.folder / "data.json");
     } catch (const Error& error) {
       check.errors.emplace_back(error.what());
@@ -98,12 +74,19 @@ class CaseRunner {
     check.tolerance = {options_.rtol.value_or(tolerance.relative),
                        options_.atol.value_or(tolerance.absolute)};
     check.compared = counted(sets.size() * sets[0].expected.size(), "output");
-    run(test.folder / "model.onnx", sets, check);
+    // Random operators draw anew on each run of a session, and what is stored is the first draw.
+    const size_t together = is_random ? 1 : sets.size();
+    for (size_t first = 0; first < sets.size() && check.ok(); first += together) {
+      const size_t failed =
+          first + run(test.folder / "model.onnx", std::span(sets).subspan(first, together), check);
+      if (!check.differences.empty() && sets.size() > 1) check.inputs = printable(sets[failed].name);
+    }
     return check;
   }
 
  private:
-  void run(const fs::path& model, const std::vector<DataSet>& sets, Check& check) const {
+  // In one session. Returns the index of the set that differs, if one does.
+  size_t run(const fs::path& model, std::span<const DataSet> sets, Check& check) const {
     const TemporaryFolder scratch;
     Job job{model};
     for (const DataSet& set : sets)
@@ -114,13 +97,14 @@ class CaseRunner {
     if (const std::optional<Failure> failure = outcome.failure(job)) {
       if (failure->code == WHITTLE_UNSUPPORTED_CPU) throw UnsupportedCpu{failure->message};
       check.errors.push_back(failure->message);
-      return;
+      return 0;
     }
     check.isa = outcome.isa;
-    for (size_t i = 0; i < sets.size() && check.ok(); ++i) {
+    for (size_t i = 0; i < sets.size(); ++i) {
       compare(load_values(outcome.runs.at(i).outputs), sets[i].expected, check);
-      if (!check.ok() && sets.size() > 1) check.inputs = printable(sets[i].name);
+      if (!check.ok()) return i;
     }
+    return 0;
   }
 
   void compare(const Values& actual, const Values& expected, Check& check) const {

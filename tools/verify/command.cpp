@@ -43,6 +43,7 @@ Side run_side(const std::string& name, const Package& package, const std::vector
   process.output_file = side.output;
   process.error_file = side.errors;
   process.environment["PYTHONDONTWRITEBYTECODE"] = "1";  // which only the first side would write
+  if (environment_variable("WHITTLE_SEED").empty()) process.environment["WHITTLE_SEED"] = "0";
   if (!isa.empty()) process.environment["WHITTLE_ISA"] = isa;
   const Evidence evidence(package, process, folder);
   const FileWatch watch(command, scratch);
@@ -131,7 +132,7 @@ Check verify_command(const Package& package, const Package& reference,
   const Side ours = run_side("package", package, command, isa, scratch.path());
   const Side theirs = run_side("full build", reference, command, isa, scratch.path());
 
-  Check check{.kind = "command", .name = join(command, " "), .tolerance = tolerance};
+  Check check{.kind = "command", .name = join(command, " "), .against = kFullBuild, .tolerance = tolerance};
   check.compared = "status, output and " + counted(ours.files.size(), "file");
   check_side(ours, theirs, check);
   check_side(theirs, ours, check);

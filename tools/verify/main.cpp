@@ -4,15 +4,18 @@
 #include "package/reference.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/report.hpp"
+#include "verify/against_peer.hpp"
 #include "verify/alone.hpp"
 #include "verify/cases.hpp"
 #include "verify/command.hpp"
+#include "verify/data_sets.hpp"
 #include "verify/models.hpp"
 
 namespace tools {
 namespace {
 
-// Expected outputs come from another runtime, which sums in another order.
+// For the one of --rtol and --atol that is not given with --expected.
 constexpr Tolerance kExpectedTolerance = {.relative = 1e-3, .absolute = 1e-5};
 
 struct VerifyOptions {
@@ -23,6 +26,7 @@ struct VerifyOptions {
   std::vector<std::string> command;
   std::vector<fs::path> expected;
   bool loads = false;
+  std::optional<std::string> peer;
   std::optional<double> rtol;
   std::optional<double> atol;
 
@@ -36,6 +40,10 @@ struct VerifyOptions {
       fail("--loads and --expected need a model, and take no command or --reference");
     }
     if (loads && !expected.empty()) fail("--loads runs nothing, so it does not go with --expected");
+    if (peer && alone()) fail("--peer does not go with --loads or --expected");
+    if (peer && models.models.empty() && cases.empty()) {
+      fail("--peer needs models, given with -m or --cases: a command cannot be compared with onnxruntime");
+    }
     models.check(models.models.empty() && cases.empty());
     for (const double value : {rtol.value_or(0), atol.value_or(0)}) {
       if (!std::isfinite(value) || value < 0) fail("--rtol and --atol must be finite and not negative");
@@ -61,6 +69,30 @@ Checks compare_builds(const Package& package, const Package& reference,
   return checks;
 }
 
+// The peer can judge a package alone, so with one a full build is used only where there is one to be had.
+std::optional<Package> choose_reference(const Package& package, const VerifyOptions& options) {
+  if (options.alone() || (options.models.models.empty() && options.command.empty())) return std::nullopt;
+  if (!options.peer || !options.reference.empty() || !options.command.empty())
+    return find_reference(package, options.reference);
+  if (package.manifest && package.manifest->mode == "off") return std::nullopt;
+  try {
+    return find_reference(package, {});
+  } catch (const Error& error) {
+    warn("only onnxruntime is compared with, since {}", error.what());
+    return std::nullopt;
+  }
+}
+
+Checks compare_with_expected(const Package& package, const std::vector<Workload>& workloads,
+                             const VerifyOptions& options) {
+  std::optional<Tolerance> tolerance;
+  if (options.tolerance()) {
+    tolerance = {options.rtol.value_or(kExpectedTolerance.relative),
+                 options.atol.value_or(kExpectedTolerance.absolute)};
+  }
+  return verify_expected(package, workloads, options.expected, options.models.threads, tolerance);
+}
+
 int verify(const VerifyOptions& options, bool json) {
   options.check();
   const Package package = open_package(options.package);
@@ -68,27 +100,25 @@ int verify(const VerifyOptions& options, bool json) {
     fail("{} is for another architecture, so a command cannot use it here. Verify it with -m or --cases",
          options.package.string());
   }
+  const std::optional<Peer> peer = options.peer ? std::optional(find_peer(*options.peer)) : std::nullopt;
   const TemporaryFolder scratch;
   const std::vector<Workload> workloads = prepare_workloads(options.models, scratch.path());
+  const std::optional<Package> reference = choose_reference(package, options);
   Checks checks;
-  if (!options.cases.empty()) {
-    checks = verify_cases(package, {options.cases, options.models.threads, options.rtol, options.atol});
-  }
-  Package reference;
-  if (options.loads) {
-    std::ranges::move(verify_loading(package, workloads), std::back_inserter(checks));
-  } else if (options.alone()) {
-    const Tolerance tolerance = {options.rtol.value_or(kExpectedTolerance.relative),
-                                 options.atol.value_or(kExpectedTolerance.absolute)};
-    std::ranges::move(
-        verify_expected(package, workloads, options.expected, options.models.threads, tolerance),
-        std::back_inserter(checks));
-  } else if (!workloads.empty() || !options.command.empty()) {
-    reference = find_reference(package, options.reference);
-    std::ranges::move(compare_builds(package, reference, workloads, options), std::back_inserter(checks));
+  const auto add = [&](Checks more) { std::ranges::move(more, std::back_inserter(checks)); };
+  if (!options.cases.empty())
+    add(verify_cases(package, {options.cases, options.models.threads, options.rtol, options.atol}));
+  if (options.loads) add(verify_loading(package, workloads));
+  if (!options.expected.empty()) add(compare_with_expected(package, workloads, options));
+  if (reference) add(compare_builds(package, *reference, workloads, options));
+  if (peer) {
+    PeerOptions with_peer{*peer, reference, options.tolerance(), {.threads = options.models.threads}};
+    add(verify_against_peer(package, workloads, with_peer));
+    with_peer.settings.timeout = kHangsAfter;
+    add(verify_against_peer(package, workloads_of_cases(options.cases, scratch.path()), with_peer));
   }
   if (json) {
-    print_checks_json(checks, package.root, reference.root);
+    print_checks_json(checks, package.root, reference ? reference->root : fs::path(), peer);
   } else {
     print_checks(checks);
   }
@@ -104,19 +134,24 @@ int main(int argc, char** argv) {
   CommandLine command_line(
       "cc-verify",
       "Checks that a package gives the full build's results, for models or a command given after --.",
-      {"cc-verify pkg -m model.onnx", "cc-verify pkg -- ./app photo.jpg", "cc-verify pkg --cases cases"});
+      {"cc-verify pkg -m model.onnx --peer", "cc-verify pkg -- ./app photo.jpg",
+       "cc-verify pkg --cases cases"});
   command_line.option("PKG", "", options.package, "The package");
   command_line.require("PKG");
   options.models.add_to(command_line);
   command_line.option("--cases", "DIR", options.cases,
                       "Expected results in ONNX's backend test layout; repeats");
   command_line.flag("--loads", options.loads, "Only check that the package has all that the models need");
+  command_line.optional_value(
+      "--peer", "PATH", options.peer,
+      "Compare with onnxruntime too: that of this library or Python. Default: the Python on PATH");
   command_line.option("--expected", "OUT.npz", options.expected,
                       "Compare with these outputs, not with the full build; one for each -i");
   command_line.option("--reference", "PKG", options.reference,
                       "The full build. Default: one that matches the package");
   command_line.option("--rtol", "X", options.rtol,
-                      "Relative tolerance. Default: bit for bit; for a case, its own");
+                      "Relative tolerance. Default: bit for bit; for a case, its own; for --peer and "
+                      "--expected, by each output's range");
   command_line.option("--atol", "X", options.atol, "Absolute tolerance");
   command_line.trailing_command(options.command);
   return command_line.run(argc, argv, [&] { return verify(options, command_line.json()); });

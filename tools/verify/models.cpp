@@ -103,7 +103,11 @@ Checks verify_models(const Package& package, const Package& reference, const std
       const Outcome theirs =
           run_jobs(reference, {workload.job}, {threads, chosen}, scratch.path() / "full")[0];
       const Judge judge(workload, ours, theirs,
-                        {.kind = "model", .name = workload.name, .isa = chosen, .tolerance = tolerance});
+                        {.kind = "model",
+                         .name = workload.name,
+                         .isa = chosen,
+                         .against = kFullBuild,
+                         .tolerance = tolerance});
       std::ranges::move(judge.checks(), std::back_inserter(checks));
     }
     return checks;

@@ -1,0 +1,116 @@
+#include "compare/ranged.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "values/element_type.hpp"
+#include "values/npz.hpp"
+
+namespace tools {
+namespace {
+
+// What is this many times larger than the rest is of another kind.
+constexpr double kOutlierRatio = 32;
+// Exporters mask with -10,000 or less.
+constexpr double kSmallestMask = 1e4;
+// What a few roundings in f32 leave of a number when it cancels out.
+constexpr double kResidue = 0x1p-21;
+constexpr double kMostMeanShare = 1.0 / 3;
+constexpr size_t kFewestForMean = 32;
+constexpr size_t kMostSorted = size_t{1} << 16;
+
+// Of the finite elements other than zero: distinct, and ascending. Of a large tensor, a sample and the
+// largest.
+std::vector<double> sizes_of(const Tensor& tensor) {
+  std::vector<double> all;
+  for (size_t i = 0, count = number_count(tensor); i < count; ++i) {
+    const auto size = static_cast<double>(std::abs(number_at(tensor, i)));
+    if (size > 0 && std::isfinite(size)) all.push_back(size);
+  }
+  // A run of one mask would crowd the other elements out of the sample.
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  if (all.empty()) return {};
+  std::vector<double> sizes = {std::ranges::max(all)};
+  for (size_t i = 0; i < all.size(); i += (all.size() / kMostSorted) | 1) sizes.push_back(all[i]);
+  std::ranges::sort(sizes);
+  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+  return sizes;
+}
+
+// The largest size, leaving out the masks and outliers that would hide errors in the rest.
+// Sizes up to 1 are never outliers: the largest of many probabilities is what their errors go by.
+double range_of(std::vector<double> sizes) {
+  if (sizes.empty()) return 0;
+  // One element among many may be far below the others by chance.
+  for (size_t below = sizes.size() > 4 ? 2 : 1; below < sizes.size(); ++below) {
+    if (sizes[below] > kOutlierRatio * std::max(sizes[below - 1], 1.0)) sizes.resize(below);
+  }
+  return std::min(sizes.back(), std::max(kOutlierRatio * sizes[(sizes.size() - 1) / 2], 1.0));
+}
+
+Tolerance tolerance_of(const Tensor& expected, const Allowance& allowance) {
+  const ElementType& type = element_type(expected.type);
+  if (type.family == Family::kFloat || type.family == Family::kComplex) {
+    const std::vector<double> sizes = sizes_of(expected);
+    const double largest = sizes.empty() || sizes.back() >= kSmallestMask / 2 ? 0 : sizes.back();
+    return {allowance.fraction, allowance.steps + std::max(allowance.fraction * range_of(sizes),
+                                                           std::min(allowance.fraction, kResidue) * largest)};
+  }
+  if (!type.is_integer() || allowance.steps == 0 || number_count(expected) == 0) return {};
+  long double least = number_at(expected, 0);
+  long double most = least;
+  for (size_t i = 1, count = number_count(expected); i < count; ++i) {
+    least = std::min(least, number_at(expected, i));
+    most = std::max(most, number_at(expected, i));
+  }
+  return {0, std::floor(allowance.steps + (allowance.fraction * static_cast<double>(most - least)))};
+}
+
+// The mean of error / allowed error. Each element is known to be within the tolerance.
+double mean_share(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
+  double shares = 0;
+  size_t counted = 0;
+  for (size_t i = 0, count = number_count(expected); i < count; ++i) {
+    const long double wanted = number_at(expected, i);
+    if (!std::isfinite(wanted)) continue;
+    const long double error = std::abs(number_at(actual, i) - wanted);
+    if (error > 0)
+      shares += static_cast<double>(error / (tolerance.absolute + (tolerance.relative * std::abs(wanted))));
+    ++counted;
+  }
+  return counted < kFewestForMean ? 0 : shares / static_cast<double>(counted);
+}
+
+}  // namespace
+
+std::vector<Difference> compare_in_range(const Value& actual, const Value& expected,
+                                         const Allowance& allowance) {
+  if (actual == expected) return {};
+  if (actual.kind != expected.kind || actual.type != expected.type || actual.type == WHITTLE_UNDEFINED ||
+      actual.tensors.size() != expected.tensors.size()) {
+    return compare_values({actual}, {expected}, Tolerance{});
+  }
+  std::vector<Difference> differences;
+  for (size_t i = 0; i < actual.tensors.size(); ++i) {
+    const std::string name =
+        actual.kind == ValueKind::kSequence ? sequence_item_name(actual.name, i) : actual.name;
+    const Tolerance tolerance = tolerance_of(expected.tensors[i], allowance);
+    const std::vector<Difference> found = compare_values(
+        {tensor_value(name, actual.tensors[i])}, {tensor_value(name, expected.tensors[i])}, tolerance);
+    if (!found.empty()) {
+      differences.push_back(found[0]);
+      differences.back().tolerance = tolerance;
+    } else if (const double share = mean_share(actual.tensors[i], expected.tensors[i], tolerance);
+               share > kMostMeanShare) {
+      differences.push_back(
+          {name, fmt::format("is off throughout: by {:.0f}% of rtol {:.3g} and atol {:.3g} on average, where "
+                             "rounding explains {:.0f}%",
+                             100 * share, tolerance.relative, tolerance.absolute, 100 * kMostMeanShare)});
+    }
+  }
+  return differences;
+}
+
+}  // namespace tools

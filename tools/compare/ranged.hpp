@@ -1,0 +1,21 @@
+// Compares the outputs of two different runtimes. Their sums run in other orders, so the error of an element
+// follows the size of the elements around it, and not only its own.
+#pragma once
+
+#include "compare/compare.hpp"
+
+namespace tools {
+
+// A float may be off by steps + fraction * (its own size + the output's range), and an integer by
+// steps + fraction * (the distance between the output's extremes), where that is asked for with `steps`.
+struct Allowance {
+  double fraction = 0;
+  double steps = 0;  // what a rounding to the other side of a step of quantization may add
+};
+
+// As compare_values. Elements that are each near enough still differ if their mean error is over a third of
+// what is allowed, since rounding errors are mostly far below their bound.
+std::vector<Difference> compare_in_range(const Value& actual, const Value& expected,
+                                         const Allowance& allowance);
+
+}  // namespace tools

@@ -1,0 +1,195 @@
+#include "verify/against_peer.hpp"
+
+#include <algorithm>
+
+#include "runner/value_file.hpp"
+#include "support/report.hpp"
+#include "support/text.hpp"
+#include "verify/allowance.hpp"
+#include "verify/amplified.hpp"
+#include "verify/divergence.hpp"
+#include "verify/instruction_sets.hpp"
+
+namespace tools {
+namespace {
+
+// What the peer made of one set of inputs.
+struct Answer {
+  const Workload* workload;
+  size_t run;  // which of the workload's inputs
+  Setup peer;
+  std::optional<Failure> failure{};
+  fs::path outputs{};
+};
+
+// Its optimizer has faults of its own, so it is used only for a model that does not run as written.
+Answer ask_peer(const Workload& workload, const Job& job, size_t first_run, const PeerOptions& options,
+                const fs::path& folder) {
+  Answer answer{&workload, first_run, {options.peer.runner, options.settings}};
+  for (const bool optimize : {false, true}) {
+    answer.peer.settings.optimize = optimize;
+    const Outcome outcome = run_jobs(answer.peer.runner, {job}, answer.peer.settings,
+                                     folder / (optimize ? "optimized" : "plain"))[0];
+    const std::optional<Failure> failure = outcome.failure(job);
+    if (!failure)
+      return {&workload, first_run + outcome.runs.size() - 1, answer.peer, {}, outcome.runs.back().outputs};
+    if (!optimize) answer.failure = failure;
+  }
+  answer.peer.settings.optimize = false;
+  return answer;
+}
+
+// Of generated inputs, the first guess that the peer takes is the one that the package has to take.
+std::vector<Answer> ask_peer(const std::vector<Workload>& workloads, const PeerOptions& options,
+                             const fs::path& folder) {
+  std::vector<Answer> answers;
+  for (const Workload& workload : workloads) {
+    const Job& all = workload.job;
+    if (all.inputs.empty()) answers.push_back({&workload, 0, {}});
+    for (size_t run = 0; run < all.inputs.size() && (run == 0 || !workload.generated()); ++run) {
+      answers.push_back(ask_peer(workload, workload.generated() ? all : Job{all.model, {all.inputs[run]}},
+                                 run, options, folder / std::to_string(answers.size())));
+    }
+  }
+  return answers;
+}
+
+// All that two draws have in common.
+Value without_elements(Value value) {
+  for (Tensor& tensor : value.tensors) tensor = {tensor.type, Shape(tensor.shape.size())};
+  value.tensors.resize(value.kind == ValueKind::kTensor ? 1 : 0);
+  return value;
+}
+
+class Judge {
+ public:
+  Judge(const Package& package, const PeerOptions& options, const std::string& isa)
+      : options_(options), package_{runner_of(package), options.settings} {
+    package_.settings.isa = isa;
+  }
+
+  [[nodiscard]] Check check(const Answer& answer) const {
+    const Workload& workload = *answer.workload;
+    Check check{.kind = "peer",
+                .name = workload.name,
+                .isa = package_.settings.isa,
+                .against = options_.peer.name(),
+                .tolerance = options_.tolerance,
+                .by_range = !options_.tolerance};
+    if (workload.job.inputs.empty()) {
+      check.errors.push_back(workload.obstacle);
+      check.bad_input = true;
+      return check;
+    }
+    if (answer.peer.settings.optimize) check.against += " with its optimizer";
+    check.inputs = workload.input_labels[answer.run];
+    const TemporaryFolder scratch;
+    const Job job{workload.job.model, {workload.job.inputs[answer.run]}};
+    const Outcome outcome = run_jobs(package_.runner, {job}, package_.settings, scratch.path())[0];
+    if (const std::optional<Failure> failure = outcome.failure(job)) {
+      if (failure->code == WHITTLE_UNSUPPORTED_CPU) throw UnsupportedCpu{failure->message};
+      check.errors.push_back("it fails in the package: " + failure->message);
+      check.bad_input = answer.failure && failure->is_bad_input();
+    }
+    if (answer.failure) {
+      check.errors.push_back("there is nothing to compare with, since it fails in onnxruntime: " +
+                             answer.failure->message);
+    }
+    if (!check.ok()) return check;
+    const Model model = read_model(job.model);
+    const Values inputs = load_values(job.inputs[0]);
+    const Values ours = load_values(outcome.runs[0].outputs);
+    const Values differing =
+        compare(ours, load_values(answer.outputs), Lineage(model, inputs), workload, check);
+    if (!differing.empty())
+      examine(differing, Inspector(job.model, model, inputs, builds_that_give(ours, job), answer.peer),
+              check);
+    return check;
+  }
+
+ private:
+  // The full build stands in for the package only if it gives the same answer.
+  [[nodiscard]] std::vector<Setup> builds_that_give(const Values& outputs, const Job& job) const {
+    if (!options_.reference) return {package_};
+    const TemporaryFolder scratch;
+    const Setup full{runner_of(*options_.reference), package_.settings};
+    const Outcome outcome = run_jobs(full.runner, {job}, full.settings, scratch.path())[0];
+    if (outcome.failure(job) || load_values(outcome.runs[0].outputs) != outputs) return {package_};
+    return {package_, full};
+  }
+
+  // Returns those of our outputs whose values differ.
+  static Values compare(const Values& ours, Values theirs, const Lineage& lineage, const Workload& workload,
+                        Check& check) {
+    if (!std::ranges::equal(ours, theirs, {}, &Value::name, &Value::name)) {
+      check.differences = compare_values(ours, theirs, Tolerance{});
+      return {};
+    }
+    Values differing;
+    size_t telling = 0;
+    for (size_t i = 0; i < ours.size(); ++i) {
+      adopt_type_if_empty(ours[i], theirs[i]);
+      const Origin& origin = lineage.of(ours[i].name);
+      std::vector<Difference> found;
+      if (origin.random) {
+        check.not_compared.push_back(ours[i].name);
+        found = compare_values({without_elements(ours[i])}, {without_elements(theirs[i])}, Tolerance{});
+      } else {
+        found = check.tolerance ? compare_values({ours[i]}, {theirs[i]}, check.tolerance)
+                                : compare_by_origin(ours[i], theirs[i], origin);
+        if (!found.empty()) differing.push_back(ours[i]);
+        telling += has_no_finite_number(theirs[i]) ? 0 : 1;
+      }
+      std::ranges::move(found, std::back_inserter(check.differences));
+    }
+    const size_t compared = ours.size() - check.not_compared.size();
+    check.compared = counted(compared, "output");
+    if (!differing.empty()) return differing;
+    if (compared == 0) {
+      check.errors.emplace_back(ours.empty()
+                                    ? "the model has no outputs to compare"
+                                    : "no output can be compared. Verify this model without --peer.");
+    } else if (telling == 0 && workload.generated()) {
+      check.errors.emplace_back(
+          "the outputs are all NaN or infinite, which proves nothing. Give real inputs with -i.");
+    } else if (telling < compared) {
+      warn("{}: an output is all NaN or infinite on {}, which proves little", check.name, check.inputs);
+    }
+    return {};
+  }
+
+  static void examine(const Values& differing, const Inspector& inspector, Check& check) {
+    if (check.by_range) check.explained_at = explain_by_rounding(inspector, differing);
+    std::vector<std::string> names;
+    for (const Value& value : differing) names.push_back(value.name);
+    if (check.explained_at.empty()) {
+      check.divergence = find_divergence(inspector, names, check.tolerance);
+      return;
+    }
+    // What is left is a random output of the wrong type or rank.
+    std::erase_if(check.differences, [&](const Difference& difference) {
+      return std::ranges::count(check.not_compared, difference.name) == 0;
+    });
+    check.explained = names;
+  }
+
+  const PeerOptions& options_;
+  Setup package_;
+};
+
+}  // namespace
+
+Checks verify_against_peer(const Package& package, const std::vector<Workload>& workloads,
+                           const PeerOptions& options) {
+  if (workloads.empty()) return {};
+  const TemporaryFolder scratch;
+  const std::vector<Answer> answers = ask_peer(workloads, options, scratch.path());
+  return for_each_instruction_set(package, [&](const std::string& isa) {
+    const Judge judge(package, options, isa);
+    Checks checks;
+    for (const Answer& answer : answers) checks.push_back(judge.check(answer));
+    return checks;
+  });
+}
+
+}  // namespace tools

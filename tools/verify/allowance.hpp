@@ -1,0 +1,13 @@
+// How far a value may be from another runtime's, unless the user gives a tolerance.
+#pragma once
+
+#include "compare/ranged.hpp"
+#include "model/lineage.hpp"
+
+namespace tools {
+
+// By the coarsest arithmetic that leads to the value, so an int8 branch does not loosen a float one beside
+// it.
+std::vector<Difference> compare_by_origin(const Value& actual, const Value& expected, const Origin& origin);
+
+}  // namespace tools

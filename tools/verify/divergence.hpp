@@ -1,0 +1,14 @@
+// Finds the first node whose result differs from the peer's.
+#pragma once
+
+#include "verify/check.hpp"
+#include "verify/inspector.hpp"
+
+namespace tools {
+
+// `outputs` are those that differ, by `tolerance` or else by the default rule. If no node can be named, the
+// result's message says why.
+Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs,
+                           const std::optional<Tolerance>& tolerance);
+
+}  // namespace tools
