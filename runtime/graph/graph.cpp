@@ -6,11 +6,8 @@ namespace whittle {
 
 Status Value::fetch() {
   if (stored == nullptr) return {};
-  File external;
-  if (stored->file == nullptr) TRY(external.open(stored->path));
   TRY(constant->allocate({stored->heap}, constant->type(), constant->shape()));
-  TRY((stored->file != nullptr ? *stored->file : external)
-          .read(stored->offset, constant->data(), constant->bytes()));
+  TRY(stored->file->read(stored->offset, constant->data(), constant->bytes()));
   stored = nullptr;
   return {};
 }

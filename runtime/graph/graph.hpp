@@ -29,9 +29,8 @@ struct Type {
 // Where a constant's data is until something needs it. Weights that get packed are read one at a time, so a
 // load touches little more memory than it keeps.
 struct Stored {
-  // The model's own file, or null for the external one at `path`.
+  // The model's own file, or an external one.
   const File* file;
-  const char* path;
   size_t offset;
   // Where it goes once it is read.
   Heap* heap;

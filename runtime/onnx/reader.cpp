@@ -322,7 +322,7 @@ class Reader {
       TRY(use(scope, field.chars(), result));
       result = current(result);
       REQUIRE(result != nullptr && result != output, "output '%s' has no value", output->name);
-      output->replacement = result;
+      redirect(*output, result);
     }
     REQUIRE(call.inputs.size() <= inputs && call.outputs.size() <= outputs,
             "it has more operands than its function");

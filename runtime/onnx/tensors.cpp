@@ -115,11 +115,7 @@ Status read_dense(Source& source, const Message& message, const char* name, Tens
     }
   }
   if (file != nullptr && result.may_wait && type == DType::f32 && size >= kLargeTensor) {
-    auto* where = source.region.make<Stored>();
-    where->file = file;
-    where->offset = offset;
-    where->heap = &source.model.heap;
-    result.stored = where;
+    result.stored = source.region.make<Stored>(file, offset, &source.model.heap);
   }
   TRY(allocate(source, shape, result));
   if (result.stored != nullptr) return {};

@@ -64,8 +64,9 @@ Status parse_option(const char* option, Settings& settings) {
   return {};
 }
 
-// A file under 1 MiB may make 256 MiB of graph.
-size_t allowance_for(Bytes file) { return 256 * max(file.size(), size_t{1} << 20); }
+// What the graph's records and the work of parsing may cost. A file under 1 MiB then stays within 500 MB and
+// about a second, however its functions and operators expand.
+size_t allowance_for(Bytes file) { return 320 * max(file.size(), size_t{1} << 20); }
 
 // The instrumented build needs all of the bytes, for their hash.
 Status fill_for_record([[maybe_unused]] const Origin& origin) {

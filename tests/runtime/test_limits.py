@@ -1,5 +1,6 @@
 """The limits that docs/runtime.md states, and the ways to end a run."""
 
+import contextlib
 import subprocess
 import sys
 import threading
@@ -79,6 +80,45 @@ def test_a_run_over_the_memory_limit_fails_and_the_next_works():
         error = failure(session.run, None, {"x0": ints(3 * MB)})
         assert (error.code, f"memory_limit={8 * MB}" in str(error)) == (ErrorCode.OUT_OF_MEMORY, True)
         assert session.run(None, {"x0": ints(MB // 2)})[0].shape == (MB // 2,)
+
+
+def test_a_refused_request_takes_nothing_from_other_threads():
+    session = session_for(node("ConstantOfShape", ints(1)), memory_limit=8 * MB)
+    done = threading.Event()
+
+    def ask_too_much():
+        while not done.is_set():
+            failure(session.run, None, {"x0": ints(1 << 40)})
+
+    thread = threading.Thread(target=ask_too_much)
+    thread.start()
+    try:
+        for _ in range(20_000):
+            session.run(None, {"x0": ints(4)})
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.parametrize("large", [7 * MB // 8, 3 * MB // 2], ids=["granted", "refused"])
+def test_a_large_request_leaves_no_memory_taken(large):
+    """Afterwards, a run that needs half of the limit works beside a tiny one that never ends."""
+    text = f"a = ConstantOfShape(size)  b = Neg(a)  x = ReduceMax(b)  {FOREVER}"
+    feeds = {"size": ints(large), "go": np.array(False)}
+    case = graph(parser.parse_graph(f"g () => () {{ {text} }}").node, feeds, ["y"])
+    session = session_for(case, memory_limit=8 * MB)
+    with contextlib.suppress(whittle.Error):
+        session.run(None, feeds)
+    endless = {"size": ints(1), "go": np.array(True)}
+    thread = threading.Thread(target=failure, args=[session.run, None, endless])
+    thread.start()
+    try:
+        for _ in range(100):
+            session.run(None, feeds | {"size": ints(MB // 2)})
+    finally:
+        while thread.is_alive():
+            session.cancel()
+            thread.join(0.01)
 
 
 def test_weights_count_against_the_memory_limit():

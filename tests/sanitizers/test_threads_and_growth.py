@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from toolchain.support import compile_program, counts, run
+from toolchain.support import compile_program, counts, manifest, run
 
 TSAN = "-fsanitize=thread -g"
 # Older versions of TSan cannot place their shadow memory under a recent kernel's randomization.
@@ -10,7 +10,8 @@ FIXED_ADDRESSES = ("setarch", "--addr-no-randomize")
 def build_stress(package, folder, *flags):
     source, program = Path(__file__).with_name("stress.c"), folder / "stress"
     run(
-        "cc",
+        # A sanitized library works only with the sanitizer's runtime of its own compiler.
+        manifest(package)["compiler"]["c"],
         *flags,
         source,
         f"-I{package}/include",

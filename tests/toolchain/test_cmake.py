@@ -73,9 +73,10 @@ def test_three_modes_side_by_side_inside_the_source_folder(configure, digest_cop
     def exports(mode):
         return run("nm", "-D", "--defined-only", source / f"build {mode}/libdigest.so").stdout
 
-    assert (
-        "cc" not in run("c++filt", input=re.sub(r"(?m)^\w+ ", "", exports("COLLECT") + exports("ON"))).stdout
-    )
+    # Whole words, since Clang also exports templates that name std::random_access_iterator_tag.
+    names = run("c++filt", input=exports("COLLECT") + exports("ON")).stdout
+    assert "digest::" in names
+    assert re.findall(r".*\b(?:cc::|cc_|_*itt_).*", names) == []
 
     # An edit changes the hash that later stats carry, and recompiles no other source.
     with (source / "sha256.cpp").open("a") as file:

@@ -2,6 +2,8 @@
 
 #include <cc/gates.hpp>
 
+#include "base/tensor_array.hpp"
+
 namespace whittle {
 namespace {
 
@@ -10,8 +12,8 @@ const Tensor& value_in(const Tensor* slots, const Value& value) {
 }
 
 // `frame` becomes the slots of one execution of the graph, with the inputs in place.
-Status enter(const Graph& graph, Run& run, Span<const Tensor> inputs, Tensor& frame) {
-  TRY(frame.allocate_sequence(run.memory, DType::u8, graph.slot_count));
+Status enter(const Graph& graph, Run& run, Span<const Tensor> inputs, TensorArray& frame) {
+  TRY(frame.allocate(run.memory, graph.slot_count));
   for (size_t index = 0; index < inputs.size(); ++index)
     frame.items()[graph.inputs[index].value->slot] = inputs[index];
   // Here too, since the body of a loop may have no nodes.
@@ -39,7 +41,7 @@ Call::~Call() {
 
 const Tensor& Call::in(size_t index) const {
   const Value* value = node_.input(index);
-  return value != nullptr ? value_in(slots_, *value) : absent_;
+  return value != nullptr ? value_in(slots_, *value) : run_.absent;
 }
 
 Status Call::scalar(size_t index, int64_t& value) const {
@@ -128,13 +130,13 @@ Status Call::make_string(size_t size, StringRef& element, char*& chars) const {
 }
 
 Status Call::run_subgraph(const Graph& graph, Span<const Tensor> inputs, Span<Tensor> outputs) const {
-  Tensor frame;
+  TensorArray frame;
   TRY(enter(graph, run_, inputs, frame));
   for (size_t index = 0; index < graph.captures.size(); ++index) {
     const Value* outer = node_.inputs[graph.first_capture + index];
     if (outer != nullptr) frame.items()[graph.captures[index]->slot] = value_in(slots_, *outer);
   }
-  return execute(graph, run_, frame.data<Tensor>(), outputs);
+  return execute(graph, run_, frame.items().begin(), outputs);
 }
 
 Status run_node(const Node& node, Run& run, Tensor* slots) {
@@ -150,9 +152,9 @@ Status run_node(const Node& node, Run& run, Tensor* slots) {
 }
 
 Status run_graph(const Graph& graph, Run& run, Span<const Tensor> inputs, Span<Tensor> outputs) {
-  Tensor frame;
+  TensorArray frame;
   TRY(enter(graph, run, inputs, frame));
-  return execute(graph, run, frame.data<Tensor>(), outputs);
+  return execute(graph, run, frame.items().begin(), outputs);
 }
 
 }  // namespace whittle

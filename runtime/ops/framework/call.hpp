@@ -13,6 +13,8 @@ struct Run {
   // Owns the text of the strings that the run makes.
   Region& strings;
   Workers workers;
+  // What a skipped input reads as.
+  const Tensor absent{};
   // Counts the calls of random operators, so that each turn of a loop draws other numbers.
   uint64_t draws = 0;
   // Which run of the session this is, from 0.
@@ -71,7 +73,6 @@ class Call {
   Run& run_;
   Tensor* slots_;
   Buffer* scratch_ = nullptr;
-  Tensor absent_;
 };
 
 // Runs a prepared node on the values in `slots`.

@@ -25,8 +25,8 @@ Status type_body_outputs(const Setup& op, const Graph& body, size_t first, size_
 }
 
 Status BodyValues::allocate(const Call& call) {
-  TRY(inputs_.allocate_sequence(call.run().memory, DType::u8, static_cast<int64_t>(body_.inputs.size())));
-  return outputs_.allocate_sequence(call.run().memory, DType::u8, static_cast<int64_t>(body_.outputs.size()));
+  TRY(inputs_.allocate(call.run().memory, body_.inputs.size()));
+  return outputs_.allocate(call.run().memory, body_.outputs.size());
 }
 
 Shape declared_shape(const Port& port) {

@@ -1,6 +1,7 @@
 // What the operators that run a graph many times share.
 #pragma once
 
+#include "base/tensor_array.hpp"
 #include "ops/framework/setup.hpp"
 
 namespace whittle {
@@ -26,8 +27,8 @@ class BodyValues {
 
  private:
   const Graph& body_;
-  Tensor inputs_;
-  Tensor outputs_;
+  TensorArray inputs_;
+  TensorArray outputs_;
 };
 
 // Stands in for the shape of an output of a body that never ran. Unknown dimensions are 0.
