@@ -255,7 +255,7 @@ def f8_overflow_without_saturation(call: Call) -> bool:
 
 @_accept("QuantizeLinear")
 def two_bit_rows_inside_a_byte(call: Call) -> bool:
-    """With a scale for each slice, onnxruntime misplaces 2-bit values that share a byte with another slice."""
+    """With a scale for each slice, onnxruntime misplaces 2-bit values where slices share a byte."""
     return call.outputs[0].dtype.name in ("int2", "uint2") and call.inputs[1].size > 1
 
 
@@ -269,6 +269,36 @@ def log_sum_exp_beside_infinity(call: Call) -> bool:
 def skip_count_overflows(call: Call) -> bool:
     """onnxruntime adds 1 to the largest integer, and then counts nothing."""
     return bool(call.attributes["max_skip_count"] == 2**63 - 1)
+
+
+@_accept("Gemm")
+def gemm_of_nothing_ignores_beta(call: Call) -> bool:
+    """When the sum has no terms, onnxruntime returns C without multiplying it by beta."""
+    return call.inputs[0].size == 0 and call.attributes.get("beta", 1) != 1
+
+
+@_accept("LRN")
+def lrn_by_a_running_sum(call: Call) -> bool:
+    """onnxruntime subtracts each square as it leaves the window, so a huge one spoils all later channels."""
+    return not (np.abs(call.inputs[0]) < 100).all()
+
+
+@_accept("PRelu")
+def prelu_of_infinity(call: Call) -> bool:
+    """onnxruntime computes both sides and multiplies one by 0, which gives NaN."""
+    return any(not np.isfinite(array).all() for array in call.floats())
+
+
+@_accept("MaxPool GlobalMaxPool")
+def maximum_of_minus_infinity(call: Call) -> bool:
+    """onnxruntime starts from the lowest finite number, and gives that, with an index outside the input."""
+    return any((array <= np.finfo(call.inputs[0].dtype).min).any() for array in call.floats())
+
+
+@_accept("ReduceMax ReduceMin")
+def extreme_of_no_integers(call: Call) -> bool:
+    """The standard asks for the type's limit, and onnxruntime gives 0."""
+    return call.inputs[0].size == 0 and not call.floats()
 
 
 @_accept("RegexFullMatch", refuses=True)

@@ -24,7 +24,7 @@ MOVES = frozenset(("Identity", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "
 
 
 class DoesNotFitError(Exception):
-    """The node would be invalid in this opset, too large, or of a type for which onnxruntime has no kernel."""
+    """The node would be invalid, too large, or of a type for which onnxruntime has no kernel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,7 +242,7 @@ class Builder:
         return self.op(op, first, second) if self.chance(0.6) else self.op(op, second, first)
 
     def op_with_outputs(self, op: str, count: int, *inputs: Value | None, **named: Any) -> list[Value]:
-        """Each of `named` is an attribute or an input, as the opset has it, or is left out if it has neither."""
+        """Each of `named` is an attribute or an input, as the opset has it, or else is left out."""
         schema, attribute_names, input_names = _schema(op, self.opset)
         operands = list(inputs)
         settings = {}
@@ -337,6 +337,8 @@ def _has_kernel(op: str, opset: int, inputs: tuple[int, ...], outputs: tuple[int
     widened = {letter: name.replace("(float16", "(float") for letter, name in bound.items()}
     kernels = [k for k in _kernels()[op] if k.version_range[0] <= schema.since_version <= k.version_range[1]]
     if not kernels:
+        if op == "Swish" and opset != schema.since_version:
+            return False
         expands = schema.has_function or schema.has_context_dependent_function
         return expands and widened.get("T", "tensor(float)") == "tensor(float)"
     return any(

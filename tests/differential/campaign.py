@@ -90,9 +90,14 @@ def isolated(work: Callable[[], Verdict], timeout: float = TIMEOUT) -> Verdict:
     """Does the work in a process of its own. It is no fault of Whittle's if onnxruntime dies or hangs."""
     engines.in_whittle.value = False
     (verdict,) = _in_workers([RandomGraph(0, 0)], lambda _: work(), 1, timeout).values()
-    if verdict.status != CRASH or engines.in_whittle.value or verdict.message.startswith("exit status"):
+    if verdict.status != CRASH or engines.in_whittle.value or _is_our_own_error(verdict):
         return verdict
     return Verdict(REFUSED, f"onnxruntime crashed: {verdict.message}")
+
+
+def _is_our_own_error(verdict: Verdict) -> bool:
+    """An engine dies of a signal. A worker exits only when Python code raises, which must not go unseen."""
+    return verdict.status == CRASH and verdict.message.startswith("exit status")
 
 
 def _in_workers(subjects: Any, work: Any, jobs: int, timeout: float) -> dict[str, Verdict]:
@@ -104,6 +109,8 @@ def _in_workers(subjects: Any, work: Any, jobs: int, timeout: float) -> dict[str
 
 
 def _investigate(subject: Subject, verdict: Verdict, folder: Path) -> str:
+    if _is_our_own_error(verdict):
+        return "the test itself raised the exception above"
     trial, expected = subject.failing_trial(verdict)
     if verdict.options is not None:
         # A fault that shows without the passes is the simpler one to study.

@@ -33,7 +33,7 @@ class OracleError(Exception):
 
 
 def open_oracle(trial: Trial) -> Callable[[Values], Values]:
-    """Returns a function that runs the trial, with any further feeds, in onnxruntime without optimizations."""
+    """Returns a function that runs the trial, with any further feeds, in unoptimized onnxruntime."""
     feeds = dict(trial.feeds)
     model = trial.model
     if raw := [name for name, value in feeds.items() if _is_raw(str(getattr(value, "dtype", "")))]:

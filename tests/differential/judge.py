@@ -32,8 +32,13 @@ PROBE_COUNTS = (0, 3, 12, 64)
 
 # The order of their terms is open, and so is whether one that overflows gives NaN, an infinity or neither.
 SUMS = frozenset(
-    """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Det Einsum Gemm GlobalAveragePool GRU
-    LSTM MatMul Mean ReduceMean ReduceProd ReduceSum RNN Sum""".split()  # noqa: SIM905
+    """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool GRU
+    LSTM MatMul Mean ReduceMean ReduceSum RNN Sum""".split()  # noqa: SIM905
+)
+# These may or may not overflow in a square on the way to a result that is in range.
+NORMS = frozenset(
+    """GroupNormalization InstanceNormalization LayerNormalization LpNormalization LpPool
+    MeanVarianceNormalization ReduceL2 RMSNormalization""".split()  # noqa: SIM905
 )
 
 
@@ -132,12 +137,17 @@ def _exception(trace: Trace, node: onnx.NodeProto, call: Call) -> str | None:
 
 
 def _overflows(call: Call) -> bool:
-    """Whether finite operands take a sum to the end of its type's range."""
+    """Whether finite operands take a sum or a product to the end of its type's range."""
     result = call.outputs[0]
-    if call.op not in SUMS or not is_float(result):
+    if not is_float(result) or not call.floats():
         return False
     limit = float(np.finfo(np.float64 if result.dtype == np.float64 else np.float32).max) / 1024
+    magnitudes = [np.abs(array[np.isfinite(array)]) for array in call.floats()]
+    largest = [array.max(initial=1) for array in magnitudes]
     with np.errstate(all="ignore"):
-        sizes = [np.abs(array[np.isfinite(array)]).max(initial=1) for array in call.floats()]
-        reach = np.prod(sizes) ** (call.inputs[0].size if call.op in ("Det", "ReduceProd") else 1)
-        return bool(reach > limit and (max(sizes) > limit or not (np.abs(result) < limit).all()))
+        if call.op in NORMS:
+            return bool(largest[0] ** max(call.attributes.get("p", 2), 2) > limit)
+        if call.op == "ReduceProd":
+            return bool(np.abs(np.log(magnitudes[0][magnitudes[0] > 0])).sum() > np.log(limit))
+        in_range = max(largest) < limit and (np.abs(result.astype(np.float64)) < limit).all()
+        return bool(call.op in SUMS and np.prod(largest) > limit and not in_range)

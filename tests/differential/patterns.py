@@ -1,5 +1,6 @@
 """What the passes match, written as exporters write it, and with the departures that must stop a pass."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -142,7 +143,7 @@ def with_known_rank(g: Builder, x: Value) -> Value:
     if g.chance(0.6):
         return g.op("Reshape", x, shape=list(x.shape), allowzero=1 if 0 in x.shape else None)
     cuts = sorted({0, x.rank, *(axis for axis in range(x.rank) if not g.odd())})
-    pieces = [g.leaf(np.array(x.shape[a:b], np.int64), 0.3) for a, b in zip(cuts, cuts[1:], strict=False)]
+    pieces = [g.leaf(np.array(x.shape[a:b], np.int64), 0.3) for a, b in itertools.pairwise(cuts)]
     if g.odd():
         pieces.append(g.leaf(np.zeros(0, np.int64), 0.5))
     result = g.placeholder(x.dtype, x.shape, exact=x.exact)
@@ -258,7 +259,7 @@ def window(g: Builder, sizes: Shape, kernel: Shape | None = None, dilates: bool 
 
 
 def conv_layout(g: Builder, x: Value) -> tuple[Shape, dict[str, Any]]:
-    """The weights' shape and the attributes of a convolution of `x`, of a kind that has a kernel of its own."""
+    """The weights' shape and the attributes of a convolution, mostly one that has a kernel of its own."""
     channels, sizes = x.shape[1], x.shape[2:]
     if not channels or 0 in sizes:
         raise DoesNotFitError

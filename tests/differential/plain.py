@@ -100,7 +100,7 @@ def bounded(g: Builder) -> Value:
 
 def stepped(g: Builder) -> Value:
     op = g.one_of("Floor", "Ceil", "Round", "Sign", "ThresholdedRelu", "Shrink", "IsNaN", "IsInf", "Hardmax")
-    x = number(g, exact=op in ("Sign", "Hardmax"))
+    x = number(g, 2 if op == "Hardmax" else 0, exact=op in ("Sign", "Hardmax"))
     settings = {"alpha": g.maybe(0.5), "lambd": g.maybe(1.0), "bias": g.maybe(1.0)}
     return g.op(op, x, detect_negative=g.maybe(0, 1), detect_positive=g.maybe(0, 1), **settings)
 
@@ -222,6 +222,9 @@ def normalization(g: Builder) -> Value:
         operands = [g.weights(x.shape[axis:]) for _ in range(g.between(1, 2) if op == "Layer" else 1)]
         count = g.one_of(1, 1, 3) if op == "Layer" else 1
         return g.op_with_outputs(f"{op}Normalization", count, x, *operands, axis=axis, epsilon=epsilon)[0]
+    if math.prod(x.shape[2:]) == 1:
+        # A lone element is its own mean, so no probe shows how much rounding the mean is amplified.
+        raise DoesNotFitError
     groups = g.one_of(*(count for count in range(1, x.shape[1] + 1) if x.shape[1] % count == 0))
     operands = [g.weights(x.shape[1:2]) for _ in range(2)]
     return g.op(f"{op}Normalization", x, *operands, num_groups=groups, epsilon=epsilon)
@@ -312,7 +315,7 @@ def padding(g: Builder) -> Value:
         filled(x)
         pads = [g.between(0, min(size - 1, 3) if mode == "reflect" else 3) for size in sizes]
     fill = g.maybe(g.array((), x.dtype))
-    return g.op("Pad", x, pads=pads, mode=mode, axes=axes, constant_value=fill, value=fill)
+    return g.op("Pad", x, pads=pads, mode=mode, axes=axes, constant_value=fill, value=g.maybe(1.5))
 
 
 def gathering(g: Builder) -> Value:
@@ -481,7 +484,7 @@ def attention_operator(g: Builder) -> Value:
     heads = groups * g.between(1, 2)
     q = g.tensor((batch, heads, queries, depth))
     k, v = (g.tensor((batch, groups, keys, size)) for size in (depth, g.between(1, 9)))
-    shape = g.one_of((), (1, 1), (batch, 1), (batch, heads)) + (queries, keys)
+    shape = (*g.one_of((), (1, 1), (batch, 1), (batch, heads)), queries, keys)
     blocked = g.one_of(None, mask(g, shape), g.leaf(g.array(shape, np.bool_), 0.4))
     settings = {"is_causal": g.maybe(0, 1), "scale": g.maybe(0.3), "softcap": g.maybe(2.0)}
     return g.op("Attention", q, k, v, blocked, **settings)

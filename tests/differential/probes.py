@@ -23,8 +23,8 @@ EXACT = frozenset(
     ConstantOfShape DepthToSpace Dropout Equal Expand EyeLike Flatten Floor Gather GatherElements GatherND
     GlobalMaxPool Greater GreaterOrEqual Hardmax Identity If IsInf IsNaN Less LessOrEqual Loop Max MaxPool
     MaxUnpool Min Mod Neg NonZero OneHot Pad ReduceMax ReduceMin Relu Reshape ReverseSequence Round Scan
-    SequenceAt SequenceConstruct SequenceInsert Shape Sign Size Slice SpaceToDepth Split SplitToSequence Squeeze
-    ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where""".split()  # noqa: SIM905
+    SequenceAt SequenceConstruct SequenceInsert Shape Sign Size Slice SpaceToDepth Split SplitToSequence
+    Squeeze ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where""".split()  # noqa: SIM905
 )
 # Operands that say what to compute, such as an exponent that has to stay whole.
 PARAMETERS = {"Pow": (1,), "Resize": (1, 2), "Upsample": (1,), "Range": (0, 1, 2), "MelWeightMatrix": (3, 4)}

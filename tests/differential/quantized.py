@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from onnx import TensorProto, helper
 
-from .builder import Builder, Shape, Value
+from .builder import Builder, DoesNotFitError, Shape, Value
 from .patterns import Step, activation, conv_layout, image, tail, vector
 
 BYTES = (np.uint8, np.int8)
@@ -169,6 +169,8 @@ def quantize_along_axis(g: Builder) -> Value:
     shape = list(x.shape) if block else [x.shape[axis]] if g.opset >= 13 else []
     if block:
         shape[axis] = -(-shape[axis] // block)
+        if math.prod(shape) <= 1:
+            raise DoesNotFitError
     scale = g.constant(scales(g, 0.05, tuple(shape)), g.float)
     dtype = g.one_of(*BYTES, *((np.int16, np.uint16) if g.opset >= 21 else ()))
     zero = g.maybe(g.constant(g.integers(tuple(shape), 0, 20, dtype)))

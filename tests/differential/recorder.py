@@ -1,6 +1,6 @@
 """A pytest plugin (-p differential.recorder) that saves every model that the tests run with success.
 
-$WHITTLE_RECORDING is the file to write. With $WHITTLE_RECORDING_SAMPLE="SEED COUNT", only that many tests run.
+It appends to $WHITTLE_RECORDING. With $WHITTLE_RECORDING_SAMPLE="SEED COUNT", only that many tests run.
 """
 
 import copy

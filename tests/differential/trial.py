@@ -44,7 +44,7 @@ class Trial:
         return copy
 
     def with_graph(self, nodes: Iterable[onnx.NodeProto], outputs: Iterable[str], values: Values) -> "Trial":
-        """Keeps only what `outputs` need of `nodes`. What they read and nothing defines is fed from `values`."""
+        """Keeps what `outputs` need of `nodes`. What nothing defines is fed from `values`."""
         old = self.model.graph
         outputs = list(outputs)
         needed = dict.fromkeys(outputs)
