@@ -25,6 +25,8 @@ class Call:
     outputs: list[Any]
     # Whittle's results, or None if it gave an error.
     ours: list[Any] | None = None
+    # Whether the two agree on the node when it stands alone.
+    agrees: bool = False
 
     def is_within(self, share: float) -> bool:
         """Whether Whittle's results differ by no more than this share of the largest one."""
@@ -53,7 +55,10 @@ class Accepted:
     name: str
     operators: list[str]
     applies: Callable[[Call], bool]
-    refuses: bool
+    # The disagreement is an error of Whittle's. No other exception excuses one.
+    refuses: bool = False
+    # onnxruntime returns stray memory, which may by chance be right when the node is run again.
+    stray: bool = False
 
 
 ACCEPTED: list[Accepted] = []
@@ -73,15 +78,19 @@ def is_float(value: Any) -> bool:
 
 
 def exception_for(call: Call) -> str | None:
-    """An error of Whittle's is excused only where that is the exception."""
-    rows = [row for row in ACCEPTED if call.op in row.operators and row.refuses == (call.ours is None)]
+    """None for a node on which the two agree: it is then a pass that made the difference."""
+    rows = [
+        row
+        for row in ACCEPTED
+        if call.op in row.operators and row.refuses == (call.ours is None) and (row.stray or not call.agrees)
+    ]
     with np.errstate(all="ignore"):
         return next((row.name for row in rows if row.applies(call)), None)
 
 
-def _accept(operators: str, refuses: bool = False) -> Callable[[Callable[[Call], bool]], None]:
+def _accept(operators: str, **kind: bool) -> Callable[[Callable[[Call], bool]], None]:
     """The function's name is the exception's, and its docstring is the reason."""
-    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test, refuses))
+    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test, **kind))
 
 
 @_accept(" ".join(RANDOM))
@@ -147,7 +156,7 @@ def empty_batch_of_matrices(call: Call) -> bool:
     return any(0 in array.shape[:-2] for array in call.inputs if array is not None)
 
 
-@_accept("Pad")
+@_accept("Pad", stray=True)
 def wrap_wider_than_axis(call: Call) -> bool:
     """onnxruntime reads memory that it has not written."""
     if call.attributes.get("mode") != "wrap":
@@ -233,7 +242,7 @@ def long_sum_in_f32(call: Call) -> bool:
     return call.inputs[0].dtype == np.float32 and terms > 10_000 and call.is_within(terms * 2.0**-24)
 
 
-@_accept("GRU LSTM RNN")
+@_accept("GRU LSTM RNN", stray=True)
 def recurrence_without_steps(call: Call) -> bool:
     """Whittle returns the initial state. onnxruntime returns zeros, or memory that it has not written."""
     return bool(call.inputs[0].size == 0)
@@ -299,6 +308,24 @@ def maximum_of_minus_infinity(call: Call) -> bool:
 def extreme_of_no_integers(call: Call) -> bool:
     """The standard asks for the type's limit, and onnxruntime gives 0."""
     return call.inputs[0].size == 0 and not call.floats()
+
+
+@_accept("MatMulInteger QLinearMatMul", stray=True)
+def integer_product_of_nothing(call: Call) -> bool:
+    """When the sums have no terms, onnxruntime leaves its result unwritten."""
+    return bool(call.inputs[0].shape[-1] == 0)
+
+
+@_accept("LogSoftmax")
+def log_softmax_of_infinity(call: Call) -> bool:
+    """In f64, onnxruntime gives NaN for an element of +inf but -inf for the rest of its row."""
+    return call.inputs[0].dtype == np.float64 and bool(np.isposinf(call.inputs[0]).any())
+
+
+@_accept("MeanVarianceNormalization")
+def variance_of_zero(call: Call) -> bool:
+    """onnxruntime leaves out the standard's epsilon, and divides 0 by 0."""
+    return bool((np.ptp(call.inputs[0], tuple(call.attributes.get("axes", (0, 2, 3)))) == 0).any())
 
 
 @_accept("RegexFullMatch", refuses=True)

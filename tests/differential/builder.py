@@ -121,6 +121,7 @@ class Builder:
         return tuple(1 if self.chance(0.3) else size for size in shape[self.between(0, len(shape)) :])
 
     def integers(self, shape: Shape, least: int, most: int, dtype: DTypeLike = np.int64) -> NDArray[Any]:
+        _check_size(shape)
         return np.asarray(self.numbers.integers(least, max(least, most), shape, endpoint=True)).astype(dtype)
 
     def uniform(self, shape: Shape, least: float, most: float, dtype: DTypeLike = None) -> NDArray[Any]:
@@ -129,8 +130,7 @@ class Builder:
     def array(self, shape: Shape, dtype: DTypeLike = None, hard: float = 0.5) -> NDArray[Any]:
         """Random data, which has the graph's hazard with the probability `hard`."""
         dtype = np.dtype(dtype or self.float)
-        if math.prod(shape) > MOST_ELEMENTS:
-            raise DoesNotFitError
+        _check_size(shape)
         hazard = self.hazard if self.chance(hard) else ""
         if dtype.kind == "b":
             return self.integers(shape, 0, 1, dtype)
@@ -184,6 +184,13 @@ class Builder:
         if self.chance(fed):
             self.inputs.append(self.declare(value))
             self.feeds[value.name] = array
+        elif self.chance(self.oddness / 2):
+            # An input with a default. What is fed replaces it, so nothing may be computed from it at load.
+            scope = self.scopes[0]
+            self.inputs.append(helper.make_value_info(value.name, value.type))
+            scope.initializers.append(tensor)
+            if array.dtype.kind == "f" and array.size > 8 and self.chance(0.5):
+                self.feeds[value.name] = np.flip(array).copy()
         elif (scope.is_function or self.chance(0.3)) and (self.opset >= 9 or array.dtype.kind == "f"):
             scope.nodes.append(helper.make_node("Constant", [], [value.name], value=tensor))
         else:
@@ -293,6 +300,11 @@ class Builder:
             self.visible = before
 
 
+def _check_size(shape: Shape) -> None:
+    if math.prod(max(size, 1) for size in shape) > MOST_ELEMENTS:
+        raise DoesNotFitError
+
+
 def _value(name: str, kind: onnx.TypeProto | None, exact: bool) -> Value:
     if kind is None:
         raise DoesNotFitError
@@ -300,8 +312,7 @@ def _value(name: str, kind: onnx.TypeProto | None, exact: bool) -> Value:
     shape = tuple(dim.dim_value for dim in tensor.shape.dim)
     if not tensor.elem_type or min(shape, default=0) < 0 or len(shape) > 6:
         raise DoesNotFitError
-    if math.prod(max(size, 1) for size in shape) > MOST_ELEMENTS:
-        raise DoesNotFitError
+    _check_size(shape)
     known = kind.tensor_type.HasField("shape") and all(dim.HasField("dim_value") for dim in tensor.shape.dim)
     return Value(name, kind, helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape, known, exact)
 

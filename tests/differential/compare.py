@@ -25,21 +25,32 @@ class Comparison:
     vague: bool = False
 
 
-def compare(actual: Any, expected: Any, probes: Sequence[Any] = ()) -> Comparison:
-    """`probes` are what the oracle gives for `expected` when its rounding errors are changed."""
+@dataclass(frozen=True)
+class Probe:
+    """What the oracle gives when its rounding errors are changed."""
+
+    value: Any
+    # Its noise was this many times the usual, which uses up as much of the margin.
+    gain: float = 1
+
+
+def compare(actual: Any, expected: Any, probes: Sequence[Probe] = ()) -> Comparison:
     if _kind(actual) != _kind(expected):
-        unsettled = any(_kind(probe) != _kind(expected) for probe in probes)
+        unsettled = any(_extent(probe.value) != _extent(expected) for probe in probes)
         return Comparison("" if unsettled else f"got {_kind(actual)}, expected {_kind(expected)}", unsettled)
     if expected is None:
         return Comparison()
-    if isinstance(expected, list):
-        alike = [probe for probe in probes if _kind(probe) == _kind(expected)]
-        items = zip(actual, expected, *alike, strict=True)
-        return worst([compare(ours, theirs, others) for ours, theirs, *others in items])
-    if actual.tobytes() == expected.tobytes():
+    if isinstance(expected, np.ndarray) and actual.tobytes() == expected.tobytes():
         return Comparison()
-    if any(probe.shape != expected.shape for probe in probes):
+    if any(_extent(probe.value) != _extent(expected) for probe in probes):
         return Comparison(vague=True)
+    if isinstance(expected, list):
+        return worst(
+            [
+                compare(actual[index], item, [Probe(probe.value[index], probe.gain) for probe in probes])
+                for index, item in enumerate(expected)
+            ]
+        )
     with np.errstate(all="ignore"):
         return _compare_elements(actual, expected, probes)
 
@@ -48,7 +59,7 @@ def worst(comparisons: Sequence[Comparison]) -> Comparison:
     return max(comparisons, key=lambda item: (bool(item.difference), item.vague), default=Comparison())
 
 
-def _compare_elements(actual: NDArray[Any], expected: NDArray[Any], probes: Sequence[Any]) -> Comparison:
+def _compare_elements(actual: NDArray[Any], expected: NDArray[Any], probes: Sequence[Probe]) -> Comparison:
     name = expected.dtype.name
     scale = allowed = np.zeros(expected.shape)
     if name in ROUNDING:
@@ -57,7 +68,8 @@ def _compare_elements(actual: NDArray[Any], expected: NDArray[Any], probes: Sequ
         scale = np.where(finite, scale + (_median(scale[finite]) if finite.any() else 0), 0)
         allowed = ROUNDING[name] * scale + UNDERFLOW[name]
     for probe in probes:
-        allowed = np.maximum(allowed, MARGIN * _distance(probe.astype(expected.dtype), expected))
+        moved = _distance(probe.value.astype(expected.dtype), expected)
+        allowed = np.maximum(allowed, MARGIN / probe.gain * moved)
     wrong = _distance(actual, expected) > allowed
     if not wrong.any():
         vague = allowed > VAGUE.get(name, VAGUE_OTHERWISE) * scale + UNDERFLOW.get(name, 0)
@@ -85,6 +97,11 @@ def _distance(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
         # Large 64-bit integers that differ can round to one float.
         gap = np.maximum(gap, 1)
     return np.where(same, 0, np.where(np.isnan(gap), np.inf, gap))
+
+
+def _extent(value: Any) -> object:
+    """Probes widen half precision, so of their kind only this has to be the same."""
+    return value.shape if isinstance(value, np.ndarray) else _kind(value)
 
 
 def _kind(value: Any) -> str:

@@ -8,10 +8,11 @@ import onnx
 from onnx import helper
 
 from .builder import Builder, DoesNotFitError, Scope, Value
+from .layers import LAYERS
 from .patterns import PATTERNS, Step
 from .plain import PLAIN
 from .quantized import QUANTIZED
-from .trial import Options, Trial, reads
+from .trial import Options, Trial, bodies, reads, rename
 
 FUNCTION_DOMAIN = "local"
 
@@ -22,6 +23,9 @@ def random_trial(seed: int, index: int) -> Trial:
     while not main.results:
         grow(g, g.one_of(1, 1, 2, 2, 3, 4, 6))
     outputs = results_of(g, main)
+    if g.odd():
+        # An input or a constant can be an output too.
+        outputs = list(dict.fromkeys([*outputs, g.one_of(*g.visible)]))
     graph = helper.make_graph(
         main.nodes,
         "random",
@@ -79,15 +83,17 @@ def branch(g: Builder) -> None:
     condition = g.leaf(np.array(taken), fed=0.7)
     with g.scope() as scope:
         result = last_tensor(g, scope)
-        bodies = [body(g, scope, [], [result])]
+        branches = [body(g, scope, [], [result])]
     with g.scope() as scope:
         other = g.op("Identity", g.tensor(result.shape, result.dtype))
         if other.dtype == g.float and g.chance(0.5):
             other = g.op("Relu", other)
-        bodies.insert(taken, body(g, scope, [], [other]))
+        branches.insert(taken, body(g, scope, [], [other]))
     output = g.placeholder(result.dtype, result.shape)
     g.add(
-        helper.make_node("If", [condition.name], [output.name], then_branch=bodies[0], else_branch=bodies[1]),
+        helper.make_node(
+            "If", [condition.name], [output.name], then_branch=branches[0], else_branch=branches[1]
+        ),
         [output],
     )
 
@@ -119,6 +125,28 @@ def loop(g: Builder) -> None:
     g.add(helper.make_node("Loop", [limit.name, keep_going.name, start.name], names, body=graph), outputs)
 
 
+def scan(g: Builder) -> None:
+    rows = g.pick(1)
+    axis = g.between(0, rows.rank - 1)
+    if g.opset < 9 or not 0 < rows.shape[axis] <= 4:
+        raise DoesNotFitError
+    shape = rows.shape[:axis] + rows.shape[axis + 1 :]
+    start = g.tensor(shape)
+    parameters = [g.placeholder(g.float, shape) for _ in range(2)]
+    with g.scope() as scope:
+        state = g.op(g.one_of("Add", "Sub", "Max"), *parameters)
+        row = g.op("Identity", g.one_of(state, *parameters))
+        graph = body(g, scope, parameters, [state, row])
+    outputs = [g.placeholder(g.float, shape), g.placeholder(g.float, rows.shape)]
+    layout = {"scan_input_axes": [axis], "scan_output_axes": [axis]}
+    layout |= {f"scan_{side}_directions": [g.between(0, 1)] for side in ("input", "output")}
+    names = [value.name for value in outputs]
+    g.add(
+        helper.make_node("Scan", [start.name, rows.name], names, body=graph, num_scan_inputs=1, **layout),
+        outputs,
+    )
+
+
 def function(g: Builder) -> None:
     """Called once or twice, with some of its nodes' attributes given by the caller."""
     with g.scope(is_function=True) as scope:
@@ -136,19 +164,27 @@ def function(g: Builder) -> None:
             attribute.CopyFrom(reference)
     name = f"Function_{g.name()}"
     formals = [attribute.name for attribute in passed]
-    g.functions.append(
-        helper.make_function(
-            FUNCTION_DOMAIN, name, parameters, [result.name], scope.nodes, imports(g), formals
-        )
-    )
-    for _ in range(g.one_of(1, 1, 2)):
+    # A function's names are its own, and here they are ones that its caller uses for other values.
+    inside = onnx.GraphProto(node=scope.nodes)
+    flat = not any(bodies(node) for node in scope.nodes)
+    local = {old: f"v{index + 1}" if flat else old for index, old in enumerate([*parameters, *sorted(made)])}
+    rename(inside, local)
+    ports = [local[parameter] for parameter in parameters], [local[result.name]]
+    g.functions.append(helper.make_function(FUNCTION_DOMAIN, name, *ports, inside.node, imports(g), formals))
+    for repeat in range(g.one_of(1, 1, 2)):
+        if repeat:
+            # The second call gets other data, and must not share what was prepared for the first.
+            data = {
+                v.name: v for v in g.visible if v.known and v.dtype.kind == "f" and v.size > 4 and not v.exact
+            }
+            parameters = [g.op("Neg", data[item]).name if item in data else item for item in parameters]
         output = g.placeholder(result.dtype, result.shape)
         call = helper.make_node(name, parameters, [output.name], domain=FUNCTION_DOMAIN)
         call.attribute.extend(passed)
         g.add(call, [output])
 
 
-NESTED: dict[Step, int] = {branch: 4, loop: 4, function: 4}
-_WEIGHTS = {step: 2 * weight for step, weight in (PATTERNS | QUANTIZED).items()} | PLAIN | NESTED
+NESTED: dict[Step, int] = {branch: 4, loop: 4, function: 4, scan: 1}
+_WEIGHTS = {step: 2 * weight for step, weight in (PATTERNS | QUANTIZED).items()} | PLAIN | LAYERS | NESTED
 _STEPS = list(_WEIGHTS)
 _CUMULATIVE_WEIGHTS = list(itertools.accumulate(_WEIGHTS.values()))

@@ -1,7 +1,6 @@
 """Decides whether Whittle agrees with onnxruntime on a trial."""
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import onnx
 import whittle
 
 from .accepted import EXCEPTED_OPERATORS, Call, exception_for, is_float
-from .compare import Comparison, compare, worst
+from .compare import Comparison, Probe, compare, worst
 from .engines import OracleError, run_oracle, run_whittle
 from .probes import probes
 from .trace import Trace
@@ -56,10 +55,10 @@ class Verdict:
 class Oracle:
     """onnxruntime's outputs for a trial, against which any model that should give the same can be checked."""
 
-    def __init__(self, trial: Trial, outputs: Values | None = None) -> None:
-        self.outputs = run_oracle(trial) if outputs is None else outputs
-        self._source: Iterator[Values] = probes(trial)
-        self._probes: list[Values] = []
+    def __init__(self, trial: Trial) -> None:
+        self.outputs = run_oracle(trial)
+        self._source = probes(trial)
+        self._probes: list[dict[str, Probe]] = []
 
     def check(self, trial: Trial) -> Verdict:
         verdict = Verdict(AGREED)
@@ -126,14 +125,12 @@ def excused(trial: Trial, fault: Verdict) -> Verdict:
 
 
 def _exception(trace: Trace, node: onnx.NodeProto, call: Call) -> str | None:
-    """None if Whittle agrees on the node when it stands alone, since then a pass made the difference."""
     try:
         (ours,) = run_whittle(trace.alone(node), {})
     except whittle.Error:
         return exception_for(call)
-    if not any(compare(value, trace.values[name]).difference for name, value in ours.items()):
-        return None
-    return exception_for(replace(call, ours=[ours.get(name) for name in node.output]))
+    agrees = not any(compare(value, trace.values[name]).difference for name, value in ours.items())
+    return exception_for(replace(call, ours=[ours.get(name) for name in node.output], agrees=agrees))
 
 
 def _overflows(call: Call) -> bool:

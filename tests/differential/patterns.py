@@ -176,7 +176,13 @@ def tail(g: Builder, y: Value, channel_axis: int) -> Value:
         if kind == "bias":
             y = g.either_way("Add", y, vector(g, y, channel_axis))
         elif kind == "factor":
-            y = g.either_way("Mul", y, scalar(g, 0.7) if g.chance(0.4) else vector(g, y, channel_axis))
+            y = g.either_way(
+                "Mul",
+                y,
+                scalar(g, g.one_of(0.7, -3, 1e-30 if g.hazard == "large" else 1))
+                if g.chance(0.4)
+                else vector(g, y, channel_axis),
+            )
         elif kind == "norm" and y.rank >= 2:
             y = batch_norm(g, y)
         elif kind == "residual":
@@ -306,7 +312,7 @@ def conv_block(g: Builder) -> Value:
         if kind == "pool":
             x = pool(g, x)
         elif kind == "global":
-            x = g.op(g.one_of("GlobalAveragePool", "GlobalMaxPool"), x)
+            x = g.op(g.one_of("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool"), x)
         elif kind == "mean":
             axes = g.axes(x.rank) if g.odd() else [axis - g.one_of(0, x.rank) for axis in range(2, x.rank)]
             x = g.op("ReduceMean", x, axes=axes, keepdims=0 if g.odd() else 1)
@@ -337,8 +343,10 @@ def pool(g: Builder, x: Value | None = None) -> Value:
     if 0 in x.shape[1:]:
         raise DoesNotFitError
     settings = window(g, x.shape[2:], dilates=g.opset >= {"MaxPool": 10, "AveragePool": 19, "LpPool": 18}[op])
-    # ONNX's shape inference counted a window that starts in the padding before opset 22.
-    settings |= {"ceil_mode": g.maybe(0, 1) if g.opset >= 22 else None, "count_include_pad": g.maybe(0, 1)}
+    # Before opset 22, ONNX's shape inference counts a last window that starts past the input.
+    starts_inside = not any(settings.get("pads", [1])[x.rank - 2 :]) and min(settings["kernel_shape"]) >= 3
+    ceil_mode = g.maybe(0, 1, 1) if g.opset >= 22 or ("pads" in settings and starts_inside) else None
+    settings |= {"ceil_mode": ceil_mode, "count_include_pad": g.maybe(0, 1)}
     if op == "MaxPool" and g.opset >= 8 and g.chance(0.15):
         return g.op_with_outputs(op, 2, x, storage_order=g.maybe(0, 1), **settings)[0]
     return g.op(op, x, p=g.maybe(1, 2, 3), **settings)

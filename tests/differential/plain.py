@@ -1,13 +1,12 @@
-"""Single operators with random attributes, types and shapes."""
+"""Single operators on tensors, with random attributes, types and shapes."""
 
 import math
-from typing import Any
 
 import numpy as np
 from onnx import helper, numpy_helper
 
 from .builder import Builder, DoesNotFitError, Value
-from .patterns import Step, batch_norm, image, mask, pool, window
+from .patterns import Step
 
 INTEGERS = (
     np.int64,
@@ -205,31 +204,6 @@ def cumulative(g: Builder) -> Value:
     return g.op("CumSum", x, axis, exclusive=g.maybe(0, 1), reverse=g.maybe(0, 1))
 
 
-def normalization(g: Builder) -> Value:
-    op = g.one_of("Layer", "Layer", "RMS", "Instance", "Group", "Batch", "Lp", "LRN", "MeanVariance")
-    x = filled(g.pick(1) if op in ("Layer", "RMS", "Lp") else image(g))
-    axis, epsilon = g.axis(x.rank), g.maybe(1e-3, 0.1)
-    if op == "Batch":
-        return batch_norm(g, x)
-    if op == "LRN":
-        settings = {"alpha": g.maybe(0.1), "beta": g.maybe(0.5), "bias": g.maybe(2.0)}
-        return g.op(op, image(g, spatial=2), size=g.one_of(1, 3, 5), **settings)
-    if op == "Lp":
-        return g.op("LpNormalization", positive(g, x), axis=axis, p=g.maybe(1, 2))
-    if op == "MeanVariance":
-        return g.op("MeanVarianceNormalization", filled(g.pick(4, 4, exact=True)))
-    if op in ("Layer", "RMS"):
-        operands = [g.weights(x.shape[axis:]) for _ in range(g.between(1, 2) if op == "Layer" else 1)]
-        count = g.one_of(1, 1, 3) if op == "Layer" else 1
-        return g.op_with_outputs(f"{op}Normalization", count, x, *operands, axis=axis, epsilon=epsilon)[0]
-    if math.prod(x.shape[2:]) == 1:
-        # A lone element is its own mean, so no probe shows how much rounding the mean is amplified.
-        raise DoesNotFitError
-    groups = g.one_of(*(count for count in range(1, x.shape[1] + 1) if x.shape[1] % count == 0))
-    operands = [g.weights(x.shape[1:2]) for _ in range(2)]
-    return g.op(f"{op}Normalization", x, *operands, num_groups=groups, epsilon=epsilon)
-
-
 def reshaping(g: Builder) -> Value:
     x = anything(g)
     op = g.one_of("Reshape", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Transpose")
@@ -414,82 +388,6 @@ def product(g: Builder) -> Value:
     return g.op("Einsum", x, other, equation=f"{left},{''.join(right)}->{''.join(kept)}")
 
 
-def conv_transpose(g: Builder) -> Value:
-    x = filled(image(g))
-    groups = g.one_of(1, 1, x.shape[1])
-    settings = window(g, x.shape[2:])
-    strides = settings["strides"] or [1] * (x.rank - 2)
-    if "auto_pad" not in settings:
-        settings["output_padding"] = g.maybe([g.between(0, stride - 1) for stride in strides])
-    weights = g.weights((x.shape[1], g.between(1, 3), *settings["kernel_shape"]), scale=0.3)
-    bias = g.maybe(g.weights((weights.shape[1] * groups,)))
-    return filled(g.op("ConvTranspose", x, weights, bias, group=groups, **settings))
-
-
-def resize(g: Builder) -> Value:
-    x = filled(image(g, g.between(1, 3), spatial=2))
-    mode = g.one_of("nearest", "linear", "cubic" if g.opset >= 11 else "linear")
-    if g.opset < 11:
-        scales = np.array([1, 1, g.one_of(1, 2, 1.5), g.one_of(1, 2, 3)], np.float32)
-        return g.op("Resize" if g.opset == 10 else "Upsample", x, mode=mode, scales=scales)
-    settings: dict[str, Any] = {
-        "coordinate_transformation_mode": g.maybe("align_corners", "asymmetric", "pytorch_half_pixel"),
-        "nearest_mode": g.maybe("floor", "ceil", "round_prefer_ceil"),
-        "cubic_coeff_a": g.maybe(-0.5),
-        "exclude_outside": g.maybe(1) if mode == "cubic" else None,
-        "antialias": 1 if mode != "nearest" and g.chance(0.2) else None,
-    }
-    if g.opset < 13:
-        settings |= {"roi": np.zeros(0, np.float32), "scales": np.zeros(0, np.float32)}
-    if g.chance(0.5):
-        settings["sizes"] = [*x.shape[:2], g.between(1, 12), g.between(1, 12)]
-    else:
-        settings["scales"] = np.array(
-            [1, 1, *(g.one_of(0.5, 0.75, 1, 1.5, 2, 3) for _ in range(2))], np.float32
-        )
-    return filled(g.op("Resize", x, mode=mode, **settings))
-
-
-def grid_sample(g: Builder) -> Value:
-    x = filled(image(g, g.between(1, 3), spatial=2))
-    grid = g.leaf(g.uniform((x.shape[0], g.between(1, 4), g.between(1, 4), 2), -1.3, 1.3), 0.7)
-    mode = g.maybe("nearest", *(("linear", "cubic") if g.opset >= 20 else ("bilinear", "bicubic")))
-    padding = g.maybe("zeros", "border", "reflection")
-    return g.op("GridSample", x, grid, mode=mode, padding_mode=padding, align_corners=g.maybe(0, 1))
-
-
-def recurrent(g: Builder) -> Value:
-    x = filled(g.pick(3, 3))
-    if x.dtype == np.float64:
-        raise DoesNotFitError
-    op, gates = g.one_of(("RNN", 1), ("GRU", 3), ("LSTM", 4))
-    direction = g.one_of("forward", "reverse", "bidirectional")
-    sides, hidden = 2 if direction == "bidirectional" else 1, g.between(1, 9)
-    steps, batch, depth = x.shape
-    operands = [g.weights((sides, gates * hidden, size), scale=0.4) for size in (depth, hidden)]
-    settings = {
-        "B": g.maybe(g.weights((sides, 2 * gates * hidden))),
-        "sequence_lens": g.maybe(g.integers((batch,), 1, steps, np.int32)),
-        "initial_h": g.maybe(g.leaf(g.array((sides, batch, hidden), hard=0), 0.5)),
-        "initial_c": g.maybe(g.array((sides, batch, hidden), hard=0)),
-        "P": g.maybe(g.array((sides, 3 * hidden))),
-        "linear_before_reset": g.maybe(0, 1),
-    }
-    count = g.between(1, 3 if op == "LSTM" else 2)
-    return g.op_with_outputs(op, count, x, *operands, hidden_size=hidden, direction=direction, **settings)[0]
-
-
-def attention_operator(g: Builder) -> Value:
-    batch, groups, queries, keys, depth = (g.between(1, most) for most in (2, 2, 6, 6, 9))
-    heads = groups * g.between(1, 2)
-    q = g.tensor((batch, heads, queries, depth))
-    k, v = (g.tensor((batch, groups, keys, size)) for size in (depth, g.between(1, 9)))
-    shape = (*g.one_of((), (1, 1), (batch, 1), (batch, heads)), queries, keys)
-    blocked = g.one_of(None, mask(g, shape), g.leaf(g.array(shape, np.bool_), 0.4))
-    settings = {"is_causal": g.maybe(0, 1), "scale": g.maybe(0.3), "softcap": g.maybe(2.0)}
-    return g.op("Attention", q, k, v, blocked, **settings)
-
-
 def sequence(g: Builder) -> Value:
     x = filled(anything(g, 1))
     if g.chance(0.5):
@@ -503,19 +401,10 @@ def sequence(g: Builder) -> Value:
     return g.op("ConcatFromSequence", items, axis=0, new_axis=1)
 
 
-def loss(g: Builder) -> Value:
-    x = filled(g.pick(2))
-    labels = g.leaf(g.integers(x.shape[:1] + x.shape[2:], 0, x.shape[1] - 1), 0.7)
-    weights = g.maybe(g.constant(g.uniform(x.shape[1:2], 0.5, 2)))
-    op = g.one_of("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
-    return g.op(op, x, labels, weights, reduction=g.maybe("none", "sum", "mean"), ignore_index=g.maybe(1))
-
-
 PLAIN: dict[Step, int] = {
     **dict.fromkeys((arithmetic, smooth, reshaping, reduction), 5),
-    **dict.fromkeys((cast, comparison, joining, slicing, gathering, normalization, pool, product), 3),
-    **dict.fromkeys((bounded, stepped, division, ranking, softmax, padding, resize, rearranging), 2),
+    **dict.fromkeys((cast, comparison, joining, slicing, gathering, product), 3),
+    **dict.fromkeys((bounded, stepped, division, ranking, softmax, padding, rearranging), 2),
     **dict.fromkeys((power, bitwise, clip, cumulative, shape_arithmetic, repeating, scattering), 1),
-    **dict.fromkeys((one_hot, counting, selecting, conv_transpose, grid_sample, recurrent), 1),
-    **dict.fromkeys((attention_operator, sequence, loss), 1),
+    **dict.fromkeys((one_hot, counting, selecting, sequence), 1),
 }

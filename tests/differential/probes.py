@@ -5,6 +5,7 @@ difference of that. So the oracle runs a copy of the model in which the operands
 that rounds are off by a few random units in the last place. Each run of that copy is a probe.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +14,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from .compare import Probe
 from .engines import OracleError, open_oracle
 from .trace import Trace
-from .trial import Trial, Values, declare
+from .trial import Trial, declare
 
 # These only move, select or test their operands, so every implementation has to give the same bits.
 EXACT = frozenset(
@@ -44,6 +46,9 @@ ABSOLUTE_ULPS = {
     # Results below the normal range may be flushed.
     **dict.fromkeys(("Exp", "Softmax"), 2.0**-100),
 }
+# A margin around a probe does nothing for a step that the probe just missed, so later ones have more noise.
+MILD_PROBES = 12
+GAIN = 3
 
 
 @dataclass(frozen=True)
@@ -55,19 +60,20 @@ class _Noise:
     centre: int
     size: float
 
-    def draw(self, numbers: np.random.Generator) -> Any:
-        values = numbers.uniform(self.centre - self.size, self.centre + self.size, self.like.shape)
+    def draw(self, numbers: np.random.Generator, gain: float) -> Any:
+        values = self.centre + gain * numbers.uniform(-self.size, self.size, self.like.shape)
         return np.asarray(values, self.like.dtype)
 
 
-def probes(trial: Trial) -> Iterator[Values]:
+def probes(trial: Trial) -> Iterator[dict[str, Probe]]:
     """Endless, unless the oracle cannot run the model with noise in it."""
     numbers = np.random.default_rng(0)
     try:
         noisy, noises = _with_noise(trial)
         run = open_oracle(noisy)
-        while True:
-            yield run({noise.name: noise.draw(numbers) for noise in noises})
+        for gain in itertools.chain([1] * MILD_PROBES, itertools.repeat(GAIN)):
+            outputs = run({noise.name: noise.draw(numbers, gain) for noise in noises})
+            yield {name: Probe(value, gain) for name, value in outputs.items()}
     except OracleError:
         return
 

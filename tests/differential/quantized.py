@@ -31,7 +31,6 @@ def zero_point(g: Builder, dtype: DTypeLike, shape: Shape = ()) -> Value:
 def byte_array(g: Builder, shape: Shape, dtype: DTypeLike, reduced: bool = False) -> NDArray[Any]:
     """Without VNNI, onnxruntime's integer products saturate unless signed weights have a reduced range."""
     limits = np.iinfo(dtype)
-    g.array(shape, np.bool_)
     if reduced and dtype == np.int8:
         return g.integers(shape, -64, 63, dtype)
     return g.integers(shape, limits.max - 3 if g.hazard == "large" else limits.min, limits.max, dtype)
@@ -118,6 +117,18 @@ def static_dense(g: Builder) -> Value:
     return requantized(g, g.op("MatMul", x, w))
 
 
+def long_sum(g: Builder) -> Value:
+    """More products of large bytes than 32 bits can sum."""
+    depth = g.between(34_000, 39_000)
+    x, w = (
+        g.leaf(g.integers(shape, 253, 255, np.uint8), fed)
+        for shape, fed in (((1, depth), 0.9), ((depth, 1), 0.2))
+    )
+    scale = g.constant(2.0**-8, np.float32)
+    y = g.op("MatMul", g.op("DequantizeLinear", x, scale), g.op("DequantizeLinear", w, scale))
+    return g.op("QuantizeLinear", y, g.constant(200, np.float32))
+
+
 def dynamic_dense(g: Builder) -> Value:
     x = g.pick(1, dtypes=[np.float32])
     whole, x_scale, x_zero = g.op_with_outputs("DynamicQuantizeLinear", 3, x)
@@ -179,7 +190,8 @@ def quantize_along_axis(g: Builder) -> Value:
     return g.op("DequantizeLinear", whole, scale, zero, axis=axis, block_size=block)
 
 
-QUANTIZED: dict[Step, int] = {
+QUANTIZED: dict[Step, float] = {
+    long_sum: 0.1,
     static_conv: 5,
     static_dense: 5,
     dynamic_dense: 4,

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .trial import Trial, bodies, constant, reads
+from .trial import Trial, constant, reads, rename
 
 FUNCTION_DOMAIN = "rewritten"
 
@@ -67,7 +67,7 @@ def inside_if(trial: Trial) -> Trial:
     node = helper.make_node("If", ["which branch"], made, then_branch=body, else_branch=body)
     # Names inside a body may not repeat those outside it.
     for branch in (attribute.g for attribute in node.attribute):
-        _rename(branch, {name: f"{name} inside" for name in made})
+        rename(branch, {name: f"{name} inside" for name in made})
     graph.input.append(helper.make_tensor_value_info("which branch", onnx.TensorProto.BOOL, []))
     result.feeds["which branch"] = np.array(len(made) % 2 == 1)
     return _with_only(result, node) if made else trial
@@ -135,13 +135,3 @@ def _with_only(trial: Trial, node: onnx.NodeProto) -> Trial:
     del trial.model.graph.node[:], trial.model.graph.value_info[:]
     trial.model.graph.node.append(node)
     return trial
-
-
-def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:
-    for item in (*graph.input, *graph.initializer, *graph.output):
-        item.name = names.get(item.name, item.name)
-    for node in graph.node:
-        node.input[:] = [names.get(name, name) for name in node.input]
-        node.output[:] = [names.get(name, name) for name in node.output]
-        for body in bodies(node):
-            _rename(body, names)

@@ -9,6 +9,7 @@ import onnx
 from onnx import numpy_helper
 
 from .engines import OracleError
+from .rewrites import as_initializers
 from .trace import Trace
 from .trial import Trial, all_nodes
 
@@ -17,7 +18,14 @@ MOST_ATTEMPTS = 600
 
 def shrink(trial: Trial, fails: Callable[[Trial], bool]) -> Trial:
     attempts = 0
-    for candidates in (_flattened, _fewer_outputs, _fewer_nodes, _fewer_outputs, _smaller_tensors):
+    for candidates in (
+        _flattened,
+        _fewer_outputs,
+        _fewer_nodes,
+        _fewer_outputs,
+        _fewer_nodes,
+        _smaller_tensors,
+    ):
         improved = True
         while improved:
             improved = False
@@ -59,7 +67,8 @@ def _fewer_nodes(trial: Trial) -> Iterator[Trial]:
             yield trace.without([node])
         # A pass may match only where an operand is a constant.
         for node in reversed(nodes):
-            yield _with_constants(trace.without([node]), list(node.output))
+            rest = trace.without([node])
+            yield as_initializers(rest, [n for n in node.output if isinstance(rest.feeds.get(n), np.ndarray)])
 
     return (candidate for candidate in candidates() if 0 < _size(candidate) < _size(trial))
 
@@ -94,15 +103,6 @@ def _cropped(trial: Trial, length: Callable[[str, int, int], int]) -> Trial:
         if port.type.HasField("tensor_type"):
             port.type.tensor_type.ClearField("shape")
     return smaller
-
-
-def _with_constants(trial: Trial, names: list[str]) -> Trial:
-    trial.model.graph.initializer.extend(
-        numpy_helper.from_array(trial.feeds[name], name)
-        for name in names
-        if isinstance(trial.feeds.get(name), np.ndarray)
-    )
-    return trial.with_graph(trial.model.graph.node, trial.outputs, trial.feeds)
 
 
 def _constants(model: onnx.ModelProto) -> list[onnx.TensorProto]:

@@ -5,7 +5,7 @@ import pytest
 from onnx import parser
 
 from differential import judge as judging
-from differential.compare import compare
+from differential.compare import Probe, compare
 from differential.engines import run_whittle
 from differential.judge import AGREED, ERROR, EXCEPTED, ILL_CONDITIONED, MISMATCH, REFUSED, Oracle, judge
 from differential.trial import Trial
@@ -46,19 +46,20 @@ def normal(*shape):
 )
 def test_differences(actual, expected):
     assert compare(actual, expected).difference
-    assert compare(actual, expected, [expected, expected]).difference
+    assert compare(actual, expected, [Probe(expected)]).difference
     assert not compare(expected, expected.copy()).difference
 
 
 def test_a_probe_excuses_only_the_elements_that_it_moved():
-    expected, probe = f32(1, 1, 1), f32(1.001, 1, 1)
+    expected, probe = f32(1, 1, 1), Probe(f32(1.001, 1, 1))
     assert compare(f32(0.997, 1, 1), expected, [probe]) == compare(expected, expected)
     assert "at [0]" in compare(f32(1.005, 1, 1), expected, [probe]).difference
+    assert compare(f32(1.002, 1, 1), expected, [Probe(probe.value, gain=3)]).difference
     assert "at [1]" in compare(f32(1, 1.001, 1), expected, [probe]).difference
 
 
 def test_an_output_that_is_mostly_noise_does_not_count_as_checked():
-    assert compare(f32(2, 2, 1), f32(1, 1, 1), [f32(1.5, 1.5, 1)]).vague
+    assert compare(f32(2, 2, 1), f32(1, 1, 1), [Probe(f32(1.5, 1.5, 1))]).vague
 
 
 def test_a_product_may_round_differently_but_not_be_a_little_wrong():

@@ -13,7 +13,7 @@ import onnx.inliner
 from onnx import helper, numpy_helper
 
 from .engines import OracleError, run_oracle
-from .trial import Trial, Values, all_nodes, attributes, bodies, constant, declare, reads
+from .trial import Trial, Values, attributes, bodies, constant, declare, reads, rename
 
 
 class Trace:
@@ -93,10 +93,7 @@ class Trace:
         for tensor in body.initializer:
             self._run(constant(names[tensor.name], numpy_helper.to_array(tensor)))
         renamed = onnx.GraphProto(node=body.node)
-        for node in all_nodes(renamed):
-            node.input[:] = [names.get(name, name) for name in node.input]
-            node.output[:] = [names.get(name, name) for name in node.output]
-            node.name = ""
+        rename(renamed, names)
         for node in renamed.node:
             self._run(node)
         return [names.get(port.name, port.name) for port in body.output]

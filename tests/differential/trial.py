@@ -57,12 +57,14 @@ class Trial:
         constants = [tensor for tensor in old.initializer if tensor.name in needed.keys() - made]
         sparse = [tensor for tensor in old.sparse_initializer if tensor.values.name in needed]
         made |= {tensor.name for tensor in constants} | {tensor.values.name for tensor in sparse}
-        feeds = {name: values[name] for name in needed if name not in made}
+        feeds = {name: values[name] for name in needed if name not in made or name in self.feeds}
         ports = {port.name: port for port in (*old.output, *old.input)}
+        inputs = [port for port in old.input if port.name in needed]
+        inputs += [declare(name, value) for name, value in feeds.items() if name not in self.feeds]
         graph = helper.make_graph(
             kept,
             old.name,
-            [ports[name] if name in self.feeds else declare(name, value) for name, value in feeds.items()],
+            inputs,
             [ports.get(name) or declare(name, values[name], shaped=False) for name in outputs],
             constants,
             sparse_initializer=sparse,
@@ -115,6 +117,17 @@ def reads(node: onnx.NodeProto) -> list[str]:
         used = [name for inner in body.node for name in reads(inner)] + [port.name for port in body.output]
         names += [name for name in used if name not in own]
     return names
+
+
+def rename(graph: onnx.GraphProto, names: Mapping[str, str]) -> None:
+    for item in (*graph.input, *graph.initializer, *graph.output):
+        item.name = names.get(item.name, item.name)
+    for node in graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]
+        node.output[:] = [names.get(name, name) for name in node.output]
+        node.ClearField("name")
+        for body in bodies(node):
+            rename(body, names)
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
