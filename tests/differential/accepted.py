@@ -138,10 +138,11 @@ def quantizing_without_a_range(call: Call) -> bool:
     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
     "ReduceSumSquare"
 )
-def empty_reduction_over_negative_axis(call: Call) -> bool:
-    """onnxruntime ignores the negative axes of an empty tensor, against its own shape inference."""
+def axes_of_an_empty_reduction(call: Call) -> bool:
+    """For an empty tensor, onnxruntime ignores negative axes and `noop_with_empty_axes`."""
     axes = call.attributes.get("axes", []) if call.input(1) is None else call.input(1)
-    return call.inputs[0].size == 0 and any(axis < 0 for axis in axes)
+    ignored = min(axes) < 0 if len(axes) else call.attributes.get("noop_with_empty_axes")
+    return call.inputs[0].size == 0 and bool(ignored)
 
 
 @_accept("ReduceMean")
@@ -323,9 +324,16 @@ def log_softmax_of_infinity(call: Call) -> bool:
 
 
 @_accept("MeanVarianceNormalization")
-def variance_of_zero(call: Call) -> bool:
-    """onnxruntime leaves out the standard's epsilon, and divides 0 by 0."""
-    return bool((np.ptp(call.inputs[0], tuple(call.attributes.get("axes", (0, 2, 3)))) == 0).any())
+def variance_without_epsilon(call: Call) -> bool:
+    """onnxruntime leaves out the standard's epsilon, which matters where the data hardly vary."""
+    return bool((np.std(call.floats()[0], tuple(call.attributes.get("axes", (0, 2, 3)))) < 1e-3).any())
+
+
+@_accept("GridSample Resize RoiAlign Upsample")
+def interpolating_what_is_not_finite(call: Call) -> bool:
+    """Whether a neighbour of weight 0 is read is open, and 0 times NaN or an infinity is NaN."""
+    nearest = call.attributes.get("mode", "nearest" if call.op in ("Resize", "Upsample") else "") == "nearest"
+    return not nearest and is_float(call.inputs[0]) and not np.isfinite(call.inputs[0]).all()
 
 
 @_accept("RegexFullMatch", refuses=True)

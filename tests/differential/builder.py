@@ -337,6 +337,11 @@ def _kernels() -> dict[str, list[Any]]:
     return kernels
 
 
+def _serves(first: int, last: int, version: int) -> bool:
+    """A kernel without a last version serves only the one that it was written for."""
+    return version == first or first < version <= last < 2**31 - 1
+
+
 @functools.cache
 def _has_kernel(op: str, opset: int, inputs: tuple[int, ...], outputs: tuple[int, ...]) -> bool:
     schema = _schema(op, opset)[0]
@@ -346,7 +351,7 @@ def _has_kernel(op: str, opset: int, inputs: tuple[int, ...], outputs: tuple[int
     }
     # It runs f16 through its f32 kernels.
     widened = {letter: name.replace("(float16", "(float") for letter, name in bound.items()}
-    kernels = [k for k in _kernels()[op] if k.version_range[0] <= schema.since_version <= k.version_range[1]]
+    kernels = [k for k in _kernels()[op] if _serves(*k.version_range, schema.since_version)]
     if not kernels:
         if op == "Swish" and opset != schema.since_version:
             return False

@@ -116,28 +116,26 @@ def _investigate(subject: Subject, verdict: Verdict, folder: Path) -> str:
         # A fault that shows without the passes is the simpler one to study.
         trial = replace(trial, settings=[{"optimize": 0}, verdict.options])
     target = folder / subject.name.replace("/", "_")
-    crashes = verdict.status == CRASH
 
-    def examine(candidate: Trial) -> Verdict:
-        return isolated(lambda: judge(candidate)) if crashes else judge(candidate)
-
-    def shrink_and_save() -> Verdict:
+    def shrink_and_save(examine: Callable[[Trial], Verdict]) -> Verdict:
         status = examine(trial).status
         if status not in FAULTS:
-            return Verdict(REFUSED)
+            trial.save(target, expected)
+            return Verdict(verdict.status, f"{_describe(verdict)} ({target}, not shrunk)")
         small = shrink(trial, lambda candidate: examine(candidate).status == status)
         small.save(target, engines.run_oracle(small))
         operators = " ".join(node.op_type for node in all_nodes(small.model.graph))
         line = f"{operators}: {_describe(examine(small))}"
         (target / "fault.txt").write_text(f"{line}\n\n{onnx.printer.to_text(small.model)[:20_000]}\n")
-        return Verdict(verdict.status, line)
+        return Verdict(verdict.status, f"{line} ({target})")
 
-    # A worker may not start processes of its own, so a crash is shrunk from here.
-    result = shrink_and_save() if crashes else isolated(shrink_and_save)
-    if result.status == verdict.status:
-        return f"{result.message} ({target})"
-    trial.save(target, expected)
-    return f"{_describe(verdict)} ({target}, not shrunk)"
+    # One process for all attempts is much faster, but either engine may die in one of them.
+    if (
+        verdict.status != CRASH
+        and (quick := isolated(lambda: shrink_and_save(judge))).status == verdict.status
+    ):
+        return quick.message
+    return shrink_and_save(lambda candidate: isolated(lambda: judge(candidate))).message
 
 
 def _describe(verdict: Verdict) -> str:

@@ -57,8 +57,8 @@ class Oracle:
 
     def __init__(self, trial: Trial) -> None:
         self.outputs = run_oracle(trial)
-        self._source = probes(trial)
-        self._probes: list[dict[str, Probe]] = []
+        self._sources = {name: probes(trial, name) for name in self.outputs}
+        self._probes: dict[str, list[Probe]] = {name: [] for name in self.outputs}
 
     def check(self, trial: Trial) -> Verdict:
         verdict = Verdict(AGREED)
@@ -80,9 +80,10 @@ class Oracle:
         return worst([self._compare(name, value) for name, value in outputs.items()])
 
     def _compare(self, name: str, value: object) -> Comparison:
+        made = self._probes[name]
         for count in PROBE_COUNTS:
-            self._probes += itertools.islice(self._source, max(count - len(self._probes), 0))
-            result = compare(value, self.outputs[name], [probe[name] for probe in self._probes[:count]])
+            made += itertools.islice(self._sources[name], max(count - len(made), 0))
+            result = compare(value, self.outputs[name], made[:count])
             if not result.difference:
                 return result
         return Comparison(f"output '{name}': {result.difference}")

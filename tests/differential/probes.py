@@ -17,14 +17,14 @@ from onnx import TensorProto, helper, numpy_helper
 from .compare import Probe
 from .engines import OracleError, open_oracle
 from .trace import Trace
-from .trial import Trial, declare
+from .trial import Trial, bodies, declare
 
 # These only move, select or test their operands, so every implementation has to give the same bits.
 EXACT = frozenset(
     """Abs And ArgMax ArgMin Ceil CenterCropPad Clip Compress Concat ConcatFromSequence Constant
     ConstantOfShape DepthToSpace Dropout Equal Expand EyeLike Flatten Floor Gather GatherElements GatherND
     GlobalMaxPool Greater GreaterOrEqual Hardmax Identity If IsInf IsNaN Less LessOrEqual Loop Max MaxPool
-    MaxUnpool Min Mod Neg NonZero OneHot Pad ReduceMax ReduceMin Relu Reshape ReverseSequence Round Scan
+    MaxUnpool Min Mod Neg NonZero OneHot Pad ReduceMax ReduceMin Relu Reshape ReverseSequence Round
     SequenceAt SequenceConstruct SequenceInsert Shape Sign Size Slice SpaceToDepth Split SplitToSequence
     Squeeze ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where""".split()  # noqa: SIM905
 )
@@ -65,15 +65,14 @@ class _Noise:
         return np.asarray(values, self.like.dtype)
 
 
-def probes(trial: Trial) -> Iterator[dict[str, Probe]]:
+def probes(trial: Trial, output: str) -> Iterator[Probe]:
     """Endless, unless the oracle cannot run the model with noise in it."""
     numbers = np.random.default_rng(0)
     try:
-        noisy, noises = _with_noise(trial)
+        noisy, noises = _with_noise(trial.with_graph(trial.model.graph.node, [output], trial.feeds))
         run = open_oracle(noisy)
         for gain in itertools.chain([1] * MILD_PROBES, itertools.repeat(GAIN)):
-            outputs = run({noise.name: noise.draw(numbers, gain) for noise in noises})
-            yield {name: Probe(value, gain) for name, value in outputs.items()}
+            yield Probe(run({noise.name: noise.draw(numbers, gain) for noise in noises})[output], gain)
     except OracleError:
         return
 
@@ -140,6 +139,9 @@ def _widen(graph: onnx.GraphProto) -> None:
     for port in (*graph.input, *graph.output):
         if port.type.tensor_type.elem_type in halves:
             port.type.tensor_type.elem_type = TensorProto.FLOAT
+    del graph.value_info[:]
+    for body in (body for node in graph.node for body in bodies(node)):
+        _widen(body)
     settings = [attribute for node in graph.node for attribute in node.attribute]
     for attribute in settings:
         if attribute.name in ("to", "dtype", "output_dtype", "output_datatype") and attribute.i in halves:

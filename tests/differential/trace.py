@@ -77,9 +77,10 @@ class Trace:
             for name, pieces in zip(loop.output[len(carried) :], zip(*rounds, strict=True), strict=True):
                 rows = [f"{name} row {next(self._serial)}" for _ in pieces]
                 for piece, row in zip(pieces, rows, strict=True):
-                    shape = self._constant(np.array([1, *self.values[piece].shape], np.int64))
-                    zeros = {"allowzero": 1} if self.trial.opset >= 14 else {}
-                    self._run(helper.make_node("Reshape", [piece, shape], [row], **zeros))
+                    if self.trial.opset < 13:
+                        self._run(helper.make_node("Unsqueeze", [piece], [row], axes=[0]))
+                    else:
+                        self._run(helper.make_node("Unsqueeze", [piece, self._constant([0])], [row]))
                 self._run(helper.make_node("Concat", rows, [name], axis=0))
         return bool(rounds)
 
