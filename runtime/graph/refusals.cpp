@@ -39,10 +39,10 @@ Status Refusals::prepend_list(Status status, Code code, const char* title) const
 Status Refusals::report(const char* path) const {
   bool implemented = true;
   for (const Entry& entry : entries_) implemented &= entry.code == Code::not_in_package;
-  Status status = implemented
-                      ? fail(Code::not_in_package,
-                             "To add them: cc-build PKG/share/whittle/manifest.json -m '%s' -o PKG", path)
-                      : fail(Code::not_implemented, "No package can run this model.");
+  Status status = implemented ? fail(Code::not_in_package,
+                                     "To add them: cc-build PKG/share/whittle/manifest.json -m '%s'%s -o PKG",
+                                     path, unoptimized ? " --unoptimized" : "")
+                              : fail(Code::not_implemented, "No package can run this model.");
   status = prepend_list(status, Code::not_in_package, "the model needs what was left out of this package");
   return prepend_list(status, Code::not_implemented, "the model needs what is not implemented");
 }

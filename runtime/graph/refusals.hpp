@@ -17,6 +17,9 @@ class Refusals {
   // `path` is for the command that the message suggests.
   [[gnu::cold]] Status report(const char* path) const;
 
+  // The model is loaded without passes, so that command has to ask for what they would replace.
+  bool unoptimized = false;
+
  private:
   struct Entry {
     Code code;

@@ -31,6 +31,22 @@ double work_of(const Node& node) {
   return node.is("Einsum") ? bytes + pairings : kUnknownWork;
 }
 
+// The characters of the node's strings, which elements may share, and the printing of numbers.
+size_t text_work_of(const Node& node) {
+  constexpr size_t kPrinting = 1000;
+  size_t bytes = 0;
+  for (const Value* input : node.inputs) {
+    if (input == nullptr || input->type.sequence) continue;
+    const Tensor& tensor = *input->constant;
+    if (tensor.type() == DType::string) {
+      for (const StringRef& text : Span(tensor.data<StringRef>(), tensor.count())) bytes += text.get().size;
+    } else if (node.is("Cast") && node.outputs[0]->type.element == DType::string) {
+      bytes += kPrinting * tensor.count();
+    }
+  }
+  return bytes;
+}
+
 // False if the node has to wait for the run, or if the load has failed.
 bool run_once(Rewriter& rewriter, const Node& node, Run& run, Tensor* outputs) {
   Heap& heap = rewriter.region.heap();
@@ -55,7 +71,9 @@ bool fold_constants(Rewriter& rewriter, Node& node) {
   for (const Value* input : node.inputs) {
     if (input != nullptr && input->constant == nullptr) return false;
   }
-  if (!rewriter.afford(static_cast<size_t>(min(work_of(node), kUnknownWork)))) return false;
+  if (!rewriter.afford(static_cast<size_t>(min(work_of(node), kUnknownWork))) ||
+      !rewriter.afford(text_work_of(node)))
+    return false;
   Run run{rewriter.graph.model->memory(), rewriter.region, Workers()};
   Tensor slots;
   if (!rewriter.check(node.blame(rewriter.loader.prepare(rewriter.graph, node))) || node.refused ||

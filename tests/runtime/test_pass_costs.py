@@ -107,6 +107,8 @@ GREEDY = {
     "a product": "a = ConstantOfShape(column)  b = Transpose(a)  c = MatMul(a, b)",
     "a convolution": "a = ConstantOfShape(image)  c = Conv<pads=[500,500,500,500]>(a, a)",
     "a determinant": "a = ConstantOfShape(large)  c = Det(a)",
+    "one long string many times": "a = Expand(long, large)  b = Equal(a, a)  c = Cast<to=1>(b)",
+    "printing": "a = ConstantOfShape(large)  b = Cos(a)  t = Cast<to=8>(b)  c = Cast<to=1>(t)",
     "a string that doubles": "t0 = Identity(text) "
     + " ".join(f"t{n + 1} = StringConcat(t{n}, t{n})" for n in range(60))
     + " c = Cast<to=1>(t60)",
@@ -116,6 +118,7 @@ SIZES = {
     "large": ints(1000, 1000),
     "column": ints(1_000_000, 1),
     "image": ints(1, 1, 1000, 1000),
+    "long": np.array("a" * 500_000, object),
     "text": np.array("1", object),
 }
 

@@ -68,7 +68,9 @@ void cast_from_wide(Region& region, Node& node) {
 }  // namespace
 
 Loader::Loader(Model& loading, const LoadOptions& given, Compile compile)
-    : model(loading), options(given), budget(loading), compile_(compile) {}
+    : model(loading), options(given), budget(loading), compile_(compile) {
+  model.refusals.unoptimized = !options.optimize;
+}
 
 Status Loader::check_counts(const Graph& graph) {
   if (kChecksCounts && !graph.counts_are_right())
