@@ -73,9 +73,26 @@ Status fill_for_record([[maybe_unused]] const Origin& origin) {
   return CC_MODE == CC_MODE_COLLECT && origin.file != nullptr ? origin.file->fill(origin.bytes) : Status();
 }
 
+// The instrumented build first loads the model without passes and throws it away, to record what a version
+// with other passes might need. If that fails, the real load says why.
+void record_unoptimized([[maybe_unused]] const Origin& origin, [[maybe_unused]] LoadOptions options,
+                        [[maybe_unused]] size_t memory_limit) {
+#if CC_MODE == CC_MODE_COLLECT
+  if (cc_impl_unoptimized(1) != 0) {
+    Model model;
+    model.heap.set_limit(memory_limit);
+    model.region.allowance = allowance_for(origin.bytes);
+    options.optimize = false;
+    load_model(origin, options, model, [] { return Status(); }).discard();
+  }
+  cc_impl_unoptimized(0);
+#endif
+}
+
 }  // namespace
 
 Status Session::load_models(const Origin& origin) {
+  record_unoptimized(origin, options_, model_.heap.limit());
   model_.region.allowance = allowance_for(origin.bytes);
   TRY(load_model(origin, options_, model_, [&] {
     overrides_.note_initializers(model_);

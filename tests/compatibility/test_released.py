@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import whittle
 from commands.support import report, run
 
 HERE = Path(__file__).parent
@@ -57,6 +58,21 @@ def test_stored_stats_build_a_package_that_runs_the_model(cc, file):
 
     cc("cc-verify", "pkg", "-m", "shapes.onnx")
     assert "shapes.onnx" in cc("cc-stats", "why", "Conv<f32>", "pkg").stdout
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(file.stem, marks=[] if file.stem == "minilm_int8" else [pytest.mark.slow])
+        for file in sorted(SAMPLES.glob("models-1/*.csv"))
+    ],
+)
+def test_stored_stats_of_real_models_build_packages_that_run_them(cc, model, name):
+    path = model(name)
+    cc("cc-build", f"models-1/{name}.csv", "-o", "pkg")
+
+    cc("cc-verify", "pkg", "-m", path, "-i", path.with_suffix(".npz"))
+    whittle.InferenceSession(path, package="pkg", options={"optimize": 0})
 
 
 def test_a_stored_config_and_baseline(cc):

@@ -92,8 +92,8 @@ def test_endless_packings_of_one_weight_are_refused():
     outputs = " ".join(f"y{n}" for n in range(2000))
     case = model(nodes, {"x": np.ones((1, 200_000), np.uint8)}, weights, outputs=outputs)
 
-    with pytest.raises(whittle.Error, match="packed weights would take over"):
-        load(case.model)
+    with pytest.raises(whittle.Error, match="too large for a model of this size"):
+        load(case.model, 500_000_000)
 
 
 # Each gives c from constants alone, at a cost far beyond the file's size.

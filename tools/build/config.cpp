@@ -29,7 +29,8 @@ enum class Meaning : uint8_t {
   kBudget,
   kGrowth,
   kBaseline,
-  kPeer
+  kPeer,
+  kFlag
 };
 
 struct Key {
@@ -46,6 +47,7 @@ constexpr std::array kKeys = {
     Key{"cases", Meaning::kFiles, "--cases", true},
     Key{"stats", Meaning::kStats, "", true},
     Key{"keep", Meaning::kWords, "--keep", true},
+    Key{"unoptimized", Meaning::kFlag, "--unoptimized"},
     Key{"target", Meaning::kTarget, "--toolchain"},
     Key{"isa", Meaning::kJoined, "--isa", true},
     Key{"options", Meaning::kPairs, "-D"},
@@ -154,6 +156,10 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
     if (!json.contains(key.name)) continue;
     if (key.meaning == Meaning::kPeer) {
       apply_peer(json[key.name], folder, package);
+    } else if (key.meaning == Meaning::kFlag) {
+      if (!json[key.name].is_boolean())
+        fail("\"{}\" holds {}, where it needs true or false", key.name, json[key.name].dump());
+      if (json[key.name] == true) package.build_options.emplace_back(key.option);
     } else {
       apply(key, values_of(json[key.name], key), folder, package);
     }

@@ -14,6 +14,7 @@ void add_gates(const Built& built, Manifest& manifest) {
   for (const GatedProject& project : built.projects)
     kept.merge(read_stats({fs::path(project.at("generated")) / "kept.csv"}));
   manifest.gates = by_domain(gates_of(kept));
+  manifest.unoptimized = by_domain(kept.unoptimized);
   manifest.models = models_of(kept);
 }
 

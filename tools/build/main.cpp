@@ -17,6 +17,8 @@ void add_options(CommandLine& cli, Order& order) {
   cli.option("--shape", "NAME=1x3x224x224", order.workload.shapes, "The shape of a generated input");
   cli.option("--cases", "DIR", order.workload.cases, "Keep what these cases need too, and verify with them");
   cli.option("--keep", "PATTERN", order.rules.keep, "Keep these gates too, such as 'Conv*'; repeats");
+  cli.flag("--unoptimized", order.unoptimized,
+           "Keep what the models need with the session option optimize=0 too");
   cli.option("--policy", "POLICY", order.rules.policy,
              "For an annotated project: careful (the default) or aggressive");
   cli.option("--reference", "PKG", order.reference, "The full build to compare with");

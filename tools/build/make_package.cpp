@@ -12,6 +12,8 @@
 #include "package/toolchains.hpp"
 #include "runner/peer.hpp"
 #include "stats/inputs.hpp"
+#include "stats/reader.hpp"
+#include "stats/writer.hpp"
 #include "support/error.hpp"
 #include "support/layout.hpp"
 #include "support/text.hpp"
@@ -31,6 +33,8 @@ void check_usage(const Order& order, const Recipe& recipe) {
     fail("--mode {} keeps every gate, so it takes no stats, -m, --cases, --keep, --policy or command",
          recipe.mode);
   }
+  if (order.unoptimized && (recipe.mode != "on" || recipe.gating != Gating::kByHand))
+    fail("--unoptimized is for a minimized runtime");
   if ((workload.models.empty() && !(workload.inputs.empty() && workload.shapes.empty())) ||
       (workload.empty() && !order.reference.empty())) {
     fail("-i, --shape and --reference need a model, given with -m");
@@ -65,13 +69,11 @@ Selection select_with(const Order& order, const Recipe& recipe, const fs::path& 
                       const fs::path& scratch) {
   const Package package = open_package(instrumented);
   const Manifest manifest = package.manifest.value_or(Manifest());
-  const auto gates_file = [&](const char* name, const Gates& gates) {
-    write_file(scratch / name, stats_text(gates, {manifest.project, manifest.sources}));
-    return scratch / name;
-  };
   Selection selection;
   if (!order.rules.keep.empty() && recipe.gating == Gating::kByHand) {
-    selection.files = {gates_file("keep.csv", kept_gates(order.rules.keep, package, recipe.source))};
+    write_file(scratch / "keep.csv", stats_text(kept_gates(order.rules.keep, package, recipe.source),
+                                                {manifest.project, manifest.sources}));
+    selection.files = {scratch / "keep.csv"};
   }
   const auto add = [&](const Files& files) {
     selection.files.insert(selection.files.end(), files.begin(), files.end());
@@ -80,8 +82,10 @@ Selection select_with(const Order& order, const Recipe& recipe, const fs::path& 
   add(collect(order.workload.trailing_command(), instrumented, scratch / "command"));
   if (const Files files = collect(order.workload.case_options(), instrumented, scratch / "cases");
       !files.empty()) {
-    selection.for_cases = {
-        gates_file("cases.csv", gates_of(read_stats(files)))};  // they are not the user's models
+    stats::Stats recorded = read_stats(files);
+    recorded.models.clear();  // they are not the user's models
+    write_file(scratch / "cases.csv", stats::csv_text(recorded));
+    selection.for_cases = {scratch / "cases.csv"};
   }
   return selection;
 }
@@ -100,6 +104,16 @@ Selection select(const Order& order, const Recipe& recipe, const fs::path& scrat
   const Built built = folder.build({});
   write_manifest(built.package, describe(collecting, built));
   return select_with(order, recipe, built.package, scratch);
+}
+
+// Adds `file`, in which the unoptimized gates of the others are gates.
+void keep_unoptimized(Files& files, const fs::path& file) {
+  if (files.empty()) return;
+  // The build warns of what is wrong with them.
+  stats::Stats recorded = stats::read_all(files, [](const std::string&) {});
+  recorded.keep_unoptimized();
+  write_file(file, stats::csv_text(recorded));
+  files.push_back(file);
 }
 
 int64_t section_bytes(const Built& built) {
@@ -251,6 +265,10 @@ int make_package(const Order& order, bool json) {
   const TemporaryFolder scratch;
   Selection selection = select(order, recipe, scratch.path());
   selection.files.insert(selection.files.begin(), given.begin(), given.end());
+  if (order.unoptimized) {
+    keep_unoptimized(selection.files, scratch.path() / "unoptimized.csv");
+    keep_unoptimized(selection.for_cases, scratch.path() / "unoptimized-cases.csv");
+  }
   return Maker(order, recipe, json).make(selection);
 }
 

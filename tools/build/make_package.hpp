@@ -12,6 +12,7 @@ struct Order {
   std::vector<std::filesystem::path> stats;
   Workload workload;
   policy::Rules rules;
+  bool unoptimized = false;
   std::filesystem::path output;
   std::filesystem::path reference;
   Recipe recipe;

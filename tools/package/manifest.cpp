@@ -33,6 +33,7 @@ Manifest from_document(const Json& json) {
   read_optional(json, "toolchain", manifest.toolchain);
   read_optional(json, "policy", manifest.policy);
   read_optional(json, "gates", manifest.gates);
+  read_optional(json, "unoptimized", manifest.unoptimized);
   read_optional(json, "sizes", manifest.sizes);
   for (const Json& entry : json.value("models", Json::array())) {
     Manifest::Model& model = manifest.models.emplace_back();
@@ -80,6 +81,7 @@ std::string manifest_text(const Manifest& manifest) {
       {"policy", manifest.policy},
       {"sizes", manifest.sizes},
       {"gates", manifest.gates},
+      {"unoptimized", manifest.unoptimized},
       {"models", models},
   });
 }

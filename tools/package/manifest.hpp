@@ -40,6 +40,7 @@ struct Manifest {
   std::string toolchain;                       // the text of the toolchain file, if there was one
   std::string policy;                          // for an annotated project, whose `gates` are its input
   GateSet gates;
+  GateSet unoptimized;  // what the models need when no pass changes them, whether or not it is kept
   std::vector<Model> models;
   std::map<std::string, uint64_t> sizes;  // bytes of each library and program, by path in the package
 

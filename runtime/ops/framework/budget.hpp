@@ -13,7 +13,7 @@ struct Budget {
       // Weights of one byte take 17 when they are widened to f32 and then have three factors folded in.
       work += 32 * static_cast<int64_t>(tensor->bytes());
       // A matrix of one column is padded to as many as 32.
-      packing += 64 * static_cast<int64_t>(tensor->bytes());
+      packing += 64 * tensor->bytes();
     }
   }
 
@@ -26,8 +26,8 @@ struct Budget {
 
   // What passes read and write of constants.
   int64_t work = int64_t{16} << 20;
-  // What kernels keep. A model that needs more is refused.
-  int64_t packing = int64_t{256} << 20;
+  // What kernels may keep. Any more comes out of the allowance of the model's region.
+  size_t packing = 0;
 };
 
 }  // namespace whittle

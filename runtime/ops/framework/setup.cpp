@@ -48,12 +48,13 @@ void Setup::set_output_type(size_t index, Type type) const {
 
 Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
   TRY(shape.check());
-  loader_.budget.packing -= static_cast<int64_t>(shape.count() * size_of(type));
-  if (loader_.budget.packing < 0)
-    return fail(Code::out_of_memory,
-                "the packed weights would take over 256 MB and 64 times the model's own");
-  void* memory = model().weights.allocate(shape.count() * size_of(type));
-  if (memory == nullptr) return Heap::refuse(&model().heap, shape.count() * size_of(type));
+  const size_t size = shape.count() * size_of(type);
+  const size_t covered = min(size, loader_.budget.packing);
+  loader_.budget.packing -= covered;
+  REQUIRE(size - covered <= region().allowance, "the packed weights are too large for a model of this size");
+  region().spend(size - covered);
+  void* memory = model().weights.allocate(size);
+  if (memory == nullptr) return Heap::refuse(&model().heap, size);
   tensor = region().make<Tensor>(type, shape, memory);
   return {};
 }
