@@ -25,6 +25,8 @@ class Call:
     outputs: list[Any]
     # Whittle's results, or None if it gave an error.
     ours: list[Any] | None = None
+    # Whether the two agree on the node when it stands alone.
+    agrees: bool = False
 
     def is_within(self, share: float) -> bool:
         """Whether Whittle's results differ by no more than this share of the largest one."""
@@ -53,7 +55,10 @@ class Accepted:
     name: str
     operators: list[str]
     applies: Callable[[Call], bool]
-    refuses: bool
+    # The disagreement is an error of Whittle's. No other exception excuses one.
+    refuses: bool = False
+    # onnxruntime returns stray memory, which may by chance be right when the node is run again.
+    stray: bool = False
 
 
 ACCEPTED: list[Accepted] = []
@@ -73,15 +78,19 @@ def is_float(value: Any) -> bool:
 
 
 def exception_for(call: Call) -> str | None:
-    """An error of Whittle's is excused only where that is the exception."""
-    rows = [row for row in ACCEPTED if call.op in row.operators and row.refuses == (call.ours is None)]
+    """None for a node on which the two agree: it is then a pass that made the difference."""
+    rows = [
+        row
+        for row in ACCEPTED
+        if call.op in row.operators and row.refuses == (call.ours is None) and (row.stray or not call.agrees)
+    ]
     with np.errstate(all="ignore"):
         return next((row.name for row in rows if row.applies(call)), None)
 
 
-def _accept(operators: str, refuses: bool = False) -> Callable[[Callable[[Call], bool]], None]:
+def _accept(operators: str, **kind: bool) -> Callable[[Callable[[Call], bool]], None]:
     """The function's name is the exception's, and its docstring is the reason."""
-    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test, refuses))
+    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test, **kind))
 
 
 @_accept(" ".join(RANDOM))
@@ -129,10 +138,11 @@ def quantizing_without_a_range(call: Call) -> bool:
     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
     "ReduceSumSquare"
 )
-def empty_reduction_over_negative_axis(call: Call) -> bool:
-    """onnxruntime ignores the negative axes of an empty tensor, against its own shape inference."""
+def axes_of_an_empty_reduction(call: Call) -> bool:
+    """For an empty tensor, onnxruntime ignores negative axes and `noop_with_empty_axes`."""
     axes = call.attributes.get("axes", []) if call.input(1) is None else call.input(1)
-    return call.inputs[0].size == 0 and any(axis < 0 for axis in axes)
+    ignored = min(axes) < 0 if len(axes) else call.attributes.get("noop_with_empty_axes")
+    return call.inputs[0].size == 0 and bool(ignored)
 
 
 @_accept("ReduceMean")
@@ -147,7 +157,7 @@ def empty_batch_of_matrices(call: Call) -> bool:
     return any(0 in array.shape[:-2] for array in call.inputs if array is not None)
 
 
-@_accept("Pad")
+@_accept("Pad", stray=True)
 def wrap_wider_than_axis(call: Call) -> bool:
     """onnxruntime reads memory that it has not written."""
     if call.attributes.get("mode") != "wrap":
@@ -233,7 +243,7 @@ def long_sum_in_f32(call: Call) -> bool:
     return call.inputs[0].dtype == np.float32 and terms > 10_000 and call.is_within(terms * 2.0**-24)
 
 
-@_accept("GRU LSTM RNN")
+@_accept("GRU LSTM RNN", stray=True)
 def recurrence_without_steps(call: Call) -> bool:
     """Whittle returns the initial state. onnxruntime returns zeros, or memory that it has not written."""
     return bool(call.inputs[0].size == 0)
@@ -255,7 +265,7 @@ def f8_overflow_without_saturation(call: Call) -> bool:
 
 @_accept("QuantizeLinear")
 def two_bit_rows_inside_a_byte(call: Call) -> bool:
-    """With a scale for each slice, onnxruntime misplaces 2-bit values that share a byte with another slice."""
+    """With a scale for each slice, onnxruntime misplaces 2-bit values where slices share a byte."""
     return call.outputs[0].dtype.name in ("int2", "uint2") and call.inputs[1].size > 1
 
 
@@ -269,6 +279,61 @@ def log_sum_exp_beside_infinity(call: Call) -> bool:
 def skip_count_overflows(call: Call) -> bool:
     """onnxruntime adds 1 to the largest integer, and then counts nothing."""
     return bool(call.attributes["max_skip_count"] == 2**63 - 1)
+
+
+@_accept("Gemm")
+def gemm_of_nothing_ignores_beta(call: Call) -> bool:
+    """When the sum has no terms, onnxruntime returns C without multiplying it by beta."""
+    return call.inputs[0].size == 0 and call.attributes.get("beta", 1) != 1
+
+
+@_accept("LRN")
+def lrn_by_a_running_sum(call: Call) -> bool:
+    """onnxruntime subtracts each square as it leaves the window, so a huge one spoils all later channels."""
+    return not (np.abs(call.inputs[0]) < 100).all()
+
+
+@_accept("PRelu")
+def prelu_of_infinity(call: Call) -> bool:
+    """onnxruntime computes both sides and multiplies one by 0, which gives NaN."""
+    return any(not np.isfinite(array).all() for array in call.floats())
+
+
+@_accept("MaxPool GlobalMaxPool")
+def maximum_of_minus_infinity(call: Call) -> bool:
+    """onnxruntime starts from the lowest finite number, and gives that, with an index outside the input."""
+    return any((array <= np.finfo(call.inputs[0].dtype).min).any() for array in call.floats())
+
+
+@_accept("ReduceMax ReduceMin")
+def extreme_of_no_integers(call: Call) -> bool:
+    """The standard asks for the type's limit, and onnxruntime gives 0."""
+    return call.inputs[0].size == 0 and not call.floats()
+
+
+@_accept("MatMulInteger QLinearMatMul", stray=True)
+def integer_product_of_nothing(call: Call) -> bool:
+    """When the sums have no terms, onnxruntime leaves its result unwritten."""
+    return bool(call.inputs[0].shape[-1] == 0)
+
+
+@_accept("LogSoftmax")
+def log_softmax_of_infinity(call: Call) -> bool:
+    """In f64, onnxruntime gives NaN for an element of +inf but -inf for the rest of its row."""
+    return call.inputs[0].dtype == np.float64 and bool(np.isposinf(call.inputs[0]).any())
+
+
+@_accept("MeanVarianceNormalization")
+def variance_without_epsilon(call: Call) -> bool:
+    """onnxruntime leaves out the standard's epsilon, which matters where the data hardly vary."""
+    return bool((np.std(call.floats()[0], tuple(call.attributes.get("axes", (0, 2, 3)))) < 1e-3).any())
+
+
+@_accept("GridSample Resize RoiAlign Upsample")
+def interpolating_what_is_not_finite(call: Call) -> bool:
+    """Whether a neighbour of weight 0 is read is open, and 0 times NaN or an infinity is NaN."""
+    nearest = call.attributes.get("mode", "nearest" if call.op in ("Resize", "Upsample") else "") == "nearest"
+    return not nearest and is_float(call.inputs[0]) and not np.isfinite(call.inputs[0]).all()
 
 
 @_accept("RegexFullMatch", refuses=True)

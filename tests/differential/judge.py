@@ -1,7 +1,6 @@
 """Decides whether Whittle agrees with onnxruntime on a trial."""
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import onnx
 import whittle
 
 from .accepted import EXCEPTED_OPERATORS, Call, exception_for, is_float
-from .compare import Comparison, compare, worst
+from .compare import Comparison, Probe, compare, worst
 from .engines import OracleError, run_oracle, run_whittle
 from .probes import probes
 from .trace import Trace
@@ -32,8 +31,13 @@ PROBE_COUNTS = (0, 3, 12, 64)
 
 # The order of their terms is open, and so is whether one that overflows gives NaN, an infinity or neither.
 SUMS = frozenset(
-    """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Det Einsum Gemm GlobalAveragePool GRU
-    LSTM MatMul Mean ReduceMean ReduceProd ReduceSum RNN Sum""".split()  # noqa: SIM905
+    """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool GRU
+    LSTM MatMul Mean ReduceMean ReduceSum RNN Sum""".split()  # noqa: SIM905
+)
+# These may or may not overflow in a square on the way to a result that is in range.
+NORMS = frozenset(
+    """GroupNormalization InstanceNormalization LayerNormalization LpNormalization LpPool
+    MeanVarianceNormalization ReduceL2 RMSNormalization""".split()  # noqa: SIM905
 )
 
 
@@ -51,10 +55,10 @@ class Verdict:
 class Oracle:
     """onnxruntime's outputs for a trial, against which any model that should give the same can be checked."""
 
-    def __init__(self, trial: Trial, outputs: Values | None = None) -> None:
-        self.outputs = run_oracle(trial) if outputs is None else outputs
-        self._source: Iterator[Values] = probes(trial)
-        self._probes: list[Values] = []
+    def __init__(self, trial: Trial) -> None:
+        self.outputs = run_oracle(trial)
+        self._sources = {name: probes(trial, name) for name in self.outputs}
+        self._probes: dict[str, list[Probe]] = {name: [] for name in self.outputs}
 
     def check(self, trial: Trial) -> Verdict:
         verdict = Verdict(AGREED)
@@ -76,9 +80,10 @@ class Oracle:
         return worst([self._compare(name, value) for name, value in outputs.items()])
 
     def _compare(self, name: str, value: object) -> Comparison:
+        made = self._probes[name]
         for count in PROBE_COUNTS:
-            self._probes += itertools.islice(self._source, max(count - len(self._probes), 0))
-            result = compare(value, self.outputs[name], [probe[name] for probe in self._probes[:count]])
+            made += itertools.islice(self._sources[name], max(count - len(made), 0))
+            result = compare(value, self.outputs[name], made[:count])
             if not result.difference:
                 return result
         return Comparison(f"output '{name}': {result.difference}")
@@ -121,23 +126,26 @@ def excused(trial: Trial, fault: Verdict) -> Verdict:
 
 
 def _exception(trace: Trace, node: onnx.NodeProto, call: Call) -> str | None:
-    """None if Whittle agrees on the node when it stands alone, since then a pass made the difference."""
     try:
         (ours,) = run_whittle(trace.alone(node), {})
     except whittle.Error:
         return exception_for(call)
-    if not any(compare(value, trace.values[name]).difference for name, value in ours.items()):
-        return None
-    return exception_for(replace(call, ours=[ours.get(name) for name in node.output]))
+    agrees = not any(compare(value, trace.values[name]).difference for name, value in ours.items())
+    return exception_for(replace(call, ours=[ours.get(name) for name in node.output], agrees=agrees))
 
 
 def _overflows(call: Call) -> bool:
-    """Whether finite operands take a sum to the end of its type's range."""
+    """Whether finite operands take a sum or a product to the end of its type's range."""
     result = call.outputs[0]
-    if call.op not in SUMS or not is_float(result):
+    if not is_float(result) or not call.floats():
         return False
     limit = float(np.finfo(np.float64 if result.dtype == np.float64 else np.float32).max) / 1024
+    magnitudes = [np.abs(array[np.isfinite(array)]) for array in call.floats()]
+    largest = [array.max(initial=1) for array in magnitudes]
     with np.errstate(all="ignore"):
-        sizes = [np.abs(array[np.isfinite(array)]).max(initial=1) for array in call.floats()]
-        reach = np.prod(sizes) ** (call.inputs[0].size if call.op in ("Det", "ReduceProd") else 1)
-        return bool(reach > limit and (max(sizes) > limit or not (np.abs(result) < limit).all()))
+        if call.op in NORMS:
+            return bool(largest[0] ** max(call.attributes.get("p", 2), 2) > limit)
+        if call.op == "ReduceProd":
+            return bool(np.abs(np.log(magnitudes[0][magnitudes[0] > 0])).sum() > np.log(limit))
+        in_range = max(largest) < limit and (np.abs(result.astype(np.float64)) < limit).all()
+        return bool(call.op in SUMS and np.prod(largest) > limit and not in_range)

@@ -5,6 +5,7 @@ difference of that. So the oracle runs a copy of the model in which the operands
 that rounds are off by a few random units in the last place. Each run of that copy is a probe.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,18 +14,19 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from .compare import Probe
 from .engines import OracleError, open_oracle
 from .trace import Trace
-from .trial import Trial, Values, declare
+from .trial import Trial, bodies, declare
 
 # These only move, select or test their operands, so every implementation has to give the same bits.
 EXACT = frozenset(
     """Abs And ArgMax ArgMin Ceil CenterCropPad Clip Compress Concat ConcatFromSequence Constant
     ConstantOfShape DepthToSpace Dropout Equal Expand EyeLike Flatten Floor Gather GatherElements GatherND
     GlobalMaxPool Greater GreaterOrEqual Hardmax Identity If IsInf IsNaN Less LessOrEqual Loop Max MaxPool
-    MaxUnpool Min Mod Neg NonZero OneHot Pad ReduceMax ReduceMin Relu Reshape ReverseSequence Round Scan
-    SequenceAt SequenceConstruct SequenceInsert Shape Sign Size Slice SpaceToDepth Split SplitToSequence Squeeze
-    ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where""".split()  # noqa: SIM905
+    MaxUnpool Min Mod Neg NonZero OneHot Pad ReduceMax ReduceMin Relu Reshape ReverseSequence Round
+    SequenceAt SequenceConstruct SequenceInsert Shape Sign Size Slice SpaceToDepth Split SplitToSequence
+    Squeeze ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where""".split()  # noqa: SIM905
 )
 # Operands that say what to compute, such as an exponent that has to stay whole.
 PARAMETERS = {"Pow": (1,), "Resize": (1, 2), "Upsample": (1,), "Range": (0, 1, 2), "MelWeightMatrix": (3, 4)}
@@ -44,6 +46,9 @@ ABSOLUTE_ULPS = {
     # Results below the normal range may be flushed.
     **dict.fromkeys(("Exp", "Softmax"), 2.0**-100),
 }
+# A margin around a probe does nothing for a step that the probe just missed, so later ones have more noise.
+MILD_PROBES = 12
+GAIN = 3
 
 
 @dataclass(frozen=True)
@@ -55,19 +60,19 @@ class _Noise:
     centre: int
     size: float
 
-    def draw(self, numbers: np.random.Generator) -> Any:
-        values = numbers.uniform(self.centre - self.size, self.centre + self.size, self.like.shape)
+    def draw(self, numbers: np.random.Generator, gain: float) -> Any:
+        values = self.centre + gain * numbers.uniform(-self.size, self.size, self.like.shape)
         return np.asarray(values, self.like.dtype)
 
 
-def probes(trial: Trial) -> Iterator[Values]:
+def probes(trial: Trial, output: str) -> Iterator[Probe]:
     """Endless, unless the oracle cannot run the model with noise in it."""
     numbers = np.random.default_rng(0)
     try:
-        noisy, noises = _with_noise(trial)
+        noisy, noises = _with_noise(trial.with_graph(trial.model.graph.node, [output], trial.feeds))
         run = open_oracle(noisy)
-        while True:
-            yield run({noise.name: noise.draw(numbers) for noise in noises})
+        for gain in itertools.chain([1] * MILD_PROBES, itertools.repeat(GAIN)):
+            yield Probe(run({noise.name: noise.draw(numbers, gain) for noise in noises})[output], gain)
     except OracleError:
         return
 
@@ -134,6 +139,9 @@ def _widen(graph: onnx.GraphProto) -> None:
     for port in (*graph.input, *graph.output):
         if port.type.tensor_type.elem_type in halves:
             port.type.tensor_type.elem_type = TensorProto.FLOAT
+    del graph.value_info[:]
+    for body in (body for node in graph.node for body in bodies(node)):
+        _widen(body)
     settings = [attribute for node in graph.node for attribute in node.attribute]
     for attribute in settings:
         if attribute.name in ("to", "dtype", "output_dtype", "output_datatype") and attribute.i in halves:

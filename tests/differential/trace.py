@@ -13,7 +13,7 @@ import onnx.inliner
 from onnx import helper, numpy_helper
 
 from .engines import OracleError, run_oracle
-from .trial import Trial, Values, all_nodes, attributes, bodies, constant, declare, reads
+from .trial import Trial, Values, attributes, bodies, constant, declare, reads, rename
 
 
 class Trace:
@@ -77,9 +77,10 @@ class Trace:
             for name, pieces in zip(loop.output[len(carried) :], zip(*rounds, strict=True), strict=True):
                 rows = [f"{name} row {next(self._serial)}" for _ in pieces]
                 for piece, row in zip(pieces, rows, strict=True):
-                    shape = self._constant(np.array([1, *self.values[piece].shape], np.int64))
-                    zeros = {"allowzero": 1} if self.trial.opset >= 14 else {}
-                    self._run(helper.make_node("Reshape", [piece, shape], [row], **zeros))
+                    if self.trial.opset < 13:
+                        self._run(helper.make_node("Unsqueeze", [piece], [row], axes=[0]))
+                    else:
+                        self._run(helper.make_node("Unsqueeze", [piece, self._constant([0])], [row]))
                 self._run(helper.make_node("Concat", rows, [name], axis=0))
         return bool(rounds)
 
@@ -93,10 +94,7 @@ class Trace:
         for tensor in body.initializer:
             self._run(constant(names[tensor.name], numpy_helper.to_array(tensor)))
         renamed = onnx.GraphProto(node=body.node)
-        for node in all_nodes(renamed):
-            node.input[:] = [names.get(name, name) for name in node.input]
-            node.output[:] = [names.get(name, name) for name in node.output]
-            node.name = ""
+        rename(renamed, names)
         for node in renamed.node:
             self._run(node)
         return [names.get(port.name, port.name) for port in body.output]

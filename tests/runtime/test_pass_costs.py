@@ -92,8 +92,8 @@ def test_endless_packings_of_one_weight_are_refused():
     outputs = " ".join(f"y{n}" for n in range(2000))
     case = model(nodes, {"x": np.ones((1, 200_000), np.uint8)}, weights, outputs=outputs)
 
-    with pytest.raises(whittle.Error, match="packed weights would take over"):
-        load(case.model)
+    with pytest.raises(whittle.Error, match="too large for a model of this size"):
+        load(case.model, 500_000_000)
 
 
 # Each gives c from constants alone, at a cost far beyond the file's size.
@@ -107,6 +107,8 @@ GREEDY = {
     "a product": "a = ConstantOfShape(column)  b = Transpose(a)  c = MatMul(a, b)",
     "a convolution": "a = ConstantOfShape(image)  c = Conv<pads=[500,500,500,500]>(a, a)",
     "a determinant": "a = ConstantOfShape(large)  c = Det(a)",
+    "one long string many times": "a = Expand(long, large)  b = Equal(a, a)  c = Cast<to=1>(b)",
+    "printing": "a = ConstantOfShape(large)  b = Cos(a)  t = Cast<to=8>(b)  c = Cast<to=1>(t)",
     "a string that doubles": "t0 = Identity(text) "
     + " ".join(f"t{n + 1} = StringConcat(t{n}, t{n})" for n in range(60))
     + " c = Cast<to=1>(t60)",
@@ -116,6 +118,7 @@ SIZES = {
     "large": ints(1000, 1000),
     "column": ints(1_000_000, 1),
     "image": ints(1, 1, 1000, 1000),
+    "long": np.array("a" * 500_000, object),
     "text": np.array("1", object),
 }
 
