@@ -40,7 +40,7 @@ function(tools_helper target)
   install(TARGETS ${target} DESTINATION lib/whittle)
 endfunction()
 
-foreach(folder stats codegen support settings package policy values model inputs runner compare elf archive collect
+foreach(folder stats codegen support sources settings package policy values model inputs runner compare elf archive collect
     infer verify size statistics annotate subgraphs build)
   add_subdirectory(${folder})
 endforeach()
