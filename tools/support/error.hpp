@@ -10,8 +10,9 @@
 namespace tools {
 
 constexpr int kDone = 0;
-constexpr int kCheckFailed = 1;  // outputs differ, over budget, model not in the package
-constexpr int kBadInput = 2;     // bad usage or bad input
+constexpr int kCheckFailed = 1;   // outputs differ, over budget, model not in the package
+constexpr int kBadInput = 2;      // bad usage or bad input
+constexpr int kInconclusive = 3;  // nothing differed, but what was compared proves nothing
 
 // Ends the command with a message and an exit status.
 class Error : public std::runtime_error {

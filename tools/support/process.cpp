@@ -19,6 +19,7 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/input_relay.hpp"
 
 namespace tools {
 namespace {
@@ -139,11 +140,12 @@ void become(const Process& process, const std::array<Descriptor, 3>& streams) {
   execvp(pointers[0], pointers.data());
 }
 
-pid_t start(const Process& process, const BlockedSignals& signals, Descriptor output_pipe) {
+pid_t start(const Process& process, const BlockedSignals& signals, Descriptor input, Descriptor output_pipe) {
   constexpr int kAppend = O_WRONLY | O_CREAT | O_APPEND;
+  if (!process.interactive && input.get() < 0) input = open_stream(process.input_file, O_RDONLY);
+  if (process.adopts_orphans) prctl(PR_SET_CHILD_SUBREAPER, 1);
   const std::array<Descriptor, 3> streams = {
-      process.interactive ? Descriptor() : open_stream(process.input_file, O_RDONLY),
-      process.on_line ? std::move(output_pipe) : open_stream(process.output_file, kAppend),
+      std::move(input), process.on_line ? std::move(output_pipe) : open_stream(process.output_file, kAppend),
       open_stream(process.error_file, kAppend)};
   Pipe failure = make_pipe();  // closed by a successful exec
   (void)std::fflush(nullptr);
@@ -162,6 +164,14 @@ pid_t start(const Process& process, const BlockedSignals& signals, Descriptor ou
     fail("cannot run {}: {}", process.arguments.at(0), std::generic_category().message(cause));
   }
   return child;
+}
+
+bool has_ended(const Process& process, pid_t child, int& status) {
+  pid_t ended = 0;
+  do {
+    ended = waitpid(process.adopts_orphans ? -1 : child, &status, WNOHANG);
+  } while (ended > 0 && ended != child);
+  return ended != 0;
 }
 
 // What poll() should wait at most: -1 without a timeout, 0 once it has passed.
@@ -183,22 +193,26 @@ Exit run_process(const Process& process) {
   const BlockedSignals signals;
   Pipe output = process.on_line ? make_pipe() : Pipe();
   const Clock::time_point started = Clock::now();
-  const pid_t child = start(process, signals, std::move(output.writer));
+  InputRelay input;
+  const pid_t child = start(process, signals, process.repeats_input ? input.connect() : Descriptor(),
+                            std::move(output.writer));
   const pid_t target = process.interactive ? child : -child;
   LineReader lines(std::move(output.reader), process.on_line);
 
   Exit exit;
   int interrupt = 0;
   int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+  while (!has_ended(process, child, status)) {
     const int wait = exit.timed_out ? -1 : milliseconds_left(process, started);
     if (wait == 0) {
       exit.timed_out = true;
       kill(target, SIGKILL);
     }
-    std::array<pollfd, 2> watched = {{{signals.descriptor(), POLLIN, 0}, {lines.descriptor(), POLLIN, 0}}};
+    std::array<pollfd, 3> watched = {
+        {{signals.descriptor(), POLLIN, 0}, {lines.descriptor(), POLLIN, 0}, input.awaited()}};
     poll(watched.data(), watched.size(), wait);
     lines.read_some();
+    if (watched.back().revents != 0) input.advance();
     const std::optional<signalfd_siginfo> received = signals.take_interrupt();
     if (!received) continue;
     // The terminal has already sent its signal to a child that shares it.

@@ -23,6 +23,9 @@ struct Process {
   // process group, so that a signal or a timeout reaches all that it started.
   bool interactive = false;
   std::filesystem::path input_file = "/dev/null";
+  // Instead of `input_file`. Every child with this reads our standard input from its start, even if that is
+  // a pipe. A terminal counts as empty.
+  bool repeats_input = false;
 
   // Where standard output goes: appended to a file, handed to a function line by line, or to our stderr.
   // Default: to our stdout.
@@ -35,6 +38,9 @@ struct Process {
   bool errors_to_output = false;
 
   std::optional<std::chrono::duration<double>> timeout{};
+
+  // Its orphaned descendants become our children, and are reaped while it runs.
+  bool adopts_orphans = false;
 };
 
 struct Exit {

@@ -127,9 +127,9 @@ void write_npz(const fs::path& file, const Values& values) {
   create_folder(file.parent_path());
   try {
     // libzip's own temporary file would be in plain sight, and stay there if we are killed.
-    const TemporaryFolder scratch(fs::absolute(file).parent_path());
+    const TemporaryFolder scratch;
     write_archive(scratch.path() / "arrays", values);
-    fs::rename(scratch.path() / "arrays", file);
+    write_file_atomically(file, MappedFile(scratch.path() / "arrays").bytes());
   } catch (const Error& error) {
     fail("cannot write {}: {}", file.string(), error.what());
   }
