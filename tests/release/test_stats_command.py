@@ -1,4 +1,5 @@
 import csv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import onnxruntime
 import pytest
 
 from commands.support import report, run
-from toolchain.support import HEADER, rows
+from toolchain.support import HEADER, rows, write_stats
 
 
 def test_show_profile_merge_diff_and_why(cc, example_model, new_model, package):
@@ -71,3 +72,26 @@ def test_verify_against_the_users_outputs(cc, package, example_model):
     cc(*verify, "unnamed.npz")
     assert "differs" in cc(*verify, "wrong.npz", status=1).stdout
     assert "the model's outputs are" in cc(*verify, "other.npz", status=2).stderr
+
+
+def test_merges_that_run_at_once_lose_no_update(cc):
+    write_stats("all.csv", *(("ops", f"old{number}") for number in range(5000)))
+    files = [write_stats(f"{number}.csv", ("ops", f"new{number}")) for number in range(12)]
+
+    with ThreadPoolExecutor(len(files)) as pool:
+        list(pool.map(lambda file: cc("cc-stats", "merge", "all.csv", file, "-o", "all.csv"), files))
+
+    assert {("ops", f"new{number}") for number in range(12)} <= set(rows("all.csv"))
+
+
+def test_old_stats_keep_their_names_and_pass_on_no_folder(cc):
+    models = [("cc.model", f"{digit * 64} /home/secret{digit}/model.onnx") for digit in "12"]
+    write_stats("old.csv", ("ops", "'=a"), ("ops", "=a"), *models)
+
+    cc("cc-stats", "merge", "old.csv", "-o", "new.csv")
+
+    assert "secret" not in Path("new.csv").read_text()
+    for file in ("old.csv", "new.csv"):
+        shown = report(cc("cc-stats", "show", file, "--json"))
+        assert [gate["name"] for gate in shown["gates"]] == ["'=a", "=a"]
+        assert [model["name"] for model in shown["models"]] == ["model.onnx#11111111", "model.onnx#22222222"]

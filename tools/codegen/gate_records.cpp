@@ -1,5 +1,7 @@
 #include "codegen/gate_records.hpp"
 
+#include "stats/row.hpp"
+
 namespace tools::codegen {
 
 std::set<stats::Gate> gates_in_object(std::string_view bytes) {
@@ -13,7 +15,7 @@ std::set<stats::Gate> gates_in_object(std::string_view bytes) {
   std::set<stats::Gate> gates;
   for (size_t at = bytes.find(kTag); at != std::string_view::npos; at = bytes.find(kTag)) {
     bytes.remove_prefix(at + kTag.size());
-    gates.insert({.domain = take_string(), .name = take_string()});
+    gates.insert({.domain = take_string(), .name = stats::usable_name(take_string())});
   }
   return gates;
 }

@@ -1,5 +1,7 @@
 #include "codegen/headers.hpp"
 
+#include "stats/row.hpp"
+
 namespace tools::codegen {
 // '?' could start a trigraph; three octal digits cannot swallow a digit after them.
 std::string c_string(const std::string& text) {
@@ -22,6 +24,8 @@ std::string header_text(const std::string& domain, const stats::Stats& kept) {
   for (auto entry = kept.gates.lower_bound({domain, ""});
        entry != kept.gates.end() && entry->first.domain == domain; ++entry) {
     text += " \\\n  " + c_string(entry->first.name + '\n');
+    if (const std::string bytes = stats::original_name(entry->first.name); bytes != entry->first.name)
+      text += ' ' + c_string(bytes + '\n');
   }
   text += "\n#if defined(__cplusplus) && __cplusplus >= 201703L\n";
   text += "inline constexpr char cc_impl_kept_" + domain + "[] = " + macro + ";\n#endif\n#endif\n";

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "package/model_names.hpp"
 #include "stats/reader.hpp"
 #include "stats/writer.hpp"
 #include "support/error.hpp"
@@ -68,17 +67,18 @@ Gates matching_gates(const std::string& pattern, const Gates& gates, const std::
 }
 
 std::vector<Manifest::Model> models_of(const stats::Stats& recorded) {
-  std::vector<fs::path> paths;
-  for (const auto& [hash, model] : recorded.models) {
-    // Which of a model's copies names it must not depend on their folders, nor a name on our own folder.
-    const auto chosen =
-        std::ranges::min_element(model.paths, {}, [](const fs::path& path) { return path.filename(); });
-    paths.push_back(fs::path("/") / (chosen == model.paths.end() ? hash : *chosen));
-  }
-  const std::vector<std::string> names = model_names(paths);
+  constexpr size_t kHashDigits = 8;
   std::vector<Manifest::Model> models;
+  std::map<std::string, int> namesakes;
   for (const auto& [hash, model] : recorded.models) {
-    models.push_back({.name = names[models.size()], .sha256 = hash, .needs = by_domain(model.needs)});
+    std::set<std::string> names;
+    for (const std::string& path : model.paths) names.insert(stats::model_file_name(path, hash));
+    models.push_back(
+        {.name = names.empty() ? hash : *names.begin(), .sha256 = hash, .needs = by_domain(model.needs)});
+    ++namesakes[models.back().name];
+  }
+  for (Manifest::Model& model : models) {
+    if (namesakes[model.name] > 1) model.name += stats::kModelMark + model.sha256.substr(0, kHashDigits);
   }
   return models;
 }

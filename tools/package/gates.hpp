@@ -27,6 +27,7 @@ bool gate_matches(const std::string& pattern, const stats::Gate& gate);
 // Those that match. Throws Error, with near names, if there is none; `where` is for that message.
 Gates matching_gates(const std::string& pattern, const Gates& gates, const std::string& where);
 
+// Each is named by its file, with the start of its hash if another has that name too.
 std::vector<Manifest::Model> models_of(const stats::Stats& recorded);
 
 // The names of those that need the gate.

@@ -112,7 +112,7 @@ bool CsvScanner::next(CsvRecord& record) {
 }
 
 std::string csv_field(std::string_view text) {
-  if (trimmed(text) == text && text.find_first_of(",\"\r\n") == std::string_view::npos)
+  if (trimmed(text) == text && text.find_first_of(",;\t\"\r\n") == std::string_view::npos)
     return std::string(text);
   std::string field = "\"";
   for (const char c : text) field.append(c == '"' ? 2 : 1, c);

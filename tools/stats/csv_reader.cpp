@@ -2,11 +2,13 @@
 // A doubt about a gate's name is an error, since the package would lack it; a doubt about a time is not.
 #include <algorithm>
 #include <cctype>
+#include <cstring>
 #include <optional>
 #include <utility>
 
 #include "stats/csv.hpp"
 #include "stats/formats.hpp"
+#include "stats/row.hpp"
 
 namespace tools::stats {
 namespace {
@@ -65,8 +67,8 @@ std::pair<std::string, std::string> first_word(const std::string& text) {
 
 class CsvReader {
  public:
-  CsvReader(const std::string& file, const Columns& columns, const Warn& warn)
-      : file_(file), columns_(columns), warn_(warn) {}
+  CsvReader(const std::string& file, const Columns& columns, bool has_guards, const Warn& warn)
+      : file_(file), columns_(columns), has_guards_(has_guards), warn_(warn) {}
 
   void read(const CsvRecord& record) {
     const std::vector<std::string>& fields = record.fields;
@@ -90,10 +92,13 @@ class CsvReader {
     if (gate.name.size() == 4 && gate.domain.size() == 6 && columns_of(fields)) return;
     if (gate.domain.empty() || gate.name.empty())
       throw Error(where(record) + "the domain or the name is empty");
+    if (has_guards_) {
+      gate = {without_guard(gate.domain), without_guard(gate.name)};
+    }
     if (gate.domain.starts_with("cc.")) {
       read_reserved(record, gate);
     } else {
-      check_name(record, gate.name);
+      check_name(record, fields[columns_.name]);
       stats_.gates[std::move(gate)].merge({.min = number(record, columns_.min),
                                            .max = number(record, columns_.max),
                                            .total = number(record, columns_.total),
@@ -135,6 +140,10 @@ class CsvReader {
                     ", and this version of Whittle reads up to " + std::to_string(kFormat) +
                     ": use a newer one");
       }
+    } else if (row.domain == "cc.lost") {
+      const auto cause = static_cast<int>(parse_whole_number(row.name).value_or(0));
+      throw Error(file_ + " lacks gates that its process could not write: " + std::strerror(cause) +
+                  ". Delete it, and collect again");
     } else if (row.domain == "cc.source") {
       stats_.sources.insert({word, rest});
     } else if (row.domain == "cc.model") {
@@ -155,6 +164,7 @@ class CsvReader {
 
   const std::string& file_;
   Columns columns_;
+  bool has_guards_;
   const Warn& warn_;
   Stats stats_;
   bool warned_of_numbers_ = false;
@@ -172,7 +182,8 @@ Stats parse_csv(std::string_view text, const std::string& file, const Warn& warn
   // A process that is killed as it creates its file leaves it empty.
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
   auto [scanner, columns] = find_header(text, file);
-  CsvReader reader(file, columns, warn);
+  // The row that says so may have been sorted to any place.
+  CsvReader reader(file, columns, text.find(kGuardDomain) != std::string_view::npos, warn);
   for (CsvRecord record; scanner.next(record);) reader.read(record);
   return reader.finish();
 }

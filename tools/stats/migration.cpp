@@ -69,4 +69,12 @@ void infer_unoptimized(Stats& stats) {
   }
 }
 
+void forget_folders(Stats& stats) {
+  for (auto& [hash, model] : stats.models) {
+    std::set<std::string> names;
+    for (const std::string& path : model.paths) names.insert(model_file_name(path, hash));
+    model.paths = names;
+  }
+}
+
 }  // namespace tools::stats

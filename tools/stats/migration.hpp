@@ -9,4 +9,7 @@ namespace tools::stats {
 // `unoptimized` with every operator that their passes can have replaced. Other stats stay as they are.
 void infer_unoptimized(Stats& stats);
 
+// The first release recorded the paths of models. What is made from its stats gets only their file names.
+void forget_folders(Stats& stats);
+
 }  // namespace tools::stats

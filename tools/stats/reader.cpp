@@ -49,11 +49,15 @@ std::string read_text(const std::string& file) {
 }  // namespace
 
 Stats read_file(const std::filesystem::path& file, const Warn& warn) {
+  if (file.string().ends_with(".lost.csv"))
+    throw Error(file.string() +
+                " stands for a process that could not write its gates. Delete it, and collect again");
   const std::string text = read_text(file.string());
   const size_t start = text.find_first_not_of(" \t\r\n");
   const bool is_manifest = start != std::string::npos && text[start] == '{';
   Stats stats = is_manifest ? parse_manifest(text, file.string()) : parse_csv(text, file.string(), warn);
   infer_unoptimized(stats);
+  forget_folders(stats);
   return stats;
 }
 

@@ -32,6 +32,14 @@ void Stats::keep_unoptimized() {
   for (const Gate& gate : unoptimized) gates.try_emplace(gate);
 }
 
+std::string model_file_name(std::string_view path, const std::string& hash) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const size_t mark = name.rfind(kModelMark);
+  const bool is_marked =
+      mark != std::string_view::npos && name.size() - mark > 4 && hash.starts_with(name.substr(mark + 1));
+  return std::string(is_marked ? name.substr(0, mark) : name);
+}
+
 std::string excerpt(std::string_view text) {
   constexpr size_t kLongest = 200;
   std::string shown(text.substr(0, kLongest));

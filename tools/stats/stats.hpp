@@ -66,6 +66,11 @@ struct Stats {
   bool operator==(const Stats&) const = default;
 };
 
+// What stats may say of a model's path: no folder, and no kModelMark with the start of its hash.
+std::string model_file_name(std::string_view path, const std::string& hash);
+// Sets off the start of the hash, in the names of models that have the same file name.
+constexpr char kModelMark = '#';
+
 // Text from a file, made safe and short enough for a message, in quotes.
 std::string excerpt(std::string_view text);
 

@@ -1,6 +1,6 @@
 #include "stats/writer.hpp"
 
-#include "stats/csv.hpp"
+#include "stats/row.hpp"
 
 namespace tools::stats {
 
@@ -19,15 +19,8 @@ std::string csv_text(const Stats& stats) {
     for (const std::string& hash : hashes) reserved("cc.body", hash + ' ' + gate.domain + ' ' + gate.name);
   }
 
-  std::string text = "domain,name,min,max,avg,total,count\n";
-  for (const auto& [gate, timing] : rows) {
-    text += csv_field(gate.domain) + ',' + csv_field(gate.name);
-    const uint64_t average = timing.count == 0 ? 0 : timing.total / timing.count;
-    for (const uint64_t figure : {timing.min, timing.max, average, timing.total, timing.count}) {
-      text += ',' + std::to_string(figure);
-    }
-    text += '\n';
-  }
+  std::string text = std::string(kHeader);
+  for (const auto& [gate, timing] : rows) text += row_text(gate.domain, gate.name, timing);
   return text;
 }
 
