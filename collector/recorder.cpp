@@ -13,6 +13,7 @@
 #include <string_view>
 #include <utility>
 
+#include "stats/row.hpp"
 #include "stats_file.hpp"
 
 namespace collector {
@@ -27,7 +28,6 @@ struct State {
   std::deque<Row> rows;
   StatsFile file;
   pid_t owner = getpid();
-  bool file_is_complete = false;
 };
 
 State& state() {
@@ -79,12 +79,11 @@ std::string row_text(const Row& row) {
   const uint64_t total = row.total.load(kRelaxed);
   const uint64_t max = row.max.load(kRelaxed);
   const uint64_t marks = describes_sources(row) ? 1 : row.marks.load(kRelaxed);
-  return csv_row(row.domain->text, row.name->text,
-                 {.min = std::min(row.min.load(kRelaxed), max),
-                  .max = max,
-                  .average = tasks == 0 ? 0 : total / tasks,
-                  .total = total,
-                  .count = tasks != 0 ? tasks : std::max<uint64_t>(marks, 1)});
+  return tools::stats::row_text(row.domain->text, row.name->text,
+                                {.min = std::min(row.min.load(kRelaxed), max),
+                                 .max = max,
+                                 .total = total,
+                                 .count = tasks != 0 ? tasks : std::max<uint64_t>(marks, 1)});
 }
 
 // Sorted by domain and name. Empty if nothing but sources were recorded.
@@ -97,17 +96,9 @@ std::string all_rows() {
     recorded = recorded || !describes_sources(row);
   }
   if (!recorded) return {};
-  sorted[{"cc.format", "1"}] = csv_row("cc.format", "1", {.count = 1});
   std::string text;
   for (const auto& entry : sorted) text += entry.second;
   return text;
-}
-
-void write_all_rows() {
-  const std::string rows = all_rows();
-  if (rows.empty()) return;
-  StatsFile& file = state().file;
-  state().file_is_complete = file.exists() ? file.replace(rows) : file.create(rows);
 }
 
 void start_afresh() {
@@ -118,7 +109,6 @@ void start_afresh() {
     row.min = UINT64_MAX;
   }
   state().file.disown();
-  state().file_is_complete = false;
   state().owner = getpid();
 }
 
@@ -133,7 +123,7 @@ __attribute__((constructor)) void on_load() {
 
 __attribute__((destructor)) void on_unload() {
   const Exclusive exclusive;
-  if (state().owner == getpid()) write_all_rows();
+  if (state().owner == getpid()) state().file.finish(all_rows());
 }
 
 }  // namespace
@@ -169,11 +159,7 @@ Row& reach_first(const Domain& domain, Name& name) {
   }
   if (std::exchange(row->listed, true)) return *row;
 
-  if (all.file_is_complete && all.file.exists()) {
-    all.file_is_complete = all.file.append(row_text(*row));
-  } else {
-    write_all_rows();
-  }
+  all.file.add(row_text(*row), !describes_sources(*row), all_rows);
   row->reached.store(true, std::memory_order_release);
   return *row;
 }

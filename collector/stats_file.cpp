@@ -1,118 +1,99 @@
 #include "stats_file.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/file.h>
 
-#include <array>
-#include <cerrno>
-#include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 namespace collector {
-namespace {
-
-constexpr std::string_view kHeader = "domain,name,min,max,avg,total,count\n";
-
-std::string csv_field(std::string_view text) {
-  // Readers trim the blanks around a field that has no quotes.
-  const bool padded = text.starts_with(' ') || text.ends_with(' ');
-  if (!padded && text.find_first_of(",\"\r\n\t") == std::string_view::npos) return std::string(text);
-  std::string field = "\"";
-  for (const char c : text) field.append(c == '"' ? 2 : 1, c);
-  return field + '"';
-}
-
-// Appends all of the text or none of it, so that a full disk leaves no half row, and closes the file.
-bool write_and_close(int file, std::string_view text) {
-  const off_t start = lseek(file, 0, SEEK_END);
-  int error = 0;
-  while (!text.empty() && error == 0) {
-    const ssize_t written = write(file, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(static_cast<size_t>(written));
-    } else if (errno != EINTR) {
-      error = errno;
-      [[maybe_unused]] const int ignored = ftruncate(file, start);
-    }
-  }
-  if (close(file) != 0 && error == 0) error = errno;
-  errno = error;
-  return error == 0;
-}
-
-// Creates STEM.EXTENSION, or else STEM-2.EXTENSION and so on: pids repeat across exec and in containers.
-bool write_new_file(const std::string& stem, const char* extension, std::string_view rows,
-                    std::string& path) {
-  for (unsigned attempt = 1;; ++attempt) {
-    path = stem + (attempt == 1 ? "" : "-" + std::to_string(attempt)) + extension;
-    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0 && errno == EEXIST) continue;
-    if (file < 0) return false;
-    if (write_and_close(file, std::string(kHeader).append(rows))) return true;
-    const int error = errno;
-    unlink(path.c_str());
-    errno = error;
-    return false;
-  }
-}
-
-}  // namespace
-
-std::string csv_row(std::string_view domain, std::string_view name, const Figures& figures) {
-  std::string row = csv_field(domain) + ',' + csv_field(name);
-  for (const uint64_t figure : {figures.min, figures.max, figures.average, figures.total, figures.count}) {
-    row.append(",").append(std::to_string(figure));
-  }
-  return row + '\n';
-}
 
 StatsFile::StatsFile() {
-  const char* const prefix = std::getenv("CC_COLLECT_PREFIX");
-  prefix_ = prefix != nullptr && *prefix != '\0' ? prefix : "stats";
-  std::array<char, PATH_MAX> folder{};
-  if (prefix_.front() != '/' && getcwd(folder.data(), folder.size()) != nullptr) {
-    prefix_ = std::string(folder.data()) + '/' + prefix_;
+  file_.descriptor = -1;
+  cc_impl_choose_destination(&destination_, "stats");
+}
+
+void StatsFile::add(const std::string& row, bool is_gate, std::string (*all_rows)()) {
+  cc_impl_journal* const journal = cc_impl_attach_journal(&destination_.journal, destination_.journal_id);
+  int error = cannot_create_ != 0 ? cannot_create_ : ENOENT;
+  if (!is_gate && owner_ != Owner::kUs) {
+    error = 0;
+  } else if (is_gate && cannot_create_ == 0 && (owner_ != Owner::kUs || !is_in_place())) {
+    error = cannot_create_ = create(all_rows());
+  }
+  // A process that cannot make a file may still write to the one that it has open, even if that is its
+  // parent's.
+  if (error != 0 && owner_ != Owner::kNobody) {
+    error = cc_impl_append(&file_, row.c_str());
+    if (error == 0) written_ += static_cast<off_t>(row.size());
+  }
+  if (cc_impl_send(journal, "", row.c_str(), error) == 0) report_loss(error);
+}
+
+void StatsFile::finish(const std::string& rows) {
+  if (rows.empty() || lost_ != 0) return;
+  if (owner_ != Owner::kUs || !is_in_place()) {
+    if (cannot_create_ == 0) create(rows);
+    return;
+  }
+  cc_impl_file draft{};
+  std::string_view(file_.path).copy(draft.path, sizeof draft.path - 1);
+  if (cc_impl_create_from_stem(&draft, ".tmp", (CC_IMPL_FILE_START + rows).c_str()) != 0) return;
+  if (take_from_children() && rename(draft.path, file_.path) == 0) {
+    std::memcpy(draft.path, file_.path, sizeof draft.path);
+    adopt(draft);
+  } else {
+    unlink(draft.path);
+    cc_impl_release(&draft);
   }
 }
 
-bool StatsFile::create(std::string_view rows) {
-  std::string path;
-  if (!write_new_file(prefix_ + ".pid-" + std::to_string(getpid()), ".csv", rows, path)) {
-    return report_failure(path);
-  }
-  path_ = path;
-  return true;
+void StatsFile::disown() {
+  if (owner_ == Owner::kUs) owner_ = Owner::kParent;
+  cannot_create_ = 0;
 }
 
-bool StatsFile::append(std::string_view rows) {
-  const int file = open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  return (file >= 0 && write_and_close(file, rows)) || report_failure(path_);
-}
-
-bool StatsFile::replace(std::string_view rows) {
-  std::string temporary;
-  if (!write_new_file(path_, ".tmp", rows, temporary)) return report_failure(path_);
-  if (rename(temporary.c_str(), path_.c_str()) == 0) return true;
-  report_failure(path_);
-  unlink(temporary.c_str());
-  return false;
-}
-
-bool StatsFile::exists() const {
+bool StatsFile::is_in_place() const {
   struct stat status{};
-  return stat(path_.c_str(), &status) == 0;
+  return stat(file_.path, &status) == 0 && cc_impl_same_file(&status, &file_.identity) != 0;
 }
 
-bool StatsFile::report_failure(const std::string& path) {
-  if (!reported_) {
-    dprintf(STDERR_FILENO, "cc-collect: stats may be incomplete: cannot write %s: %s\n", path.c_str(),
-            std::strerror(errno));
+int StatsFile::create(const std::string& rows) {
+  cc_impl_file file{};
+  const int error = cc_impl_create(&file, &destination_, (CC_IMPL_FILE_START + rows).c_str());
+  if (error == 0) adopt(file);
+  return error;
+}
+
+// The lock lasts while any process has this opening of the file, as a descriptor or as a mapping.
+void StatsFile::adopt(const cc_impl_file& file) {
+  cc_impl_release(&file_);
+  file_ = file;
+  owner_ = Owner::kUs;
+  written_ = lseek(file_.descriptor, 0, SEEK_END);
+  flock(file_.descriptor, LOCK_SH | LOCK_NB);
+}
+
+// False if a forked child may yet need the file, or has added to it.
+bool StatsFile::take_from_children() {
+  cc_impl_release(&file_);
+  const int descriptor = open(file_.path, O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool is_shared = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  std::string start(sizeof CC_IMPL_FILE_START - 1, '\0');
+  const bool is_marked = read(descriptor, start.data(), start.size()) < 0 || start != CC_IMPL_FILE_START;
+  const bool has_grown = lseek(descriptor, 0, SEEK_END) != written_;
+  close(descriptor);
+  return !is_shared && !is_marked && !has_grown;
+}
+
+void StatsFile::report_loss(int error) {
+  cc_impl_mark_loss(&file_, &destination_, error);
+  if (lost_ == 0) {
+    dprintf(STDERR_FILENO, "cc-collect: error: gates are lost: cannot write %s.pid-%d.csv: %s\n",
+            destination_.prefix, getpid(), std::strerror(error));
   }
-  reported_ = true;
-  return false;
+  lost_ = error;
 }
 
 }  // namespace collector

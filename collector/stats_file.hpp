@@ -1,44 +1,41 @@
-// One process's CSV file. It is opened for each write, because programs close descriptors they do not know.
+// Where one process's rows go: its CSV file and, under cc-collect, the journal.
 #pragma once
 
-#include <cstdint>
+#include <cc/impl/stats_file.h>
+
 #include <string>
-#include <string_view>
 
 namespace collector {
 
-struct Figures {
-  uint64_t min = 0;
-  uint64_t max = 0;
-  uint64_t average = 0;
-  uint64_t total = 0;
-  uint64_t count = 0;
-};
-
-std::string csv_row(std::string_view domain, std::string_view name, const Figures& figures);
-
-// Functions that write return false after a failure, which is reported on stderr once.
 class StatsFile {
  public:
-  // Takes the prefix from CC_COLLECT_PREFIX now, since the program may change its folder or environment.
+  // Reads CC_COLLECT_PREFIX now, since the program may change its folder or environment.
   StatsFile();
 
-  // Starts a new file with the header and these rows, under a name that no file has.
-  bool create(std::string_view rows);
-  bool append(std::string_view rows);
-  // Replaces all rows at once, so a reader sees the old ones or the new ones.
-  bool replace(std::string_view rows);
+  // Saves the row, or else marks the stats as incomplete. `all_rows` gives it and all earlier ones, for a new
+  // file. Only a gate starts one.
+  void add(const std::string& row, bool is_gate, std::string (*all_rows)());
+  // Replaces all rows at once, so a reader sees the old ones or the new ones. Failing loses only their times.
+  void finish(const std::string& rows);
 
-  [[nodiscard]] bool exists() const;
   // After a fork, the file belongs to the parent.
-  void disown() { path_.clear(); }
+  void disown();
 
  private:
-  bool report_failure(const std::string& path);
+  enum class Owner : uint8_t { kNobody, kParent, kUs };
 
-  std::string prefix_;
-  std::string path_;
-  bool reported_ = false;
+  [[nodiscard]] bool is_in_place() const;
+  int create(const std::string& rows);
+  void adopt(const cc_impl_file& file);
+  bool take_from_children();
+  void report_loss(int error);
+
+  cc_impl_destination destination_{};
+  cc_impl_file file_{};
+  Owner owner_ = Owner::kNobody;
+  off_t written_ = 0;      // by this process
+  int cannot_create_ = 0;  // an errno
+  int lost_ = 0;           // an errno
 };
 
 }  // namespace collector

@@ -1,6 +1,8 @@
 """The collector, loaded into real processes."""
 
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -128,3 +130,38 @@ def test_it_brings_only_itt_functions_and_no_cpp_library(collecting):
     assert exports
     assert all(name.startswith("__itt_") for name in exports)
     assert "libstdc++" not in run("readelf", "-d", library).stdout
+
+
+def test_odd_task_names_spoil_nothing_and_are_no_formulas(cc, collecting, tmp_path):
+    script = r"""
+import ctypes, os
+itt = ctypes.CDLL(os.environ["INTEL_LIBITTNOTIFY64"])
+itt.__itt_domain_create.restype = itt.__itt_string_handle_create.restype = ctypes.c_void_p
+class Id(ctypes.Structure):
+    _fields_ = [("parts", ctypes.c_uint64 * 3)]
+for name in (b"", b"caf\xe9", b"=SUM(1)", b"'=SUM(1)", b"'tis", b"@a,b", b"#NAME?"):
+    domain, name = itt.__itt_domain_create(b"-d"), itt.__itt_string_handle_create(name)
+    itt.__itt_marker(ctypes.c_void_p(domain), Id(), ctypes.c_void_p(name), 0)
+"""
+    run(sys.executable, "-c", script, env=collecting(tmp_path / "run"))
+    cc("cc-stats", "merge", tmp_path, "-o", tmp_path / "all.csv")
+
+    assert len(list(tmp_path.iterdir())) == 2
+    for file in tmp_path.iterdir():
+        gates = json.loads(cc("cc-stats", "show", file, "--json").stdout)["gates"]
+        assert {(gate["domain"], gate["name"]) for gate in gates} == {
+            ("-d", name)
+            for name in ("(unnamed)", "caf\\xE9", "=SUM(1)", "'=SUM(1)", "'tis", "@a,b", "#NAME?")
+        }
+        assert not any(field[0] in "=+-@" for key in rows(file) for field in key)
+
+
+def test_a_foreign_task_does_not_pass_for_a_gate(cc, program, tmp_path):
+    (tmp_path / "pkg/bin").mkdir(parents=True)
+    shutil.copy(program, tmp_path / "pkg/bin")
+    command = [sys.executable, "-c", "import ittapi\nwith ittapi.task('work', domain='other'): pass"]
+
+    result = cc("cc-collect", "-o", tmp_path / "run", "--package", tmp_path / "pkg", "--", *command, status=1)
+
+    assert "nothing was recorded" in result.stderr
+    assert [counts(file) for file in tmp_path.glob("run.*")] == [{"work": 1}]

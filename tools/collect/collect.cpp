@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "collect/journal.hpp"
 #include "collect/stats_files.hpp"
 #include "package/environment.hpp"
 #include "runner/case_folders.hpp"
@@ -51,6 +52,33 @@ Json file_names(const FileSet& files) {
   return names;
 }
 
+struct Recording {
+  FileSet files;
+  size_t gates = 0;
+};
+
+// Reads the new files under the prefix, and adds one with the rows that reached only the journal.
+Recording gather(Journal& journal, const fs::path& prefix, const FileSet& earlier) {
+  const stats::Stats sent = journal.close();
+  FileSet files = find_stats_files(prefix);
+  std::erase_if(files, [&](const fs::path& file) { return earlier.contains(file); });
+  const stats::Stats written = read_stats_files(files);
+  stats::Stats missing = sent;
+  std::erase_if(missing.gates, [&](const auto& entry) { return written.gates.contains(entry.first); });
+  stats::Stats all = written;
+  all.merge(missing);
+  if (all != written && !all.gates.empty()) {
+    try {
+      files.insert(add_stats_file(missing, prefix));
+    } catch (const Error& error) {
+      throw Error(fmt::format("gates were lost: {}", error.what()), kCheckFailed);
+    }
+  }
+  journal.check_nothing_was_lost();
+  // An instrumented build names its sources as it passes a gate. Other users of ITT do not.
+  return {files, all.sources.empty() ? 0 : all.gates.size()};
+}
+
 class Collection {
  public:
   Collection(const CollectOptions& options, bool json)
@@ -70,10 +98,11 @@ class Collection {
       workloads.push_back({test.name, {test.folder / "model.onnx"}});
     const TemporaryFolder drafts(folder_);
     const fs::path draft_prefix = drafts.path() / "stats";
-    const std::vector<Outcome> outcomes = run_jobs(
-        package_, jobs_of(workloads),
-        {.threads = options_.models.threads, .environment = recording_environment(collector_, draft_prefix)},
-        scratch_.path());
+    Journal journal;
+    const std::vector<Outcome> outcomes =
+        run_jobs(package_, jobs_of(workloads),
+                 {.threads = options_.models.threads, .environment = environment_for(journal, draft_prefix)},
+                 scratch_.path());
     Json models = Json::array();
     std::vector<std::string> errors;
     for (size_t i = 0; i < workloads.size(); ++i) {
@@ -84,7 +113,7 @@ class Collection {
       }
     }
     if (!errors.empty()) throw Error(join(errors, "\n"));
-    const size_t gates = count_gates(find_stats_files(draft_prefix));
+    const size_t gates = gather(journal, draft_prefix, {}).gates;
     if (gates == 0) {
       throw Error(fmt::format("nothing was recorded: no gate was passed in {}. Is it an instrumented build?",
                               package_.runtime_library().string()),
@@ -100,15 +129,16 @@ class Collection {
   int of_command() const {
     const FileSet earlier = find_stats_files(options_.prefix);
     Process process = command_in_package(package_, options_.command, scratch_.path());
-    process.environment.merge(recording_environment(collector_, options_.prefix));
+    Journal journal;
+    process.environment.merge(environment_for(journal, options_.prefix));
     process.interactive = true;
+    process.adopts_orphans = true;  // so that a daemon still finds the journal through its ancestors
     process.output_to_stderr = json_;
     const Exit exit = run_process(process);
 
-    FileSet files = find_stats_files(options_.prefix);
-    std::erase_if(files, [&](const fs::path& file) { return earlier.contains(file); });
-    const size_t gates = count_gates(files);
     if (!exit.ok()) warn("{} {}", options_.command[0], exit.describe());
+    journal.wait_for_stragglers();
+    const auto [files, gates] = gather(journal, options_.prefix, earlier);
     if (gates == 0) {
       throw Error(
           fmt::format(
@@ -126,6 +156,12 @@ class Collection {
   }
 
  private:
+  [[nodiscard]] Environment environment_for(const Journal& journal, const fs::path& prefix) const {
+    Environment environment = recording_environment(collector_, prefix);
+    environment["CC_COLLECT_JOURNAL"] = std::to_string(journal.key());
+    return environment;
+  }
+
   // Returns whether the model ran. Loading passes every gate, so a run adds only counts and times.
   static bool check_outcome(const Workload& workload, const Outcome& outcome) {
     const std::optional<Failure> failure = outcome.failure(workload.job);

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "stats/reader.hpp"
+#include "stats/writer.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/report.hpp"
@@ -34,16 +35,22 @@ FileSet find_stats_files(const fs::path& prefix) {
   return files;
 }
 
-size_t count_gates(const FileSet& files) {
+stats::Stats read_stats_files(const FileSet& files) {
   stats::Stats all;
   for (const fs::path& file : files) {
     try {
       all.merge(stats::read_file(file, [](const std::string& message) { warn("{}", message); }));
     } catch (const stats::Error& error) {
-      warn("{}", error.what());  // one process that died early does not spoil the files of the others
+      throw Error(fmt::format("gates were lost: {}", error.what()), kCheckFailed);
     }
   }
-  return all.gates.size();
+  return all;
+}
+
+fs::path add_stats_file(const stats::Stats& recorded, const fs::path& prefix) {
+  const TemporaryFolder drafts(fs::absolute(prefix).parent_path());
+  write_file(drafts.path() / fmt::format("stats.pid-{}.csv", getpid()), stats::csv_text(recorded));
+  return *publish_stats_files(drafts.path() / "stats", prefix).begin();
 }
 
 FileSet publish_stats_files(const fs::path& draft_prefix, const fs::path& prefix) {

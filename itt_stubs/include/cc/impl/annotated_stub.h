@@ -2,24 +2,24 @@
  * targets may end up in one program.
  *
  * Any function may have a gate, even an allocator or a signal handler. So a first hit does not go through the
- * collector, which locks and allocates, but appends its own row with system calls, and keeps no file open. */
+ * collector, which locks and allocates, but appends its own row with system calls. */
 #pragma GCC system_header
 
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <cc/gates.h>
+#include <cc/impl/tell.h>
 
 #define CC_IMPL_TEXT(project) CC_IMPL_STRING(project)
 
 #ifdef CC_IMPL_ANNOTATED_COLLECT
+
+#include <cc/impl/stats_file.h>
 
 static const char* const cc_impl_rows[] = {
 #include CC_IMPL_ROWS
@@ -27,56 +27,88 @@ static const char* const cc_impl_rows[] = {
 
 __attribute__((weak)) unsigned char CC_IMPL_HITS[sizeof cc_impl_rows / sizeof *cc_impl_rows] = {0};
 
-enum { kPathSize = 4096, kNoFile = 0, kNaming, kNamed };
-static char cc_impl_path[kPathSize];
-static int cc_impl_state;
+#define CC_IMPL_SOURCE_ROW "cc.source," CC_IMPL_TEXT(CC_IMPL_PROJECT) " " CC_IMPL_SOURCES ",0,0,0,0,1\n"
 
-static int cc_impl_write(int file, const char* text) {
-  return write(file, text, strlen(text)) == (ssize_t)strlen(text);
+/* One thread sets a thing up. Another thread or a signal handler that comes meanwhile cannot wait for it, and
+ * makes do with one of its own. */
+enum { CC_IMPL_UNSET, CC_IMPL_SETTING, CC_IMPL_SET };
+static int cc_impl_destination_state, cc_impl_file_state;
+static struct cc_impl_destination cc_impl_shared_destination;
+static struct cc_impl_file cc_impl_shared_file;
+
+static int cc_impl_claim(int* state) {
+  int unset = CC_IMPL_UNSET;
+  return __atomic_compare_exchange_n(state, &unset, CC_IMPL_SETTING, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
-static char* cc_impl_append_number(char* end, unsigned number) {
-  if (number >= 10) end = cc_impl_append_number(end, number / 10);
-  *end++ = (char)('0' + number % 10);
-  return end;
-}
+static int cc_impl_is_set(int* state) { return __atomic_load_n(state, __ATOMIC_ACQUIRE) == CC_IMPL_SET; }
 
-/* Threads that get here at once each make a file, and one of those takes the later rows. */
-static int cc_impl_create(const char* prefix) {
-  char path[kPathSize];
-  unsigned attempt = 1;
-  int file, state = kNoFile;
-  if (strlen(prefix) > kPathSize - 64) return -1;
-  do {
-    char* end = cc_impl_append_number(stpcpy(stpcpy(path, prefix), ".pid-"), (unsigned)getpid());
-    if (attempt > 1) end = cc_impl_append_number(stpcpy(end, "-"), attempt);
-    stpcpy(end, ".csv");
-    file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (file < 0 && errno == EEXIST && ++attempt != 0);
-  if (file < 0) return file;
-  cc_impl_write(file,
-                "domain,name,min,max,avg,total,count\ncc.format,1,0,0,0,0,1\n"
-                "cc.source," CC_IMPL_TEXT(CC_IMPL_PROJECT) " " CC_IMPL_SOURCES ",0,0,0,0,1\n");
-  if (__atomic_compare_exchange_n(&cc_impl_state, &state, kNaming, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
-    stpcpy(cc_impl_path, path);
-    __atomic_store_n(&cc_impl_state, kNamed, __ATOMIC_RELEASE);
+/* Before the program can change its folder or its environment. */
+__attribute__((constructor)) static void cc_impl_start(void) {
+  const int program_errno = errno;
+  if (cc_impl_claim(&cc_impl_destination_state)) {
+    cc_impl_choose_destination(&cc_impl_shared_destination, NULL);
+    __atomic_store_n(&cc_impl_destination_state, CC_IMPL_SET, __ATOMIC_RELEASE);
   }
-  return file;
+  errno = program_errno;
+}
+
+/* A plug-in may be unloaded many times. At exit, this runs after the program's own destructors. */
+__attribute__((destructor(101))) static void cc_impl_finish(void) {
+  if (cc_impl_is_set(&cc_impl_file_state)) cc_impl_close(&cc_impl_shared_file);
+}
+
+__attribute__((noinline)) static int cc_impl_write_own_file(const struct cc_impl_destination* to,
+                                                            const char* rows) {
+  struct cc_impl_file file;
+  int error = cc_impl_create(&file, to, CC_IMPL_FILE_START CC_IMPL_SOURCE_ROW);
+  if (error) return error;
+  error = cc_impl_append(&file, rows);
+  cc_impl_release(&file);
+  return error;
+}
+
+static int cc_impl_write(const struct cc_impl_destination* to, const char* rows) {
+  if (cc_impl_claim(&cc_impl_file_state)) {
+    const int error = cc_impl_create(&cc_impl_shared_file, to, CC_IMPL_FILE_START CC_IMPL_SOURCE_ROW);
+    __atomic_store_n(&cc_impl_file_state, error ? CC_IMPL_UNSET : CC_IMPL_SET, __ATOMIC_RELEASE);
+    if (error) return error;
+  }
+  return cc_impl_is_set(&cc_impl_file_state) ? cc_impl_append(&cc_impl_shared_file, rows)
+                                             : cc_impl_write_own_file(to, rows);
+}
+
+static void cc_impl_record(struct cc_impl_destination* to, const char* rows) {
+  static const char warning[] = "cc-collect: error: cannot write to the stats file, so gates are lost\n";
+  static int warned;
+  struct cc_impl_journal* journal;
+  int error;
+  if (!*to->prefix && !to->error && to->journal_id < 0) return; /* nobody asked for stats */
+  journal = cc_impl_attach_journal(&to->journal, to->journal_id);
+  error = cc_impl_write(to, rows);
+  cc_impl_send(journal, "", CC_IMPL_SOURCE_ROW, 0);
+  if (cc_impl_send(journal, "", rows, error)) return;
+  cc_impl_mark_loss(cc_impl_is_set(&cc_impl_file_state) ? &cc_impl_shared_file : NULL, to, error);
+  if (!__atomic_exchange_n(&warned, 1, __ATOMIC_RELAXED) &&
+      write(STDERR_FILENO, warning, sizeof warning - 1) < 0)
+    return;
+}
+
+__attribute__((noinline)) static void cc_impl_record_meanwhile(const char* rows) {
+  struct cc_impl_destination to;
+  memset(&to, 0, sizeof to);
+  cc_impl_choose_destination(&to, NULL);
+  cc_impl_record(&to, rows);
 }
 
 __attribute__((weak)) void CC_IMPL_HIT(int number) {
-  static int warned;
   const int program_errno = errno;
-  const int named = __atomic_load_n(&cc_impl_state, __ATOMIC_ACQUIRE) == kNamed;
-  const char* const prefix = named ? "" : getenv("CC_COLLECT_PREFIX");
-  if (!__atomic_exchange_n(&CC_IMPL_HITS[number], 1, __ATOMIC_RELAXED) && prefix) {
-    const int file = named ? open(cc_impl_path, O_WRONLY | O_APPEND | O_CLOEXEC) : cc_impl_create(prefix);
-    if ((file < 0 || !cc_impl_write(file, cc_impl_rows[number])) &&
-        !__atomic_exchange_n(&warned, 1, __ATOMIC_RELAXED)) {
-      cc_impl_write(STDERR_FILENO,
-                    "cc-collect: warning: cannot write to the stats file, so gates are missing from it\n");
-    }
-    if (file >= 0) close(file);
+  if (__atomic_exchange_n(&CC_IMPL_HITS[number], 1, __ATOMIC_RELAXED)) return;
+  cc_impl_start();
+  if (cc_impl_is_set(&cc_impl_destination_state)) {
+    cc_impl_record(&cc_impl_shared_destination, cc_impl_rows[number]);
+  } else {
+    cc_impl_record_meanwhile(cc_impl_rows[number]);
   }
   errno = program_errno;
 }
@@ -88,6 +120,7 @@ __attribute__((weak)) void CC_IMPL_HIT(int number) {
 /* A name starts with its file and a colon. */
 __attribute__((weak)) void CC_IMPL_STOP(const char* name, int line) {
   void (*const handler)(const char*, const char*) = cc_on_removed_gate;
+  CC_IMPL_TELL_VERIFIER(name);
   if (handler) handler(CC_IMPL_TEXT(CC_IMPL_PROJECT), name);
   fprintf(stderr,
           "%.*s:%d: gate '%s' was left out of this build; collect this run, or give the name to cc-build "

@@ -5,6 +5,7 @@
 #define _GNU_SOURCE 1 /* secure_getenv */
 #endif
 #include <cc/gates.h>
+#include <cc/impl/journal.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdint.h>
@@ -48,20 +49,54 @@ static __thread int cc_impl_is_unoptimized;
   (CC_IMPL_STORE(cc_impl_itt.field, __extension__(type) dlsym(library, symbol)), \
    CC_IMPL_LOAD(cc_impl_itt.field))
 
-static int cc_impl_load_collector(void) {
-  const char* const path =
-      secure_getenv(sizeof(void*) == 8 ? "INTEL_LIBITTNOTIFY64" : "INTEL_LIBITTNOTIFY32");
+static int cc_impl_load_collector(const char* path) {
   void* library;
-  if (!path || !*path) return CC_IMPL_ABSENT;
   library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (library && CC_IMPL_BIND(create_domain, cc_impl_itt_create, "__itt_domain_create") &&
       CC_IMPL_BIND(create_name, cc_impl_itt_create, "__itt_string_handle_create") &&
       CC_IMPL_BIND(begin, cc_impl_itt_begin, "__itt_task_begin") &&
       CC_IMPL_BIND(end, cc_impl_itt_end, "__itt_task_end") &&
       CC_IMPL_BIND(marker, cc_impl_itt_marker, "__itt_marker")) {
-    return CC_IMPL_CONNECTED;
+    return 1;
   }
-  fprintf(stderr, "gates are not being recorded: %s\n", dlerror());
+  return 0;
+}
+
+/* Under cc-collect, a process that lacks the collector writes to the journal itself, without times. A handle
+ * is then its own text. */
+static struct cc_impl_journal* cc_impl_own_journal;
+
+static void* cc_impl_journal_create(const char* text) { return (void*)(uintptr_t)text; }
+
+static void cc_impl_journal_marker(void* domain, struct cc_impl_itt_id id, void* name, int scope) {
+  (void)id, (void)scope;
+  cc_impl_send(CC_IMPL_LOAD(cc_impl_own_journal), (const char*)domain, (const char*)name, ENOENT);
+}
+
+static void cc_impl_journal_begin(void* domain, struct cc_impl_itt_id id, struct cc_impl_itt_id parent,
+                                  void* name) {
+  (void)parent;
+  cc_impl_journal_marker(domain, id, name, 0);
+}
+
+static void cc_impl_journal_end(void* domain) { (void)domain; }
+
+static int cc_impl_use_journal(void) {
+  if (!cc_impl_attach_journal(&cc_impl_own_journal, cc_impl_find_journal())) return 0;
+  CC_IMPL_STORE(cc_impl_itt.create_domain, &cc_impl_journal_create);
+  CC_IMPL_STORE(cc_impl_itt.create_name, &cc_impl_journal_create);
+  CC_IMPL_STORE(cc_impl_itt.begin, &cc_impl_journal_begin);
+  CC_IMPL_STORE(cc_impl_itt.end, &cc_impl_journal_end);
+  CC_IMPL_STORE(cc_impl_itt.marker, &cc_impl_journal_marker);
+  return 1;
+}
+
+static int cc_impl_connect(void) {
+  const char* const path =
+      secure_getenv(sizeof(void*) == 8 ? "INTEL_LIBITTNOTIFY64" : "INTEL_LIBITTNOTIFY32");
+  const int is_named = path && *path;
+  if ((is_named && cc_impl_load_collector(path)) || cc_impl_use_journal()) return CC_IMPL_CONNECTED;
+  if (is_named) fprintf(stderr, "gates are not being recorded: %s\n", dlerror());
   return CC_IMPL_ABSENT;
 }
 
@@ -69,11 +104,19 @@ static int cc_impl_connected(void) {
   int state = CC_IMPL_LOAD(cc_impl_itt.state);
   if (state == CC_IMPL_UNTRIED) {
     const int saved_errno = errno;
-    state = cc_impl_load_collector();
+    state = cc_impl_connect();
     CC_IMPL_STORE(cc_impl_itt.state, state);
     errno = saved_errno;
   }
   return state == CC_IMPL_CONNECTED;
+}
+
+/* Before the program can change its folder, its environment or its privileges. If nothing collects yet, the
+ * program may still set the variables itself before its first gate. */
+__attribute__((constructor)) static void cc_impl_connect_early(void) {
+  const int saved_errno = errno;
+  if (secure_getenv("INTEL_LIBITTNOTIFY64") || cc_impl_find_journal() >= 0) cc_impl_connected();
+  errno = saved_errno;
 }
 
 static const char* cc_impl_domain_of(const struct cc_impl_site* site) {
