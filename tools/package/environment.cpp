@@ -1,7 +1,10 @@
 #include "package/environment.hpp"
 
+#include <algorithm>
+
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/layout.hpp"
 #include "support/sha256.hpp"
 #include "support/text.hpp"
 
@@ -9,6 +12,13 @@ namespace tools {
 namespace {
 
 bool suits_loader(const fs::path& path) { return path.string().find_first_of(" :;$") == std::string::npos; }
+
+// Other folders hold plug-ins.
+bool is_library_folder(const fs::path& folder) {
+  const bool multiarch = folder.filename().string().find("-linux-") != std::string::npos;
+  const fs::path top = multiarch ? folder.parent_path() : folder;
+  return top == "lib" || top == "lib64";
+}
 
 }  // namespace
 
@@ -33,21 +43,27 @@ Process command_in_package(const Package& package, std::vector<std::string> argu
                            const fs::path& scratch) {
   for (std::string& argument : arguments) argument = replace_all(argument, "{pkg}", package.root.string());
   const fs::path root = path_for_loader(package.root, scratch);
-  // LD_LIBRARY_PATH alone would lose to a program's DT_RPATH. Deeper folders hold plug-ins, not libraries.
-  std::vector<std::string> libraries;
   std::vector<std::string> folders;
   for (const Binary& binary : package.binaries) {
     const fs::path folder = binary.path.parent_path();
-    const bool multiarch = folder.filename().string().find("-linux-") != std::string::npos;
-    if (binary.kind != BinaryKind::kSharedLibrary || (folder.has_parent_path() && !multiarch)) continue;
-    libraries.push_back(path_for_loader(root / binary.path, scratch));
-    if (folders.empty() || folders.back() != root / folder) folders.push_back(root / folder);
+    if (binary.kind == BinaryKind::kSharedLibrary && is_library_folder(folder) &&
+        std::ranges::count(folders, (root / folder).string()) == 0)
+      folders.push_back(root / folder);
   }
   Environment environment = {{"WHITTLE_PACKAGE", package.root}};
   if (fs::is_directory(root / "bin")) environment["PATH"] = prepended("PATH", {root / "bin"});
-  if (!libraries.empty()) {
-    environment["LD_PRELOAD"] = prepended("LD_PRELOAD", libraries);
-    environment["LD_LIBRARY_PATH"] = prepended("LD_LIBRARY_PATH", folders);
+  if (!folders.empty()) environment["LD_LIBRARY_PATH"] = prepended("LD_LIBRARY_PATH", folders);
+  // That alone would lose to a program's DT_RPATH. The runtime exports only names of its own, so preloading
+  // it is harmless. Any other library might answer for code that never asked for it.
+  if (package.has_runtime()) {
+    const fs::path runtime = root / package.runtime_library().lexically_relative(package.root);
+    environment["LD_PRELOAD"] = prepended("LD_PRELOAD", {runtime});
+  }
+  const auto libraries = std::ranges::count(package.binaries, BinaryKind::kSharedLibrary, &Binary::kind);
+  if (!folders.empty() && libraries > (package.has_runtime() ? 1 : 0) && package.runs_here()) {
+    environment["LD_AUDIT"] =
+        prepended("LD_AUDIT", {path_for_loader(layout::helper("libcc_redirect.so"), scratch)});
+    environment["CC_LIBRARY_PATH"] = join(folders, ":");
   }
   return {.arguments = std::move(arguments), .environment = std::move(environment)};
 }

@@ -10,8 +10,9 @@
 
 namespace tools {
 
-// Puts the package's bin/ first on PATH, preloads its libraries, sets WHITTLE_PACKAGE and replaces {pkg} in
-// the arguments. `scratch` is a folder that must outlive the process.
+// Puts the package's bin/ first on PATH, sets WHITTLE_PACKAGE and replaces {pkg} in the arguments. A library
+// that is asked for by name comes from the package if it has one. `scratch` is a folder that must outlive the
+// process.
 Process command_in_package(const Package& package, std::vector<std::string> arguments,
                            const std::filesystem::path& scratch);
 
