@@ -54,7 +54,7 @@ def collect(cc, source):
 def test_one_step_cuts_only_what_is_large_and_leaves_the_sources_alone(cc, source):
     before = contents(source)
 
-    result = cc("cc-build", "--source", source, "-o", "pkg", "--", "calc", "scramble")
+    result = cc("cc-build", "--source", source, "--policy", "careful", "-o", "pkg", "--", "calc", "scramble")
 
     assert contents(source) == before
     assert "Verified: 1 of 1" in result.stdout
@@ -100,7 +100,7 @@ def test_an_application_handles_the_stop(cc, source):
     cc("cc-build", "--source", source, "--mode", "off", "-o", "full")
     run("cc", "app.c", "-Lfull/lib", "-lcalc", "-o", "app")
 
-    cc("cc-build", "--source", source, "-o", "pkg", "--", "./app", "e")
+    cc("cc-build", "--source", source, "--policy", "careful", "-o", "pkg", "--", "./app", "e")
     run("cc", "app.c", "-Lpkg/lib", "-lcalc", "-o", "app")
 
     assert run("env", "LD_LIBRARY_PATH=pkg/lib", "./app", "shuffle", status=7).stdout == "Calc calc.c:shuffle"
@@ -109,7 +109,7 @@ def test_an_application_handles_the_stop(cc, source):
 def test_leaving_each_workload_out_says_how_often_a_new_one_would_stop(cc, collect):
     collect("e", "scramble", "nonsense", "rubbish")
 
-    careful = report(cc("cc-stats", "cuts", "copy", "stats", "--json"))
+    careful = report(cc("cc-stats", "cuts", "copy", "stats", "--policy", "careful", "--json"))
     aggressive = report(cc("cc-stats", "cuts", "copy", "stats", "--policy", "aggressive", "--json"))
 
     assert careful["workloads"] == 4

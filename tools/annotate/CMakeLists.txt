@@ -7,8 +7,8 @@ endif()
 
 tools_command(cc-annotate
   SOURCES annotate.cpp check.cpp copy.cpp inspect.cpp main.cpp parse.cpp plan.cpp project.cpp sighting.cpp
-    survey.cpp syntax.cpp
-  LINK tools_codegen tools_policy clang-cpp LLVM)
+    survey.cpp syntax.cpp writers.cpp
+  LINK tools_codegen tools_policy tools_sources clang-cpp LLVM)
 target_include_directories(cc-annotate SYSTEM PRIVATE ${CLANG_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(cc-annotate PRIVATE "CLANG_RESOURCES=\"${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}\"")
 set_target_properties(cc-annotate PROPERTIES INSTALL_RPATH "${LLVM_LIBRARY_DIR}")

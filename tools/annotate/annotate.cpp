@@ -9,6 +9,8 @@
 #include "annotate/parse.hpp"
 #include "annotate/survey.hpp"
 #include "package/publish.hpp"
+#include "sources/copy.hpp"
+#include "sources/stand_in.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/report.hpp"
@@ -25,7 +27,20 @@ bool is_for_special_cpu(const Unit& unit) {
   });
 }
 
-Plan plan_gates(const Project& project, int jobs) {
+// Configuring may have written files among the sources. Those get no gates, as each build writes them anew.
+void spare_generated_files(Sightings& all, const fs::path& configured, const fs::path& untouched) {
+  std::map<std::string, bool> is_generated;
+  for (auto& [key, sighting] : all) {
+    const auto [entry, is_new] = is_generated.try_emplace(key.first);
+    const fs::path original = untouched / key.first;
+    if (is_new)
+      entry->second =
+          !fs::is_regular_file(original) || read_file(original) != read_file(configured / key.first);
+    if (entry->second) sighting.obstacle = "the build writes its file";
+  }
+}
+
+Plan plan_gates(const Project& project, const fs::path& untouched, int jobs) {
   const std::vector<Unit> units = project.units();
   std::vector<Sightings> seen(units.size());
   const std::vector<std::string> errors = parse_units(project, units, jobs, [&](size_t index) {
@@ -47,6 +62,7 @@ Plan plan_gates(const Project& project, int jobs) {
         entry->second.merge(std::move(sighting));
     }
   }
+  spare_generated_files(all, project.source(), untouched);
   Plan plan = make_plan(project.name(), all);
   plan.skipped.insert(plan.skipped.begin(), files.begin(), files.end());
   return plan;
@@ -98,17 +114,18 @@ int write_gated_copy(const Options& options, bool json) {
   if (fs::exists(policy::gate_map_path(options.source)))
     fail("{} is already an annotated copy: give the original", options.source.string());
   if (!options.dry_run) check_destination(kAnnotatedCopy, options.output);
-  // Some projects write into their sources while they are configured, so it is the copy that is.
   const TemporaryFolder scratch;
   const fs::path root = fs::canonical(scratch.path());
-  copy_project(options.source, root / "source", options.output);
-  const Project project(root / "source", root / "build", options.definitions, options.source);
-  const Plan plan = plan_gates(project, options.jobs);
+  const fs::path copy = root / "copy";
+  sources::copy_tree(options.source, copy, {options.dry_run ? root : options.output, root});
+  const sources::StandIn tree(options.source, sources::Gates::kAsGiven, root);
+  const Project project(tree.path(), root / "build", options.definitions, options.source);
+  const Plan plan = plan_gates(project, copy, options.jobs);
   const auto gates = static_cast<size_t>(std::ranges::count_if(plan.map.regions, &policy::Region::gated));
   if (gates == 0) fail("{}no gate can go into {}", skips_text(plan.skipped), options.source.string());
   if (!options.dry_run) {
-    apply_plan(plan, project.source());
-    publish(kAnnotatedCopy, project.source(), options.output);
+    apply_plan(plan, copy, options.source, options.output);
+    publish(kAnnotatedCopy, copy, options.output);
   }
   report(options, plan, gates, json);
   return kDone;

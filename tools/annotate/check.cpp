@@ -7,6 +7,7 @@
 
 #include "annotate/inspect.hpp"
 #include "annotate/parse.hpp"
+#include "sources/stand_in.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -102,7 +103,8 @@ int check_gates(const Options& options, bool json) {
   definitions.insert(definitions.end(),
                      {"SELECTIVE_BUILD=COLLECT",
                       "WhittleTools_DIR=" + (layout::prefix() / "lib/cmake/WhittleTools").string()});
-  const Project project(fs::canonical(options.source), scratch.path(), definitions, options.source);
+  const sources::StandIn tree(options.source, sources::Gates::kAsGiven, scratch.path());
+  const Project project(tree.path(), scratch.path() / "build", definitions, options.source);
   Inspection inspection = inspect_project(project, options.jobs);
   find_duplicates(inspection);
   std::erase_if(inspection.findings,

@@ -5,12 +5,9 @@
 
 namespace tools::annotate {
 
-// Leaves out version control, build folders and `output`. A link that leads out of the project becomes a
-// copy.
-void copy_project(const std::filesystem::path& source, const std::filesystem::path& copy,
-                  const std::filesystem::path& output);
-
-// Inserts the gates, and adds the map and the rows that they record.
-void apply_plan(const Plan& plan, const std::filesystem::path& copy);
+// Inserts the gates into a copy of `origin`, and adds the map, the rows that the gates record, and the link
+// by which cc-build finds the origin's surroundings once the copy lies at `destination`.
+void apply_plan(const Plan& plan, const std::filesystem::path& copy, const std::filesystem::path& origin,
+                const std::filesystem::path& destination);
 
 }  // namespace tools::annotate

@@ -56,7 +56,10 @@ std::vector<std::string> arguments_for(const Unit& unit) {
   llvm::SmallVector<const char*> words;
   llvm::cl::TokenizeGNUCommandLine(unit.command, saver, words);
   std::vector<std::string> arguments(words.begin(), words.end());
-  clang::tooling::addTargetAndModeForProgramName(arguments, words[0]);
+  // With CC="ccache gcc", the compiler is the last word before the options.
+  while (arguments.size() > 1 && !arguments[1].starts_with('-') && !arguments[1].starts_with('@'))
+    arguments.erase(arguments.begin());
+  clang::tooling::addTargetAndModeForProgramName(arguments, std::string(arguments[0]));
   std::erase_if(arguments, [](const std::string& word) {
     return word.starts_with("-Werror") || word == "-pedantic-errors";
   });

@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
+
+#include "sources/gate_text.hpp"
+#include "stats/row.hpp"
 
 namespace tools::annotate {
 namespace {
@@ -13,6 +17,8 @@ using policy::Spared;
 
 // Code with fewer syntax nodes that uses nothing else is no larger than the stop that would replace it.
 constexpr int64_t kWorthAGate = 40;
+// A function of up to this many nodes may be a mere wrapper.
+constexpr int64_t kLargestWrapper = 200;
 
 class Planner {
  public:
@@ -26,7 +32,8 @@ class Planner {
     definers_.erase("");
     for (const auto& [key, sighting] : sightings) add_region(key, sighting);
     spare_signal_handlers();
-    for (uint32_t number = 0; number < sightings_.size(); ++number) spare_fallbacks(number);
+    mark_writers();
+    spare_fallbacks();
   }
 
   Plan take() { return std::move(plan_); }
@@ -47,8 +54,8 @@ class Planner {
   }
 
   void add_region(const Key& key, const Sighting& sighting) {
-    Region region{.name = unique_name(key.first + ":" + sighting.name),
-                  .file = key.first,
+    Region region{.name = unique_name(stats::usable_name(key.first) + ":" + sighting.name),
+                  .file = stats::usable_name(key.first),
                   .line = sighting.line,
                   .size = sighting.size,
                   .spared = sighting.spared};
@@ -74,11 +81,11 @@ class Planner {
       plan_.skipped.push_back({key.first, sighting.line, sighting.name, sighting.obstacle});
       return false;
     }
-    // The inner block lets declarations come first, as C89 and some pragmas demand.
     const bool wraps = sighting.kind == Kind::kFunction;
     Insertions& edits = plan_.edits[key.first];
-    edits.emplace(*sighting.gate_at, fmt::format(" CC_AT({});{}", numbers_.at(key), wraps ? " {" : ""));
-    if (wraps) edits.emplace(sighting.closes_at, "}");
+    edits.emplace(*sighting.gate_at,
+                  sources::gate_statement(numbers_.at(key)).append(wraps ? sources::kOpenBlock : ""));
+    if (wraps) edits.emplace(sighting.closes_at, sources::kCloseBlock);
     return true;
   }
 
@@ -93,37 +100,128 @@ class Planner {
     }
   }
 
-  // Code that picks a CPU variant also picks its portable siblings, on CPUs that the workload never ran on.
-  void spare_fallbacks(uint32_t number) {
+  // Marks the code that writes files and all that leads to it. A call through a pointer may reach any
+  // function of its type whose address is taken.
+  void mark_writers() {
     std::vector<Region>& regions = plan_.map.regions;
-    if (regions[number].function || regions[number].spared == Spared::kCpuVariant) return;
+    std::vector<std::vector<uint32_t>> users(regions.size());
+    std::unordered_map<std::string, std::vector<uint32_t>> callers_by_type;
+    std::set<uint32_t> pointed_to;
+    std::vector<uint32_t> waiting;
+    for (uint32_t number = 0; number < sightings_.size(); ++number) {
+      for (const uint32_t used : regions[number].uses) users[used].push_back(number);
+      for (const std::string& type : sightings_[number]->called_types)
+        callers_by_type[type].push_back(number);
+      pointed_to.merge(resolve(sightings_[number]->addresses));
+      if (sightings_[number]->writes_files) waiting.push_back(number);
+    }
+    while (!waiting.empty()) {
+      const uint32_t number = waiting.back();
+      waiting.pop_back();
+      if (std::exchange(regions[number].writes_files, true)) continue;
+      waiting.insert(waiting.end(), users[number].begin(), users[number].end());
+      if (!pointed_to.contains(number)) continue;
+      const std::vector<uint32_t> callers = std::exchange(callers_by_type[sightings_[number]->type], {});
+      waiting.insert(waiting.end(), callers.begin(), callers.end());
+    }
+    plan_.map.knows_writers = true;
+  }
+
+  // What a function or a table does with code for special CPUs.
+  struct Dispatch {
+    bool uses_special = false;
+    bool calls_special = false;
+    std::set<uint32_t> siblings;  // all that it may pick instead, and its own parts that pick
+    bool has_portable_sibling = false;
+  };
+
+  [[nodiscard]] std::vector<uint32_t> parts_of(uint32_t number) const {
     std::vector<uint32_t> parts = {number};
-    std::set<std::string> variant_types;
+    std::set<uint32_t> seen = {number};
     for (size_t next = 0; next < parts.size(); ++next) {
-      const Sighting& part = *sightings_[parts[next]];
-      for (const Key& inner : part.inner) {
-        if (std::ranges::find(parts, numbers_.at(inner)) == parts.end()) parts.push_back(numbers_.at(inner));
-      }
-      for (const uint32_t used : resolve(part.uses)) {
-        if (regions[used].spared == Spared::kCpuVariant) variant_types.insert(sightings_[used]->type);
+      for (const Key& inner : sightings_[parts[next]]->inner) {
+        if (seen.insert(numbers_.at(inner)).second) parts.push_back(numbers_.at(inner));
       }
     }
-    if (variant_types.empty()) return;
-    std::set<uint32_t> siblings;
+    return parts;
+  }
+
+  [[nodiscard]] Dispatch dispatch_of(uint32_t number, const std::vector<bool>& special) const {
+    const std::vector<uint32_t> parts = parts_of(number);
+    Dispatch dispatch;
+    std::set<std::string> special_types;
+    for (const uint32_t part : parts) {
+      special_types.insert(sightings_[part]->variant_types.begin(), sightings_[part]->variant_types.end());
+      const std::set<uint32_t> pointed_to = resolve(sightings_[part]->addresses);
+      for (const uint32_t used : resolve(sightings_[part]->uses)) {
+        if (!special[used]) continue;
+        special_types.insert(sightings_[used]->type);
+        dispatch.calls_special |= !pointed_to.contains(used);
+      }
+    }
+    dispatch.uses_special = !special_types.empty();
+    if (!dispatch.uses_special) return dispatch;
+    // Code that asks about the CPU may call a rival that takes other arguments than the variant does.
+    const bool asks =
+        std::ranges::any_of(parts, [&](uint32_t part) { return sightings_[part]->asks_about_cpu; });
+    const auto is_rival = [&](const std::string& type) {
+      const bool takes_arguments = !type.empty() && !type.ends_with("(void)") && !type.ends_with("()");
+      return special_types.contains(type) || (asks && takes_arguments);
+    };
     for (const uint32_t part : parts) {
       std::set<uint32_t> chosen = resolve(sightings_[part]->addresses);
       for (const uint32_t used : resolve(sightings_[part]->uses)) {
-        if (variant_types.contains(sightings_[used]->type)) chosen.insert(used);
+        if (is_rival(sightings_[used]->type)) chosen.insert(used);
       }
-      if (!chosen.empty() && part != number) siblings.insert(part);
-      siblings.merge(chosen);
+      dispatch.has_portable_sibling |=
+          std::ranges::any_of(chosen, [&](uint32_t used) { return !special[used]; });
+      if (!chosen.empty() && part != number) dispatch.siblings.insert(part);
+      dispatch.siblings.merge(chosen);
     }
-    regions.push_back({.name = regions[number].name + "/dispatch",
-                       .file = regions[number].file,
-                       .line = regions[number].line,
-                       .function = number,
-                       .spared = Spared::kCpuVariant,
-                       .uses = {siblings.begin(), siblings.end()}});
+    return dispatch;
+  }
+
+  // CPU variants, and the wrappers that lead to them. A function that has a portable way of its own runs on
+  // any CPU, but a small one may still be the rival of portable code elsewhere.
+  [[nodiscard]] std::vector<bool> find_special_code() const {
+    const std::vector<Region>& regions = plan_.map.regions;
+    std::vector<bool> special;
+    for (const Region& region : regions) special.push_back(region.spared == Spared::kCpuVariant);
+    std::vector<std::vector<uint32_t>> users(regions.size());
+    std::vector<uint32_t> waiting;
+    for (uint32_t number = 0; number < regions.size(); ++number) {
+      for (const uint32_t used : regions[number].uses)
+        users[used].push_back(regions[number].function.value_or(number));
+      if (!regions[number].function) waiting.push_back(number);
+    }
+    while (!waiting.empty()) {
+      const uint32_t number = waiting.back();
+      waiting.pop_back();
+      if (special[number]) continue;
+      const Dispatch dispatch = dispatch_of(number, special);
+      const bool is_thin = dispatch.calls_special && sightings_[number]->size_with_inner <= kLargestWrapper;
+      if (!dispatch.uses_special || (dispatch.has_portable_sibling && !is_thin)) continue;
+      special[number] = true;
+      waiting.insert(waiting.end(), users[number].begin(), users[number].end());
+    }
+    return special;
+  }
+
+  // Code that picks a CPU variant also picks its portable siblings, on CPUs that the workload never ran on.
+  void spare_fallbacks() {
+    const std::vector<bool> special = find_special_code();
+    std::vector<Region>& regions = plan_.map.regions;
+    for (uint32_t number = 0; number < sightings_.size(); ++number) {
+      if (regions[number].function || regions[number].spared == Spared::kCpuVariant) continue;
+      const Dispatch dispatch = dispatch_of(number, special);
+      if (dispatch.siblings.empty()) continue;
+      regions.push_back({.name = regions[number].name + "/dispatch",
+                         .file = regions[number].file,
+                         .line = regions[number].line,
+                         .function = number,
+                         .spared = Spared::kCpuVariant,
+                         .uses = {dispatch.siblings.begin(), dispatch.siblings.end()}});
+    }
   }
 
   Plan plan_;

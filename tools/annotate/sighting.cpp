@@ -19,10 +19,14 @@ void Sighting::merge(Sighting other) {
   calls |= other.calls;
   could_handle_signals |= other.could_handle_signals;
   installs_signal_handlers |= other.installs_signal_handlers;
+  writes_files |= other.writes_files;
+  asks_about_cpu |= other.asks_about_cpu;
   spared = std::max(spared, other.spared);
   defines.merge(other.defines);
   uses.merge(other.uses);
   addresses.merge(other.addresses);
+  called_types.merge(other.called_types);
+  variant_types.merge(other.variant_types);
   inner.merge(other.inner);
   if (closes_at != other.closes_at) choose(obstacle, "its braces pair up differently in different files");
 }

@@ -33,10 +33,14 @@ struct Sighting {
   bool calls = false;
   bool could_handle_signals = false;
   bool installs_signal_handlers = false;
+  bool writes_files = false;
+  bool asks_about_cpu = false;
   policy::Spared spared = policy::Spared::kNo;
   Symbols defines{};
   Symbols uses{};
-  Symbols addresses{};  // the functions that it uses without calling them
+  Symbols addresses{};                    // the functions that it uses without calling them
+  std::set<std::string> called_types{};   // of the functions that it calls through pointers
+  std::set<std::string> variant_types{};  // of the CPU variants that it uses, even those written in assembly
   std::set<Key> inner{};
 
   // Adds another view of the same region.

@@ -11,6 +11,8 @@
 #include <llvm/Support/Regex.h>
 
 #include "annotate/syntax.hpp"
+#include "annotate/writers.hpp"
+#include "stats/row.hpp"
 #include "support/sha256.hpp"
 #include "support/text.hpp"
 
@@ -40,6 +42,17 @@ bool is_cpu_variant(const clang::FunctionDecl& function) {
   return function.hasAttr<clang::TargetAttr>() || function.hasAttr<clang::TargetVersionAttr>() ||
          function.hasAttr<clang::CPUSpecificAttr>() ||
          (function.getIdentifier() != nullptr && kSuffix.match(function.getName()));
+}
+
+// A variable or a function whose value may say what the CPU can do, such as has_avx2 or
+// __builtin_cpu_supports.
+bool describes_cpu(const clang::ValueDecl& used) {
+  static const llvm::Regex kWord("cpu|simd|avx|sse[0-9]|neon|hwcap|getauxval", llvm::Regex::IgnoreCase);
+  const auto* function = dyn_cast<clang::FunctionDecl>(&used);
+  if (function != nullptr &&
+      (function->getReturnType()->isVoidType() || function->hasAttr<clang::TargetAttr>()))
+    return false;
+  return used.getIdentifier() != nullptr && kWord.match(used.getName());
 }
 
 bool could_handle_signals(const clang::FunctionDecl& function) {
@@ -113,7 +126,7 @@ class Surveyor : public clang::ASTConsumer {
   }
 
   void close(Scope scope, Scope* outer) {
-    scope.sighting.name = scope.name;
+    scope.sighting.name = scope.name.empty() ? "" : stats::usable_name(scope.name);
     if (!scope.obstacle.empty()) scope.sighting.obstacle = scope.obstacle;
     scope.sighting.size_with_inner += scope.sighting.size;
     if (outer != nullptr) {
@@ -148,7 +161,7 @@ class Surveyor : public clang::ASTConsumer {
     if (scope->obstacle.empty()) scope->obstacle = place_gate(function, *braces, scope->sighting);
     Sighting& sighting = scope->sighting;
     define(function, sighting.defines);
-    sighting.type = function.getType().getCanonicalType().getAsString();
+    sighting.type = type_text(function.getType());
     sighting.could_handle_signals = could_handle_signals(function);
     if (isa<clang::CXXDestructorDecl>(function) || function.hasAttr<clang::DestructorAttr>())
       sighting.spared = Spared::kDestructor;
@@ -294,9 +307,13 @@ class Surveyor : public clang::ASTConsumer {
     Sighting& sighting = scope.sighting;
     if (const auto* call = dyn_cast<clang::CallExpr>(&statement)) {
       sighting.calls = true;
+      call_ = call;
       callee_ = call->getCallee()->IgnoreParenImpCasts();
+      if (const clang::QualType pointer = call->getCallee()->getType();
+          call->getDirectCallee() == nullptr && !pointer.isNull() && pointer->isFunctionPointerType())
+        sighting.called_types.insert(type_text(pointer->getPointeeType()));
     } else if (const auto* reference = dyn_cast<clang::DeclRefExpr>(&statement)) {
-      use(*reference->getDecl(), sighting);
+      use(*reference->getDecl(), sighting, reference == callee_ ? call_ : nullptr);
       if (reference != callee_ && isa<clang::FunctionDecl>(reference->getDecl()))
         sighting.addresses.insert(symbol(*reference->getDecl()));
     } else if (const auto* member = dyn_cast<clang::MemberExpr>(&statement)) {
@@ -314,12 +331,19 @@ class Surveyor : public clang::ASTConsumer {
     }
   }
 
-  void use(const clang::ValueDecl& used, Sighting& sighting) {
+  void use(const clang::ValueDecl& used, Sighting& sighting, const clang::CallExpr* call = nullptr) {
     const auto* variable = dyn_cast<clang::VarDecl>(&used);
     if (!isa<clang::FunctionDecl>(used) && (variable == nullptr || !variable->isFileVarDecl())) return;
     sighting.uses.insert(symbol(used));
     sighting.calls |= variable == nullptr || !variable->getType()->isScalarType();
-    if (variable != nullptr || used.getIdentifier() == nullptr) return;
+    sighting.asks_about_cpu = sighting.asks_about_cpu || describes_cpu(used);
+    if (variable != nullptr) return;
+    const auto& function = llvm::cast<clang::FunctionDecl>(used);
+    sighting.writes_files |= writes_files(function, symbol(used), call);
+    // Intrinsics have target attributes too.
+    if (!context_->getSourceManager().isInSystemHeader(function.getLocation()) && is_cpu_variant(function))
+      sighting.variant_types.insert(type_text(function.getType()));
+    if (used.getIdentifier() == nullptr) return;
     const llvm::StringRef name = used.getName();
     sighting.installs_signal_handlers |= name == "signal" || name == "sigaction" || name == "sigset";
     if (for_special_cpu_ && name.starts_with("_mm")) sighting.spared = Spared::kCpuVariant;
@@ -339,6 +363,11 @@ class Surveyor : public clang::ASTConsumer {
     llvm::SmallString<128> text;
     if (is_new && !clang::index::generateUSRForDecl(entry->first, text)) entry->second = text.str();
     return entry->second;
+  }
+
+  // Without noexcept, which a pointer to the function may lack.
+  static std::string type_text(clang::QualType function) {
+    return replace_all(function.getCanonicalType().getAsString(), " noexcept", "");
   }
 
   // Empty inside an instantiation, since the template's own text gives the name.
@@ -371,6 +400,7 @@ class Surveyor : public clang::ASTConsumer {
   std::unique_ptr<Places> places_;
   std::set<std::string> resolvers_;
   std::unordered_map<const clang::Decl*, std::string> symbols_;
+  const clang::CallExpr* call_ = nullptr;  // the last one that was met
   const clang::Expr* callee_ = nullptr;
 };
 

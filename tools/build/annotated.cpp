@@ -13,11 +13,15 @@ fs::path annotate_into_cache(const Recipe& recipe) {
   std::vector<std::string> arguments = {layout::command("cc-annotate"), recipe.source};
   for (const auto& [name, value] : recipe.definitions)
     arguments.push_back(fmt::format("-D{}={}", name, value));
-  fs::path copy = layout::cache() / "annotated" / sha256(join(arguments, "\n")).substr(0, 12);
+  Environment environment = recipe.environment;
+  environment["CMAKE_TOOLCHAIN_FILE"] = recipe.toolchain;
+  std::vector<std::string> key = arguments;
+  for (const auto& [name, value] : environment) key.insert(key.end(), {name, value});
+  fs::path copy = layout::cache() / "annotated" / sha256(join(key, "\n")).substr(0, 12);
   arguments.insert(arguments.end(), {"-o", copy});
   note("{} has no gates, so a copy gets them", recipe.source.string());
   const Exit exit =
-      run_process({.arguments = arguments, .environment = recipe.environment, .output_to_stderr = true});
+      run_process({.arguments = arguments, .environment = environment, .output_to_stderr = true});
   if (!exit.ok()) fail("nothing was built, because cc-annotate {}", exit.describe());
   return copy;
 }
@@ -44,8 +48,11 @@ GateSet Cuts::roots() const {
 }
 
 Cuts choose_cuts(const fs::path& copy, const policy::Rules& rules, const std::vector<fs::path>& stats_files) {
-  const policy::Policy chosen(policy::read_gate_map(copy), rules);
-  return {chosen.map(), weigh_evidence(chosen, stats_files)};
+  const policy::Policy chosen(policy::read_gate_map(copy), with_inherited_policy(rules, stats_files));
+  if (chosen.name() == policy::kCareful && !chosen.map().knows_writers)
+    fail("{} does not say which code writes files, which the policy careful keeps. Run cc-annotate again",
+         copy.string());
+  return {chosen.map(), weigh_evidence(chosen, stats_files), chosen.name()};
 }
 
 }  // namespace tools::build

@@ -12,6 +12,7 @@ std::filesystem::path annotate_into_cache(const Recipe& recipe);
 struct Cuts {
   policy::GateMap map;
   policy::Evidence evidence;
+  std::string policy;
 
   // The header that makes each gate a stop or nothing.
   [[nodiscard]] std::string header() const;

@@ -53,7 +53,44 @@ size_t count_gates(const GateMap& map) {
   return static_cast<size_t>(std::ranges::count_if(map.regions, &Region::gated));
 }
 
+// Counts only the code directly behind the gates, and not the tables and small functions that go with it.
+Saving saving_of(const Policy& policy, const Marks& roots) {
+  const std::vector<Region>& regions = policy.map().regions;
+  const std::vector<uint32_t> cuts = policy.cuts(roots);
+  int64_t all = 0;
+  int64_t cut = 0;
+  for (const Region& region : regions) all += region.size;
+  for (const uint32_t gate : cuts) cut += regions[gate].size;
+  return {policy.name(), cuts.size(),
+          static_cast<double>(cut) / static_cast<double>(std::max<int64_t>(all, 1))};
+}
+
+std::string savings_text(const Evidence& evidence, const GateMap& map) {
+  std::string text =
+      "No gate is cut. Other policies cut more, and the package stops if it reaches what they cut:\n";
+  for (const Saving& saving : evidence.savings) {
+    text += fmt::format("  --policy {} would cut {} of {}, about {:.0f}% of the code\n", saving.policy,
+                        with_commas(static_cast<int64_t>(saving.gates)), counted(count_gates(map), "gate"),
+                        100 * saving.share);
+  }
+  return text;
+}
+
 }  // namespace
+
+Rules with_inherited_policy(Rules rules, const std::vector<fs::path>& stats_files) {
+  if (!rules.policy.empty()) return rules;
+  std::set<std::string> earlier;
+  for (const fs::path& file : stats_files) {
+    if (file.extension() != ".json") continue;
+    const std::string policy = read_manifest(file).policy;
+    earlier.insert(policy.empty() ? kCareful : policy);  // the default of the first release
+  }
+  const auto* const safest =
+      std::ranges::find_if(kPolicies, [&](const char* name) { return earlier.contains(name); });
+  if (safest != kPolicies.end()) rules.policy = *safest;
+  return rules;
+}
 
 Evidence weigh_evidence(const Policy& policy, const std::vector<fs::path>& stats_files) {
   const GateMap& map = policy.map();
@@ -87,10 +124,15 @@ Evidence weigh_evidence(const Policy& policy, const std::vector<fs::path>& stats
   const Workloads workloads = grouped(processes);
   evidence.workloads = workloads.size();
   if (workloads.size() > 1) evidence.misses = leave_one_out(policy, workloads, evidence.roots);
+  if (policy.name() == kNone) {
+    for (const char* other : {kCareful, kAggressive})
+      evidence.savings.push_back(saving_of(policy.with_name(other), evidence.roots));
+  }
   return evidence;
 }
 
 std::string evidence_text(const Evidence& evidence, const GateMap& map) {
+  if (!evidence.savings.empty()) return savings_text(evidence, map);
   Table table{
       fmt::format("Cut {} of {}. The largest cuts:", with_commas(static_cast<int64_t>(evidence.cuts.size())),
                   counted(count_gates(map), "gate")),
@@ -122,6 +164,8 @@ Json evidence_json(const Evidence& evidence, const GateMap& map) {
   for (const Miss& miss : evidence.misses) {
     json["misses"].push_back({{"workload", miss.workload}, {"gate", map.regions[miss.gate].name}});
   }
+  for (const Saving& saving : evidence.savings)
+    json["would_cut"][saving.policy] = {{"gates", saving.gates}, {"share", saving.share}};
   return json;
 }
 

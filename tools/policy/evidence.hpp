@@ -12,6 +12,13 @@ struct Miss {
   uint32_t gate;
 };
 
+// What another policy would cut.
+struct Saving {
+  std::string policy;
+  size_t gates;
+  double share;  // of the project's syntax nodes
+};
+
 struct Evidence {
   Marks roots;
   std::vector<uint32_t> cuts;
@@ -19,7 +26,11 @@ struct Evidence {
   std::vector<uint32_t> changed;
   size_t workloads = 0;
   std::vector<Miss> misses;
+  std::vector<Saving> savings;  // only for the policy none
 };
+
+// If the rules name no policy, the safest that a manifest among the stats was built with.
+Rules with_inherited_policy(Rules rules, const std::vector<std::filesystem::path>& stats_files);
 
 // The files of one prefix are one workload; if all have the same prefix, each process is one. Warns of
 // changed functions and unknown gates. Throws Error if the stats have no gate of the project.

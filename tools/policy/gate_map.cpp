@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "settings/json_file.hpp"
+#include "sources/copy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -27,14 +28,15 @@ Region read_region(const Json& json) {
                 .size = json.at("size").get<int32_t>(),
                 .hash = json.value("hash", ""),
                 .spared = json.value("spared", Spared::kNo),
-                .uses = json.at("uses")};
+                .uses = json.at("uses"),
+                .writes_files = json.value("writes_files", false)};
   if (json.contains("function")) region.function = json["function"].get<uint32_t>();
   return region;
 }
 
 }  // namespace
 
-fs::path gate_map_path(const fs::path& copy) { return copy / "whittle-gates.json"; }
+fs::path gate_map_path(const fs::path& copy) { return copy / sources::kGateMapFile; }
 
 GateMap read_gate_map(const fs::path& copy) {
   const fs::path file = gate_map_path(copy);
@@ -45,6 +47,7 @@ GateMap read_gate_map(const fs::path& copy) {
   GateMap map;
   try {
     map.project = json.at("project");
+    map.knows_writers = json.value("knows_writers", false);
     for (const Json& entry : json.at("regions")) map.regions.push_back(read_region(entry));
   } catch (const Json::exception& error) {
     fail("{} is not a map of gates: {}", file.string(), json_error_text(error));
@@ -60,14 +63,15 @@ GateMap read_gate_map(const fs::path& copy) {
 
 // One region a line.
 std::string gate_map_text(const GateMap& map) {
-  std::string text =
-      fmt::format(R"({{"format": {}, "project": {}, "regions": [)", kGateMapFormat, Json(map.project).dump());
+  std::string text = fmt::format(R"({{"format": {}, "project": {}, "knows_writers": {}, "regions": [)",
+                                 kGateMapFormat, Json(map.project).dump(), map.knows_writers);
   for (const Region& region : map.regions) {
     Json json = {{"name", region.name},   {"file", region.file}, {"line", region.line},
                  {"gated", region.gated}, {"size", region.size}, {"uses", region.uses}};
     if (!region.hash.empty()) json["hash"] = region.hash;
     if (region.function) json["function"] = *region.function;
     if (region.spared != Spared::kNo) json["spared"] = region.spared;
+    if (region.writes_files) json["writes_files"] = true;
     text += (&region == map.regions.data() ? "\n" : ",\n") +
             json.dump(-1, ' ', false, Json::error_handler_t::replace);
   }

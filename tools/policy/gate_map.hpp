@@ -23,11 +23,13 @@ struct Region {
   std::optional<uint32_t> function{};  // the one that it is part of
   Spared spared = Spared::kNo;
   std::vector<uint32_t> uses{};
+  bool writes_files = false;  // or leads to code that does
 };
 
 struct GateMap {
   std::string project;  // which is also the gates' domain
   std::vector<Region> regions;
+  bool knows_writers = false;  // the first release did not look for them
 };
 
 std::filesystem::path gate_map_path(const std::filesystem::path& copy);

@@ -23,14 +23,14 @@ std::vector<std::string> spellings(const Region& region) {
 }  // namespace
 
 std::string Rules::name() const {
-  if (policy.empty()) return "careful";
-  if (policy != "careful" && policy != "aggressive")
-    fail("--policy is '{}', and must be careful or aggressive", policy);
+  if (policy.empty()) return kNone;
+  if (std::ranges::count(kPolicies, policy) == 0)
+    fail("--policy is '{}', and must be none, careful or aggressive", policy);
   return policy;
 }
 
 Policy::Policy(GateMap map, const Rules& rules)
-    : map_(std::move(map)), aggressive_(rules.name() == "aggressive"), kept_by_rule_(map_.regions.size()) {
+    : map_(std::move(map)), name_(rules.name()), kept_by_rule_(map_.regions.size()) {
   for (uint32_t index = 0; index < map_.regions.size(); ++index) {
     if (map_.regions[index].gated) numbers_[map_.regions[index].name] = index;
   }
@@ -52,6 +52,12 @@ Policy::Policy(GateMap map, const Rules& rules)
       fail("'{}' matches no gate, function or file of {}{}", printable(pattern), map_.project,
            suggestion(pattern, names));
   }
+}
+
+Policy Policy::with_name(const std::string& name) const {
+  Policy other = *this;
+  other.name_ = name;
+  return other;
 }
 
 std::vector<uint32_t> Policy::changed(const stats::Stats& recorded) const {
@@ -100,6 +106,7 @@ void Policy::mark_with_uses(uint32_t start, Marks& marks) const {
 // What stays whatever its size: the roots, spared code, and the ungated code and tables that they use.
 Marks Policy::retained(const Marks& roots) const {
   const std::vector<Region>& regions = map_.regions;
+  const bool careful = name_ == kCareful;
   Marks marks(regions.size());
   for (uint32_t index = 0; index < regions.size(); ++index) {
     const Region& region = regions[index];
@@ -108,7 +115,9 @@ Marks Policy::retained(const Marks& roots) const {
     // name.
     const bool always = region.spared != Spared::kCatchBlock;
     const bool in_use = !region.function || roots[*region.function] || !regions[*region.function].gated;
-    if (region.spared != Spared::kNo && (always || !aggressive_) && in_use) mark_with_uses(index, marks);
+    if (region.spared != Spared::kNo && (always || careful) && in_use) mark_with_uses(index, marks);
+    // With all that it calls, or it could be stopped between emptying a file and filling it.
+    if (careful && region.writes_files && region.gated && !roots[index]) mark_with_uses(index, marks);
   }
   std::vector<uint32_t> waiting;
   for (uint32_t index = 0; index < regions.size(); ++index) {
@@ -140,10 +149,12 @@ int64_t Policy::size_behind(uint32_t start, const Marks& retained, int64_t enoug
 }
 
 std::vector<uint32_t> Policy::cuts(const Marks& roots, const std::vector<uint32_t>& candidates) const {
+  if (name_ == kNone) return {};
+  const bool aggressive = name_ == kAggressive;
   const Marks stays = retained(roots);
   std::vector<uint32_t> chosen;
   std::ranges::copy_if(candidates, std::back_inserter(chosen), [&](uint32_t gate) {
-    return !stays[gate] && (aggressive_ || size_behind(gate, stays, kWorthCutting) >= kWorthCutting);
+    return !stays[gate] && (aggressive || size_behind(gate, stays, kWorthCutting) >= kWorthCutting);
   });
   return chosen;
 }

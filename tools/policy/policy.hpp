@@ -1,10 +1,12 @@
 // Decides which gates of an annotated project to cut.
 //
-// A gate that a workload reached stays, and so does spared code with all that it uses. Of the rest, the
-// aggressive policy cuts all. The careful one cuts a gate only if much unreached code lies behind it, so that
-// error paths and small variations keep working.
+// The policy none cuts no gate, and leaves it to the linker to drop what nothing refers to. With the others,
+// a gate that a workload reached stays, and so does spared code with all that it uses. Of the rest, the
+// aggressive policy cuts all. The careful one keeps code that writes files, and cuts a gate only if much
+// unreached code lies behind it, so that error paths and small variations keep working.
 #pragma once
 
+#include <array>
 #include <unordered_map>
 
 #include "package/gates.hpp"
@@ -12,8 +14,14 @@
 
 namespace tools::policy {
 
+constexpr const char* kNone = "none";
+constexpr const char* kCareful = "careful";
+constexpr const char* kAggressive = "aggressive";
+// The safest first.
+inline constexpr std::array kPolicies = {kNone, kCareful, kAggressive};
+
 struct Rules {
-  std::string policy{};  // "careful", which is the default, or "aggressive"
+  std::string policy{};  // empty for the default, which is none
   std::vector<std::string> keep{};
 
   // Throws Error for an unknown policy.
@@ -34,6 +42,9 @@ class Policy {
   Policy(GateMap map, const Rules& rules);
 
   [[nodiscard]] const GateMap& map() const { return map_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // With the same keep rules.
+  [[nodiscard]] Policy with_name(const std::string& name) const;
 
   // The functions whose bodies differ from all versions in the stats.
   [[nodiscard]] std::vector<uint32_t> changed(const stats::Stats& recorded) const;
@@ -55,7 +66,7 @@ class Policy {
   [[nodiscard]] int64_t size_behind(uint32_t start, const Marks& retained, int64_t enough) const;
 
   GateMap map_;
-  bool aggressive_;
+  std::string name_;
   std::unordered_map<std::string, uint32_t> numbers_;
   Marks kept_by_rule_;
 };

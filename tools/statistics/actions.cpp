@@ -1,5 +1,8 @@
 #include "statistics/actions.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <algorithm>
 
 #include "policy/evidence.hpp"
@@ -46,6 +49,32 @@ void add_difference(const stats::Stats& ours, const stats::Stats& theirs, char s
   }
   answer.json[word + "_models"] = names;
   answer.json[word + "_gates"] = gates;
+}
+
+// The file is replaced, so its folder holds the lock, which also leaves nothing behind.
+Descriptor lock_folder_of(const fs::path& file) {
+  const fs::path folder = fs::weakly_canonical(fs::absolute(file)).parent_path();
+  create_folder(folder);
+  Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock.get() < 0 || flock(lock.get(), LOCK_EX) != 0)
+    fail("cannot lock {}: {}", folder.string(), errno_text());
+  return lock;
+}
+
+void check_nothing_is_lost(const stats::Stats& merged, const fs::path& output) {
+  if (fs::is_directory(output) || MappedFile(output).bytes().starts_with('{'))
+    fail("{} is not a stats file, so it is not replaced", output.string());
+  const auto refuse = [&](const char* what, const std::string& example) {
+    fail("{} has {} that would be lost, such as {}. Name it as an input too, or delete it", output.string(),
+         what, printable(example));
+  };
+  const stats::Stats present = read_stats({output});
+  for (const auto& [gate, timing] : present.gates) {
+    if (!merged.gates.contains(gate)) refuse("gates", gate_text(gate));
+  }
+  for (const Manifest::Model& model : models_of(present)) {
+    if (!merged.models.contains(model.sha256)) refuse("models", model.name);
+  }
 }
 
 }  // namespace
@@ -104,16 +133,11 @@ Answer profile(const stats::Stats& recorded) {
   return {table_text(table), {{"profile", list}}};
 }
 
-Answer merge(const stats::Stats& recorded, const fs::path& output) {
-  if (fs::exists(output)) {
-    const bool is_csv = !fs::is_directory(output) && !MappedFile(output).bytes().starts_with('{');
-    if (!is_csv) fail("{} is not a stats file, so it is not replaced", output.string());
-    for (const auto& [gate, timing] : read_stats({output}).gates) {
-      if (recorded.gates.contains(gate)) continue;
-      fail("{} has gates that would be lost, such as {}. Name it as an input too, or delete it",
-           output.string(), printable(gate_text(gate)));
-    }
-  }
+Answer merge(const std::vector<fs::path>& inputs, const fs::path& output) {
+  // The output may be an input too, so nothing is read before it is ours.
+  const Descriptor lock = lock_folder_of(output);
+  const stats::Stats recorded = read_stats(inputs);
+  if (fs::is_regular_file(output) || fs::is_directory(output)) check_nothing_is_lost(recorded, output);
   write_file_atomically(output, stats::csv_text(recorded));
   return {fmt::format("Wrote {}: {}, {}\n", output.string(), counted(recorded.gates.size(), "gate"),
                       counted(recorded.models.size(), "model")),
@@ -143,8 +167,9 @@ Answer why(const std::string& pattern, const stats::Stats& recorded) {
 }
 
 Answer cuts(const fs::path& copy, const policy::Rules& rules, const std::vector<fs::path>& inputs) {
-  const policy::Policy chosen(policy::read_gate_map(copy), rules);
-  const policy::Evidence evidence = weigh_evidence(chosen, stats::find_files(inputs));
+  const std::vector<fs::path> files = stats::find_files(inputs);
+  const policy::Policy chosen(policy::read_gate_map(copy), with_inherited_policy(rules, files));
+  const policy::Evidence evidence = weigh_evidence(chosen, files);
   return {evidence_text(evidence, chosen.map()), evidence_json(evidence, chosen.map())};
 }
 

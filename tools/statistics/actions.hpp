@@ -15,7 +15,7 @@ struct Answer {
 
 Answer show(const stats::Stats& recorded);
 Answer profile(const stats::Stats& recorded);
-Answer merge(const stats::Stats& recorded, const std::filesystem::path& output);
+Answer merge(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output);
 Answer diff(const stats::Stats& before, const stats::Stats& after);
 Answer why(const std::string& pattern, const stats::Stats& recorded);
 Answer cuts(const std::filesystem::path& copy, const policy::Rules& rules,

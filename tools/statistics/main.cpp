@@ -34,7 +34,7 @@ Answer answer(const Options& options) {
   const std::vector<fs::path>& all = options.arguments;
   const auto after_first = [&] { return std::vector(all.begin() + 1, all.end()); };
   if (options.action == "show") return options.profile ? profile(read_stats(all)) : show(read_stats(all));
-  if (options.action == "merge") return merge(read_stats(all), options.output);
+  if (options.action == "merge") return merge(all, options.output);
   if (options.action == "diff") return diff(read_stats({all[0]}), read_stats({all[1]}));
   if (options.action == "why") return why(all[0], read_stats(after_first()));
   if (options.action == "cuts") return cuts(all[0], options.rules, after_first());
@@ -58,7 +58,8 @@ int main(int argc, char** argv) {
              "Stats files, folders, globs, packages or manifests. why takes a gate first, and cuts a copy");
   cli.option("-o,--output", "FILE", options.output, "Where merge writes");
   cli.flag("--profile", options.profile, "Makes show give the time of each operator");
-  cli.option("--policy", "POLICY", options.rules.policy, "For cuts: careful (the default) or aggressive");
+  cli.option("--policy", "POLICY", options.rules.policy,
+             "For cuts: none (the default), careful or aggressive");
   cli.option("--keep", "PATTERN", options.rules.keep, "For cuts: a gate, function or file to keep; repeats");
   return cli.run(argc, argv, [&] {
     const statistics::Answer result = answer(options);
