@@ -24,6 +24,7 @@ class File {
   // From now on each read opens the file anew, and fails if it has changed. A model may have more files than
   // a process may keep open.
   void close();
+  const char* path() const { return path_; }
   size_t size() const { return version_.size; }
   Status read(size_t offset, void* to, size_t size) const;
   // Fails if what was read so far may be of several versions. With `may_be_replaced`, another file may have

@@ -1,5 +1,7 @@
 #include "graph/refusals.hpp"
 
+#include <cc/impl/tell.h>
+
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -9,6 +11,14 @@ namespace {
 
 // Twice the operators that exist; keeps the cost linear for a file full of made-up names.
 constexpr size_t kMostEntries = 512;
+
+// Written from its end. A shell takes '\'' for a quote between quotes.
+Status command_that_adds(const char* path, bool unoptimized) {
+  Status status = fail(Code::not_in_package, "'%s -o PKG", unoptimized ? " --unoptimized" : "");
+  for (size_t at = std::strlen(path); at-- > 0;)
+    status = status.within("%s%c", path[at] == '\'' ? "'\\'" : "", path[at]);
+  return status.within("To add them: cc-build PKG/share/whittle/manifest.json -m '");
+}
 
 }  // namespace
 
@@ -39,9 +49,8 @@ Status Refusals::prepend_list(Status status, Code code, const char* title) const
 Status Refusals::report(const char* path) const {
   bool implemented = true;
   for (const Entry& entry : entries_) implemented &= entry.code == Code::not_in_package;
-  Status status = implemented ? fail(Code::not_in_package,
-                                     "To add them: cc-build PKG/share/whittle/manifest.json -m '%s'%s -o PKG",
-                                     path, unoptimized ? " --unoptimized" : "")
+  if (implemented) CC_IMPL_TELL_VERIFIER(entries_[0].what);
+  Status status = implemented ? command_that_adds(path, unoptimized)
                               : fail(Code::not_implemented, "No package can run this model.");
   status = prepend_list(status, Code::not_in_package, "the model needs what was left out of this package");
   return prepend_list(status, Code::not_implemented, "the model needs what is not implemented");

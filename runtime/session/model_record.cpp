@@ -4,12 +4,10 @@
 
 #if CC_MODE == CC_MODE_COLLECT
 
-#include <unistd.h>
-
 #include <bit>
-#include <climits>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 
 namespace whittle {
 namespace {
@@ -80,21 +78,50 @@ class Sha256 {
   uint32_t round_constants_[kRounds];
 };
 
+// Each block of each file is hashed together with the hash so far.
+Status add_external_weights(Model& model, char (&hex)[65]) {
+  constexpr size_t kBlockSize = 1 << 20;
+  if (model.external_files.empty()) return {};
+  uint8_t* const buffer = model.region.array<uint8_t>(sizeof(hex) + kBlockSize).begin();
+  List<const File*> done;
+  for (const File* file : model.external_files) {
+    bool is_new = true;
+    for (const File* earlier : done) is_new = is_new && !same(earlier->path(), file->path());
+    if (!is_new) continue;
+    done.push(model.region, file);
+    for (size_t offset = 0; offset < file->size(); offset += kBlockSize) {
+      const size_t size = min(kBlockSize, file->size() - offset);
+      copy_bytes(buffer, hex, sizeof(hex));
+      TRY(file->read(offset, buffer + sizeof(hex), size));
+      Sha256().digest({buffer, sizeof(hex) + size}, hex);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-ModelRecord::ModelRecord(Bytes bytes, const char* path) {
-  char hex[65];
-  Sha256().digest(bytes, hex);
-  // Links stay unresolved: in a Hugging Face cache they lead to files named by hash.
-  char folder[PATH_MAX] = "";
-  char absolute[2 * PATH_MAX];
-  if (path == nullptr) {
-    std::snprintf(absolute, sizeof(absolute), "memory-%.12s.onnx", hex);
-  } else {
-    const bool relative = *path != '/' && getcwd(folder, sizeof(folder)) != nullptr;
-    std::snprintf(absolute, sizeof(absolute), "%s%s%s", folder, relative ? "/" : "", path);
+ModelRecord::ModelRecord(const Origin& origin, size_t allowance) {
+  // The gates that this reading passes are not yet the model's. If it fails, the real load says why.
+  char hex[65] = "";
+  if (cc_impl_unoptimized(1) != 0) {
+    Sha256().digest(origin.bytes, hex);
+    Model model;
+    model.region.allowance = allowance;
+    const auto read = [&] {
+      TRY(read_model(origin, model));
+      return add_external_weights(model, hex);
+    };
+    model.heap.guard_load(read).discard();
   }
-  cc_impl_model_begin(hex, absolute);
+  cc_impl_unoptimized(0);
+  // Stats are shared, so they name no folder. Links stay unresolved: in a Hugging Face cache they lead to
+  // files named by hash.
+  char in_memory[32];
+  std::snprintf(in_memory, sizeof(in_memory), "memory-%.12s.onnx", hex);
+  const char* const path = origin.path != nullptr ? origin.path : in_memory;
+  const char* const slash = std::strrchr(path, '/');
+  cc_impl_model_begin(hex, slash != nullptr ? slash + 1 : path);
 }
 
 }  // namespace whittle

@@ -2,19 +2,19 @@
 
 #include <cc/gates.h>
 
-#include "base/file.hpp"
+#include "onnx/reader.hpp"
 
 namespace whittle {
 
 // In an instrumented build, the gates that this thread passes in the record's lifetime are recorded as needed
-// by this model. `path` may be null.
+// by this model. `allowance` limits what reading it may cost.
 class ModelRecord {
  public:
 #if CC_MODE == CC_MODE_COLLECT
-  ModelRecord(Bytes bytes, const char* path);
+  ModelRecord(const Origin& origin, size_t allowance);
   ~ModelRecord() { cc_impl_model_end(); }
 #else
-  ModelRecord(Bytes /*bytes*/, const char* /*path*/) {}
+  ModelRecord(const Origin& /*origin*/, size_t /*allowance*/) {}
 #endif
   ModelRecord(const ModelRecord&) = delete;
   ModelRecord& operator=(const ModelRecord&) = delete;

@@ -1,9 +1,12 @@
 import csv
+import hashlib
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 from onnx import helper
 
 from commands.support import port, report, save_model
@@ -111,3 +114,31 @@ def test_recording_nothing_fails_even_beside_earlier_stats(cc, example_model, fu
     ):
         assert "nothing was recorded" in cc("cc-collect", "-o", "stats/run", *arguments, status=status).stderr
     assert files("stats") == earlier
+
+
+def test_a_model_is_known_by_its_file_name_and_all_of_its_bytes(cc):
+    for folder, value in (("private-a", 1), ("private-b", 2), ("private-c", 2)):
+        nodes = [helper.make_node("Add", ["x", "w"], ["y"])]
+        weights = {"w": np.full(4, value, "f4")}
+        inline = save_model(Path(folder, "inline.onnx"), nodes, [port("x", shape=[4])], [port("y")], weights)
+        external = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+        onnx.save(onnx.load(inline), f"{folder}/model.onnx", **external)
+        cc("cc-collect", "-o", "stats/run", "-m", f"{folder}/model.onnx")
+    cc("cc-collect", "-o", "stats/run", "-m", inline)
+
+    models = {m["name"]: m["sha256"] for m in report(cc("cc-stats", "show", "stats", "--json"))["models"]}
+
+    assert Path("private-a/model.onnx").read_bytes() == Path("private-b/model.onnx").read_bytes()
+    assert models.pop("inline.onnx") == hashlib.sha256(inline.read_bytes()).hexdigest()
+    assert len(models) == 2
+    assert all(name == f"model.onnx#{digest[:8]}" for name, digest in models.items())
+    assert not any("private" in file.read_text() for file in files("stats"))
+
+
+def test_the_command_in_a_refusal_gives_a_shell_the_path_as_it_is(cc, package):
+    model = save_sine().rename("it's $(a) '.onnx")
+
+    refusal = cc("cc-infer", "--package", package, "-m", model, "-r", "out", status=1).stderr
+
+    words = shlex.split(refusal.partition("To add them: ")[2].splitlines()[0])
+    assert Path(words[words.index("-m") + 1]).name == model.name
