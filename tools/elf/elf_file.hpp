@@ -14,6 +14,8 @@ struct ElfFile {
   int64_t section_bytes = 0;
   int machine = 0;       // EM_X86_64 and so on
   std::string build_id;  // in hexadecimal; may be empty
+  // Why `section_bytes` leaves code out, if it does, as for LTO objects, which are not compiled yet.
+  std::string unmeasured;
 };
 
 // Throws Error.

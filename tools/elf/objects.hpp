@@ -26,7 +26,9 @@ struct Object {
   std::vector<Section> sections;  // from index 1 on
 };
 
-// Visits an ELF file, or each member of a static archive. Throws Error, naming the file.
-void for_each_object(const std::filesystem::path& file, const std::function<void(const Object&)>& visit);
+// Visits an ELF file, or each member of a static archive. `skipped` is told why a file or member has no
+// sections to visit. Throws Error, naming the file.
+void for_each_object(const std::filesystem::path& file, const std::function<void(const Object&)>& visit,
+                     const std::function<void(const std::string& cause)>& skipped);
 
 }  // namespace tools::elf

@@ -145,17 +145,20 @@ void add_section(const elf::Object& object, const elf::Section& section, const s
 }  // namespace
 
 std::vector<Piece> read_pieces(const fs::path& file, const fs::path& debug_file) {
+  const auto leave_unnamed = [](const std::string& /*cause*/) {};
   Symbols symbols;
   if (!debug_file.empty()) {
-    elf::for_each_object(debug_file, [&](const elf::Object& object) { symbols = read_symbols(object); });
+    elf::for_each_object(
+        debug_file, [&](const elf::Object& object) { symbols = read_symbols(object); }, leave_unnamed);
   }
   std::vector<Piece> pieces;
-  elf::for_each_object(file, [&](const elf::Object& object) {
+  const auto visit = [&](const elf::Object& object) {
     if (debug_file.empty()) symbols = read_symbols(object);
     for (const elf::Section& section : object.sections) {
       add_section(object, section, symbols[elf_ndxscn(section.handle)], pieces);
     }
-  });
+  };
+  elf::for_each_object(file, visit, leave_unnamed);
   auto rest = static_cast<int64_t>(fs::file_size(file));
   for (const Piece& piece : pieces) rest -= piece.bytes;
   const std::string label = "[headers and padding]";

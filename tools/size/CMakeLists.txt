@@ -6,6 +6,6 @@ file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
 tools_command(cc-size
   SOURCES baseline.cpp breakdown.cpp gate_costs.cpp html.cpp junit.cpp main.cpp markdown.cpp size_report.cpp sizes.cpp
-    verdicts.cpp
+    unseen.cpp verdicts.cpp verification.cpp
   LINK tools_elf tools_package tools_settings ZLIB::ZLIB)
 target_include_directories(cc-size PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -10,7 +10,10 @@ namespace tools {
 
 struct Baseline {
   std::string target;
+  std::set<int> machines;  // ELF's numbers, which tell the target where there is no manifest
   std::string compiler;
+  std::set<std::string>
+      libraries;  // and programs, by path. A single file may change its name, so it has none.
   Sizes total;
   std::map<std::string, int64_t> sources;  // section bytes
   GateSet gates;
@@ -21,6 +24,7 @@ Baseline baseline_of(const Subject& subject);
 
 // These throw Error.
 Baseline read_baseline(const std::filesystem::path& file);
+void check_same_target(const std::filesystem::path& file, const Baseline& baseline, const Baseline& now);
 void write_baseline(const std::filesystem::path& file, const Baseline& baseline);
 
 }  // namespace tools

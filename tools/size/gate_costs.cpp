@@ -23,7 +23,12 @@ Manifest minimized_manifest(const Subject& subject) {
 class Scales {
  public:
   explicit Scales(const Subject& subject)
-      : subject_(subject), manifest_(minimized_manifest(subject)), all_(flatten(manifest_.gates)) {}
+      : subject_(subject), manifest_(minimized_manifest(subject)), all_(flatten(manifest_.gates)) {
+    // The package's bytes change with all that it was built from, such as a header outside its sources.
+    for (const Library& library : subject.libraries)
+      key_ += sha256_of_file(subject.package.root / library.binary.path);
+    key_ += recipe_key(manifest_) + manifest_.policy;
+  }
 
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const Gates& all() const { return all_; }
@@ -34,8 +39,7 @@ class Scales {
     // cc-build refuses empty stats.
     if (gates.empty()) gates.insert({all_.begin()->domain, "(no gate)"});
     const std::string stats = stats_text(gates, {manifest_.project, manifest_.sources});
-    const fs::path known =
-        layout::cache() / "sizes" / sha256(recipe_key(manifest_) + manifest_.policy + stats);
+    const fs::path known = layout::cache() / "sizes" / sha256(key_ + stats);
     if (fs::exists(known)) {
       if (const std::optional<int64_t> bytes = parse_number<int64_t>(read_file(known))) return *bytes;
     }
@@ -71,6 +75,7 @@ class Scales {
   const Subject& subject_;
   Manifest manifest_;
   Gates all_;
+  std::string key_;
 };
 
 }  // namespace

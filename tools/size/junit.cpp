@@ -20,21 +20,27 @@ std::string escaped(const std::string& text) {
   return xml;
 }
 
+// An inconclusive check that the user accepted is neither a pass nor a failure.
+bool is_skipped(const Verdict& verdict) { return verdict.ok && verdict.inconclusive; }
+
+std::string outcome(const Verdict& verdict) {
+  const std::string message = (verdict.inconclusive ? "inconclusive: " : "") + escaped(verdict.message);
+  if (verdict.ok && !verdict.inconclusive) return "<system-out>" + message + "</system-out>";
+  return fmt::format("<{0} message=\"{1}\">{2}</{0}>", is_skipped(verdict) ? "skipped" : "failure",
+                     message.substr(0, message.find('\n')), message);
+}
+
 }  // namespace
 
 std::string report_junit(const SizeReport& report) {
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite name=\"{}\" tests=\"{}\" "
-      "failures=\"{}\">\n",
-      escaped(report.title), report.verdicts.size(),
-      std::ranges::count(report.verdicts, false, &Verdict::ok));
+      "failures=\"{}\" skipped=\"{}\">\n",
+      escaped(report.title), report.verdicts.size(), std::ranges::count(report.verdicts, false, &Verdict::ok),
+      std::ranges::count_if(report.verdicts, is_skipped));
   for (const Verdict& verdict : report.verdicts) {
-    const std::string message = escaped(verdict.message);
-    const std::string body = verdict.ok ? "<system-out>" + message + "</system-out>"
-                                        : fmt::format("<failure message=\"{}\">{}</failure>",
-                                                      message.substr(0, message.find('\n')), message);
     xml += fmt::format("  <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", verdict.kind,
-                       escaped(verdict.name), body);
+                       escaped(verdict.name), outcome(verdict));
   }
   return xml + "</testsuite>\n</testsuites>\n";
 }

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "size/size_report.hpp"
+#include "size/verification.hpp"
 #include "support/command_line.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -26,9 +28,16 @@ struct SizeOptions {
 
 void apply_baseline(const SizeOptions& options, const Amount& allowed, SizeReport& report) {
   // Reading it first means that an update never overwrites some other file.
-  if (!options.update_baseline || (fs::exists(options.baseline) && !fs::is_empty(options.baseline))) {
-    report.change = change_since(read_baseline(options.baseline), report.subject);
-    if (!options.update_baseline) return report.verdicts.push_back(judge_growth(*report.change, allowed));
+  if (!options.update_baseline ||
+      (fs::is_regular_file(options.baseline) && !fs::is_empty(options.baseline))) {
+    const Baseline baseline = read_baseline(options.baseline);
+    check_same_target(options.baseline, baseline, baseline_of(report.subject));
+    const Change& change = report.change.emplace(change_since(baseline, report.subject));
+    if (!options.update_baseline) {
+      report.verdicts.push_back(judge_growth(change, allowed));
+      std::ranges::copy(judge_contents(change), std::back_inserter(report.verdicts));
+      return;
+    }
   }
   if (!report.ok()) return note("{} is left as it is, because a check failed", options.baseline.string());
   write_baseline(options.baseline, baseline_of(report.subject));
@@ -48,13 +57,15 @@ SizeReport examine(const SizeOptions& options) {
   SizeReport report{fs::weakly_canonical(options.subject).filename(),
                     measure(options.subject, options.debug)};
   const bool is_gate = !options.budget.empty() || !options.baseline.empty();
+  if (is_gate) check_measured(report.subject);
   if (!options.reference.empty() || !(is_gate || report.subject.single_file)) {
     compare_with_full_build(report.subject, options.reference);
     report.verdicts = judge_against_full_build(report.subject);
   }
   if (!options.budget.empty()) report.verdicts.push_back(judge_budget(report.subject, budget));
   if (!options.verification.empty()) {
-    for (const Verdict& verdict : read_verification(options.verification)) report.verdicts.push_back(verdict);
+    std::ranges::copy(judge_verification(report.subject, options.verification),
+                      std::back_inserter(report.verdicts));
   }
   for (const std::string& by : breakdowns) report.breakdowns.push_back(break_down(report.subject, by));
   if (!options.baseline.empty()) apply_baseline(options, allowed, report);
@@ -69,9 +80,11 @@ int run(const SizeOptions& options, bool json) {
   fmt::print("{}", json ? json_text(report_json(report)) : report_text(report));
   (void)std::fflush(stdout);
   for (const Verdict& verdict : report.verdicts) {
-    if (!verdict.ok && verdict.kind != "verification") note("error: {}", verdict.message);
+    if (!verdict.ok && (verdict.kind != "verification" || verdict.name == "cc-verify"))
+      note("error: {}", verdict.message);
   }
-  return report.ok() ? kDone : kCheckFailed;
+  if (report.ok()) return kDone;
+  return report.inconclusive() ? kInconclusive : kCheckFailed;
 }
 
 }  // namespace

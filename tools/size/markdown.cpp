@@ -40,10 +40,14 @@ std::string table_markdown(const Table& table) {
 }  // namespace
 
 std::string report_markdown(const SizeReport& report) {
-  std::string text = fmt::format("## {} {}\n\n", report.ok() ? "Passed:" : "Failed:", code(report.title));
+  const char* word = report.ok() ? "Passed:" : "Failed:";
+  std::string text =
+      fmt::format("## {} {}\n\n", report.inconclusive() ? "Inconclusive:" : word, code(report.title));
   std::map<std::string, size_t> verified;  // by what they were compared with
   for (const Verdict& verdict : report.verdicts) {
-    if (verdict.ok && verdict.kind == "verification" && !verdict.partial) {
+    if (verdict.inconclusive) {
+      text += fmt::format("- **Inconclusive**: {}: {}\n", code(verdict.name), code(verdict.message));
+    } else if (verdict.ok && verdict.kind == "verification" && !verdict.partial) {
       ++verified[verdict.against];
     } else if (verdict.ok) {
       text += "- Passed: " +

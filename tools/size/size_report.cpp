@@ -41,12 +41,13 @@ Table sizes_table(const Subject& subject) {
   Table table{"Size", {"", "bytes", "size"}, 2};
   if (subject.reference) table.headings = {"", "bytes", "full", "minimized", "difference", "percent"};
   for (const Library& library : subject.libraries) {
-    if (subject.reference && !library.full) continue;
     for (const auto& [name, bytes] : kMeasures) {
       std::vector<std::string>& row = table.rows.emplace_back();
       row = {bytes == &Sizes::file ? library.name() : "", name};
       if (library.full) {
         add_comparison(row, *library.full.*bytes, library.sizes.*bytes);
+      } else if (subject.reference) {
+        row.insert(row.end(), {"", with_commas(library.sizes.*bytes), "", ""});
       } else {
         row.push_back(with_commas(library.sizes.*bytes));
       }
@@ -96,6 +97,7 @@ Json shares_json(const std::vector<Share>& shares) {
 
 Json library_json(const Library& library, bool ok) {
   Json json = {{"path", library.name()}, {"ok", ok}, {"gated", library.gated}};
+  if (!library.unmeasured.empty()) json["unmeasured"] = library.unmeasured;
   for (const auto& [name, bytes] : kMeasures) {
     json[name] = {{"minimized", library.sizes.*bytes}};
     if (!library.full) continue;
@@ -119,6 +121,7 @@ Json change_json(const Change& change) {
     json["added_gates"].push_back({{"name", gate.name}, {"models", gate.models}});
   json["removed_gates"] = change.removed_gates;
   json["added_models"] = change.added_models;
+  json["removed_libraries"] = change.removed_libraries;
   json["sources"] = shares_json(change.sources);
   return json;
 }
@@ -126,6 +129,12 @@ Json change_json(const Change& change) {
 }  // namespace
 
 bool SizeReport::ok() const { return std::ranges::all_of(verdicts, &Verdict::ok); }
+
+bool SizeReport::inconclusive() const {
+  return std::ranges::any_of(verdicts, &Verdict::inconclusive) &&
+         std::ranges::all_of(verdicts,
+                             [](const Verdict& verdict) { return verdict.ok || verdict.inconclusive; });
+}
 
 std::vector<Table> SizeReport::tables() const {
   std::vector<Table> all = {sizes_table(subject)};
@@ -146,11 +155,18 @@ std::string report_text(const SizeReport& report) {
     parts.front() += fmt::format("Instruction sets: {} in the full build, {} in the package.\n",
                                  printable(join(theirs->isa, ",")), printable(join(ours->isa, ",")));
   }
+  for (const Library& library : report.subject.libraries) {
+    if (library.unmeasured.empty()) continue;
+    parts.front() +=
+        fmt::format("All of {} counts as sections: {}.\n", printable(library.name()), library.unmeasured);
+  }
   std::string verdicts;
   for (const Verdict& verdict : report.verdicts) {
     if (verdict.kind == "reference") continue;
-    verdicts += fmt::format("{}  {}: {}\n", verdict.ok ? "PASS" : "FAIL", printable(verdict.name),
-                            printable(verdict.message.substr(0, verdict.message.find('\n'))));
+    const char* word = verdict.ok ? "PASS" : "FAIL";
+    verdicts +=
+        fmt::format("{}  {}: {}\n", verdict.inconclusive ? "INCONCLUSIVE" : word, printable(verdict.name),
+                    printable(verdict.message.substr(0, verdict.message.find('\n'))));
   }
   if (!verdicts.empty()) parts.push_back(verdicts);
   return join(parts, "\n");
@@ -158,7 +174,9 @@ std::string report_text(const SizeReport& report) {
 
 Json report_json(const SizeReport& report) {
   const Subject& subject = report.subject;
-  Json json = {{"ok", report.ok()}, {"package", subject.package.root.string()}};
+  Json json = {{"ok", report.ok()},
+               {"inconclusive", report.inconclusive()},
+               {"package", subject.package.root.string()}};
   if (subject.reference) json["reference"] = subject.reference->root.string();
   for (const auto& [name, bytes] : kMeasures) json["total"][name] = subject.total().*bytes;
   for (const Library& library : subject.libraries) {
@@ -167,8 +185,11 @@ Json report_json(const SizeReport& report) {
   }
   json["checks"] = Json::array();
   for (const Verdict& verdict : report.verdicts) {
-    json["checks"].push_back(
-        {{"kind", verdict.kind}, {"name", verdict.name}, {"ok", verdict.ok}, {"message", verdict.message}});
+    json["checks"].push_back({{"kind", verdict.kind},
+                              {"name", verdict.name},
+                              {"ok", verdict.ok},
+                              {"inconclusive", verdict.inconclusive},
+                              {"message", verdict.message}});
   }
   if (report.change) json["change"] = change_json(*report.change);
   for (const Breakdown& breakdown : report.breakdowns) json["by"][breakdown.by] = shares_json(breakdown.rows);

@@ -15,6 +15,8 @@ struct SizeReport {
   std::vector<Verdict> verdicts{};
 
   [[nodiscard]] bool ok() const;
+  // No check failed outright, and one was inconclusive.
+  [[nodiscard]] bool inconclusive() const;
   // The sizes, the change since the baseline and the breakdowns, as people read them.
   [[nodiscard]] std::vector<Table> tables() const;
 };

@@ -6,6 +6,7 @@
 
 #include "elf/elf_file.hpp"
 #include "package/reference.hpp"
+#include "size/unseen.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/report.hpp"
@@ -25,7 +26,7 @@ int64_t compressed_size(const fs::path& file) {
 }
 
 Sizes sizes_of(const fs::path& file, const ElfFile& elf) {
-  return {elf.file_bytes, elf.section_bytes, compressed_size(file)};
+  return {elf.file_bytes, elf.unmeasured.empty() ? elf.section_bytes : elf.file_bytes, compressed_size(file)};
 }
 
 // Empty if there is none.
@@ -84,9 +85,23 @@ Subject measure(const fs::path& path, const fs::path& debug) {
     subject.libraries.push_back({.binary = binary,
                                  .gated = only_archives || !is_archive(binary),
                                  .sizes = sizes_of(file, elf),
-                                 .pieces = read_pieces(file, find_debug_file(subject, debug, elf.build_id))});
+                                 .pieces = read_pieces(file, find_debug_file(subject, debug, elf.build_id)),
+                                 .machine = elf.machine,
+                                 .unmeasured = elf.unmeasured});
   }
+  if (single_file) check_measured(subject);
   return subject;
+}
+
+void check_measured(const Subject& subject) {
+  for (const Library& library : subject.libraries) {
+    if (!library.gated || library.unmeasured.empty()) continue;
+    fail("cannot measure {}: {}{}", (subject.package.root / library.binary.path).string(), library.unmeasured,
+         library.unmeasured.find("LTO") == std::string::npos
+             ? ""
+             : ". Gate the program that it is linked into, or compile without -flto");
+  }
+  if (!subject.single_file) check_nothing_unseen(subject.package);
 }
 
 void compare_with_full_build(Subject& subject, const fs::path& chosen) {
@@ -101,7 +116,7 @@ void compare_with_full_build(Subject& subject, const fs::path& chosen) {
       continue;
     }
     const ElfFile full = read_elf(file);
-    if (full.machine != read_elf(package.root / library.binary.path).machine) {
+    if (full.machine != library.machine) {
       fail(
           "{} is for another architecture than that of the full build {}: name a matching one with "
           "--reference",
@@ -114,9 +129,8 @@ void compare_with_full_build(Subject& subject, const fs::path& chosen) {
     fail("{} and {} have no library or program in common", package.root.string(), reference.root.string());
   }
   for (const Binary& binary : reference.binaries) {
-    if (!subject.single_file && counterpart(package, binary, false).empty()) {
-      warn("{} is in the full build, but not in the package", binary.path.string());
-    }
+    if (!subject.single_file && counterpart(package, binary, false).empty())
+      subject.missing.push_back(binary);
   }
 }
 

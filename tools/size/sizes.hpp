@@ -22,6 +22,8 @@ struct Library {
   Sizes sizes{};
   std::optional<Sizes> full{};
   std::vector<Piece> pieces{};
+  int machine = 0;
+  std::string unmeasured{};  // why its sections are not known, in which case the whole file stands for them
 
   [[nodiscard]] std::string name() const { return binary.path.string(); }
 };
@@ -31,6 +33,7 @@ struct Subject {
   bool single_file = false;
   std::vector<Library> libraries{};
   std::optional<Package> reference{};
+  std::vector<Binary> missing{};  // those of the reference that the package lacks
 
   // Of the gated libraries together.
   [[nodiscard]] Sizes total() const;
@@ -39,7 +42,10 @@ struct Subject {
 // `debug` is a debug file, a folder with .build-id in it, or empty for the package's own. Throws Error.
 Subject measure(const std::filesystem::path& path, const std::filesystem::path& debug);
 
-// Warns of what only one side has. Throws Error if they have nothing in common, or differ in architecture.
+// For a budget or a baseline. Throws Error if any code that is gated could not be measured.
+void check_measured(const Subject& subject);
+
+// Throws Error if they have nothing in common, or differ in architecture.
 void compare_with_full_build(Subject& subject, const std::filesystem::path& chosen);
 
 }  // namespace tools

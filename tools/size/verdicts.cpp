@@ -1,11 +1,9 @@
 #include "size/verdicts.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "package/gates.hpp"
-#include "settings/json_file.hpp"
-#include "support/error.hpp"
+#include "support/report.hpp"
 #include "support/text.hpp"
 
 namespace tools {
@@ -42,33 +40,36 @@ std::string causes(const Change& change) {
   return text;
 }
 
-Verdict verification_verdict(const Json& check) {
-  std::string name = check.at("name");
-  if (check.contains("isa")) name += fmt::format(" ({})", check["isa"].get<std::string>());
-  std::vector<std::string> lines = check.at("errors");
-  for (const Json& difference : check.at("differences")) {
-    lines.push_back(fmt::format("'{}' differs", printable(difference.at("name").get<std::string>())));
+// libfoo.so.1.2 and libfoo.so.1.3 are one library.
+std::string without_version(const std::string& path) {
+  const size_t mark = path.rfind(".so.");
+  const bool has_version = mark != std::string::npos && path.find('/', mark) == std::string::npos;
+  return has_version ? path.substr(0, mark + 3) : path;
+}
+
+std::vector<std::string> removed_libraries(const Baseline& baseline, const Subject& subject) {
+  const auto name_of = [&](const std::filesystem::path& path) {
+    return without_version(subject.single_file ? path.filename() : path);
+  };
+  std::set<std::string> earlier = baseline.libraries;
+  std::multiset<std::string> newcomers;
+  for (const Library& library : subject.libraries) {
+    if (earlier.erase(library.name()) == 0) newcomers.insert(name_of(library.binary.path));
   }
-  if (check.contains("divergence")) lines.push_back(check["divergence"].at("message"));
-  const std::string against = check.value("against", "");
-  const std::vector<std::string> not_compared = check.value("not_compared", std::vector<std::string>());
-  if (lines.empty())
-    lines.emplace_back(not_compared.empty() ? "the outputs agree" : "the other outputs agree");
-  for (const std::string& output : not_compared)
-    lines.insert(lines.begin(),
-                 fmt::format("'{}' depends on random operators, and was not compared", printable(output)));
-  return {"verification", against.empty() ? name : name + " against " + against,
-          check.at("ok"), join(lines, "\n"),
-          against,        !not_compared.empty()};
+  std::vector<std::string> removed;
+  for (const std::string& path : earlier) {
+    if (!newcomers.extract(name_of(path))) removed.push_back(path);
+  }
+  return removed;
 }
 
 }  // namespace
 
 Change change_since(const Baseline& baseline, const Subject& subject) {
   const Baseline now = baseline_of(subject);
-  if (now.target != baseline.target || now.compiler != baseline.compiler) {
-    warn("the baseline is for '{} {}', and this build is for '{} {}'", printable(baseline.compiler),
-         printable(baseline.target), printable(now.compiler), printable(now.target));
+  if (now.compiler != baseline.compiler) {
+    warn("the baseline was built with '{}', and this with '{}'", printable(baseline.compiler),
+         printable(now.compiler));
   }
   Change change{baseline.total, now.total, changed_sources(baseline, now)};
   const Gates before = flatten(baseline.gates);
@@ -81,11 +82,14 @@ Change change_since(const Baseline& baseline, const Subject& subject) {
     if (!after.contains(gate)) change.removed_gates.push_back(gate_text(gate));
   }
   std::ranges::set_difference(now.models, baseline.models, std::back_inserter(change.added_models));
+  change.removed_libraries = removed_libraries(baseline, subject);
   return change;
 }
 
 std::vector<Verdict> judge_against_full_build(const Subject& subject) {
   std::vector<Verdict> verdicts;
+  // That policy cuts only what cannot be reached, which may be nothing, so it promises no saving.
+  const bool may_grow = subject.package.manifest.value_or(Manifest()).policy == "none";
   bool shrank = false;
   for (const Library& library : subject.libraries) {
     if (!library.full) continue;
@@ -93,8 +97,17 @@ std::vector<Verdict> judge_against_full_build(const Subject& subject) {
         library.sizes.file > library.full->file || library.sizes.sections > library.full->sections;
     shrank |= library.sizes.file < library.full->file || library.sizes.sections < library.full->sections;
     verdicts.push_back(
-        {"reference", library.name(), !grew,
+        {"reference", library.name(), !grew || may_grow,
          fmt::format("{} is {} than in the full build", library.name(), grew ? "larger" : "no larger")});
+  }
+  for (const Binary& binary : subject.missing) {
+    const std::string message = binary.path.string() + " is in the full build, but not in the package";
+    // A static archive is often left out on purpose, as in a wheel, and no program needs it to run.
+    if (binary.kind == BinaryKind::kStaticLibrary) {
+      warn("{}", message);
+    } else {
+      verdicts.push_back({"contents", binary.path, false, message});
+    }
   }
   if (!shrank && std::ranges::all_of(verdicts, &Verdict::ok)) {
     warn("nothing shrank: the package is as large as the full build");
@@ -121,20 +134,15 @@ Verdict judge_growth(const Change& change, const Amount& allowed) {
   return verdict;
 }
 
-std::vector<Verdict> read_verification(const std::filesystem::path& file) {
-  const std::string kind = "a report of cc-verify --json";
-  const Json whole = read_json_file(file, kind, 1);
-  try {
-    const Json& report = whole.contains("verify") ? whole["verify"] : whole;  // as in cc-build's report
-    if (report.contains("error")) return {{"verification", "cc-verify", false, report["error"]}};
-    std::vector<Verdict> verdicts;
-    for (const Json& check : report.at("checks")) {
-      verdicts.push_back(verification_verdict(check));
-    }
-    return verdicts;
-  } catch (const Json::exception& error) {
-    fail("{} is not {}: {}", file.string(), kind, json_error_text(error));
+std::vector<Verdict> judge_contents(const Change& change) {
+  std::vector<Verdict> verdicts;
+  verdicts.reserve(change.removed_libraries.size());
+  for (const std::string& path : change.removed_libraries) {
+    verdicts.push_back({"contents", path, false,
+                        printable(path) + " is in the baseline, but not in the package\n"
+                                          "To accept this, run again with --update-baseline."});
   }
+  return verdicts;
 }
 
 }  // namespace tools

@@ -8,12 +8,13 @@
 namespace tools {
 
 struct Verdict {
-  std::string kind;  // "reference", "budget", "growth" or "verification"
+  std::string kind;  // "reference", "budget", "growth", "contents" or "verification"
   std::string name;
   bool ok = true;
-  std::string message{};  // may have several lines
-  std::string against{};  // of a verification: what the outputs were compared with
-  bool partial = false;   // some of its outputs could not be compared
+  std::string message{};      // may have several lines
+  bool inconclusive = false;  // then `ok` says whether the user accepted that
+  std::string against{};      // of a verification: what the outputs were compared with
+  bool partial = false;       // some of its outputs could not be compared
 };
 
 struct NewGate {
@@ -29,16 +30,16 @@ struct Change {
   std::vector<NewGate> added_gates{};
   std::vector<std::string> removed_gates{};
   std::vector<std::string> added_models{};
+  std::vector<std::string> removed_libraries{};
 };
 
-// Warns if the baseline is of another compiler or target.
+// Warns if the baseline is of another compiler.
 Change change_since(const Baseline& baseline, const Subject& subject);
 
 std::vector<Verdict> judge_against_full_build(const Subject& subject);
 Verdict judge_budget(const Subject& subject, int64_t budget);
 Verdict judge_growth(const Change& change, const Amount& allowed);
-
-// The checks in a report of `cc-verify --json`. Throws Error.
-std::vector<Verdict> read_verification(const std::filesystem::path& file);
+// One failure for each library or program that is gone.
+std::vector<Verdict> judge_contents(const Change& change);
 
 }  // namespace tools

@@ -1,0 +1,48 @@
+#include "size/unseen.hpp"
+
+#include <algorithm>
+
+#include "elf/formats.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+bool may_hide_code(const fs::path& link) {
+  static const std::set<std::string> kFolders = {"bin", "sbin", "libexec", "lib", "lib32", "lib64"};
+  return link.filename().string().find(".so") != std::string::npos ||
+         std::ranges::any_of(link, [](const fs::path& part) { return kFolders.contains(part); });
+}
+
+// A link such as /usr/local/lib/libfoo.so.1 is whole once the package is installed.
+bool leads_into(const fs::path& root, const fs::path& target) {
+  fs::path tail;
+  for (fs::path rest = target; target.is_absolute() && rest.has_relative_path(); rest = rest.parent_path()) {
+    tail = tail.empty() ? rest.filename() : rest.filename() / tail;
+    std::error_code absent;
+    if (fs::exists(root / tail, absent) || fs::exists(root / kOutsidePrefix / tail, absent)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void check_nothing_unseen(const Package& package) {
+  const Listing listing = list_folder(package.root);
+  for (const fs::path& name : listing.files) {
+    const std::string_view format = other_code_format(MappedFile(package.root / name).bytes());
+    if (!format.empty())
+      fail("cannot measure {}: it is {}, not ELF", printable((package.root / name).string()), format);
+  }
+  for (const fs::path& name : listing.broken_links) {
+    const fs::path target = fs::read_symlink(package.root / name);
+    if (may_hide_code(name) && !leads_into(package.root, target)) {
+      fail("cannot measure {}: it is a link to {}, which is not there",
+           printable((package.root / name).string()), printable(target.string()));
+    }
+  }
+}
+
+}  // namespace tools

@@ -1,0 +1,12 @@
+// Code in a package that open_package() does not list, so that a gate does not pass over it in silence.
+#pragma once
+
+#include "package/package.hpp"
+
+namespace tools {
+
+// Throws Error if the package has a program or library in another format than ELF, or a broken link where
+// one would be.
+void check_nothing_unseen(const Package& package);
+
+}  // namespace tools
