@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "archive/containers.hpp"
+#include "archive/contents.hpp"
 #include "support/command_line.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -40,8 +40,9 @@ std::string record_digest(const std::string& bytes) {
 
 class Archiver {
  public:
-  Archiver(const Package& package, const Request& request)
+  Archiver(const Package& package, const Request& request, Entries contents)
       : package_(package),
+        contents_(std::move(contents)),
         manifest_(package.manifest.value_or(Manifest())),
         name_(request.name.empty() ? default_name(package, manifest_) : request.name),
         version_(request.version.empty() ? tools_version() : request.version),
@@ -61,14 +62,10 @@ class Archiver {
   // Either the debug files, or all others.
   [[nodiscard]] Entries contents(const std::string& prefix, bool debug) const {
     Entries entries;
-    for (const fs::path& name : files_under(package_.root)) {
-      if (name.string().starts_with("lib/debug/") != debug) continue;
-      const fs::path file = package_.root / name;
-      const bool program = (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none;
-      entries.push_back(
-          fs::is_symlink(file)
-              ? Entry{prefix + name.string(), fs::read_symlink(file), Entry::kLink}
-              : Entry{prefix + name.string(), read_file(file), program ? Entry::kProgram : Entry::kFile});
+    for (const Entry& entry : contents_) {
+      if (entry.path.starts_with("lib/debug/") != debug) continue;
+      entries.push_back(entry);
+      entries.back().path.insert(0, prefix);
     }
     return entries;
   }
@@ -93,19 +90,45 @@ class Archiver {
                        package_.has_runtime() ? "An ONNX runtime" : manifest_.project);
   }
 
+  // The prefix becomes /usr, and what was installed outside it goes where it was meant to be.
+  [[nodiscard]] Entries deb_contents() const {
+    const std::string outside = kOutsidePrefix + std::string("/");
+    const auto chosen = manifest_.options.find("CMAKE_INSTALL_PREFIX");
+    const std::string prefix =
+        fs::path(chosen == manifest_.options.end() ? "/usr/local" : chosen->second) / "";
+    std::map<std::string, Entry> by_path;
+    for (Entry entry : contents("", false)) {
+      // Other packages have a manifest too.
+      const std::string own = "share/whittle/";
+      if (!package_.has_runtime() && entry.path.starts_with(own))
+        entry.path.replace(0, own.size(), "share/" + name_ + '/');
+      entry.path =
+          entry.path.starts_with(outside) ? "./" + entry.path.substr(outside.size()) : "./usr/" + entry.path;
+      if (entry.kind == Entry::kLink && entry.bytes.starts_with(prefix))
+        entry.bytes.replace(0, prefix.size(), "/usr/");
+      if (!by_path.emplace(entry.path, entry).second && entry.kind != Entry::kFolder) {
+        fail("cannot make a .deb: {} is installed both inside the prefix and outside it",
+             printable(entry.path.substr(1)));
+      }
+    }
+    Entries entries;
+    for (auto& [path, entry] : by_path) entries.push_back(std::move(entry));
+    return entries;
+  }
+
   [[nodiscard]] Entry deb() const {
     static const std::map<std::string, std::string> kArchitectures = {
         {"x86_64", "amd64"}, {"aarch64", "arm64"}, {"riscv64", "riscv64"}};
     if (!kArchitectures.contains(machine_))
       fail("cannot make a .deb: Debian's name for {} is not known", machine_);
     const std::string& architecture = kArchitectures.at(machine_);
-    Entries data = contents("./usr/", false);
+    const Entries data = deb_contents();
     size_t bytes = 0;
-    for (Entry& entry : data) {
+    std::string settings;  // dpkg keeps what an administrator changed in these
+    for (const Entry& entry : data) {
       bytes += entry.bytes.size();
-      // Other packages have a manifest too.
-      if (!package_.has_runtime())
-        entry.path = replace_all(entry.path, "/share/whittle/", "/share/" + name_ + '/');
+      if (entry.kind == Entry::kFile && entry.path.starts_with("./etc/"))
+        settings += entry.path.substr(1) + '\n';
     }
     const std::string address = environment_variable("DEBEMAIL");
     const std::string maintainer = address.empty()
@@ -117,10 +140,11 @@ class Archiver {
         "Section: libs\nPriority: optional\nDescription: {}\n",
         name_, version_, architecture, printable(maintainer), (bytes + 1023) / 1024, glibc_minor(),
         package_.has_runtime() ? "Provides: libwhittle\nConflicts: libwhittle\n" : "", summary());
+    Entries controls = {{"./control", control}, {"./triggers", "activate-noawait ldconfig\n"}};
+    if (!settings.empty()) controls.push_back({"./conffiles", settings});
     return {fmt::format("{}_{}_{}.deb", name_, version_, architecture),
             ar({{"debian-binary", "2.0\n"},
-                {"control.tar.gz",
-                 tar_gz({{"./control", control}, {"./triggers", "activate-noawait ldconfig\n"}})},
+                {"control.tar.gz", tar_gz(controls)},
                 {"data.tar.gz", tar_gz(data)}})};
   }
 
@@ -133,14 +157,24 @@ class Archiver {
     Entries entries;
     const fs::path python = layout::sources() / "python/whittle";
     for (const fs::path& name : files_under(python)) {
-      if (!name.has_parent_path()) entries.push_back({"whittle/" + name.string(), read_file(python / name)});
+      const bool is_module = name.extension() == ".py" || name.extension() == ".pyi" || name == "py.typed";
+      if (is_module && !name.has_parent_path())
+        entries.push_back({"whittle/" + name.string(), read_file(python / name)});
     }
     for (const Entry& entry : contents("", false)) {
-      if (entry.path.starts_with("share/doc/")) {
-        entries.push_back({info + "licenses/" + fs::path(entry.path).filename().string(), entry.bytes});
-      } else if (entry.path == "lib/libwhittle.so" || entry.path == manifest_path("")) {
-        entries.push_back({"whittle/package/" + entry.path, entry.bytes, entry.kind});
+      const bool is_licence = entry.path.starts_with("share/doc/");
+      const bool is_needed = entry.path == "lib/libwhittle.so" || entry.path == manifest_path("");
+      if (entry.kind == Entry::kFolder) continue;
+      if (entry.path.starts_with(kOutsidePrefix) ||
+          ((is_licence || is_needed) && entry.kind == Entry::kLink)) {
+        fail(
+            "cannot make a wheel: it can hold no link and no file outside the prefix, and the package has {}",
+            printable(entry.path));
       }
+      if (is_licence)
+        entries.push_back({info + "licenses/" + fs::path(entry.path).filename().string(), entry.bytes});
+      if (is_needed)
+        entries.push_back({"whittle/package/" + entry.path, entry.bytes, entry.kind, entry.mode});
     }
     entries.push_back(
         {info + "METADATA",
@@ -158,6 +192,7 @@ class Archiver {
   }
 
   const Package& package_;
+  Entries contents_;
   Manifest manifest_;
   std::string name_;
   std::string version_;
@@ -189,8 +224,10 @@ void Request::check() const {
   }
 }
 
-std::vector<std::string> write_archives(const Package& package, const Request& request) {
-  const Archiver archiver(package, request);
+std::vector<std::string> write_archives(const Package& package, const Request& request,
+                                        const std::vector<fs::path>& private_paths) {
+  if (request.formats.empty()) return {};
+  const Archiver archiver(package, request, shipped_contents(package, private_paths));
   std::map<std::string, std::string> files;
   for (const std::string& format : formats_of(request)) {
     for (Entry& file : archiver.make(format)) files[file.path] = std::move(file.bytes);

@@ -18,6 +18,8 @@ struct Request {
 };
 
 // Writes the archives and SHA256SUMS into the package's dist/, and returns their paths in the package.
-std::vector<std::string> write_archives(const Package& package, const Request& request);
+// `private_paths` are the builder's, such as the sources and the toolchain file, which no archive may name.
+std::vector<std::string> write_archives(const Package& package, const Request& request,
+                                        const std::vector<std::filesystem::path>& private_paths = {});
 
 }  // namespace tools::archive

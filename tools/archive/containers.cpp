@@ -36,12 +36,12 @@ class Writer {
   void add(const Entry& entry) const {
     const std::unique_ptr<archive_entry, void (*)(archive_entry*)> header(archive_entry_new(),
                                                                           archive_entry_free);
-    const bool has_data = entry.kind == Entry::kFile || entry.kind == Entry::kProgram;
+    const bool has_data = entry.kind == Entry::kFile;
     archive_entry_set_pathname(header.get(), entry.path.c_str());
     archive_entry_set_filetype(header.get(), has_data                     ? AE_IFREG
                                              : entry.kind == Entry::kLink ? AE_IFLNK
                                                                           : AE_IFDIR);
-    archive_entry_set_perm(header.get(), entry.kind == Entry::kFile ? 0644 : 0755);
+    archive_entry_set_perm(header.get(), entry.mode.value_or(has_data ? 0644 : 0755));
     archive_entry_set_size(header.get(), has_data ? static_cast<la_int64_t>(entry.bytes.size()) : 0);
     archive_entry_set_uname(header.get(), "root");
     archive_entry_set_gname(header.get(), "root");
@@ -58,7 +58,7 @@ class Writer {
 std::string tar_gz(const Entries& entries) {
   std::map<std::string, Entry> by_path;
   for (const Entry& entry : entries) {
-    by_path.emplace(entry.path, entry);
+    by_path[entry.path] = entry;
     for (size_t end = entry.path.find('/'); end != std::string::npos; end = entry.path.find('/', end + 1)) {
       const std::string folder = entry.path.substr(0, end + 1);
       by_path.emplace(folder, Entry{folder, "", Entry::kFolder});

@@ -2,22 +2,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace tools::archive {
 
 struct Entry {
-  enum Kind : uint8_t { kFile, kProgram, kLink, kFolder };
+  enum Kind : uint8_t { kFile, kLink, kFolder };
 
   std::string path;
   std::string bytes{};  // for a link, its target
   Kind kind = kFile;
+  std::optional<unsigned> mode{};  // default: 0644 for a file, and 0755 otherwise
 };
 
 using Entries = std::vector<Entry>;
 
-// Sorts the entries and adds their folders.
+// Sorts the entries and adds the folders that are missing. A folder's path ends in a slash.
 std::string tar_gz(const Entries& entries);
 // These two keep the order.
 std::string zip(const Entries& entries);

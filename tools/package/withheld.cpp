@@ -39,6 +39,7 @@ Manifest shareable_manifest(const Manifest& manifest) {
   shared.compiler.c = without_folder(manifest.compiler.c);
   shared.compiler.cxx = without_folder(manifest.compiler.cxx);
   shared.isa = manifest.isa;
+  shared.unoptimized = manifest.unoptimized;
   shared.policy = manifest.policy;
   shared.gates = manifest.gates;
   shared.sizes = manifest.sizes;
