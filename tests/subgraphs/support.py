@@ -39,7 +39,9 @@ def check_with_onnx_and_onnxruntime(suite):
             for n, actual in enumerate(session.run(None, feeds)):
                 expected = load_value(data / f"output_{n}.pb", model.graph.output[n])
                 assert np.shape(actual) == np.shape(expected), case
-                if not np.allclose(np.float64(actual), np.float64(expected), **tolerance):
+                if np.asarray(expected).dtype == object:
+                    assert np.array_equal(actual, expected), case
+                elif not np.allclose(np.float64(actual), np.float64(expected), **tolerance):
                     problems.append((case.name, n, np.abs(np.float64(actual) - expected).max(), tolerance))
     assert problems == []
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "subgraphs/attributes.hpp"
+#include "subgraphs/places.hpp"
 #include "subgraphs/roles.hpp"
 #include "subgraphs/tolerance.hpp"
 #include "support/error.hpp"
@@ -61,7 +63,10 @@ class CaseMaker {
  public:
   CaseMaker(const Piece& piece, const Package& full, bool keep_weights)
       : piece_(piece), subject_(piece.view->subject()), full_(full), keep_weights_(keep_weights) {
-    for (const size_t node : piece.nodes) add_roles(piece.view->node(node), roles_);
+    std::vector<const Operation*> nodes;
+    nodes.reserve(piece.nodes.size());
+    for (const size_t node : piece.nodes) nodes.push_back(&piece.view->node(node));
+    roles_ = find_roles(nodes, subject_.facts);
   }
 
   MadeCase make() {
@@ -207,6 +212,22 @@ class CaseMaker {
     return result;
   }
 
+  // What stands in for a value that may not be copied.
+  [[nodiscard]] Tensor made_up(whittle_type type, const Shape& shape, Range range, const Role& role,
+                               const std::string& text, const Resizing& resizing, const Facts& facts) const {
+    // One element more than there are keys, so that some are not found.
+    if (role.keys != 0 && !keep_weights_) return counting_tensor(type, shape, role.keys + 1);
+    if (role.places_for != nullptr && facts.contains(role.places_for->inputs[0])) {
+      return made_up_places(*role.places_for, type, shape,
+                            resized(facts.at(role.places_for->inputs[0]).shape(), resizing));
+    }
+    if (role.divisor && element_type(type).is_integer() && range.min <= 0 && range.max >= 0) {
+      range.min = 1;
+      range.max = std::max(range.max, 1.0);
+    }
+    return fitted(seeded_tensor(type, shape, range, text), role, resizing);
+  }
+
   Values inputs(const Resizing& resizing, const Facts& facts) {
     Values values;
     for (const Id id : piece_.inputs) {
@@ -215,12 +236,11 @@ class CaseMaker {
       Value value = fact.value;
       for (Tensor& tensor : value.tensors) {
         const Shape shape = resized(tensor.shape, resizing);
-        const bool as_seen = fact.known && (role.structure || (element_count(tensor.shape) <= kLongestShape &&
-                                                               carries_structure(tensor, role)));
+        const bool as_seen =
+            fact.known && (fact.from_user ? role.structure : carries_structure(tensor, role));
         const std::string text = seed(fmt::format("input {}", &tensor - value.tensors.data()), values.size());
-        tensor =
-            fitted(as_seen ? cropped(tensor, shape) : seeded_tensor(tensor.type, shape, fact.range, text),
-                   role, resizing);
+        tensor = as_seen ? fitted(cropped(tensor, shape), role, resizing)
+                         : made_up(tensor.type, shape, fact.range, role, text, resizing, facts);
       }
       values.push_back(named_input(std::move(value), values.size()));
     }
@@ -280,7 +300,8 @@ class CaseMaker {
     if (is_tiled(real.type, shape)) {
       add_tiled(id, seeded_tensor(real.type, {kTileLength}, range, text), shape, draft);
     } else {
-      draft.constants.emplace_back(id, fitted(seeded_tensor(real.type, shape, range, text), role, resizing));
+      draft.constants.emplace_back(id,
+                                   made_up(real.type, shape, range, role, text, resizing, subject_.facts));
     }
   }
 
@@ -308,21 +329,11 @@ class CaseMaker {
     for (Attribute& attribute : node.attributes) {
       if (attribute.integer && (attribute.name == "group" || attribute.name == "hidden_size"))
         attribute.integer = resized(*attribute.integer, resizing);
-      if (is_learned(node, attribute) && !keep_weights_) reseed(attribute);
+      if (is_learned(node, attribute) && !keep_weights_) replace_values(attribute, seed(attribute.name, 0));
+      drop_names_in_types(attribute);
       if (!attribute.body) continue;
       for (Operation& inner : attribute.body->nodes) adapt(inner, resizing);
     }
-  }
-
-  void reseed(Attribute& attribute) const {
-    Tensor real =
-        attribute.tensor ? attribute.tensor->read() : Tensor{WHITTLE_FLOAT32, {std::ssize(attribute.floats)}};
-    for (const float number : attribute.floats) append_number(real, number);
-    const Tensor made =
-        seeded_tensor(real.type, real.shape, range_of(real, kSampled), seed(attribute.name, 0));
-    if (attribute.tensor) attribute.tensor.emplace(made);
-    for (size_t i = 0; i < attribute.floats.size(); ++i)
-      attribute.floats[i] = static_cast<float>(number_at(made, i));
   }
 
   const Piece& piece_;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <functional>
 #include <protozero/exception.hpp>
+#include <utility>
 
 #include "inputs/generate.hpp"
 #include "subgraphs/fusions.hpp"
@@ -38,15 +40,47 @@ bool has_fixed_shapes(const Model& outline) {
   });
 }
 
+// Runs the model, and says whether it ran. The set names the inputs that have the user's values.
+using Attempt = std::function<bool(const Values& inputs, const std::set<Id>& given)>;
+
+// Made-up values in the shapes of the user's. Empty if an input's type gives nothing to make them from.
+Values lookalikes(const Model& outline, const std::vector<Usage>& usages, const Values& inputs) {
+  InputShapes shapes;
+  for (const Value& value : inputs)
+    shapes.push_back(value.tensors.empty() ? Shape() : value.tensors[0].shape);
+  try {
+    return generate_inputs(outline, usages, shapes);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// What is learned from a run goes into the suite, so the run gets only those of the user's values that the
+// model does not run without, such as a shape to reshape to.
+bool run_with_fewest_given(const Graph& graph, Values inputs, const Values& made_up, const Attempt& attempt) {
+  if (!made_up.empty() && attempt(made_up, {})) return true;
+  std::set<Id> given;
+  for (const Graph::Port& port : graph.inputs) given.insert(port.id);
+  if (!attempt(inputs, given)) return false;
+  for (size_t i = 0; i < std::min(made_up.size(), graph.inputs.size()); ++i) {
+    Value real = std::exchange(inputs[i], made_up[i]);
+    given.erase(graph.inputs[i].id);
+    if (attempt(inputs, given)) continue;
+    inputs[i] = std::move(real);
+    given.insert(graph.inputs[i].id);
+  }
+  return true;
+}
+
 void observe(const Model& outline, Settings& settings, Subject& subject) {
   const std::vector<Usage> usages = find_usage(outline);
   std::string first_error;
-  const auto attempt = [&](const Values& inputs, Facts& facts) {
+  const auto attempt = [&](const Values& inputs, Facts& facts, const std::set<Id>& given = {}) {
     try {
-      facts = probe(subject.model, inputs, settings.full, settings.keep_weights);
+      facts = probe(subject.model, inputs, given, settings.full, settings.keep_weights);
       return true;
     } catch (const Error& error) {
-      if (first_error.empty()) first_error = error.what();
+      if (first_error.empty() || !given.empty()) first_error = error.what();
       return false;
     }
   };
@@ -57,7 +91,10 @@ void observe(const Model& outline, Settings& settings, Subject& subject) {
   if (file != settings.input_files.end()) {
     inputs = file->inputs_for(outline);
     inputs.resize(outline.inputs.size());  // in a piece, an overridable initializer keeps its default
-    ran = attempt(inputs, subject.facts);
+    ran = run_with_fewest_given(subject.model.graph, inputs, lookalikes(outline, usages, inputs),
+                                [&](const Values& values, const std::set<Id>& given) {
+                                  return attempt(values, subject.facts, given);
+                                });
   } else {
     ran = std::ranges::any_of(guess_shapes(outline, usages, settings.shapes), [&](const InputShapes& shapes) {
       inputs = generate_inputs(outline, usages, shapes);

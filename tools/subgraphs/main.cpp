@@ -113,7 +113,7 @@ int main(int argc, char** argv) {
   cli.option("-o,--output", "DIR", options.output, "The suite; one that is there is added to");
   cli.require("-o");
   cli.option("-i,--input", "IN.npz", options.inputs,
-             "Inputs for the models that they fit; repeats. Default: generated");
+             "Inputs for the models that they fit, whose shapes are used; repeats");
   cli.option("--shape", "NAME=1x3x224x224", options.shapes, "The shape of a generated input; repeats");
   cli.flag("--keep-weights", options.keep_weights, "Copy the real weights into the cases");
   return cli.run(argc, argv, [&] { return tools::subgraphs::make_suite(options, cli.json()); });

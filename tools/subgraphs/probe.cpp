@@ -43,8 +43,8 @@ Value first_slice(const Value& value, int64_t axis) {
 
 class Prober {
  public:
-  Prober(const FullModel& model, const Package& full, bool keep_weights)
-      : model_(model), full_(full), keep_weights_(keep_weights) {
+  Prober(const FullModel& model, std::set<Id> given, const Package& full, bool keep_weights)
+      : model_(model), from_user_(std::move(given)), full_(full), keep_weights_(keep_weights) {
     size_t bytes = 0;
     for (const auto& [id, stored] : model.constants) {
       bytes += weight_bytes(id);
@@ -139,9 +139,16 @@ class Prober {
           (node.op == "Shape" || node.op == "Size" ||
            std::ranges::all_of(node.needs(), [&](Id id) { return facts_.at(id).from_constants; }));
       for (const Id output : node.outputs) {
-        if (output != kAbsent) record(output, std::move(*result++), folds, live);
+        if (output == kAbsent) continue;
+        if (sees_users_values(node)) from_user_.insert(output);
+        record(output, std::move(*result++), folds, live);
       }
     }
+  }
+
+  [[nodiscard]] bool sees_users_values(const Operation& node) const {
+    return node.op != "Shape" && node.op != "Size" &&
+           std::ranges::any_of(node.needs(), [&](Id id) { return from_user_.contains(id); });
   }
 
   [[nodiscard]] Value value_of(Id id, const Live& live) const {
@@ -155,6 +162,8 @@ class Prober {
     fact.from_constants = from_constants && value.kind == ValueKind::kTensor;
     fact.known = std::ranges::all_of(value.tensors, is_worth_knowing) || (keep_weights_ && from_constants);
     if (!value.tensors.empty()) fact.range = range_of(value.tensors[0], fact.known ? SIZE_MAX : kSampled);
+    fact.from_user = from_user_.contains(id);
+    if (fact.from_user) fact.range = {0, 1, 0.5, 0.15};
     for (const Tensor& tensor : value.tensors)
       fact.value.tensors.push_back(fact.known ? tensor : Tensor{tensor.type, tensor.shape});
     facts_[id] = std::move(fact);
@@ -182,6 +191,9 @@ class Prober {
   void probe_bodies(const Operation& node, const Live& live) {
     for (const Attribute& attribute : node.attributes) {
       if (!attribute.body) continue;
+      for (const Graph::Port& port : attribute.body->inputs) {
+        if (sees_users_values(node)) from_user_.insert(port.id);
+      }
       try {
         probe_graph(*attribute.body, body_inputs(node, live), live);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a branch need not work on values that do not
@@ -191,6 +203,7 @@ class Prober {
   }
 
   const FullModel& model_;
+  std::set<Id> from_user_;
   const Package& full_;
   bool keep_weights_;
   bool is_large_ = false;
@@ -213,8 +226,9 @@ std::vector<Values> run_draft(const Package& package, const std::string& model,
   return outputs;
 }
 
-Facts probe(const FullModel& model, const Values& inputs, const Package& full, bool keep_weights) {
-  Prober prober(model, full, keep_weights);
+Facts probe(const FullModel& model, const Values& inputs, const std::set<Id>& given, const Package& full,
+            bool keep_weights) {
+  Prober prober(model, given, full, keep_weights);
   prober.probe_graph(model.graph, inputs, {});
   return prober.take();
 }

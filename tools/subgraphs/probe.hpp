@@ -2,6 +2,8 @@
 // time, so that only their weights and the values still needed are in memory.
 #pragma once
 
+#include <set>
+
 #include "package/package.hpp"
 #include "subgraphs/graph_writer.hpp"
 #include "subgraphs/seeded.hpp"
@@ -13,6 +15,7 @@ struct Fact {
   bool known = false;
   Range range{};
   bool from_constants = false;  // folding the constants of a model with fixed shapes gives it
+  bool from_user = false;       // it depends on an input that the user gave, so its range is made up
 
   [[nodiscard]] Shape shape() const {
     return value.kind == ValueKind::kTensor ? value.tensors[0].shape : Shape();
@@ -26,7 +29,8 @@ using Facts = std::unordered_map<Id, Fact>;
 std::vector<Values> run_draft(const Package& package, const std::string& model,
                               const std::vector<Values>& inputs);
 
-// Throws Error.
-Facts probe(const FullModel& model, const Values& inputs, const Package& full, bool keep_weights);
+// `given` are the graph's inputs that have the user's values. Throws Error.
+Facts probe(const FullModel& model, const Values& inputs, const std::set<Id>& given, const Package& full,
+            bool keep_weights);
 
 }  // namespace tools::subgraphs

@@ -1,25 +1,29 @@
-// Which values carry structure, and which were learned.
+// Which values carry structure and may be copied into a case. All others are taken for the user's data.
 #pragma once
 
-#include "subgraphs/graph.hpp"
+#include <span>
+
+#include "subgraphs/probe.hpp"
 
 namespace tools::subgraphs {
 
 // How some nodes, and the bodies inside them, use a value.
 struct Role {
-  bool structure = false;  // other values would change what the operator does, or be invalid
-  bool quantized = false;  // it is data or a scale of a quantized operator
+  bool structure = false;        // it is a shape, axes, pads or the like
+  bool feeds_structure = false;  // such a value is computed from it
+  bool quantized = false;        // it is data or a scale of a quantized operator
+  bool divisor = false;
   std::optional<std::pair<Id, int64_t>> indexes{};  // a table and its axis
+  const Operation* places_for = nullptr;            // the node that takes it as coordinates
+  size_t keys = 0;                                  // the length of the list that it is looked up in
 };
 
 using Roles = std::unordered_map<Id, Role>;
 
-void add_roles(const Operation& node, Roles& roles);
+// `nodes` are in the order in which they run.
+Roles find_roles(std::span<const Operation* const> nodes, const Facts& facts);
 
 // Whether the elements have to stay as they are for the piece to be the same piece.
 bool carries_structure(const Tensor& tensor, const Role& role);
-
-// The classical machine learning operators hold their weights in attributes.
-bool is_learned(const Operation& node, const Attribute& attribute);
 
 }  // namespace tools::subgraphs

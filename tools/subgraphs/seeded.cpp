@@ -19,11 +19,29 @@ std::pair<double, double> in_digits(double number, int digits) {
   return {number / unit, unit};
 }
 
+double two_digits(double number, double (*round)(double)) {
+  if (std::abs(number) < 1e-300) return 0;
+  const auto [count, unit] = in_digits(number, 2);
+  return round(count) * unit;
+}
+
 double rounded_down(double number) {
   constexpr double kNearOverflow = 6e4;  // of the narrowest common float
-  if (std::abs(number) < 1e-300 || std::abs(number) > kNearOverflow) return number;
-  const auto [count, unit] = in_digits(number, 2);
-  return std::floor(count) * unit;
+  if (std::abs(number) > kNearOverflow) return two_digits(number, std::trunc);
+  return two_digits(number, std::floor);
+}
+
+double rounded_integer(double number, double (*round)(double)) {
+  return std::abs(number) <= 100 ? number : two_digits(number, round);
+}
+
+Range rounded_inward(Range range) {
+  const double min = rounded_integer(range.min, std::ceil);
+  const double max = rounded_integer(range.max, std::floor);
+  // Too narrow a range has no round number in it, and moves toward zero.
+  range.min = min <= max ? min : rounded_integer(range.min, std::trunc);
+  range.max = min <= max ? max : range.min;
+  return range;
 }
 
 bool has_few_digits(double number, int digits) {
@@ -56,7 +74,10 @@ Range range_of(const Tensor& tensor, size_t most) {
   range.mean = static_cast<double>(sum / seen);
   range.deviation =
       static_cast<double>(std::sqrt(std::max(0.0L, (squares / seen) - (sum / seen * sum / seen))));
-  if (element_type(tensor.type).family != Family::kFloat) return range;
+  range.mean = two_digits(range.mean, std::round);
+  range.deviation = two_digits(range.deviation, std::round);
+  const ElementType& type = element_type(tensor.type);
+  if (type.is_integer() || type.family == Family::kBool) return type.bits > 8 ? rounded_inward(range) : range;
   const bool is_one_number = range.min == range.max;
   range.min = rounded_down(range.min);
   range.max = 0 - rounded_down(-range.max);
@@ -87,10 +108,27 @@ Tensor seeded_tensor(whittle_type type, const Shape& shape, const Range& range, 
   return tensor;
 }
 
+Tensor counting_tensor(whittle_type type, const Shape& shape, size_t period) {
+  Tensor tensor{type, shape};
+  for (size_t i = 0; i < element_count(shape); ++i) {
+    if (type == WHITTLE_STRING) {
+      tensor.strings.push_back(std::to_string(i % period));
+    } else {
+      append_number(tensor, static_cast<double>(i % period));
+    }
+  }
+  return tensor;
+}
+
 bool is_plain_number(double number) {
+  constexpr double kLargestSize = 4096;
   const double square = number * number;
-  if (number == 0 || !(std::abs(number) < 1e30) || has_few_digits(number, 3) || number == std::round(number))
-    return true;
+  const bool is_whole = number == std::round(number);
+  // Beyond sizes, only the limits of types, such as 32767, and the largest half-precision float.
+  const auto is_power_of_two = [](double size) { return std::exp2(std::round(std::log2(size))) == size; };
+  const bool is_size = is_whole && (std::abs(number) <= kLargestSize || std::abs(number) == 65504 ||
+                                    is_power_of_two(std::abs(number)) || is_power_of_two(number + 1));
+  if (number == 0 || !(std::abs(number) < 1e30) || has_few_digits(number, 3) || is_size) return true;
   // Gelu's cubic coefficient and its root of 2 / pi; then roots and reciprocals of sizes.
   return has_few_digits(number / 0.044715, 1) ||
          std::ranges::any_of(

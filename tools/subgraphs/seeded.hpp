@@ -12,13 +12,17 @@ struct Range {
   double deviation = 0;
 };
 
-// Of the finite numbers; of a sample if there are over `most`. The limits of floats are rounded outward to
-// two digits, so that they give no element away.
+// Of the finite numbers; of a sample if there are over `most`. Each figure is rounded to two digits, so that
+// it gives no element away: the limits of floats outward, and those of integers inward, where indices are
+// valid.
 Range range_of(const Tensor& tensor, size_t most);
 
 // Wide integers and booleans are uniform. The rest have the range's mean and deviation, which keeps a layer's
 // results as well conditioned as the real ones.
 Tensor seeded_tensor(whittle_type type, const Shape& shape, const Range& range, const std::string& seed);
+
+// 0, 1, 2 and so on, as numbers or as text, starting again after `period` elements.
+Tensor counting_tensor(whittle_type type, const Shape& shape, size_t period);
 
 // Whether it is a number that people write, such as 0.5, 1e-12 or the root of 2, and not one that is learned.
 bool is_plain_number(double number);

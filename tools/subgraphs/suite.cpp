@@ -79,8 +79,10 @@ void widen(Json& input, const Fact& fact) {
 void add_source(Json& meta, const Source& source, const std::vector<Piece>& pieces) {
   std::map<std::string, Json> sources;
   for (const Json& entry : meta.at("sources")) sources[entry.at("sha256")] = entry;
-  sources[source.sha256] = {
-      {"model", source.model}, {"sha256", source.sha256}, {"count", source.count}, {"weight", source.weight}};
+  sources[source.sha256] = {{"model", fs::path(source.model).filename().string()},
+                            {"sha256", source.sha256},
+                            {"count", source.count},
+                            {"weight", source.weight}};
   double weight = 0;
   meta["sources"] = Json::array();
   for (const auto& [hash, entry] : sources) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "subgraphs/roles.hpp"
+#include "subgraphs/attributes.hpp"
 #include "subgraphs/versions.hpp"
 #include "support/sha256.hpp"
 #include "support/text.hpp"
