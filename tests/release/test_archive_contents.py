@@ -32,7 +32,7 @@ def build(cc, folder, rules, *options, body="", flags="", status=0):
     deps.mkdir(parents=True, exist_ok=True)
     source.mkdir(exist_ok=True)
     (source / "CMakeLists.txt").write_text(PROJECT + rules)
-    (deps / "dep.h").write_text("#include <stdio.h>\nint twice(int n) { return 2 * n; }\n")
+    (deps / "dep.h").write_text("#include <stdio.h>\n[[gnu::noipa]] int twice(int n) { return 2 * n; }\n")
     (source / "main.c").write_text(
         f'#include "dep.h"\nint main(int n, char** v) {{ {body} return twice(n); }}'
     )

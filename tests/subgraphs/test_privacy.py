@@ -98,7 +98,7 @@ def tree_model():
         "nodes_modes": np.array([0, 6], "u1"),
         "nodes_splits": FLOATS[:2],
         "leaf_weights": FLOATS[:3],
-        "membership_values": np.array([FLOATS[2], FLOATS[3], np.nan], "f4"),
+        "membership_values": np.array([7, FLOATS[3], np.nan], "f4"),
     }
     for name, array in tensors.items():
         model.graph.node[0].attribute.append(helper.make_attribute(name, numpy_helper.from_array(array)))

@@ -139,9 +139,11 @@ size_t key_count(const Operation& node) {
 
 void replace_values(Attribute& attribute, const std::string& seed) {
   const Tensor real = values_of(attribute);
-  if (holds_keys(attribute)) return set_values(attribute, counting_tensor(real.type, real.shape, SIZE_MAX));
-  Tensor made = seeded_tensor(real.type, real.shape, range_of(real, SIZE_MAX), seed);
-  if (attribute.name == "membership_values") restore_separators(real, made);
+  const bool are_members = attribute.name == "membership_values";
+  Tensor made = holds_keys(attribute) || are_members
+                    ? counting_tensor(real.type, real.shape, SIZE_MAX)
+                    : seeded_tensor(real.type, real.shape, range_of(real, SIZE_MAX), seed);
+  if (are_members) restore_separators(real, made);
   set_values(attribute, made);
 }
 
