@@ -85,7 +85,8 @@ def test_no_byte_tells_of_the_builder_and_debugging_still_works(unpacked, tmp_pa
     for file in filter(Path.is_file, files):
         assert re.findall(rb"planted.{0,12}|" + re.escape(bytes(unpacked)), file.read_bytes()) == [], file
     (address,) = re.findall(r"(\w+) T twice", run("nm", debug).stdout)
-    assert run("addr2line", "-s", "-e", debug, address).stdout.startswith("dep.h:2")
+    shipped, kept = (run("addr2line", "-s", "-e", file, address).stdout for file in (debug, original))
+    assert shipped == kept and kept.endswith(":2\n")
 
 
 def test_the_manifest_names_the_settings_without_their_values(unpacked):

@@ -130,6 +130,34 @@ def test_nothing_that_was_learned_or_written_is_in_the_suite_unless_it_is_kept(c
     check_with_onnx_and_onnxruntime(SUITE)
 
 
+def test_operators_that_need_valid_indices_and_sizes_still_get_cases(cc):
+    model = parse(
+        """g (float[1,2,4,4] x) => (float[1,2,4,4] a, float[1,2,4,4] b, float[?,?,?,?] c, float[3,20] d) {
+        pooled, at = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+        a = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(pooled, at)
+        best, order = TopK(x, k) \n b = ScatterElements<axis = -1>(x, order, best)
+        padded = Pad(x, pads, fill) \n large = Resize(padded, , scales) \n c = Compress<axis = 1>(large, mask)
+        hot = OneHot(labels, depth, pair) \n flat = Reshape(x, length) \n row = Slice(flat, first, last)
+        d = Mul(hot, row) }""",
+        k=[3],
+        pads=[0, 0, 1, 2, 0, 0, 3, 1],
+        fill=FLOATS[0],
+        scales=np.array([1, 1, 1.5, 2], "f4"),
+        mask=[False, True],
+        labels=[3, 19, 7],
+        depth=20,
+        pair=FLOATS[:2],
+        length=[32],
+        first=[12],
+        last=[2**63 - 1],
+    )
+
+    cut(cc, model)
+
+    assert secrets_in(SUITE) == []
+    check_with_onnx_and_onnxruntime(SUITE)
+
+
 def test_made_up_keys_are_found_by_made_up_inputs(cc):
     cut(cc, text_model())
 
