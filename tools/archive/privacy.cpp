@@ -69,7 +69,7 @@ Privacy::Privacy(const Manifest& manifest, std::vector<fs::path> paths) {
   std::erase(paths, fs::path());
   for (const fs::path& path : paths)
     paths_.insert(paths_.end(), {without_last_slash(path), without_last_slash(fs::weakly_canonical(path))});
-  std::ranges::stable_sort(paths_, std::greater(), &std::string::size);
+  std::ranges::sort(paths_, std::greater(), &std::string::size);
   if (const std::string home = environment_variable("HOME"); !home.empty()) home_ = without_last_slash(home);
 
   for (const auto& [name, value] : shareable_manifest(manifest).options) {
