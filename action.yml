@@ -12,6 +12,9 @@ inputs:
     description: With `package`, a file from `cc-size --update-baseline`.
   max-growth:
     description: With `baseline`, the growth to allow, such as 2%.
+  allow-unverified:
+    description: With `config`, true accepts a package whose verification is inconclusive, which otherwise fails with status 3.
+    default: "false"
   reports:
     description: The folder for the Markdown, JUnit and HTML reports.
     default: whittle-reports
@@ -26,4 +29,5 @@ runs:
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_MAX_GROWTH: ${{ inputs.max-growth }}
+        INPUT_ALLOW_UNVERIFIED: ${{ inputs.allow-unverified }}
         INPUT_REPORTS: ${{ inputs.reports }}

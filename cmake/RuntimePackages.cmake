@@ -5,7 +5,8 @@ cc_impl_escape_glob("${PROJECT_SOURCE_DIR}" pattern)
 file(GLOB_RECURSE runtime_inputs CONFIGURE_DEPENDS
   "${pattern}/runtime/*" "${pattern}/itt_stubs/*" "${pattern}/cmake_modules/*")
 
-set(environment "CC=${CMAKE_C_COMPILER}" "CXX=${CMAKE_CXX_COMPILER}")
+set(environment "CC=${CMAKE_C_COMPILER}${CMAKE_C_COMPILER_ARG1}" "CXX=${CMAKE_CXX_COMPILER}${CMAKE_CXX_COMPILER_ARG1}"
+  CMAKE_TOOLCHAIN_FILE= CMAKE_BUILD_TYPE=)
 foreach(language C CXX)
   if(CMAKE_${language}_COMPILER_LAUNCHER)
     string(REPLACE ";" "$<SEMICOLON>" launcher "${CMAKE_${language}_COMPILER_LAUNCHER}")

@@ -91,8 +91,13 @@ endfunction()
 # The same in every mode, so that modes differ in their gates alone. Without -ffp-contract=off, removing
 # code lets the compiler fuse its neighbours and changes results. The last prefix map that matches wins.
 function(cc_impl_add_flags target root)
-  cc_impl_add_compile_options(${target} -ffp-contract=off -ffunction-sections -fdata-sections
+  cc_impl_add_compile_options(${target} -ffp-contract=off
     "-ffile-prefix-map=${root}/=" "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}/=")
+  cc_impl_drop_unused_code(${target})
+endfunction()
+
+function(cc_impl_drop_unused_code target)
+  cc_impl_add_compile_options(${target} -ffunction-sections -fdata-sections)
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 
@@ -120,7 +125,7 @@ function(cc_impl_prepare_project mode project generated)
   if(prepared OR (mode STREQUAL "OFF" AND NOT CC_IMPL_DRIVER))
     return()
   endif()
-  cc_impl_scan_sources("${PROJECT_SOURCE_DIR}" hash domains listing)
+  cc_impl_scan_sources("${PROJECT_SOURCE_DIR}" hash domains)
   set_property(GLOBAL PROPERTY "CC_IMPL_DOMAINS ${generated}" ${domains})
 
   set(stub "${generated}/cc_stub.cpp")
@@ -137,23 +142,22 @@ function(cc_impl_prepare_project mode project generated)
   endif()
 
   if(CC_IMPL_DRIVER)
-    cc_impl_tell_driver(${project} ${hash} "${generated}" "${listing}")
+    cc_impl_tell_driver(${project} ${hash} "${generated}")
   endif()
 endfunction()
 
 # cc-build names a folder in CC_IMPL_DRIVER, and reads from it what goes into the manifest.
-function(cc_impl_tell_driver project hash generated listing)
+function(cc_impl_tell_driver project hash generated)
   set(language C)
   if(CMAKE_CXX_COMPILER_LOADED)
     set(language CXX)
   endif()
-  file(WRITE "${generated}/sources.txt" "${listing}")
   file(APPEND "${CC_IMPL_DRIVER}/projects.txt"
     "project=${project}\nsources=${hash}\ngenerated=${generated}\n"
     "compiler_id=${CMAKE_${language}_COMPILER_ID}\n"
     "compiler_version=${CMAKE_${language}_COMPILER_VERSION}\n"
     "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\nobjcopy=${CMAKE_OBJCOPY}\n"
-    "system=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
+    "build_type=${CMAKE_BUILD_TYPE}\nsystem=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
 endfunction()
 
 cmake_policy(POP)

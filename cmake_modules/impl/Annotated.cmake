@@ -1,13 +1,14 @@
-# cc-build passes this as CMAKE_PROJECT_INCLUDE to a copy that cc-annotate wrote, or to a project with no gates.
-# When the project has defined its targets, each gets the flags and the gates' code, and no CMake file changes.
+# cc-build passes this to a copy that cc-annotate wrote, or to a project with no gates. As
+# CMAKE_PROJECT_INCLUDE_BEFORE, it is read before a toolchain file can set that variable.
+# When the project has defined its targets, each gets the gates' code, and no CMake file changes. No flag here
+# changes what the code computes, and the full build gets only those for debug information.
+if(CC_IMPL_USER_INCLUDE)
+  include("${CC_IMPL_USER_INCLUDE}")
+endif()
 include_guard(GLOBAL)
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
 include("${CMAKE_CURRENT_LIST_DIR}/../SelectiveBuild.cmake")
-
-if(NOT DEFINED CMAKE_INSTALL_RPATH)
-  set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
-endif()
 
 function(cc_impl_compiled_targets folder out)
   set(compiled "")
@@ -24,6 +25,14 @@ function(cc_impl_compiled_targets folder out)
     list(APPEND compiled ${more})
   endforeach()
   set(${out} ${compiled} PARENT_SCOPE)
+endfunction()
+
+# A package may be unpacked anywhere.
+function(cc_impl_add_default_rpath target)
+  get_target_property(rpath ${target} INSTALL_RPATH)
+  if(NOT rpath AND NOT DEFINED CMAKE_INSTALL_RPATH)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  endif()
 endfunction()
 
 # For a project with no install rules of its own.
@@ -53,24 +62,44 @@ function(cc_impl_write_gate_code mode project hash generated out_stub)
   set(${out_stub} "${stub}" PARENT_SCOPE)
 endfunction()
 
+# CMAKE_SOURCE_DIR is a copy whose path ends with that of the user's tree. Sets `out` to the user's own
+# prefix maps, as they apply to the copy.
+function(cc_impl_users_prefix_maps out)
+  string(FIND "${CMAKE_SOURCE_DIR}" "${CC_IMPL_ORIGIN}" length REVERSE)
+  string(SUBSTRING "${CMAKE_SOURCE_DIR}" 0 ${length} above)
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}")
+  set(maps "")
+  foreach(flag IN LISTS flags)
+    if(flag MATCHES "^(-f(file|macro|debug)-prefix-map=)(/.*)$")
+      list(APPEND maps "${CMAKE_MATCH_1}${above}${CMAKE_MATCH_3}")
+    endif()
+  endforeach()
+  set(${out} "${maps}" PARENT_SCOPE)
+endfunction()
+
 function(cc_impl_gate_all_targets)
   cc_impl_mode(mode)
   cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../..")
   string(REGEX REPLACE "/$" "" root "${root}")
   set(generated "${CMAKE_BINARY_DIR}/cc_generated")
   string(MAKE_C_IDENTIFIER "${CMAKE_PROJECT_NAME}" project)
-  cc_impl_scan_sources("${CMAKE_SOURCE_DIR}" hash domains listing)
-  cc_impl_tell_driver(${project} ${hash} "${generated}" "${listing}")
+  # The full build's copy has lost its gates, but is of the same sources.
+  cc_impl_scan_sources("${CC_IMPL_GIVEN_SOURCES}" hash domains)
+  cc_impl_tell_driver(${project} ${hash} "${generated}")
+  cc_impl_users_prefix_maps(maps)
   if(NOT mode STREQUAL "OFF")
     cc_impl_write_gate_code(${mode} ${project} ${hash} "${generated}" stub)
   endif()
 
   cc_impl_compiled_targets("${CMAKE_SOURCE_DIR}" targets)
   foreach(target IN LISTS targets)
-    cc_impl_add_flags(${target} "${root}")
+    cc_impl_add_compile_options(${target}
+      "-fdebug-prefix-map=${root}/=" "-fdebug-prefix-map=${CMAKE_SOURCE_DIR}/=" ${maps})
     cc_impl_add_line_tables(${target})
+    cc_impl_add_default_rpath(${target})
     cc_impl_add_fallback_install(${target})
     if(NOT mode STREQUAL "OFF")
+      cc_impl_drop_unused_code(${target})
       target_include_directories(${target} SYSTEM PRIVATE "${root}/itt_stubs/include" "${generated}")
       cc_impl_add_compile_options(${target} "SHELL:-include cc_annotated.h")
       target_sources(${target} PRIVATE "${stub}")

@@ -36,9 +36,10 @@ function(whittle_package)
 
   # One object with only the API global: it needs no whole-archive flag and cannot clash with its host.
   list(TRANSFORM functions PREPEND "-Wl,--require-defined=" OUTPUT_VARIABLE roots)
+  separate_arguments(compiler_arguments UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1}")
   add_custom_command(OUTPUT "${lib}/libwhittle.a"
-    COMMAND "${CMAKE_C_COMPILER}" -r -nostdlib -Wl,--gc-sections,--force-group-allocation ${roots} ${objects}
-      -o whittle.o
+    COMMAND "${CMAKE_C_COMPILER}" ${compiler_arguments} -r -nostdlib -Wl,--gc-sections,--force-group-allocation
+      ${roots} ${objects} -o whittle.o
     COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=whittle_*" whittle.o
     COMMAND "${CMAKE_OBJCOPY}" --strip-unneeded whittle.o
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${lib}/libwhittle.a"

@@ -6,18 +6,21 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
 from commands.support import port, report, run, save_model
+from toolchain.projects import save_model_with_weights
+from toolchain.support import contents, manifest
 
 
 def write_config(**packages):
     Path("whittle.json").write_text(json.dumps({"format": 1, "packages": packages}))
 
 
-def test_it_builds_and_gates_all_and_redoes_only_what_changed(cc, example_model, new_model):
+def test_it_builds_and_gates_all_and_keeps_the_last_good_package(cc, example_model, new_model):
     def release(*arguments, status=0):
         packages = report(cc("cc-build", "--config", "whittle.json", "--json", *arguments, status=status))[
             "packages"
@@ -27,16 +30,47 @@ def test_it_builds_and_gates_all_and_redoes_only_what_changed(cc, example_model,
     shutil.copy(new_model, "a.onnx")
     cc("cc-collect", "-o", "stats/run", "-m", new_model)
     write_config(
-        a={"models": ["a.onnx"], "baseline": "a.json"}, b={"stats": ["stats/*.csv"], "budget": "1MB"}
+        a={"models": ["a.onnx"], "baseline": "a.json", "archives": ["tar.gz"]},
+        b={"stats": ["stats/*.csv"], "budget": "1MB"},
     )
 
     assert release("--update-baseline") == {"a": (True, True), "b": (True, True)}
-    assert release() == {"a": (False, True), "b": (False, True)}
+    good = contents(Path("packages/a"))
     shutil.copy(example_model, "a.onnx")
-    assert release("--reports", "reports", status=1) == {"a": (True, False), "b": (False, True)}
-    assert "Conv" in Path("reports/a.md").read_text()
     Path("packages/b/lib/libwhittle.a").unlink()
+    assert release("--reports", "reports", status=1) == {"a": (False, False), "b": (True, True)}
+    assert "Conv" in Path("reports/a.md").read_text()
+    assert contents(Path("packages/a")) == good
+    assert Path("packages/b/lib/libwhittle.a").exists()
     assert release("--only", "b") == {"b": (True, True)}
+
+
+def test_external_weights_that_changed_or_vanished_are_noticed(cc):
+    save_model_with_weights(Path("m.onnx"), numpy.ones(4, numpy.float32))
+    write_config(a={"models": ["m.onnx"]})
+    command = ("cc-build", "--config", "whittle.json", "--reports", "reports")
+    cc(*command)
+    assert Path("reports/a.md").exists()
+
+    Path("weights.bin").write_bytes(b"cut")
+    assert "weights.bin" in cc(*command, status=2).stderr
+    Path("weights.bin").unlink()
+    assert "weights.bin" in cc(*command, status=2).stderr
+    assert not Path("reports/a.md").exists()
+
+
+def test_a_target_that_cannot_run_here_needs_allow_unverified(cc, action, repo, new_model):
+    stock = (repo / "cmake_modules/toolchains/aarch64-linux-gnu.cmake").read_text()
+    Path("board.cmake").write_text(stock.replace("qemu-aarch64", "no-such-emulator"))
+    package = {"models": [str(new_model)], "target": "board.cmake", "budget": "1MB"}
+    write_config(a=package)
+    assert "inconclusive" in action(3, config="whittle.json")
+    assert not Path("packages/a").exists()
+
+    write_config(a=package | {"allow_unverified": True})
+    assert "UNVERIFIED" in cc("cc-build", "--config", "whittle.json", "--reports", "reports").stdout
+    assert manifest(Path("packages/a"))["unverified"] is True
+    assert "not verified" in Path("reports/a.md").read_text()
 
 
 def test_the_peer_is_named_in_the_reports_and_asked_for_on_every_run(cc, new_model):
@@ -50,7 +84,6 @@ def test_the_peer_is_named_in_the_reports_and_asked_for_on_every_run(cc, new_mod
     for kind in ("md", "xml", "html"):
         assert peer in Path(f"reports/a.{kind}").read_text()
         assert peer not in Path(f"reports/b.{kind}").read_text()
-    assert cc("cc-build", "--config", "whittle.json", env=env).stdout.count("up to date") == 2
     Path("onnxruntime.py").write_text("raise ImportError('it is gone')")
     gone = cc("cc-build", "--config", "whittle.json", env=env | {"PYTHONPATH": Path.cwd()}, status=2)
     assert "it is gone" in gone.stderr
@@ -75,6 +108,7 @@ def test_a_package_that_the_peer_does_not_confirm_is_not_written(cc):
         ({"keep": ["Sin"], "peer": True}, '"peer" needs "models"'),
         ({"keep": ["Sin"], "peer": 1}, "true, false or a path"),
         ({"keep": ["Sin"], "peer": "lib/missing.so"}, "missing.so, which does not exist"),
+        ({"keep": ["Sin"], "allow_unverified": "yes"}, "true or false"),
         ({"budget": "1MB"}, 'it needs "models"'),
     ],
 )

@@ -1,13 +1,20 @@
 #include "build/build_folder.hpp"
 
 #include <sched.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <span>
+#include <utility>
 
+#include "build/compiler_cache.hpp"
+#include "build/object_inputs.hpp"
+#include "package/environment.hpp"
 #include "package/package.hpp"
-#include "support/command_line.hpp"
+#include "sources/copy.hpp"
+#include "sources/gate_text.hpp"
 #include "support/error.hpp"
 #include "support/layout.hpp"
 #include "support/report.hpp"
@@ -17,28 +24,24 @@
 namespace tools::build {
 namespace {
 
-std::string generator() {
-  const bool wants_make = environment_variable("CMAKE_GENERATOR") == "Unix Makefiles";
-  return wants_make || find_program("ninja").empty() ? "Unix Makefiles" : "Ninja";
-}
-
 std::string job_count() {
   if (std::string given = environment_variable("CMAKE_BUILD_PARALLEL_LEVEL"); !given.empty()) return given;
   cpu_set_t cpus;
   return std::to_string(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1);
 }
 
-// The name covers all that CMake would not notice, or not forget, in a folder it has configured.
+// A project has one folder for all modes, so that a package and its reference see the same paths. The runtime
+// holds no path, and has one for each recipe, so that those can be built side by side.
 fs::path folder_for(const Recipe& recipe) {
-  std::vector<std::string> key = {
-      tools_version(), layout::prefix(), generator(),     std::to_string(static_cast<int>(recipe.gating)),
-      recipe.source,   recipe.isa,       recipe.toolchain};
-  if (!recipe.toolchain.empty()) key.push_back(read_file(recipe.toolchain));
-  for (const auto& [name, value] : recipe.definitions) key.insert(key.end(), {name, value});
-  for (const auto& [name, value] : recipe.environment)
-    key.insert(key.end(), {name, value, find_program(value)});
+  std::vector<std::string> key = {sources::origin_of(recipe.source)};
+  const bool by_recipe = is_runtime(recipe);
+  if (by_recipe) {
+    key.insert(key.end(), {recipe.isa, recipe.toolchain});
+    for (const auto& [name, value] : recipe.definitions) key.insert(key.end(), {name, value});
+    for (const auto& [name, value] : recipe.environment) key.insert(key.end(), {name, value});
+  }
   const std::string digest = sha256(join(key, "\n")).substr(0, 12);
-  return layout::cache() / "builds" / (recipe.mode + "-" + digest);
+  return layout::cache() / "builds" / ((by_recipe ? recipe.mode : "project") + "-" + digest);
 }
 
 std::vector<std::string> lines_of(const fs::path& file) {
@@ -66,22 +69,47 @@ std::vector<GatedProject> read_projects(const fs::path& file) {
   return projects;
 }
 
-// One "VERSION PATH" line for each file that objects are made from or by.
-std::string input_versions(const std::vector<GatedProject>& projects) {
-  std::string versions;
-  for (const GatedProject& project : projects) {
-    versions += read_file(fs::path(project.at("generated")) / "sources.txt");
-    for (const fs::path compiler : {project.at("c_compiler"), project.at("cxx_compiler")}) {
-      if (!fs::exists(compiler)) continue;
-      versions += fmt::format("compiler:{} {}\n", fs::last_write_time(compiler).time_since_epoch().count(),
-                              compiler.string());
-    }
+// Changes with the compilers, also when PATH now leads to others of the same names, and when something
+// appears in the folder that they search before the system's headers.
+std::string compilers_of(const GatedProject& project) {
+  std::string digests;
+  for (const fs::path compiler : {project.at("c_compiler"), project.at("cxx_compiler")}) {
+    digests += compiler_digest(compiler);
+    const fs::path on_path = find_program(compiler.filename());
+    if (!on_path.empty()) digests += sha256_of_file(on_path);
   }
-  const fs::path stubs = fs::canonical(layout::sources() / "itt_stubs");
-  for (const fs::path& file : files_under(stubs)) {
-    versions += fmt::format("{} {}\n", sha256_of_file(stubs / file), (stubs / file).string());
+  std::set<std::string> local;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/usr/local/include", absent))
+    local.insert(entry.path());
+  return sha256(digests + join({local.begin(), local.end()}, "\n"));
+}
+
+std::map<std::string, std::string> with_release(std::map<std::string, std::string> definitions) {
+  definitions.try_emplace("CMAKE_BUILD_TYPE", "Release");
+  return definitions;
+}
+
+// Archives keep the modes of a package's folders, which must not depend on who built it.
+class UsualUmask {
+ public:
+  UsualUmask() = default;
+  UsualUmask(const UsualUmask&) = delete;
+  UsualUmask& operator=(const UsualUmask&) = delete;
+  ~UsualUmask() { umask(before_); }
+
+ private:
+  mode_t before_ = umask(S_IWGRP | S_IWOTH);
+};
+
+// `prefix` has been moved out of `stage`. What is left was installed outside it.
+void keep_outside_files(const fs::path& stage, const fs::path& prefix, const fs::path& package) {
+  for (fs::path folder = prefix.parent_path();
+       sources::is_within(folder, stage) && fs::exists(folder) && fs::is_empty(folder);
+       folder = folder.parent_path()) {
+    fs::remove(folder);
   }
-  return versions;
+  if (fs::exists(stage)) fs::rename(stage, package / kOutsidePrefix);
 }
 
 }  // namespace
@@ -92,59 +120,80 @@ BuildFolder::BuildFolder(const Recipe& recipe)
       binary_dir_(root_ / "build"),
       driver_dir_(root_ / "driver"),
       lock_(root_),
-      log_(root_ / "build.log"),
+      log_(root_ / (recipe.mode + "-build.log")),
       environment_(recipe.environment) {
-  // A make that runs us has no say in our build. With a base folder, ccache serves other build folders too.
+  // A make that runs us has no say in our build. The recipe already holds the toolchain file and build type.
   environment_.insert({{"MAKEFLAGS", ""},
                        {"NINJA_STATUS", "[%f/%t] "},
                        {"CMAKE_INSTALL_MODE", "COPY"},
                        {"CMAKE_TOOLCHAIN_FILE", ""},
-                       {"CCACHE_BASEDIR", binary_dir_}});
+                       {"CMAKE_BUILD_TYPE", ""}});
+  environment_.merge(ccache_settings(recipe, binary_dir_));
   std::error_code lost_race;
   fs::remove(root_.parent_path() / "latest", lost_race);
   fs::create_directory_symlink(root_.filename(), root_.parent_path() / "latest", lost_race);
 }
 
-Built BuildFolder::build(const std::vector<fs::path>& stats_files) {
-  // Until this file is there, the first configuration may have failed or been killed halfway.
-  const fs::path versions = root_ / "versions.txt";
-  if (!fs::exists(versions)) fs::remove_all(binary_dir_);
+Built BuildFolder::build(const Kept& kept) {
+  // The compilers' digest, and then the inputs. It is there only while the folder holds a finished build.
+  const fs::path record = root_ / "object-inputs.txt";
+  const bool keeps_objects = reads_only_system_files(recipe_) && generator() == "Ninja";
+  const std::vector<std::string> recorded = keeps_objects ? lines_of(record) : std::vector<std::string>();
+  fs::remove(record);
+
   Built built;
-  built.projects = configure(stats_files);
-  if (objects_are_stale(built.projects)) {
-    fs::remove(versions);
-    fs::remove_all(binary_dir_);
-    built.projects = configure(stats_files);
+  std::string compilers;
+  if (const auto earlier = read_projects(driver_dir_ / "projects.txt"); !recorded.empty() && !earlier.empty())
+    compilers = compilers_of(earlier.front());
+  bool reuses = !compilers.empty() && recorded.front() == compilers;
+  if (reuses) {
+    built = configure(kept, with_release(definitions()));
+    reuses = std::ranges::includes(std::span(recorded).subspan(1), object_inputs(binary_dir_));
+  }
+  if (reuses) {
+    fs::remove_all(binary_dir_ / "lib");  // so that the linker reads its own inputs again
+  } else {
+    built = configure_afresh(kept);
+    compilers = compilers_of(built.projects.front());
   }
   relay_codegen(lines_of(driver_dir_ / "messages.txt"));
   built.isa = instruction_sets();
-  write_file_atomically(versions, input_versions(built.projects));
-  compile();
+  compile(compilers);
+  if (keeps_objects) write_file_atomically(record, compilers + '\n' + join(object_inputs(binary_dir_), "\n"));
   built.package = install(built.projects.front().at("objcopy"));
   built.binary_dir = binary_dir_;
   return built;
 }
 
-std::vector<GatedProject> BuildFolder::configure(const std::vector<fs::path>& stats_files) {
-  fs::remove_all(driver_dir_);
-  std::string stats_list;
-  for (const fs::path& file : stats_files) stats_list += fs::absolute(file).string() + '\n';
-  write_file_atomically(driver_dir_ / "stats.txt", stats_list);
+Built BuildFolder::configure_afresh(const Kept& kept) {
+  // Release is the default only where neither the user nor the project has one.
+  if (!recipe_.definitions.contains("CMAKE_BUILD_TYPE") && !is_runtime(recipe_) &&
+      (has_own_toolchain(recipe_) || may_choose_build_type(recipe_.source))) {
+    fs::remove_all(binary_dir_);
+    Built built = configure(kept, definitions());
+    if (!built.projects.front().at("build_type").empty()) return built;
+  }
+  fs::remove_all(binary_dir_);
+  return configure(kept, with_release(definitions()));
+}
 
+std::map<std::string, std::string> BuildFolder::definitions() const {
   std::map<std::string, std::string> definitions = recipe_.definitions;
   definitions.insert(
       {{"SELECTIVE_BUILD", recipe_.mode},
-       {"CMAKE_BUILD_TYPE", "Release"},
        {"CMAKE_INSTALL_PREFIX", "/usr/local"},
-       {"CMAKE_INSTALL_LIBDIR:PATH", "lib"},
+       {"CMAKE_INSTALL_LIBDIR", "lib"},
        {"CMAKE_BUILD_RPATH_USE_ORIGIN", "ON"},  // or the folder's name changes a program's size
        {"WhittleTools_DIR", layout::prefix() / "lib/cmake/WhittleTools"},
        {"CC_IMPL_CODEGEN", layout::command("cc-codegen")},
        {"CC_IMPL_DRIVER", driver_dir_}});
   if (recipe_.gating != Gating::kByHand) {
-    definitions["CMAKE_PROJECT_INCLUDE"] =
-        fs::canonical(layout::sources() / "cmake_modules/impl/Annotated.cmake");
-    if (recipe_.mode == "on") definitions["CC_IMPL_CUTS"] = cuts_header();
+    definitions["CC_IMPL_USER_INCLUDE"] =
+        std::exchange(definitions["CMAKE_PROJECT_INCLUDE_BEFORE"],
+                      fs::canonical(layout::sources() / "cmake_modules/impl/Annotated.cmake"));
+    definitions["CC_IMPL_GIVEN_SOURCES"] = recipe_.source;
+    definitions["CC_IMPL_ORIGIN"] = sources::origin_of(recipe_.source);
+    if (recipe_.mode == "on") definitions["CC_IMPL_CUTS"] = driver_dir_ / "cuts.h";
   }
   if (!recipe_.isa.empty()) definitions["WHITTLE_ISA"] = recipe_.isa;
   if (!recipe_.toolchain.empty()) definitions["CMAKE_TOOLCHAIN_FILE"] = recipe_.toolchain;
@@ -152,22 +201,43 @@ std::vector<GatedProject> BuildFolder::configure(const std::vector<fs::path>& st
     const std::string given = environment_variable(launcher);
     definitions.try_emplace(launcher, given.empty() ? find_program("ccache").string() : given);
   }
-  std::vector<std::string> arguments = {"cmake", "-S", recipe_.source, "-B", binary_dir_, "-G", generator()};
-  for (const auto& [name, value] : definitions) arguments.push_back(fmt::format("-D{}={}", name, value));
+  return definitions;
+}
 
-  const bool first = !fs::exists(binary_dir_);
+Built BuildFolder::configure(const Kept& kept, const std::map<std::string, std::string>& definitions) {
+  fs::remove_all(driver_dir_);
+  create_folder(driver_dir_);
+  std::string stats_list;
+  for (const fs::path& file : kept.stats_files) stats_list += fs::absolute(file).string() + '\n';
+  write_file(driver_dir_ / "stats.txt", stats_list);
+  write_file(driver_dir_ / "cuts.h", kept.cuts_header);
+  if (!is_runtime(recipe_)) {
+    stand_in_.emplace(recipe_.source,
+                      recipe_.mode == "off" ? sources::Gates::kRemoved : sources::Gates::kAsGiven,
+                      layout::cache() / "trees");
+  }
+
+  const fs::path& source = stand_in_ ? stand_in_->path() : recipe_.source;
+  std::vector<std::string> arguments = {"cmake", "-S", source, "-B", binary_dir_, "-G", generator()};
+  // In a folder that keeps its objects, only what CMake has learned of the compilers stays.
+  if (fs::exists(binary_dir_)) arguments.emplace_back("-UWHITTLE_*");
+  for (const auto& [name, value] : definitions) {
+    // Without its type, CMake would make this relative path an absolute one.
+    arguments.push_back(fmt::format("-D{}{}={}", name, name == "CMAKE_INSTALL_LIBDIR" ? ":PATH" : "", value));
+  }
   const StepResult result = log_.run(arguments, environment_);
   if (!result.exit.ok()) relay_codegen(lines_of(driver_dir_ / "messages.txt"));
   log_.check(result, "configuring");
-  // CMake lists unused variables one a line; only a first run reads all that matter.
+
+  Built built;
+  // CMake lists unused variables one a line.
   for (const auto& [name, value] : manifest_options(recipe_)) {
-    if (first && std::ranges::count(result.lines, "    " + name) != 0)
-      warn("the project does not use -D{}", name);
+    if (std::ranges::count(result.lines, "    " + name) != 0) built.unused_options.push_back(name);
   }
-  std::vector<GatedProject> projects = read_projects(driver_dir_ / "projects.txt");
-  if (projects.empty())
+  built.projects = read_projects(driver_dir_ / "projects.txt");
+  if (built.projects.empty())
     fail("{} has no gates: its CMake files never call cc_selective_build()", recipe_.source.string());
-  return projects;
+  return built;
 }
 
 std::vector<std::string> BuildFolder::instruction_sets() const {
@@ -178,25 +248,13 @@ std::vector<std::string> BuildFolder::instruction_sets() const {
   return {};
 }
 
-// Make and Ninja go by times, so they miss a new compiler, and a source replaced by one with an older date,
-// as when an archive is unpacked or Whittle is upgraded.
-bool BuildFolder::objects_are_stale(const std::vector<GatedProject>& projects) const {
-  const fs::path versions = root_ / "versions.txt";
-  if (!fs::exists(versions)) return false;
-  const std::vector<std::string> lines = lines_of(versions);
-  const std::set<std::string> known(lines.begin(), lines.end());
-  const auto last_build = fs::last_write_time(versions);
-  return std::ranges::any_of(split(input_versions(projects), '\n'), [&](const std::string& line) {
-    if (line.empty() || known.contains(line)) return false;
-    return line.starts_with("compiler:") ||
-           fs::last_write_time(line.substr(line.find(' ') + 1)) <= last_build;
-  });
-}
-
-void BuildFolder::compile() {
+void BuildFolder::compile(const std::string& compilers) {
+  // ccache looks only at the program that it starts, which may be a driver or a script.
+  write_file(driver_dir_ / "compilers.txt", compilers);
+  Environment environment = environment_;
+  environment["CCACHE_EXTRAFILES"] = prepended("CCACHE_EXTRAFILES", {driver_dir_ / "compilers.txt"});
   const StepResult result =
-      log_.run({"cmake", "--build", binary_dir_, "--parallel", job_count()}, environment_);
-  fs::last_write_time(root_ / "versions.txt", fs::file_time_type::clock::now());
+      log_.run({"cmake", "--build", binary_dir_, "--parallel", job_count()}, environment);
   relay_codegen(result.lines);
   log_.check(result, "compiling");
 }
@@ -207,6 +265,7 @@ fs::path BuildFolder::install(const std::string& objcopy) {
   fs::path package = root_ / "package";
   fs::remove_all(stage);
   fs::remove_all(package);
+  const UsualUmask usual;
   Environment environment = environment_;
   environment["DESTDIR"] = stage;
   log_.check(log_.run({"cmake", "--install", binary_dir_, "--strip"}, environment), "installing");
@@ -217,22 +276,20 @@ fs::path BuildFolder::install(const std::string& objcopy) {
   }
 
   const auto prefix = recipe_.definitions.find("CMAKE_INSTALL_PREFIX");
-  const fs::path installed =
-      stage / fs::path(prefix == recipe_.definitions.end() ? "/usr/local" : prefix->second).relative_path();
+  const fs::path root = fs::absolute(prefix == recipe_.definitions.end() ? "/usr/local" : prefix->second);
+  const fs::path installed = (stage / root.relative_path() / "").lexically_normal().parent_path();
   if (!fs::is_directory(installed)) {
     fail("{} installs nothing: add install() rules for its targets", recipe_.source.string());
   }
   fs::rename(installed, package);
+  keep_outside_files(stage, installed, package);
+  if (recipe_.gating == Gating::kAnnotated && recipe_.mode != "off") sources::remove_gates(package);
   // CMake strips no archive, and these hold line tables that the project did not ask for.
   for (const Binary& binary : find_binaries(package)) {
     if (binary.kind != BinaryKind::kStaticLibrary || recipe_.gating == Gating::kByHand ||
         !fs::exists(objcopy))
       continue;
     log_.check(log_.run({objcopy, "--strip-debug", "-D", package / binary.path}, environment), "stripping");
-  }
-  if (fs::exists(stage)) {
-    for (const fs::path& file : files_under(stage))
-      warn("/{} is outside the install prefix, and is left out", file.string());
   }
   return package;
 }

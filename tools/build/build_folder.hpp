@@ -1,15 +1,18 @@
-// A CMake build folder in the cache. There is one for each recipe, whatever the stats, so a build with one
-// more gate recompiles only that gate's domain.
+// A CMake build folder in the cache. A build starts by emptying it, so no setting and no object outlives its
+// cause; object_inputs.hpp has the one exception. Its path stays the same, which lets ccache give back the
+// objects whose inputs have not changed.
 #pragma once
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "build/build_log.hpp"
 #include "build/folder_lock.hpp"
 #include "build/recipe.hpp"
+#include "sources/stand_in.hpp"
 #include "support/files.hpp"
 
 namespace tools::build {
@@ -17,11 +20,18 @@ namespace tools::build {
 // What SelectiveBuild.cmake reports of a project that has gates: project, sources, compiler and so on.
 using GatedProject = std::map<std::string, std::string>;
 
+// Which gates a build keeps.
+struct Kept {
+  std::vector<fs::path> stats_files;  // for gates written by hand
+  std::string cuts_header;            // for an annotated project
+};
+
 struct Built {
   fs::path package;  // installed, without a manifest; it lasts while the BuildFolder does
   fs::path binary_dir;
   std::vector<GatedProject> projects;
   std::vector<std::string> isa;
+  std::vector<std::string> unused_options;
 };
 
 class BuildFolder {
@@ -30,17 +40,16 @@ class BuildFolder {
   explicit BuildFolder(const Recipe& recipe);
 
   // Configures, compiles and installs. Throws Error.
-  Built build(const std::vector<fs::path>& stats_files);
+  Built build(const Kept& kept);
 
   [[nodiscard]] const fs::path& log_file() const { return log_.file(); }
-  // Where an annotated project looks for its cuts.
-  [[nodiscard]] fs::path cuts_header() const { return root_ / "cuts.h"; }
 
  private:
-  std::vector<GatedProject> configure(const std::vector<fs::path>& stats_files);
+  [[nodiscard]] std::map<std::string, std::string> definitions() const;
+  Built configure_afresh(const Kept& kept);
+  Built configure(const Kept& kept, const std::map<std::string, std::string>& definitions);
   [[nodiscard]] std::vector<std::string> instruction_sets() const;
-  [[nodiscard]] bool objects_are_stale(const std::vector<GatedProject>& projects) const;
-  void compile();
+  void compile(const std::string& compilers);
   fs::path install(const std::string& objcopy);
 
   Recipe recipe_;
@@ -50,6 +59,7 @@ class BuildFolder {
   FolderLock lock_;
   BuildLog log_;
   Environment environment_;
+  std::optional<sources::StandIn> stand_in_;  // for the user's tree, which its CMake files might write into
 };
 
 }  // namespace tools::build

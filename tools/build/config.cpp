@@ -18,47 +18,53 @@ namespace {
 
 constexpr int kConfigFormat = 1;
 
-enum class Meaning : uint8_t {
-  kWords,
-  kJoined,
-  kFiles,
-  kStats,
-  kTarget,
-  kPairs,
-  kOutput,
-  kBudget,
-  kGrowth,
-  kBaseline,
-  kPeer,
-  kFlag
-};
+enum class Meaning : uint8_t { kWords, kFiles, kPaths, kTarget, kPairs, kPeer, kFlag };
+
+using Values = std::vector<std::string>;
 
 struct Key {
   const char* name;
   Meaning meaning;
-  const char* option;
+  void (*set)(Order&, const Values&);  // for a flag, only if it is true
   bool repeats = false;
 };
 
+void set_limit(Order& order, const char* option, const std::string& value) {
+  SizeGate gate = order.gate.value_or(SizeGate());
+  append(gate.options, {option, value});
+  gate.has_limit = true;
+  order.gate = gate;
+}
+
 constexpr std::array kKeys = {
-    Key{"models", Meaning::kFiles, "-m", true},
-    Key{"inputs", Meaning::kFiles, "-i", true},
-    Key{"shapes", Meaning::kPairs, "--shape"},
-    Key{"cases", Meaning::kFiles, "--cases", true},
-    Key{"stats", Meaning::kStats, "", true},
-    Key{"keep", Meaning::kWords, "--keep", true},
-    Key{"unoptimized", Meaning::kFlag, "--unoptimized"},
-    Key{"target", Meaning::kTarget, "--toolchain"},
-    Key{"isa", Meaning::kJoined, "--isa", true},
-    Key{"options", Meaning::kPairs, "-D"},
-    Key{"archives", Meaning::kJoined, "--archive", true},
-    Key{"archive_name", Meaning::kWords, "--archive-name"},
-    Key{"archive_version", Meaning::kWords, "--archive-version"},
-    Key{"output", Meaning::kOutput, "-o"},
-    Key{"budget", Meaning::kBudget, "--budget"},
-    Key{"baseline", Meaning::kBaseline, "--baseline"},
-    Key{"max_growth", Meaning::kGrowth, "--max-growth"},
-    Key{"peer", Meaning::kPeer, "--peer"},
+    Key{"models", Meaning::kFiles, [](Order& o, const Values& v) { o.workload.models = v; }, true},
+    Key{"inputs", Meaning::kFiles, [](Order& o, const Values& v) { o.workload.inputs = v; }, true},
+    Key{"shapes", Meaning::kPairs, [](Order& o, const Values& v) { o.workload.shapes = v; }},
+    Key{"cases", Meaning::kFiles, [](Order& o, const Values& v) { o.workload.cases = v; }, true},
+    Key{"stats", Meaning::kPaths, [](Order& o, const Values& v) { o.stats = {v.begin(), v.end()}; }, true},
+    Key{"keep", Meaning::kWords, [](Order& o, const Values& v) { o.rules.keep = v; }, true},
+    Key{"unoptimized", Meaning::kFlag, [](Order& o, const Values&) { o.unoptimized = true; }},
+    Key{"allow_unverified", Meaning::kFlag, [](Order& o, const Values&) { o.allow_unverified = true; }},
+    Key{"target", Meaning::kTarget, [](Order& o, const Values& v) { o.recipe.toolchain = v[0]; }},
+    Key{"isa", Meaning::kWords, [](Order& o, const Values& v) { o.recipe.isa = join(v, ","); }, true},
+    Key{"options", Meaning::kPairs, [](Order& o, const Values& v) { o.definitions = v; }},
+    Key{"archives", Meaning::kWords, [](Order& o, const Values& v) { o.archives.formats = {join(v, ",")}; },
+        true},
+    Key{"archive_name", Meaning::kWords, [](Order& o, const Values& v) { o.archives.name = v[0]; }},
+    Key{"archive_version", Meaning::kWords, [](Order& o, const Values& v) { o.archives.version = v[0]; }},
+    Key{"output", Meaning::kPaths, [](Order& o, const Values& v) { o.output = v[0]; }},
+    Key{"budget", Meaning::kWords,
+        [](Order& o, const Values& v) {
+          parse_bytes(v[0], "\"budget\"");
+          set_limit(o, "--budget", v[0]);
+        }},
+    Key{"baseline", Meaning::kPaths, [](Order& o, const Values& v) { set_limit(o, "--baseline", v[0]); }},
+    Key{"max_growth", Meaning::kWords,
+        [](Order& o, const Values& v) {
+          parse_amount(v[0], "\"max_growth\"");
+          set_limit(o, "--max-growth", v[0]);
+        }},
+    Key{"peer", Meaning::kPeer, [](Order& o, const Values& v) { o.workload.peer = v[0]; }},
 };
 
 std::string text_of(const Json& value, const std::string& key) {
@@ -90,48 +96,37 @@ fs::path resolved(const fs::path& folder, const std::string& text) {
   return path.string().starts_with('-') ? "." / path : path;
 }
 
-void apply(const Key& key, std::vector<std::string> values, const fs::path& folder, PackageConfig& package) {
-  using enum Meaning;
-  if (values.empty()) return;
-  const bool is_path = key.meaning == kFiles || key.meaning == kStats || key.meaning == kOutput ||
-                       key.meaning == kBaseline ||
-                       (key.meaning == kTarget && named_toolchain(values[0]).empty());
-  for (std::string& value : values) {
-    if (is_path) value = resolved(folder, value);
-    if (key.meaning == kStats) package.stats.emplace_back(value);
-    if (!is_path || (key.meaning != kFiles && key.meaning != kTarget)) continue;
-    if (!fs::exists(value)) fail("\"{}\" names {}, which does not exist", key.name, printable(value));
-    package.inputs.emplace_back(value);
-  }
-  if (key.meaning == kBudget) parse_bytes(values[0], "\"budget\"");
-  if (key.meaning == kGrowth) parse_amount(values[0], "\"max_growth\"");
-  if (key.meaning == kJoined) values = {join(values, ",")};
-  package.has_baseline |= key.meaning == kBaseline;
-  if (key.meaning == kOutput) {
-    package.output = values[0];
-  } else if (key.meaning == kBudget || key.meaning == kGrowth || key.meaning == kBaseline) {
-    append(package.size_options, repeated(key.option, values));
-  } else {
-    append(package.build_options, key.meaning == kStats ? values : repeated(key.option, values));
-  }
+// A bare name that is no file beside the configuration is a program on PATH, or a library of the system.
+std::string peer_of(const Json& value, const fs::path& folder) {
+  if (value == true) return "";
+  if (!value.is_string() || value == "")
+    fail("\"peer\" holds {}, where it needs true, false or a path in quotes", value.dump());
+  std::string text = value;
+  const fs::path path = resolved(folder, text);
+  if (fs::exists(path)) return path;
+  if (text.find_first_of("/\\") != std::string::npos)
+    fail("\"peer\" names {}, which does not exist", printable(path.string()));
+  return text;
 }
 
-// A bare name that is no file beside the configuration is a program on PATH, or a library of the system.
-void apply_peer(const Json& value, const fs::path& folder, PackageConfig& package) {
-  if (value == false) return;
-  if (value == true) {
-    package.peer = "";
-  } else if (value.is_string() && value != "") {
-    const std::string text = value;
-    const fs::path path = resolved(folder, text);
-    const bool is_bare = text.find_first_of("/\\") == std::string::npos;
-    if (!is_bare && !fs::exists(path))
-      fail("\"peer\" names {}, which does not exist", printable(path.string()));
-    package.peer = fs::exists(path) ? path.string() : text;
-  } else {
-    fail("\"peer\" holds {}, where it needs true, false or a path in quotes", value.dump());
+void apply(const Key& key, const Json& json, const fs::path& folder, Order& order) {
+  using enum Meaning;
+  if (key.meaning == kFlag && !json.is_boolean())
+    fail("\"{}\" holds {}, where it needs true or false", key.name, json.dump());
+  if (key.meaning == kFlag || key.meaning == kPeer) {
+    if (json != false) key.set(order, {key.meaning == kPeer ? peer_of(json, folder) : ""});
+    return;
   }
-  package.build_options.push_back(peer_option(*package.peer));
+  Values values = values_of(json, key);
+  if (values.empty()) return;
+  const bool must_exist =
+      key.meaning == kFiles || (key.meaning == kTarget && named_toolchain(values[0]).empty());
+  for (std::string& value : values) {
+    if (must_exist || key.meaning == kPaths) value = resolved(folder, value);
+    if (must_exist && !fs::exists(value))
+      fail("\"{}\" names {}, which does not exist", key.name, printable(value));
+  }
+  key.set(order, values);
 }
 
 void check_keys(const Json& object, const std::vector<std::string>& known) {
@@ -151,24 +146,18 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
   std::vector<std::string> known;
   std::ranges::transform(kKeys, std::back_inserter(known), &Key::name);
   check_keys(json, known);
-  PackageConfig package{name, resolved(folder, "packages/" + name)};
+  PackageConfig package{.name = name, .has_baseline = json.contains("baseline")};
+  package.order.output = resolved(folder, "packages/" + name);
+  package.order.gate.emplace();
   for (const Key& key : kKeys) {
-    if (!json.contains(key.name)) continue;
-    if (key.meaning == Meaning::kPeer) {
-      apply_peer(json[key.name], folder, package);
-    } else if (key.meaning == Meaning::kFlag) {
-      if (!json[key.name].is_boolean())
-        fail("\"{}\" holds {}, where it needs true or false", key.name, json[key.name].dump());
-      if (json[key.name] == true) package.build_options.emplace_back(key.option);
-    } else {
-      apply(key, values_of(json[key.name], key), folder, package);
-    }
+    if (json.contains(key.name)) apply(key, json[key.name], folder, package.order);
   }
   if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep"},
                            [&](const char* key) { return !json.value(key, Json()).empty(); })) {
     fail(R"(it needs "models", "stats", "cases" or "keep")");
   }
-  if (package.peer && json.value("models", Json()).empty() && json.value("cases", Json()).empty())
+  if (package.order.workload.peer && json.value("models", Json()).empty() &&
+      json.value("cases", Json()).empty())
     fail(R"("peer" needs "models" or "cases")");
   if (json.contains("max_growth") && !package.has_baseline) fail(R"("max_growth" needs "baseline")");
   return package;
@@ -190,7 +179,7 @@ std::vector<PackageConfig> read_config(const fs::path& file) {
       where = fmt::format("{}: package \"{}\"", file.string(), printable(item.key()));
       const PackageConfig& package =
           packages.emplace_back(read_package(item.key(), item.value(), file.parent_path()));
-      if (!written.insert(fs::weakly_canonical(package.output / "")).second)
+      if (!written.insert(fs::weakly_canonical(package.order.output / "")).second)
         fail("another package has the same \"output\"");
       if (package.has_baseline &&
           !written.insert(resolved(file.parent_path(), text_of(item.value()["baseline"], "baseline")))

@@ -2,21 +2,17 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
+
+#include "build/make_package.hpp"
 
 namespace tools::build {
 
 // Paths are resolved against the file's folder.
 struct PackageConfig {
   std::string name;
-  std::filesystem::path output{};
-  std::vector<std::string> build_options{};     // for cc-build
-  std::vector<std::string> size_options{};      // for cc-size
-  std::vector<std::filesystem::path> inputs{};  // files and folders that the build reads
-  std::vector<std::filesystem::path> stats{};
-  std::optional<std::string> peer{};
+  Order order{};  // it has a gate
   bool has_baseline = false;
 };
 

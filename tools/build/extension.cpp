@@ -6,6 +6,8 @@
 
 #include "package/manifest.hpp"
 #include "package/toolchains.hpp"
+#include "package/withheld.hpp"
+#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -22,7 +24,7 @@ bool extends_its_output(const Order& order) {
          });
 }
 
-// Spelling out the default would mean another build folder, and compiling everything again.
+// The default stays the default, which suits whichever machine builds.
 bool has_default_isa(const Manifest& earlier) {
   const std::optional<Manifest> full = installed_full_build();
   return full && full->isa == earlier.isa;
@@ -37,19 +39,36 @@ void take_target(const Manifest& earlier, Recipe& recipe) {
   }
 }
 
+bool defines(const Order& order, const std::string& name) {
+  return std::ranges::any_of(order.definitions, [&](const std::string& definition) {
+    return definition.substr(0, definition.find_first_of(":=")) == name;
+  });
+}
+
+// `name` is that of a definition, or ENV{NAME}.
+bool is_given_anew(const Order& order, const std::string& name) {
+  const bool is_variable = name.starts_with("ENV{");
+  const std::string variable = is_variable ? name.substr(4, name.size() - 5) : name;
+  const bool from_environment = is_variable || name == "CMAKE_BUILD_TYPE" || name == "CMAKE_TOOLCHAIN_FILE";
+  return defines(order, name) || (from_environment && !environment_variable(variable.c_str()).empty());
+}
+
 }  // namespace
 
 Order with_earlier_choices(Order order) {
   if (!extends_its_output(order)) return order;
-  const Manifest earlier = read_manifest(manifest_path(order.output));
-  if (order.recipe.toolchain.empty()) take_target(earlier, order.recipe);
-  if (order.rules.policy.empty()) order.rules.policy = earlier.policy;
-  // The last definition of a name counts.
-  for (const auto& [name, value] : earlier.options) {
-    const bool set_anew =
-        name.starts_with("ENV{") && !environment_variable(name.substr(4, name.size() - 5).c_str()).empty();
-    if (!set_anew) order.definitions.insert(order.definitions.begin(), fmt::format("{}={}", name, value));
+  Manifest earlier = read_manifest(manifest_path(order.output));
+  const bool has_target = !order.recipe.toolchain.empty() || is_given_anew(order, "CMAKE_TOOLCHAIN_FILE");
+  if (has_target) earlier.toolchain.clear();
+  std::erase_if(earlier.options, [&](const auto& option) { return is_given_anew(order, option.first); });
+  if (const std::vector<std::string> missing = withheld_settings(earlier); !missing.empty()) {
+    fail("{} comes from an archive, which does not hold the values of its settings. Give them again: {}",
+         order.output.string(), printable(join(missing, ", ")));
   }
+  if (!has_target) take_target(earlier, order.recipe);
+  if (order.rules.policy.empty()) order.rules.policy = earlier.policy;
+  for (const auto& [name, value] : earlier.options)
+    order.definitions.push_back(fmt::format("{}={}", name, value));
   return order;
 }
 

@@ -1,4 +1,3 @@
-#include "build/extension.hpp"
 #include "build/make_package.hpp"
 #include "build/release.hpp"
 #include "support/command_line.hpp"
@@ -20,11 +19,13 @@ void add_options(CommandLine& cli, Order& order) {
   cli.flag("--unoptimized", order.unoptimized,
            "Keep what the models need with the session option optimize=0 too");
   cli.option("--policy", "POLICY", order.rules.policy,
-             "For an annotated project: careful (the default) or aggressive");
+             "For an annotated project: none (the default), careful or aggressive");
   cli.option("--reference", "PKG", order.reference, "The full build to compare with");
   cli.optional_value(
       "--peer", "PATH", order.workload.peer,
       "Verify against onnxruntime too: that of this library or Python (default: the Python on PATH)");
+  cli.flag("--allow-unverified", order.allow_unverified,
+           "Write the package even if its verification is inconclusive");
   cli.option("--isa", "LIST", order.recipe.isa,
              "Instruction sets, such as baseline,avx2 (default: for every CPU)");
   cli.option("--toolchain", "FILE", order.recipe.toolchain,
@@ -52,14 +53,16 @@ int run(const Order& order, const Release& release, const CommandLine& cli) {
   for (const std::string& name : cli.given()) {
     const bool of_release =
         name == "--config" || name == "--only" || name == "--reports" || name == "--update-baseline";
-    if (name == "--json" || of_release == for_release) continue;
+    if (name == "--json" || name == "--allow-unverified" || of_release == for_release) continue;
     if (of_release) fail("{} needs --config", name);
     fail("{} does not go with --config: put it into the file, or choose packages with --only", name);
   }
   if (for_release && !order.workload.command.empty()) fail("a command does not go with --config");
-  if (for_release) return make_release(release, cli.json());
+  if (for_release) return make_release(release, order.allow_unverified, cli.json());
   if (order.output.empty()) fail("-o or --config is required (see cc-build --help)");
-  return make_package(with_earlier_choices(order), cli.json());
+  const Outcome outcome = make_package(order, cli.json());
+  if (cli.json()) print_json(outcome.report);
+  return outcome.status;
 }
 
 }  // namespace

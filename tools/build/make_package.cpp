@@ -1,21 +1,18 @@
 #include "build/make_package.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "build/annotated.hpp"
-#include "build/debug_files.hpp"
-#include "build/describe.hpp"
-#include "build/keep.hpp"
+#include "build/extension.hpp"
+#include "build/host.hpp"
+#include "build/output_lock.hpp"
+#include "build/selection.hpp"
+#include "build/verification.hpp"
 #include "elf/elf_file.hpp"
 #include "package/publish.hpp"
 #include "package/rebuild.hpp"
-#include "package/toolchains.hpp"
 #include "runner/peer.hpp"
 #include "stats/inputs.hpp"
-#include "stats/reader.hpp"
-#include "stats/writer.hpp"
-#include "support/error.hpp"
 #include "support/layout.hpp"
+#include "support/sha256.hpp"
 #include "support/text.hpp"
 
 namespace tools::build {
@@ -59,217 +56,201 @@ void check_usage(const Order& order, const Recipe& recipe) {
   find_peer(*workload.peer);  // so that a missing one is known before the build
 }
 
-// The stats that a package is built from.
-struct Selection {
-  Files files;
-  Files for_cases;
-};
-
-Selection select_with(const Order& order, const Recipe& recipe, const fs::path& instrumented,
-                      const fs::path& scratch) {
-  const Package package = open_package(instrumented);
-  const Manifest manifest = package.manifest.value_or(Manifest());
-  Selection selection;
-  if (!order.rules.keep.empty() && recipe.gating == Gating::kByHand) {
-    write_file(scratch / "keep.csv", stats_text(kept_gates(order.rules.keep, package, recipe.source),
-                                                {manifest.project, manifest.sources}));
-    selection.files = {scratch / "keep.csv"};
-  }
-  const auto add = [&](const Files& files) {
-    selection.files.insert(selection.files.end(), files.begin(), files.end());
-  };
-  add(collect(order.workload.model_options(), instrumented, scratch / "models"));
-  add(collect(order.workload.trailing_command(), instrumented, scratch / "command"));
-  if (const Files files = collect(order.workload.case_options(), instrumented, scratch / "cases");
-      !files.empty()) {
-    stats::Stats recorded = read_stats(files);
-    recorded.models.clear();  // they are not the user's models
-    write_file(scratch / "cases.csv", stats::csv_text(recorded));
-    selection.for_cases = {scratch / "cases.csv"};
-  }
-  return selection;
-}
-
-// Other sources than the installed ones need their own instrumented build, for this machine.
-Selection select(const Order& order, const Recipe& recipe, const fs::path& scratch) {
-  if (order.workload.empty() && (order.rules.keep.empty() || recipe.gating != Gating::kByHand)) return {};
-  if (order.recipe.source.empty()) return select_with(order, recipe, layout::instrumented_package(), scratch);
-  Recipe collecting;
-  collecting.mode = "collect";
-  collecting.source = recipe.source;
-  collecting =
-      complete_recipe(collecting, recipe.toolchain.empty() ? order.definitions : std::vector<std::string>());
-  note("building an instrumented {}", order.recipe.source.string());
-  BuildFolder folder(collecting);
-  const Built built = folder.build({});
-  write_manifest(built.package, describe(collecting, built));
-  return select_with(order, recipe, built.package, scratch);
-}
-
-// Adds `file`, in which the unoptimized gates of the others are gates.
-void keep_unoptimized(Files& files, const fs::path& file) {
-  if (files.empty()) return;
-  // The build warns of what is wrong with them.
-  stats::Stats recorded = stats::read_all(files, [](const std::string&) {});
-  recorded.keep_unoptimized();
-  write_file(file, stats::csv_text(recorded));
-  files.push_back(file);
-}
-
-int64_t section_bytes(const Built& built) {
+int64_t section_bytes(const fs::path& package) {
   int64_t bytes = 0;
-  for (const Binary& binary : find_binaries(built.package)) {
-    if (binary.kind != BinaryKind::kStaticLibrary)
-      bytes += read_elf(built.package / binary.path).section_bytes;
+  for (const Binary& binary : find_binaries(package)) {
+    if (binary.kind != BinaryKind::kStaticLibrary) bytes += read_elf(package / binary.path).section_bytes;
   }
   return bytes;
 }
 
+// Every check runs on the staged package, so that a faulty one never replaces a good one.
 class Maker {
  public:
   Maker(const Order& order, Recipe recipe, bool json)
-      : order_(order), recipe_(std::move(recipe)), json_(json) {}
+      : order_(order), plan_{recipe, std::move(recipe), {}}, json_(json) {}
 
-  int make(const Selection& selection) {
-    BuildFolder folder(recipe_);
-    note("building {}; the log is {}", order_.output.string(), folder.log_file().string());
-    report_["log"] = folder.log_file().string();
-    const Built built = recipe_.gating == Gating::kAnnotated && recipe_.mode == "on"
-                            ? build_with_policy(folder, selection)
-                            : build_from_stats(folder, selection);
-    add_debug_files(built);
-    write_manifest(built.package, manifest_);
-    remember_sources(manifest_.sources, recipe_.source);
-
-    // Verified before it is published, so that a faulty package never replaces a good one.
-    const Package package = open_package(built.package);
-    verify_if_possible(package);
+  Outcome make(OutputLock& lock) {
+    build();
+    Verification verification(order_, plan_, package_, scratch_.path(), json_);
+    if (!order_.workload.empty()) verify(verification);
     if (status_ == kDone) {
-      deliver(package);
-    } else {
-      note("{} was not written, because the package did not pass cc-verify. Until the next build it is in {}",
-           order_.output.string(), built.package.string());
+      archives_ = write_archives(open_package(package_.root), order_.archives,
+                                 {plan_.original.source, plan_.original.toolchain});
+      check_sizes(verification);
     }
+    if (status_ == kDone) {
+      lock.acquire();
+      deliver();
+    } else {
+      reject();
+    }
+    const Manifest& manifest = package_.manifest;
     report_.update({{"ok", status_ == kDone},
-                    {"mode", manifest_.mode},
-                    {"target", manifest_.target},
-                    {"isa", manifest_.isa},
-                    {"gates", flatten(manifest_.gates).size()},
-                    {"sizes", manifest_.sizes}});
-    if (json_) print_json(report_);
-    return status_;
+                    {"mode", manifest.mode},
+                    {"target", manifest.target},
+                    {"isa", manifest.isa},
+                    {"gates", flatten(manifest.gates).size()},
+                    {"sizes", manifest.sizes}});
+    return {status_, report_};
   }
 
  private:
-  Built build_from_stats(BuildFolder& folder, const Selection& selection) {
-    const bool measures_cases = !selection.for_cases.empty() && !selection.files.empty();
-    const int64_t without_cases = measures_cases ? section_bytes(folder.build(selection.files)) : 0;
-    Files files = selection.files;
-    files.insert(files.end(), selection.for_cases.begin(), selection.for_cases.end());
-    Built built = folder.build(files);
-    manifest_ = describe(recipe_, built);
-    if (measures_cases) {
-      const int64_t added = section_bytes(built) - without_cases;
-      report_["bytes_for_cases"] = added;
-      remarks_ = fmt::format("The cases added {} bytes of code and data.\n", with_commas(added));
+  void build() {
+    Recipe& recipe = plan_.recipe;
+    const Files given = order_.stats.empty() ? Files() : stats::find_files(order_.stats);
+    if (recipe.gating == Gating::kNone && recipe.mode == "on") {
+      recipe.source = fs::canonical(annotate_into_cache(for_this_machine(recipe)));
+      recipe.gating = Gating::kAnnotated;
     }
-    return built;
+    const Selection selection = select(order_, recipe, given, scratch_.path());
+    note("building {}", order_.output.string());
+    // Reports call a package by its folder's name.
+    const fs::path root = scratch_.path() / "staged" /
+                          fs::weakly_canonical(fs::absolute(order_.output) / "").parent_path().filename();
+    if (recipe.gating == Gating::kAnnotated && recipe.mode == "on") {
+      build_with_policy(selection, root);
+    } else {
+      build_from_stats(selection, root);
+    }
+    for (const std::string& name : package_.unused_options) warn("the project does not use -D{}", name);
+    remember_sources(package_.manifest.sources, recipe.source);
+    report_["log"] = package_.log.string();
   }
 
-  Built build_with_policy(BuildFolder& folder, const Selection& selection) {
-    const Cuts cuts = choose_cuts(recipe_.source, order_.rules, selection.files);
-    write_file_if_changed(folder.cuts_header(), cuts.header());
-    Built built = folder.build({});
-    manifest_ = describe(recipe_, built);
-    manifest_.policy = order_.rules.name();
-    manifest_.gates = cuts.roots();
+  void build_from_stats(const Selection& selection, const fs::path& root) {
+    Files& files = plan_.kept.stats_files;
+    files = selection.files;
+    const bool measures_cases = !selection.for_cases.empty() && !files.empty();
+    const int64_t without_cases =
+        measures_cases
+            ? section_bytes(stage(plan_.recipe, plan_.kept, scratch_.path() / "without-cases").root)
+            : 0;
+    files.insert(files.end(), selection.for_cases.begin(), selection.for_cases.end());
+    package_ = stage(plan_.recipe, plan_.kept, root);
+    if (!measures_cases) return;
+    const int64_t added = section_bytes(root) - without_cases;
+    report_["bytes_for_cases"] = added;
+    remarks_ = fmt::format("The cases added {} bytes of code and data.\n", with_commas(added));
+  }
+
+  void build_with_policy(const Selection& selection, const fs::path& root) {
+    const Cuts cuts = choose_cuts(plan_.recipe.source, order_.rules, selection.files);
+    plan_.kept.cuts_header = cuts.header();
+    package_ = stage(plan_.recipe, plan_.kept, root);
+    package_.manifest.policy = cuts.policy;
+    package_.manifest.gates = cuts.roots();
+    write_manifest(root, package_.manifest);
     report_["cuts"] = evidence_json(cuts.evidence, cuts.map);
     remarks_ = evidence_text(cuts.evidence, cuts.map);
-    return built;
   }
 
-  void record(const char* step, const Verdict& verdict) {
-    status_ = verdict.status;
-    if (json_) report_[step] = Json::parse(verdict.json);
+  void verify(Verification& verification) {
+    status_ = verification.run(order_.workload);
+    report_["verdict"] = status_ == kDone ? "pass" : status_ == kInconclusive ? "inconclusive" : "fail";
+    if (json_) report_["verify"] = verification.report();
+    refusal_ = status_ == kInconclusive ? "it could not be verified (--allow-unverified accepts that)"
+                                        : "the package did not pass cc-verify";
+    if (status_ != kInconclusive || !order_.allow_unverified) return;
+    status_ = kDone;
+    package_.manifest.unverified = true;
+    write_manifest(package_.root, package_.manifest);
+    Json& report = report_["verify"];
+    report.update({{"ok", true}, {"allow_unverified", true}, {"files", file_hashes(package_.root)}});
   }
 
-  void verify_if_possible(const Package& package) {
-    Workload workload = order_.workload;
-    if (!package.runs_here() && !workload.empty()) {
-      const std::vector<std::string> emulator =
-          recipe_.toolchain.empty() ? std::vector<std::string>() : emulator_of(recipe_.toolchain);
-      const bool emulated = !emulator.empty() && !find_program(emulator.front()).empty();
-      if (!emulated && workload.peer) {
-        fail("--peer cannot be honoured, because code for {} cannot run here", manifest_.target);
-      }
-      if (!emulated || !workload.command.empty()) {
-        warn("{} is not verified, because code for {} cannot run here",
-             emulated ? "the command" : "the package", manifest_.target);
-      }
-      workload.command.clear();
-      if (!emulated) return;
+  void check_sizes(Verification& verification) {
+    const std::optional<SizeGate>& gate = order_.gate;
+    const bool compares =
+        !order_.workload.models.empty() || !order_.workload.command.empty() || (gate && !gate->has_limit);
+    if (!compares && !gate) return;
+    std::vector<std::string> arguments = {package_.root};
+    if (compares) append(arguments, {"--reference", verification.reference()});
+    if (gate) append(arguments, gate->options);
+    if (gate && report_.contains("verify")) {
+      write_file(scratch_.path() / "verification.json", json_text(report_["verify"]));
+      append(arguments, {"--verification", scratch_.path() / "verification.json"});
     }
-    if (!workload.empty()) record("verify", verify(workload, package.root, order_.reference, json_));
+    const Verdict verdict = measure(arguments, json_);
+    status_ = verdict.status;
+    refusal_ = "the package did not pass cc-size";
+    if (json_) {
+      report_["size"] = Json::parse(verdict.output);
+    } else {
+      size_table_ = verdict.output;
+    }
   }
 
-  void deliver(const Package& package) {
-    const std::vector<std::string> archives = write_archives(package, order_.archives);
-    publish(kPackage, package.root, order_.output);
+  void deliver() {
+    publish(kPackage, package_.root, order_.output);
     report_["package"] = fs::canonical(order_.output).string();
-    report_["archives"] = archives;
-    const bool compares = report_needs_full_build();
-    if (!json_) print_summary(archives, !compares);
-    if (compares) record("size", compare_sizes(order_.output, order_.reference, json_));
+    report_["archives"] = archives_;
+    if (report_.contains("size")) report_["size"]["package"] = report_["package"];
+    if (!json_) print_summary();
   }
 
-  [[nodiscard]] bool report_needs_full_build() const {
-    return !order_.workload.models.empty() || !order_.workload.command.empty();
+  // Keeps it to be looked at, without archives that could be taken for a release.
+  void reject() {
+    for (const std::string& archive : archives_) fs::remove(package_.root / archive);
+    const fs::path kept = layout::cache() / "rejected" /
+                          sha256(fs::weakly_canonical(fs::absolute(order_.output)).string()).substr(0, 12);
+    create_folder(kept.parent_path());
+    const FileLock lock(kept.parent_path() / "lock");
+    fs::remove_all(kept);
+    fs::rename(package_.root, kept);
+    report_["rejected"] = kept.string();
+    if (report_.contains("size")) report_["size"]["package"] = kept.string();
+    fmt::print("{}", size_table_);
+    (void)std::fflush(stdout);
+    note("{} was not written, because {}. To look at it, see {}", order_.output.string(), refusal_,
+         kept.string());
   }
 
-  void print_summary(const std::vector<std::string>& archives, bool with_sizes) const {
-    const std::string contents = manifest_.mode == "on"    ? counted(flatten(manifest_.gates).size(), "gate")
-                                 : manifest_.mode == "off" ? "full build"
-                                                           : "instrumented build";
-    fmt::print("{}Wrote {}: {}, {}, {}\n", remarks_, order_.output.string(), manifest_.project, contents,
-               manifest_.target);
+  void print_summary() const {
+    const Manifest& manifest = package_.manifest;
+    const std::string contents = manifest.mode == "on"    ? counted(flatten(manifest.gates).size(), "gate")
+                                 : manifest.mode == "off" ? "full build"
+                                                          : "instrumented build";
+    fmt::print("{}Wrote {}: {}, {}, {}\n", remarks_, order_.output.string(), manifest.project, contents,
+               manifest.target);
     const auto print_file = [&](const std::string& file) {
-      fmt::print("{:>12} bytes  {}\n", with_commas(static_cast<int64_t>(fs::file_size(order_.output / file))),
+      fmt::print("{:>12} bytes  {}\n", with_commas(static_cast<int64_t>(fs::file_size(package_.root / file))),
                  file);
     };
-    for (const auto& [file, bytes] : manifest_.sizes) {
-      if (with_sizes) print_file(file);
+    for (const auto& [file, bytes] : manifest.sizes) {
+      if (size_table_.empty()) print_file(file);
     }
-    for (const std::string& file : archives) print_file(file);
+    for (const std::string& file : archives_) print_file(file);
+    fmt::print("{}", size_table_);
+    if (manifest.unverified) {
+      fmt::print("The package is not verified, which --allow-unverified accepts and its manifest records.\n");
+    } else if (manifest.mode == "on" && order_.workload.empty()) {
+      fmt::print("Nothing was verified, since no model, case or command was given.\n");
+    }
   }
 
   const Order& order_;
-  Recipe recipe_;
+  Plan plan_;
   bool json_;
-  Manifest manifest_;
-  Json report_ = {{"ok", false}, {"package", nullptr}};
+  TemporaryFolder scratch_{layout::cache() / "builds"};
+  Staged package_;
+  std::vector<std::string> archives_;
+  Json report_ = {{"ok", false}, {"verdict", "none"}, {"package", nullptr}};
   std::string remarks_;
+  std::string size_table_;
+  std::string refusal_;  // why the package is not written, if status_ says so
   int status_ = kDone;
 };
 
 }  // namespace
 
-int make_package(const Order& order, bool json) {
+Outcome make_package(const Order& given, bool json) {
+  OutputLock lock(given.output);
+  const Order order = with_earlier_choices(given);
   Recipe recipe = complete_recipe(order.recipe, order.definitions);
   check_usage(order, recipe);
   check_destination(kPackage, order.output);
-  const Files given = order.stats.empty() ? Files() : stats::find_files(order.stats);
-  if (recipe.gating == Gating::kNone && recipe.mode == "on") {
-    recipe.source = fs::canonical(annotate_into_cache(recipe));
-    recipe.gating = Gating::kAnnotated;
-  }
-  const TemporaryFolder scratch;
-  Selection selection = select(order, recipe, scratch.path());
-  selection.files.insert(selection.files.begin(), given.begin(), given.end());
-  if (order.unoptimized) {
-    keep_unoptimized(selection.files, scratch.path() / "unoptimized.csv");
-    keep_unoptimized(selection.for_cases, scratch.path() / "unoptimized-cases.csv");
-  }
-  return Maker(order, recipe, json).make(selection);
+  return Maker(order, std::move(recipe), json).make(lock);
 }
 
 }  // namespace tools::build

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <regex>
 
 #include "package/toolchains.hpp"
 #include "policy/gate_map.hpp"
@@ -22,7 +24,6 @@ void add_definition(const std::string& text, Recipe& recipe) {
   static const std::map<std::string, std::string> kOwnOptions = {
       {"SELECTIVE_BUILD", "--mode"},
       {"SELECTIVE_BUILD_STAT", "the STATS arguments"},
-      {"CMAKE_TOOLCHAIN_FILE", "--toolchain"},
       {"WHITTLE_ISA", "--isa"}};
   const size_t equals = text.find('=');
   if (equals == std::string::npos || equals == 0) fail("-D{} must have the form -DNAME=VALUE", text);
@@ -31,27 +32,54 @@ void add_definition(const std::string& text, Recipe& recipe) {
   recipe.definitions[name] = text.substr(equals + 1);
 }
 
+// A variable that -DENV{NAME}=VALUE sets, or else our own.
+std::string take_variable(const char* variable, Recipe& recipe) {
+  const auto given = recipe.definitions.extract(option_for(variable));
+  return given ? given.mapped() : environment_variable(variable);
+}
+
+// In CC="ccache gcc", CMake would take the launcher for the compiler.
+void choose_compiler(const char* variable, const std::string& launcher, Recipe& recipe) {
+  std::string command = take_variable(variable, recipe);
+  static const std::regex kLaunched(R"(\s*((?:\S*/)?(?:ccache|sccache|distcc|icecc))\s+([^-\s].*))");
+  for (std::smatch parts; std::regex_match(command, parts, kLaunched); command = parts.str(2))
+    recipe.definitions.try_emplace(launcher, parts.str(1));
+  if (!command.empty()) recipe.environment[variable] = command;
+}
+
 // With no other choice, use the compilers of the installed full build, so that it serves as the reference.
 void choose_compilers(Recipe& recipe) {
-  for (const char* variable : {"CC", "CXX"}) {
-    if (const std::string name = environment_variable(variable); !name.empty())
-      recipe.environment[variable] = name;
-  }
+  choose_compiler("CC", "CMAKE_C_COMPILER_LAUNCHER", recipe);
+  choose_compiler("CXX", "CMAKE_CXX_COMPILER_LAUNCHER", recipe);
   if (!recipe.environment.empty() || !recipe.toolchain.empty()) return;
   if (const std::optional<Manifest> full = installed_full_build()) use_compilers(full->compiler, recipe);
 }
 
-Gating gating_of(const fs::path& source) {
-  if (fs::exists(policy::gate_map_path(source))) return Gating::kAnnotated;
+// As for CMake, a relative path starts from the current folder or from the sources.
+void choose_toolchain(Recipe& recipe) {
+  fs::path& file = recipe.toolchain;
+  const auto defined = recipe.definitions.extract("CMAKE_TOOLCHAIN_FILE");
+  if (defined && !file.empty()) fail("give either --toolchain or -DCMAKE_TOOLCHAIN_FILE");
+  if (file.empty()) file = defined ? defined.mapped() : environment_variable("CMAKE_TOOLCHAIN_FILE");
+  if (file.empty()) return;
+  if (const fs::path named = named_toolchain(file); !named.empty()) file = named;
+  if (!fs::exists(file) && fs::exists(recipe.source / file)) file = recipe.source / file;
+  if (!fs::is_regular_file(file)) fail("the toolchain file {} does not exist", file.string());
+  file = fs::absolute(file);
+}
+
+bool cmake_files_hold(const fs::path& source, const std::regex& pattern) {
   const auto options = fs::directory_options::skip_permission_denied;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(source, options)) {
     const bool is_cmake = entry.path().filename() == "CMakeLists.txt" || entry.path().extension() == ".cmake";
-    if (is_cmake && entry.is_regular_file() &&
-        read_file(entry).find("cc_selective_build") != std::string::npos) {
-      return Gating::kByHand;
-    }
+    if (is_cmake && entry.is_regular_file() && std::regex_search(read_file(entry), pattern)) return true;
   }
-  return Gating::kNone;
+  return false;
+}
+
+Gating gating_of(const fs::path& source) {
+  if (fs::exists(policy::gate_map_path(source))) return Gating::kAnnotated;
+  return cmake_files_hold(source, std::regex("cc_selective_build")) ? Gating::kByHand : Gating::kNone;
 }
 
 }  // namespace
@@ -66,20 +94,31 @@ Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definition
   }
   recipe.source = fs::canonical(recipe.source);
   recipe.gating = gating_of(recipe.source);
-  if (!recipe.toolchain.empty()) {
-    if (const fs::path named = named_toolchain(recipe.toolchain); !named.empty()) recipe.toolchain = named;
-    if (!fs::is_regular_file(recipe.toolchain))
-      fail("the toolchain file {} does not exist", recipe.toolchain.string());
-    recipe.toolchain = fs::absolute(recipe.toolchain);
-  }
   for (const std::string& text : definitions) add_definition(text, recipe);
-
+  if (const std::string type = environment_variable("CMAKE_BUILD_TYPE"); !type.empty())
+    recipe.definitions.try_emplace("CMAKE_BUILD_TYPE", type);
+  choose_toolchain(recipe);
   choose_compilers(recipe);
-  for (const char* variable : kFlagVariables) {
-    const auto given = recipe.definitions.extract(option_for(variable));
-    recipe.environment[variable] = given ? given.mapped() : environment_variable(variable);
-  }
+  for (const char* variable : kFlagVariables) recipe.environment[variable] = take_variable(variable, recipe);
   return recipe;
+}
+
+bool is_runtime(const Recipe& recipe) { return fs::equivalent(recipe.source, layout::sources() / "runtime"); }
+
+bool has_own_toolchain(const Recipe& recipe) {
+  const fs::path stock = named_toolchain(recipe.toolchain.stem());
+  return !recipe.toolchain.empty() && (stock.empty() || !fs::equivalent(stock, recipe.toolchain));
+}
+
+bool may_choose_build_type(const fs::path& source) {
+  return cmake_files_hold(
+      source,
+      std::regex(R"((set|SET) ?\(\s{0,40}CMAKE_BUILD_TYPE\s|CMAKE_BUILD_TYPE\s{1,40}PROPERTY VALUE)"));
+}
+
+std::string generator() {
+  const bool wants_make = environment_variable("CMAKE_GENERATOR") == "Unix Makefiles";
+  return wants_make || find_program("ninja").empty() ? "Unix Makefiles" : "Ninja";
 }
 
 std::map<std::string, std::string> manifest_options(const Recipe& recipe) {
@@ -91,6 +130,13 @@ std::map<std::string, std::string> manifest_options(const Recipe& recipe) {
   for (const char* variable : kFlagVariables) {
     if (const std::string& flags = recipe.environment.at(variable); !flags.empty())
       options[option_for(variable)] = flags;
+  }
+  // The manifest's `compiler` has no place for arguments, as in CC="gcc -m32".
+  for (const char* variable : {"CC", "CXX"}) {
+    const auto command = recipe.environment.find(variable);
+    if (command != recipe.environment.end() && command->second.find(' ') != std::string::npos &&
+        !fs::exists(command->second))
+      options[option_for(variable)] = command->second;
   }
   return options;
 }

@@ -27,6 +27,17 @@ struct Recipe {
 // Checks what the user gave, makes paths absolute and fills in defaults. Throws Error.
 Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definitions);
 
+// Whether the sources are those of the runtime that comes with the tools.
+bool is_runtime(const Recipe& recipe);
+// Whether it has a toolchain file that does not come with the tools.
+bool has_own_toolchain(const Recipe& recipe);
+
+// Whether a CMake file of the project sets CMAKE_BUILD_TYPE.
+bool may_choose_build_type(const std::filesystem::path& source);
+
+// The CMake generator to use.
+std::string generator();
+
 // The definitions and environment flags that can change the code. Given back with -D, they repeat the build.
 std::map<std::string, std::string> manifest_options(const Recipe& recipe);
 
@@ -36,7 +47,7 @@ std::optional<Manifest> installed_full_build();
 // Chooses those of these compilers that are on PATH.
 void use_compilers(const Manifest::Compiler& compiler, Recipe& recipe);
 
-// Empty if the program is not on PATH.
+// Empty unless `name` is a program on PATH, or the absolute path of one.
 std::filesystem::path find_program(const std::string& name);
 
 }  // namespace tools::build

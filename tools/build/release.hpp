@@ -15,6 +15,6 @@ struct Release {
 };
 
 // A package that fails does not stop the others. Prints the report and returns the worst exit status.
-int make_release(const Release& release, bool json);
+int make_release(const Release& release, bool allow_unverified, bool json);
 
 }  // namespace tools::build

@@ -9,21 +9,44 @@
 namespace tools::build {
 namespace {
 
-std::vector<std::string> package_options(const fs::path& package, const fs::path& reference) {
-  std::vector<std::string> arguments = {fs::absolute(package)};
-  if (!reference.empty()) append(arguments, {"--reference", reference});
-  return arguments;
-}
-
-}  // namespace
-
+// NAME before each of the values.
 std::vector<std::string> repeated(const std::string& name, const std::vector<std::string>& values) {
   std::vector<std::string> arguments;
   for (const std::string& value : values) append(arguments, {name, value});
   return arguments;
 }
 
-std::string peer_option(const std::string& peer) { return peer.empty() ? "--peer" : "--peer=" + peer; }
+Process our_command(const std::string& name, std::vector<std::string> arguments, bool json) {
+  if (json) arguments.insert(arguments.begin(), "--json");
+  arguments.insert(arguments.begin(), layout::command(name));
+  return {.arguments = std::move(arguments)};
+}
+
+Verdict judge(Process process, bool keeps_output) {
+  Verdict verdict;
+  if (keeps_output)
+    process.on_line = [&](std::string_view line) { verdict.output.append(line).append("\n"); };
+  const Exit exit = run_process(process);
+  if (exit.status > kInconclusive)
+    fail("{} {}", fs::path(process.arguments.front()).filename().string(), exit.describe());
+  verdict.status = exit.status;
+  return verdict;
+}
+
+Process collecting(const std::vector<std::string>& what, const fs::path& instrumented,
+                   const fs::path& folder) {
+  Process process = our_command("cc-collect", {"-o", folder / "stats", "--package", instrumented}, false);
+  append(process.arguments, what);
+  process.output_file = "/dev/null";
+  return process;
+}
+
+std::vector<fs::path> collected(const Exit& exit, const fs::path& folder) {
+  if (!exit.ok()) fail("nothing was built, because cc-collect {}", exit.describe());
+  return stats::find_files({folder});
+}
+
+}  // namespace
 
 void append(std::vector<std::string>& arguments, const std::vector<std::string>& more) {
   arguments.insert(arguments.end(), more.begin(), more.end());
@@ -44,41 +67,35 @@ std::vector<std::string> Workload::trailing_command() const {
   return arguments;
 }
 
-Verdict run_command(const std::string& name, std::vector<std::string> arguments, bool json) {
-  Verdict verdict;
-  if (json) arguments.insert(arguments.begin(), "--json");
-  arguments.insert(arguments.begin(), layout::command(name));
-  Process process{.arguments = std::move(arguments)};
-  if (json) process.on_line = [&](std::string_view line) { verdict.json.append(line).append("\n"); };
-  (void)std::fflush(stdout);
-  const Exit exit = run_process(process);
-  if (exit.status > kBadInput) fail("{} {}", name, exit.describe());
-  verdict.status = exit.status;
-  return verdict;
-}
-
 std::vector<fs::path> collect(const std::vector<std::string>& what, const fs::path& instrumented,
                               const fs::path& folder) {
   if (what.empty()) return {};
-  std::vector<std::string> arguments = {layout::command("cc-collect"), "-o", folder / "stats", "--package",
-                                        instrumented};
-  append(arguments, what);
-  const Exit exit = run_process({.arguments = arguments, .output_file = "/dev/null"});
-  if (!exit.ok()) fail("nothing was built, because cc-collect {}", exit.describe());
-  return stats::find_files({folder});
+  return collected(run_process(collecting(what, instrumented, folder)), folder);
 }
 
-Verdict verify(const Workload& workload, const fs::path& package, const fs::path& reference, bool json) {
-  std::vector<std::string> arguments = package_options(package, reference);
+std::vector<fs::path> collect_command(const Workload& workload, const fs::path& instrumented,
+                                      const fs::path& folder) {
+  if (workload.command.empty()) return {};
+  Process process = collecting(workload.trailing_command(), instrumented, folder);
+  process.repeats_input = true;
+  return collected(run_process(process), folder);
+}
+
+Verdict verify(const Workload& workload, const fs::path& package, const fs::path& reference,
+               const fs::path& toolchain, bool json) {
+  Process process = our_command("cc-verify", {package, "--reference", reference}, json);
+  std::vector<std::string>& arguments = process.arguments;
+  if (!toolchain.empty()) append(arguments, {"--toolchain", toolchain});
   append(arguments, workload.model_options());
   append(arguments, workload.case_options());
-  if (workload.peer) arguments.push_back(peer_option(*workload.peer));
+  if (workload.peer) arguments.push_back(workload.peer->empty() ? "--peer" : "--peer=" + *workload.peer);
   append(arguments, workload.trailing_command());
-  return run_command("cc-verify", arguments, json);
+  process.repeats_input = !workload.command.empty();
+  return judge(std::move(process), json);
 }
 
-Verdict compare_sizes(const fs::path& package, const fs::path& reference, bool json) {
-  return run_command("cc-size", package_options(package, reference), json);
+Verdict measure(std::vector<std::string> arguments, bool json) {
+  return judge(our_command("cc-size", std::move(arguments), json), true);
 }
 
 }  // namespace tools::build

@@ -23,28 +23,28 @@ struct Workload {
   [[nodiscard]] std::vector<std::string> trailing_command() const;
 };
 
-// NAME before each of the values.
-std::vector<std::string> repeated(const std::string& name, const std::vector<std::string>& values);
-std::string peer_option(const std::string& peer);
 void append(std::vector<std::string>& arguments, const std::vector<std::string>& more);
 
 struct Verdict {
   int status = 0;
-  std::string json;  // the command's report, if it was asked for; otherwise the command printed its own
+  std::string output;  // what the command printed, if that was kept
 };
-
-// Runs one of our commands. Throws Error if it crashes.
-Verdict run_command(const std::string& name, std::vector<std::string> arguments, bool json);
 
 // Runs cc-collect with `what` as its last arguments, and returns the stats files. Throws Error.
 std::vector<std::filesystem::path> collect(const std::vector<std::string>& what,
                                            const std::filesystem::path& instrumented,
                                            const std::filesystem::path& folder);
 
-Verdict verify(const Workload& workload, const std::filesystem::path& package,
-               const std::filesystem::path& reference, bool json);
+// The same for the workload's command. It reads our standard input from the start, as it will in verify().
+std::vector<std::filesystem::path> collect_command(const Workload& workload,
+                                                   const std::filesystem::path& instrumented,
+                                                   const std::filesystem::path& folder);
 
-Verdict compare_sizes(const std::filesystem::path& package, const std::filesystem::path& reference,
-                      bool json);
+// Runs cc-verify, and keeps its report only if that is JSON. Throws Error if it crashes.
+Verdict verify(const Workload& workload, const std::filesystem::path& package,
+               const std::filesystem::path& reference, const std::filesystem::path& toolchain, bool json);
+
+// Runs cc-size, and keeps its report. Throws Error if it crashes.
+Verdict measure(std::vector<std::string> arguments, bool json);
 
 }  // namespace tools::build

@@ -34,6 +34,7 @@ Manifest from_document(const Json& json) {
   read_optional(json, "policy", manifest.policy);
   read_optional(json, "gates", manifest.gates);
   read_optional(json, "unoptimized", manifest.unoptimized);
+  read_optional(json, "unverified", manifest.unverified);
   read_optional(json, "sizes", manifest.sizes);
   for (const Json& entry : json.value("models", Json::array())) {
     Manifest::Model& model = manifest.models.emplace_back();
@@ -67,7 +68,7 @@ std::string manifest_text(const Manifest& manifest) {
     models.push_back({{"name", model.name}, {"sha256", model.sha256}, {"needs", model.needs}});
   }
   const Manifest::Compiler& compiler = manifest.compiler;
-  return json_text({
+  Json json = {
       {"format", kManifestFormat},
       {"project", manifest.project},
       {"sources", manifest.sources},
@@ -83,7 +84,9 @@ std::string manifest_text(const Manifest& manifest) {
       {"gates", manifest.gates},
       {"unoptimized", manifest.unoptimized},
       {"models", models},
-  });
+  };
+  if (manifest.unverified) json["unverified"] = true;
+  return json_text(json);
 }
 
 void write_manifest(const fs::path& root, const Manifest& manifest) {

@@ -43,6 +43,7 @@ struct Manifest {
   GateSet unoptimized;  // what the models need when no pass changes them, whether or not it is kept
   std::vector<Model> models;
   std::map<std::string, uint64_t> sizes;  // bytes of each library and program, by path in the package
+  bool unverified = false;                // its verification was inconclusive, and the user accepted that
 
   bool operator==(const Manifest&) const = default;
 };

@@ -44,6 +44,8 @@ Entries listed_in(const fs::path& file) {
 void copy_entry(const fs::path& from, const fs::path& to) {
   if (is_folder(from)) {
     fs::create_directories(to);
+    // The owner must be able to fill it, and later to replace it.
+    fs::permissions(to, fs::status(from).permissions() | fs::perms::owner_all);
   } else if (fs::is_symlink(from)) {
     fs::copy_symlink(from, to);
   } else {
@@ -122,7 +124,7 @@ class Replacement {
     write_file_atomically(destination_ / list_file_, list_text(both));
     for (const std::string& entry : fresh_) {
       if (is_folder(folder_ / entry)) {
-        fs::create_directories(destination_ / entry);
+        fs::create_directory(destination_ / entry, scratch.path() / entry);
       } else if (entry != list_file_) {
         fs::rename(scratch.path() / entry, destination_ / entry);
       }

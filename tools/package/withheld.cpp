@@ -43,6 +43,7 @@ Manifest shareable_manifest(const Manifest& manifest) {
   shared.policy = manifest.policy;
   shared.gates = manifest.gates;
   shared.sizes = manifest.sizes;
+  shared.unverified = manifest.unverified;
   for (const auto& [name, value] : manifest.options)
     shared.options[name] = is_public(name, value) ? value : kWithheld;
   if (!manifest.toolchain.empty())
