@@ -134,3 +134,39 @@ def test_a_broken_case_is_bad_input(verify, file, content, cause):
 
     assert cause in checks["broken"]["errors"][0]
     assert passed(checks) == {"good"}
+
+
+def test_cases_behind_links_are_run(verify):
+    save_floats("good", [1], [1])
+    for name in (".store", "moved"):
+        save_floats(name, [1], [2])
+    Path("cases/moved").rename("moved")
+    Path("cases/outside").symlink_to("../moved")
+    Path("cases/stored").symlink_to(".store")
+    Path("cases/loop").symlink_to(".")
+
+    assert {name: check["ok"] for name, check in verify().items()} == {
+        "good": True,
+        "outside": False,
+        "stored": False,
+    }
+
+
+def test_a_case_that_cannot_be_found_whole_is_an_error(cc, full_package):
+    save_floats("good", [1], [1])
+    save_floats("other", [1], [1])
+    Path("cases/other/model.onnx").unlink()
+    arguments = ["cc-verify", full_package, "--cases", "cases"]
+
+    assert "cases/other has no model.onnx" in cc(*arguments, status=2).stderr
+    Path("cases/gone").symlink_to("nowhere")
+    assert "cases/gone is a broken link" in cc(*arguments, status=2).stderr
+
+
+def test_cases_that_all_expect_no_number_are_inconclusive(verify):
+    save_floats("nan", [np.nan], [np.nan])
+    save_floats("empty", [], [])
+
+    assert passed(verify(status=3)) == set()
+    save_floats("number", [1], [1])
+    assert passed(verify(status=0)) == {"nan", "empty", "number"}

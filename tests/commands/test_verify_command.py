@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
-from commands.support import report, save_echo
+from commands.support import port, report, save_echo, save_model
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_the_same_behaviour_passes_and_the_files_stay(verify_script):
         result = verify_script("cat > copy; echo $$ >&2", status=0, stdin=stream)
 
     assert "status, output and 2 files the same" in result.stdout
-    assert "warning: standard error differs" in result.stderr
+    assert "the lines of standard error that change from run to run" in result.stdout
     assert Path("copy").read_text() == "read twice"
 
 
@@ -109,3 +109,11 @@ def test_a_package_path_that_the_loader_cannot_spell(cc, package, infer):
     shutil.copytree(package, "a: b, [é]")
 
     assert cc("cc-verify", "a: b, [é]", "--", "sh", "-c", infer).stderr == ""
+
+
+def test_a_refusal_that_the_program_hides_fails(verify_script, build_dir):
+    save_model(Path("m.onnx"), [helper.make_node("Sin", ["x"], ["y"])], [port("x")], [port("y")])
+
+    result = verify_script(f"{build_dir}/bin/cc-infer -m m.onnx -r hidden >/dev/null 2>&1; rm -rf hidden")
+
+    assert "it needed 'Sin" in result.stdout

@@ -90,13 +90,15 @@ def test_a_model_that_fails_on_both_sides_does_not_pass(cc, full_package):
     cc("cc-verify", "twin", "-m", never_runs, "--shape", "x=37")
 
 
-def test_outputs_without_a_finite_number_get_a_warning(cc, full_package):
+def test_outputs_without_a_finite_number_are_inconclusive(cc, full_package):
     shutil.copytree(full_package, "twin")
     np.savez("in.npz", x=np.float32([np.nan, np.inf]))
 
-    result = cc("cc-verify", "twin", "-m", save_echo(Path("m.onnx"), x=TensorProto.FLOAT), "-i", "in.npz")
+    result = cc(
+        "cc-verify", "twin", "-m", save_echo(Path("m.onnx"), x=TensorProto.FLOAT), "-i", "in.npz", status=3
+    )
 
-    assert "'x_out' is all NaN or infinite" in result.stderr
+    assert "the outputs are all NaN, infinite or empty" in result.stdout
 
 
 def test_a_library_that_only_forwards_to_another_is_caught(cc, full_package, example_model):
@@ -105,3 +107,29 @@ def test_a_library_that_only_forwards_to_another_is_caught(cc, full_package, exa
     run("cc", "-shared", "-xc", "-", "-o", "hollow/lib/libwhittle.so", *link, input="int x;")
 
     assert "the code that ran is that of" in cc("cc-verify", "hollow", "-m", example_model, status=1).stderr
+
+
+def test_an_instruction_set_that_did_not_run_is_named_and_none_is_inconclusive(cc, package, example_model):
+    arguments = ["cc-verify", package, "-m", example_model, "--json"]
+    sets = json.loads((package / "share/whittle/manifest.json").read_text())["isa"]
+
+    some = report(cc(*arguments, env={"WHITTLE_ISA": "baseline"}))
+    none = report(cc(*arguments, env={"WHITTLE_ISA": "other"}, status=3))
+
+    assert some["isa_not_run"] == [isa for isa in sets if isa != "baseline"]
+    assert {"lib/libwhittle.so", "lib/libwhittle.a"} <= set(some["files"])
+    assert set(none["not_run"]) == {"lib/libwhittle.so", "lib/libwhittle.a"}
+
+
+def test_the_static_library_is_linked_and_run(cc, build_dir, full_package, package):
+    model = save_model(Path("m.onnx"), [helper.make_node("Sin", ["x"], ["y"])], [port("x")], [port("y")])
+    archive = shutil.copytree(full_package, Path("mixed")) / "lib/libwhittle.a"
+    shutil.copy(package / "lib/libwhittle.a", archive)
+    infer = ["--", build_dir / "bin/cc-infer", "-m", model, "-r", "results"]
+
+    for workload in (["-m", model], ["-m", model, "--loads"], infer):
+        checks = report(cc("cc-verify", "mixed", "--json", *workload, status=1))["checks"]
+        assert {check.get("library") for check in checks if not check["ok"]} == {"lib/libwhittle.a"}
+
+    archive.write_text("no archive")
+    assert "not a static library" in cc("cc-verify", "mixed", "-m", model, status=1).stdout

@@ -236,7 +236,7 @@ def test_random_outputs_are_not_called_the_same(verify):
     assert verify(chain(*nodes, outputs=["y", "noisy"], yes=np.array(True)), x=noise(9))["not_compared"] == [
         "noisy"
     ]
-    only = verify(chain(*nodes, outputs=["noisy"], yes=np.array(True)), status=1, x=noise(9))
+    only = verify(chain(*nodes, outputs=["noisy"], yes=np.array(True)), status=3, x=noise(9))
     assert "no output can be compared" in only["errors"][0]
 
 
@@ -244,7 +244,7 @@ def test_a_dropout_is_random_only_when_it_trains(verify):
     dropout, half = node("Dropout", ["x", "ratio", "trains"], ["y"]), np.array(0.5, "f4")
 
     assert "not_compared" not in verify(chain(dropout, ratio=half, trains=np.array(False)), x=noise(9))
-    assert verify(chain(dropout, ratio=half, trains=np.array(True)), status=1, x=noise(9))[
+    assert verify(chain(dropout, ratio=half, trains=np.array(True)), status=3, x=noise(9))[
         "not_compared"
     ] == ["y"]
 
@@ -252,7 +252,7 @@ def test_a_dropout_is_random_only_when_it_trains(verify):
 def test_generated_inputs_that_give_only_nan_prove_nothing(verify):
     model = chain(node("Add", ["x", "nan"], ["y"]), nan=np.float32([np.nan]))
 
-    assert "proves nothing" in verify(model, status=1)["errors"][0]
+    assert "all NaN" in verify(model, status=3)["errors"][0]
 
 
 @either_peer

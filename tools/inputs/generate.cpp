@@ -16,14 +16,27 @@ constexpr size_t kSequenceItems = 3;
 constexpr size_t kMostElements = size_t{1} << 30;
 constexpr double kSampleRate = 16000;
 
+struct Range {
+  double low;
+  double high;
+};
+
+// Normalized data, fractions, pixels, values just above 1, faint signals, large values of either sign, and
+// negative ones.
+constexpr std::array<Range, kInputVariations> kFloatRanges = {
+    {{-1, 1}, {0, 1}, {0, 255}, {1, 4}, {-0.01, 0.01}, {-10000, 10000}, {-4, 0}}};
+
 // One more than the type's largest value, or than any that we want.
 double ceiling_of(const ElementType& type) {
   return std::ldexp(1.0, std::min(type.family == Family::kSigned ? type.bits - 1 : type.bits, 31));
 }
 
-double data_element(const ElementType& type, Random& random) {
+double data_element(const ElementType& type, const Range& range, Random& random) {
   if (type.family == Family::kBool) return random.whole(0, 2);
-  if (!type.is_integer()) return random.real(-1, 1);
+  if (!type.is_integer()) {
+    const Range used = type.bits > 8 ? range : kFloatRanges[0];  // the narrowest floats end at 6
+    return random.real(used.low, used.high);
+  }
   // Narrow integers are pixels or quantized numbers. Wide ones are often counts, sizes or divisors.
   if (type.bits > 8) return random.whole(1, 10);
   return random.whole(type.family == Family::kSigned ? -ceiling_of(type) : 0, ceiling_of(type));
@@ -31,11 +44,12 @@ double data_element(const ElementType& type, Random& random) {
 
 class Generator {
  public:
-  Generator(const Port& port, const Usage& usage, int64_t sequence_length)
+  Generator(const Port& port, const Usage& usage, int64_t sequence_length, size_t variation)
       : type_(element_type(port.type)),
         usage_(usage),
         sequence_length_(sequence_length),
-        random_(port.name) {}
+        range_(kFloatRanges.at(variation)),
+        random_(port.name + std::string(variation, '+')) {}
 
   Tensor tensor(const Shape& shape) {
     Tensor tensor{type_.type, shape};
@@ -69,7 +83,7 @@ class Generator {
       case Role::kPositiveData: return type_.is_integer() ? random_.whole(1, 10) : random_.real(0.1, 1);
       case Role::kData: break;
     }
-    return data_element(type_, random_);
+    return data_element(type_, range_, random_);
   }
 
   [[nodiscard]] double table_size(double if_unknown) const {
@@ -80,6 +94,7 @@ class Generator {
   const ElementType& type_;
   const Usage& usage_;
   int64_t sequence_length_;
+  Range range_;
   Random random_;
 };
 
@@ -97,7 +112,8 @@ int64_t sequence_length(const Model& model, const InputShapes& shapes) {
 
 }  // namespace
 
-Values generate_inputs(const Model& model, const std::vector<Usage>& usages, const InputShapes& shapes) {
+Values generate_inputs(const Model& model, const std::vector<Usage>& usages, const InputShapes& shapes,
+                       size_t variation) {
   const int64_t length = sequence_length(model, shapes);
   Values values;
   for (size_t input = 0; input < model.inputs.size(); ++input) {
@@ -110,7 +126,7 @@ Values generate_inputs(const Model& model, const std::vector<Usage>& usages, con
       fail("cannot generate the input '{}': its shape {} has over {} elements", printable(port.name),
            shape_text(shapes[input]), with_commas(kMostElements));
     }
-    Generator generator(port, usages[input], length);
+    Generator generator(port, usages[input], length, variation);
     Value value{port.name, port.sequence ? ValueKind::kSequence : ValueKind::kTensor, port.type};
     for (size_t item = 0; item < (port.sequence ? kSequenceItems : 1); ++item) {
       value.tensors.push_back(generator.tensor(shapes[input]));

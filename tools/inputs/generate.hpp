@@ -5,7 +5,11 @@
 
 namespace tools {
 
+// Each has other random numbers, and its floats have another range. The first suits most models.
+constexpr size_t kInputVariations = 7;
+
 // Throws Error for an input that is no tensor or sequence, or is too large to make up.
-Values generate_inputs(const Model& model, const std::vector<Usage>& usages, const InputShapes& shapes);
+Values generate_inputs(const Model& model, const std::vector<Usage>& usages, const InputShapes& shapes,
+                       size_t variation = 0);
 
 }  // namespace tools

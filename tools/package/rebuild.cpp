@@ -1,6 +1,11 @@
 #include "package/rebuild.hpp"
 
+#include <algorithm>
+#include <cctype>
+
 #include "package/toolchains.hpp"
+#include "package/trust.hpp"
+#include "package/withheld.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -30,7 +35,16 @@ fs::path sources_note(const std::string& hash) { return layout::cache() / "sourc
 
 }  // namespace
 
-bool same_recipe(const Manifest& a, const Manifest& b) { return recipe_of(a) == recipe_of(b); }
+bool same_recipe(const Manifest& a, const Manifest& b) {
+  Manifest one = recipe_of(a);
+  Manifest other = recipe_of(b);
+  for (auto& [name, value] : one.options) {
+    const auto found = other.options.find(name);
+    if (found != other.options.end() && (value == kWithheld || found->second == kWithheld))
+      value = found->second;
+  }
+  return one == other;
+}
 
 std::string recipe_key(const Manifest& manifest) {
   Manifest key = recipe_of(manifest);
@@ -43,9 +57,26 @@ void remember_sources(const std::string& hash, const fs::path& folder) {
   write_file_if_changed(sources_note(hash), fs::canonical(folder).string());
 }
 
+void remember_recipe(const Manifest& manifest, const fs::path& source, const fs::path& toolchain) {
+  remember_sources(manifest.sources, source);
+  remember_settings(manifest, toolchain);
+}
+
 Rebuild::Rebuild(const Package& package) {
   if (!package.manifest) fail("it has no manifest");
   manifest_ = *package.manifest;
+  if (const std::vector<std::string> withheld = withheld_settings(manifest_); !withheld.empty())
+    fail("its manifest withholds {}", printable(join(withheld, ", ")));
+  if (const std::vector<std::string> untrusted = untrusted_settings(manifest_); !untrusted.empty()) {
+    fail(
+        "its manifest names {}, which could run any program, and which cc-build was not given on this "
+        "machine",
+        printable(join(untrusted, ", ")));
+  }
+  for (const std::string& isa : manifest_.isa) {
+    if (!std::ranges::all_of(isa, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }))
+      fail("'{}' in its manifest is no instruction set", printable(isa));
+  }
   if (package.has_runtime()) {
     const fs::path installed = manifest_path(layout::full_package());
     if (fs::exists(installed) && read_manifest(installed).sources == manifest_.sources) return;
@@ -65,7 +96,11 @@ void Rebuild::run(const std::vector<std::string>& selection, const fs::path& des
   if (!manifest_.isa.empty()) arguments.insert(arguments.end(), {"--isa", join(manifest_.isa, ",")});
   for (const auto& [name, value] : manifest_.options)
     arguments.push_back(fmt::format("-D{}={}", name, value));
-  Environment environment = {{"CFLAGS", ""}, {"CXXFLAGS", ""}, {"LDFLAGS", ""}};
+  Environment environment = {{"CFLAGS", ""},
+                             {"CXXFLAGS", ""},
+                             {"LDFLAGS", ""},
+                             {"CMAKE_TOOLCHAIN_FILE", ""},
+                             {"CMAKE_BUILD_TYPE", ""}};
   if (manifest_.toolchain.empty()) {
     if (!manifest_.compiler.c.empty()) environment["CC"] = manifest_.compiler.c;
     if (!manifest_.compiler.cxx.empty()) environment["CXX"] = manifest_.compiler.cxx;

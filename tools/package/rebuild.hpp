@@ -8,7 +8,8 @@
 
 namespace tools {
 
-// Whether two builds have the same project, sources, compiler, target and options.
+// Whether two builds have the same project, sources, compiler, target and options. A withheld value matches
+// any.
 bool same_recipe(const Manifest& a, const Manifest& b);
 
 // Names that recipe, with its instruction sets and toolchain, in the cache.
@@ -17,10 +18,15 @@ std::string recipe_key(const Manifest& manifest);
 // Notes in the cache where the sources with this hash are, since a manifest names no folder.
 void remember_sources(const std::string& hash, const std::filesystem::path& folder);
 
+// The same, and that the manifest's settings are the user's own. `toolchain` may be empty.
+void remember_recipe(const Manifest& manifest, const std::filesystem::path& source,
+                     const std::filesystem::path& toolchain);
+
 // Errors are clauses, for the caller to put into its own message.
 class Rebuild {
  public:
-  // Throws Error unless the package has a manifest and its sources are on this machine.
+  // Throws Error unless the package has a manifest whose settings are known and trusted, and its sources are
+  // on this machine.
   explicit Rebuild(const Package& package);
 
   // Runs cc-build with these further arguments. Throws Error if it fails or the recipe has changed.

@@ -20,6 +20,8 @@ bool has_instruction_sets(const Manifest& reference, const Manifest& package) {
   });
 }
 
+// Only a build can tell what it depends on, so it is made each time; ccache does the reusing. The last one
+// stays in place if it is the same, since another command may be running it.
 void build_reference(const Package& package, const fs::path& destination) {
   const Manifest& manifest = package.manifest.value();
   const TemporaryFolder scratch(destination.parent_path());
@@ -30,6 +32,10 @@ void build_reference(const Package& package, const fs::path& destination) {
     rebuild.run({"--mode", "off"}, scratch.path() / "package");
   } catch (const Error& error) {
     fail("there is no full build to compare {} with: {}. {}", package.root.string(), error.what(), kAdvice);
+  }
+  if (fs::exists(destination)) {
+    if (file_hashes(destination) == file_hashes(scratch.path() / "package")) return;
+    fs::rename(destination, scratch.path() / "stale");
   }
   fs::rename(scratch.path() / "package", destination);
 }
@@ -61,7 +67,7 @@ Package find_reference(const Package& package, const fs::path& chosen) {
   }
   const fs::path cached = layout::cache() / "references" / recipe_key(manifest);
   const FileLock lock(cached.string() + ".lock");
-  if (!fs::exists(cached)) build_reference(package, cached);
+  build_reference(package, cached);
   return open_package(cached);
 }
 

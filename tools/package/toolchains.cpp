@@ -1,5 +1,7 @@
 #include "package/toolchains.hpp"
 
+#include "package/withheld.hpp"
+#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
 #include "support/process.hpp"
@@ -7,18 +9,54 @@
 #include "support/text.hpp"
 
 namespace tools {
+namespace {
+
+fs::path toolchain_note(const std::string& text) {
+  return layout::cache() / "toolchains" / (sha256(text) + ".given");
+}
+
+std::vector<fs::path>& accepted_files() {
+  static std::vector<fs::path> files;
+  return files;
+}
+
+// The original finds the files beside it, and a build shares its folder with those that named it.
+fs::path original_with(const std::string& text) {
+  std::vector<fs::path> files = accepted_files();
+  const fs::path installed = layout::sources() / "cmake_modules/toolchains";
+  for (const fs::path& name : files_under(installed)) files.push_back(installed / name);
+  if (fs::exists(toolchain_note(text))) files.emplace_back(read_file(toolchain_note(text)));
+  for (const fs::path& file : files) {
+    if (fs::is_regular_file(file) && read_file(file) == text) return file;
+  }
+  return {};
+}
+
+}  // namespace
 
 fs::path named_toolchain(const std::string& name) {
   fs::path file = layout::sources() / "cmake_modules/toolchains" / (name + ".cmake");
   return name.find('/') == std::string::npos && fs::exists(file) ? file : fs::path();
 }
 
+void remember_toolchain(const fs::path& file) {
+  write_file_if_changed(toolchain_note(read_file(file)), fs::absolute(file).string());
+}
+
+std::string accept_toolchain(const fs::path& file) {
+  const fs::path named = named_toolchain(file);
+  return read_file(accepted_files().emplace_back(named.empty() ? fs::absolute(file) : named));
+}
+
+bool has_trusted_toolchain(const Manifest& manifest) {
+  const std::string& text = manifest.toolchain;
+  return text.empty() || fs::exists(toolchain_note(text)) || !original_with(text).empty();
+}
+
 fs::path toolchain_file(const Manifest& manifest) {
-  // With the installed file itself, a build shares its folder with those that named it.
-  const fs::path installed = layout::sources() / "cmake_modules/toolchains";
-  for (const fs::path& name : files_under(installed)) {
-    if (read_file(installed / name) == manifest.toolchain) return installed / name;
-  }
+  if (manifest.toolchain == kWithheld)
+    fail("the manifest withholds its toolchain file: give it with --toolchain");
+  if (fs::path original = original_with(manifest.toolchain); !original.empty()) return original;
   fs::path file = layout::cache() / "toolchains" / (sha256(manifest.toolchain).substr(0, 16) + ".cmake");
   write_file_if_changed(file, manifest.toolchain);
   return file;

@@ -7,6 +7,12 @@ target_link_libraries(cc-runner PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(cc-runner PRIVATE -static-libstdc++ -static-libgcc)
 tools_helper(cc-runner)
 
-tools_library(tools_runner SOURCES case_folders.cpp emulation.cpp jobs.cpp peer.cpp value_file.cpp workloads.cpp
+add_executable(cc-tracer tracer.cpp)
+tools_common_settings(cc-tracer)
+target_include_directories(cc-tracer PRIVATE ../../itt_stubs/include)
+tools_helper(cc-tracer)
+
+tools_library(tools_runner
+  SOURCES case_folders.cpp emulation.cpp jobs.cpp peer.cpp trace.cpp value_file.cpp workloads.cpp
   LINK tools_inputs tools_package)
-add_dependencies(tools_runner cc-runner)
+add_dependencies(tools_runner cc-runner cc-tracer)

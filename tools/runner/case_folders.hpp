@@ -15,8 +15,8 @@ struct CaseFolder {
   std::filesystem::path folder;
 };
 
-// Each of `folders` is a case, or holds cases at any depth outside hidden folders. Throws Error if one has
-// none.
+// Each of `folders` is a case, or holds cases at any depth outside hidden folders, also behind links. Throws
+// Error if one has none, or has a broken link or a case without its model.
 std::vector<CaseFolder> find_cases(const std::vector<std::filesystem::path>& folders);
 
 }  // namespace tools

@@ -20,6 +20,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/input_relay.hpp"
+#include "support/text.hpp"
 
 namespace tools {
 namespace {
@@ -227,6 +228,15 @@ Exit run_process(const Process& process) {
   exit.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   exit.status = exit.signal != 0 ? 128 + exit.signal : WEXITSTATUS(status);
   return exit;
+}
+
+fs::path find_program(const std::string& name) {
+  const bool has_folder = name.find('/') != std::string::npos;
+  for (const std::string& folder : split(has_folder ? "." : environment_variable("PATH"), ':')) {
+    const fs::path program = fs::path(folder) / name;
+    if (access(program.c_str(), X_OK) == 0 && fs::is_regular_file(program)) return fs::absolute(program);
+  }
+  return {};
 }
 
 std::string environment_variable(const char* name) {

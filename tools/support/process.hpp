@@ -58,6 +58,9 @@ struct Exit {
 // signal and exits, as a server does, has ended normally.
 Exit run_process(const Process& process);
 
+// The file that this command name stands for, by our PATH if it has no folder; empty if there is none.
+std::filesystem::path find_program(const std::string& name);
+
 // Empty if unset.
 std::string environment_variable(const char* name);
 

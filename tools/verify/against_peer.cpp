@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "runner/value_file.hpp"
-#include "support/report.hpp"
 #include "support/text.hpp"
 #include "verify/allowance.hpp"
 #include "verify/amplified.hpp"
 #include "verify/divergence.hpp"
 #include "verify/instruction_sets.hpp"
+#include "verify/sight.hpp"
 
 namespace tools {
 namespace {
@@ -99,8 +99,8 @@ class Judge {
     const Model model = read_model(job.model);
     const Values inputs = load_values(job.inputs[0]);
     const Values ours = load_values(outcome.runs[0].outputs);
-    const Values differing =
-        compare(ours, load_values(answer.outputs), Lineage(model, inputs), workload, check);
+    const Values differing = compare(ours, load_values(answer.outputs), Lineage(model, inputs), check);
+    if (check.verdict() == Verdict::kPass) judge_sight(workload, answer.run, ours, check);
     if (!differing.empty())
       examine(differing, Inspector(job.model, model, inputs, builds_that_give(ours, job), answer.peer),
               check);
@@ -119,14 +119,12 @@ class Judge {
   }
 
   // Returns those of our outputs whose values differ.
-  static Values compare(const Values& ours, Values theirs, const Lineage& lineage, const Workload& workload,
-                        Check& check) {
+  static Values compare(const Values& ours, Values theirs, const Lineage& lineage, Check& check) {
     if (!std::ranges::equal(ours, theirs, {}, &Value::name, &Value::name)) {
       check.differences = compare_values(ours, theirs, Tolerance{});
       return {};
     }
     Values differing;
-    size_t telling = 0;
     for (size_t i = 0; i < ours.size(); ++i) {
       adopt_type_if_empty(ours[i], theirs[i]);
       const Origin& origin = lineage.of(ours[i].name);
@@ -138,24 +136,16 @@ class Judge {
         found = check.tolerance ? compare_values({ours[i]}, {theirs[i]}, check.tolerance)
                                 : compare_by_origin(ours[i], theirs[i], origin);
         if (!found.empty()) differing.push_back(ours[i]);
-        telling += has_no_finite_number(theirs[i]) ? 0 : 1;
       }
       std::ranges::move(found, std::back_inserter(check.differences));
     }
     const size_t compared = ours.size() - check.not_compared.size();
     check.compared = counted(compared, "output");
-    if (!differing.empty()) return differing;
     if (compared == 0) {
-      check.errors.emplace_back(ours.empty()
-                                    ? "the model has no outputs to compare"
-                                    : "no output can be compared. Verify this model without --peer.");
-    } else if (telling == 0 && workload.generated()) {
-      check.errors.emplace_back(
-          "the outputs are all NaN or infinite, which proves nothing. Give real inputs with -i.");
-    } else if (telling < compared) {
-      warn("{}: an output is all NaN or infinite on {}, which proves little", check.name, check.inputs);
+      check.doubt =
+          "no output can be compared. Verify this model without --peer, or one without its random operators.";
     }
-    return {};
+    return differing;
   }
 
   static void examine(const Values& differing, const Inspector& inspector, Check& check) {

@@ -1,5 +1,7 @@
 #include "verify/alone.hpp"
 
+#include <algorithm>
+
 #include "runner/value_file.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -7,6 +9,7 @@
 #include "values/npz.hpp"
 #include "verify/allowance.hpp"
 #include "verify/instruction_sets.hpp"
+#include "verify/sight.hpp"
 
 namespace tools {
 namespace {
@@ -35,6 +38,8 @@ void compare_with_file(const Values& outputs, const fs::path& file, const Lineag
   Values expected = read_arrays(file);
   if (expected.empty()) fail("{} has no arrays", file.string());
   check.compared = counted(expected.size(), "output");
+  if (std::ranges::all_of(expected, shows_nothing))
+    check.doubt = "the expected arrays are all NaN, infinite or empty. Give inputs that lead to numbers.";
   for (Value& array : expected) {
     const Value& output = output_for(array, outputs, file);
     array.name = output.name;

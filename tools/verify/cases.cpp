@@ -15,6 +15,7 @@
 #include "support/text.hpp"
 #include "verify/data_sets.hpp"
 #include "verify/instruction_sets.hpp"
+#include "verify/sight.hpp"
 
 namespace tools {
 namespace {
@@ -74,6 +75,9 @@ class CaseRunner {
     check.tolerance = {options_.rtol.value_or(tolerance.relative),
                        options_.atol.value_or(tolerance.absolute)};
     check.compared = counted(sets.size() * sets[0].expected.size(), "output");
+    if (std::ranges::all_of(
+            sets, [](const DataSet& set) { return std::ranges::all_of(set.expected, shows_nothing); }))
+      check.doubt = "every case expects only NaN, infinities or empty outputs. Add one that expects numbers.";
     // Random operators draw anew on each run of a session, and what is stored is the first draw.
     const size_t together = is_random ? 1 : sets.size();
     for (size_t first = 0; first < sets.size() && check.ok(); first += together) {
@@ -132,6 +136,10 @@ Checks verify_cases(const Package& package, const CaseOptions& options) {
     const CaseRunner runner(package, options, isa);
     Checks checks;
     for (const CaseFolder& test : cases) checks.push_back(runner.verify(test));
+    // Among others, a case that expects no number is a test of just that.
+    if (std::ranges::any_of(checks, [](const Check& check) { return check.doubt.empty(); })) {
+      for (Check& check : checks) check.doubt.clear();
+    }
     return checks;
   });
 }

@@ -1,18 +1,33 @@
-// What cc-verify found, and its report.
+// What cc-verify looks at, what it found, and its report.
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "compare/compare.hpp"
+#include "package/package.hpp"
 #include "runner/peer.hpp"
 
 namespace tools {
 
 constexpr const char* kFullBuild = "the full build";
+
+struct Workload;
+
+struct Subject {
+  Package package;
+  std::string library{};  // the static library that it was linked from, if it is not the package itself
+};
+
+// The package comes first.
+using Subjects = std::vector<Subject>;
+
+// From best to worst.
+enum class Verdict : uint8_t { kPass, kInDoubt, kFail };
 
 // Where a model's values start to differ from the peer's.
 struct Divergence {
@@ -24,7 +39,7 @@ struct Divergence {
 
 // One comparison: of a model on one set of inputs, of a case, or of a command.
 struct Check {
-  std::string kind;  // "model", "case", "command" or "peer"
+  std::string kind;  // "model", "case", "command", "peer" or "package"
   std::string name;
   std::string isa{};
   std::string inputs{};
@@ -43,18 +58,44 @@ struct Check {
   double weight = 1;                  // of a case
   std::set<std::string> operators{};  // of a case
   bool bad_input = false;  // the errors are the fault of the model, inputs or case, not of the package
+  std::string library{};   // of its Subject
+  std::set<std::filesystem::path> binaries{};  // of the package, that a command started or loaded
+  std::vector<std::string> blind_outputs{};    // they show nothing of the computation
+  struct {
+    const Workload* workload = nullptr;
+    size_t run = 0;
+  } blind{};                           // set if all outputs are so
+  std::string doubt{};                 // why agreement proves nothing, and what would settle it
+  std::vector<std::string> remarks{};  // what else was left out
 
+  // Whether nothing is known to be wrong.
   [[nodiscard]] bool ok() const { return errors.empty() && differences.empty(); }
+  [[nodiscard]] Verdict verdict() const {
+    if (!ok()) return Verdict::kFail;
+    return doubt.empty() ? Verdict::kPass : Verdict::kInDoubt;
+  }
 };
 
 using Checks = std::vector<Check>;
 
-int exit_status(const Checks& checks);
+// SHA-256 by path in the package.
+using FileHashes = std::map<std::string, std::string>;
 
-void print_checks(const Checks& checks);
+struct Findings {
+  std::filesystem::path package;
+  std::filesystem::path reference{};  // empty if there was no need for one
+  std::optional<Peer> peer{};
+  bool allow_unverified = false;
+  Checks checks{};
+  FileHashes files{};    // that the verdict is about
+  FileHashes not_run{};  // the other binaries
+  std::vector<std::string> instruction_sets_not_run{};
 
-// `reference` is empty if there was no need for one.
-void print_checks_json(const Checks& checks, const std::filesystem::path& package,
-                       const std::filesystem::path& reference, const std::optional<Peer>& peer);
+  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] int exit_status() const;
+};
+
+void print_findings(const Findings& findings);
+void print_findings_json(const Findings& findings);
 
 }  // namespace tools

@@ -6,9 +6,9 @@
 
 namespace tools {
 
-// Runs the command twice in the working folder, the full build last, so that the files which stay are its.
-// The tolerance applies to .npy and .npz files.
-Check verify_command(const Package& package, const Package& reference,
-                     const std::vector<std::string>& command, const std::optional<Tolerance>& tolerance);
+// Runs the command in the working folder with each subject, and with the full build last, so that the files
+// which stay are its. The tolerance applies to .npy and .npz files.
+Checks verify_command(const Subjects& subjects, const Package& reference,
+                      const std::vector<std::string>& command, const std::optional<Tolerance>& tolerance);
 
 }  // namespace tools

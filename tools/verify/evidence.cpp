@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "package/environment.hpp"
-#include "support/files.hpp"
+#include "runner/emulation.hpp"
 #include "support/layout.hpp"
 #include "support/text.hpp"
 
 namespace tools {
 namespace {
+
+constexpr const char* kLog = "witness";
 
 // libz.so, libz.so.1 and libz.so.1.3 are one library.
 std::string library_name(const fs::path& file) {
@@ -19,53 +21,70 @@ std::string library_name(const fs::path& file) {
   return suffix == std::string::npos ? "" : name.substr(0, suffix);
 }
 
-}  // namespace
-
-Evidence::Evidence(const Package& package, Process& process, const fs::path& scratch)
-    : package_(package), program_(process.arguments.at(0)), log_(scratch / "witness") {
-  write_file(log_, "");
-  const fs::path witness = path_for_loader(layout::helper("libcc_witness.so"), scratch);
-  process.environment["LD_AUDIT"] = prepended("LD_AUDIT", {witness});
-  process.environment["CC_WITNESS_LOG"] = log_;
-  process.environment["CC_WITNESS_ROOT"] = package.root;
-}
-
-bool Evidence::is_own(const fs::path& file, BinaryKind kind) const {
-  return std::ranges::any_of(package_.binaries, [&](const Binary& binary) {
-    return binary.kind == kind && package_.root / binary.path == file;
-  });
-}
-
-bool Evidence::has_library_like(const fs::path& file) const {
-  return std::ranges::any_of(package_.binaries, [&](const Binary& binary) {
+bool has_library_like(const Package& package, const fs::path& file) {
+  return std::ranges::any_of(package.binaries, [&](const Binary& binary) {
     return binary.kind == BinaryKind::kSharedLibrary && library_name(binary.path) == library_name(file);
   });
 }
 
-// A static program never meets the loader, so only the command line can vouch for it.
-bool Evidence::runs_own_program() const {
-  std::error_code missing;
-  const fs::path file = program_.has_parent_path() ? program_ : package_.root / "bin" / program_;
-  return is_own(fs::canonical(file, missing), BinaryKind::kProgram);
+const Binary* own_binary(const Package& package, const fs::path& file) {
+  const auto found = std::ranges::find_if(package.binaries, [&](const Binary& binary) {
+    std::error_code missing;
+    return fs::equivalent(package.root / binary.path, file, missing);
+  });
+  return found == package.binaries.end() ? nullptr : &*found;
 }
 
-std::optional<std::string> Evidence::objection() const {
-  bool used = runs_own_program();
-  for (const std::string& record : split(read_file(log_), '\0')) {
+// In the witness's letters. An emulated loader cannot take the witness, but nothing is preloaded there, so a
+// file that was opened was wanted.
+std::vector<std::string> read_records(const Package& package, const Trace& trace, const fs::path& scratch) {
+  std::vector<std::string> records;
+  for (const std::string& program : trace.records(TraceRecord::kStarted)) records.push_back("L" + program);
+  if (package.runs_here()) {
+    std::ranges::copy(split(read_file(scratch / kLog), '\0'), std::back_inserter(records));
+    return records;
+  }
+  for (const std::string& file : trace.records(TraceRecord::kOpened)) {
+    if (is_for_target(file, package)) records.insert(records.end(), {"L" + file, "N" + file});
+  }
+  return records;
+}
+
+}  // namespace
+
+void add_witness(const Package& package, Process& process, const fs::path& scratch) {
+  write_file(scratch / kLog, "");
+  const fs::path witness = path_for_loader(layout::helper("libcc_witness.so"), scratch);
+  std::string& auditors = process.environment["LD_AUDIT"];
+  auditors = auditors.empty() ? prepended("LD_AUDIT", {witness}) : witness.string() + ":" + auditors;
+  process.environment["CC_WITNESS_LOG"] = scratch / kLog;
+  process.environment["CC_WITNESS_ROOT"] = package.root;
+}
+
+Evidence gather_evidence(const Package& package, const Trace& trace, const fs::path& scratch) {
+  Evidence evidence;
+  bool used = false;
+  const std::vector<std::string> records = read_records(package, trace, scratch);
+  for (const std::string& record : std::set(records.begin(), records.end())) {
     if (record.empty()) continue;
     const fs::path subject = record.substr(1);
-    if (record[0] == 'L' && has_library_like(subject) && !is_own(subject, BinaryKind::kSharedLibrary)) {
-      return fmt::format("it loaded {}, which is not from {}", subject.string(), package_.root.string());
+    if (record[0] != 'L') {
+      used = used || record[0] == 'S' || has_library_like(package, subject);
+    } else if (const Binary* own = own_binary(package, subject)) {
+      evidence.binaries.insert(own->path);
+      used = used || own->kind == BinaryKind::kProgram;
+    } else if (has_library_like(package, subject)) {
+      evidence.objection =
+          fmt::format("it loaded {}, which is not from {}", subject.string(), package.root.string());
     }
-    used = used || record[0] == 'S' || (record[0] == 'N' && has_library_like(subject)) ||
-           (record[0] == 'L' && is_own(subject, BinaryKind::kProgram));
   }
-  if (used) return std::nullopt;
-  return fmt::format(
-      "it used no library or program of {}. An application that is linked statically has to be relinked: "
-      "link it "
-      "with the shared library, or put one that is linked with each side into that side's bin/",
-      package_.root.string());
+  if (!used && !evidence.objection) {
+    evidence.objection = fmt::format(
+        "it used no library or program of {}. An application that is linked statically has to be relinked: "
+        "link it with the shared library, or put one that is linked with each side into that side's bin/",
+        package.root.string());
+  }
+  return evidence;
 }
 
 }  // namespace tools

@@ -1,30 +1,24 @@
-// Proof that a command used a package. That its libraries were loaded proves nothing, since we preload them.
+// Proof that a command used a package. That libwhittle.so was loaded proves nothing, since we preload it.
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "package/package.hpp"
-#include "support/process.hpp"
+#include "runner/trace.hpp"
 
 namespace tools {
 
-class Evidence {
- public:
-  // Makes the process and its children report to a log in `scratch`.
-  Evidence(const Package& package, Process& process, const std::filesystem::path& scratch);
+// Makes the process and its children tell a log in `scratch` what they load and link with.
+void add_witness(const Package& package, Process& process, const fs::path& scratch);
 
-  // After the process has run: nothing if it used the package and no other copy of its libraries.
-  [[nodiscard]] std::optional<std::string> objection() const;
-
- private:
-  [[nodiscard]] bool is_own(const std::filesystem::path& file, BinaryKind kind) const;
-  [[nodiscard]] bool has_library_like(const std::filesystem::path& file) const;
-  [[nodiscard]] bool runs_own_program() const;
-
-  const Package& package_;
-  std::filesystem::path program_;
-  std::filesystem::path log_;
+struct Evidence {
+  std::set<fs::path> binaries;  // of the package, that were started or loaded
+  // Nothing if it used the package and no other copy of its libraries.
+  std::optional<std::string> objection;
 };
+
+Evidence gather_evidence(const Package& package, const Trace& trace, const fs::path& scratch);
 
 }  // namespace tools

@@ -2,12 +2,24 @@
 
 #include <algorithm>
 
+#include "runner/jobs.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/report.hpp"
 #include "support/text.hpp"
 
 namespace tools {
+namespace {
+
+[[noreturn]] void fail_for_cpu() {
+  throw Error(
+      "this CPU has none of the package's instruction sets. Verify it on one that has, or add baseline "
+      "to --isa.",
+      kInconclusive);
+}
+
+}  // namespace
 
 std::vector<std::string> instruction_sets(const Package& package) {
   if (!package.manifest) return {};
@@ -17,8 +29,9 @@ std::vector<std::string> instruction_sets(const Package& package) {
   std::erase_if(sets,
                 [&](const std::string& isa) { return std::ranges::find(allowed, isa) == allowed.end(); });
   if (sets.empty()) {
-    fail("WHITTLE_ISA allows only {}, but the package has {}", join(allowed, ","),
-         join(package.manifest->isa, ","));
+    throw Error(fmt::format("WHITTLE_ISA allows only {}, but the package has {}. Unset it.",
+                            join(allowed, ","), join(package.manifest->isa, ",")),
+                kInconclusive);
   }
   return sets;
 }
@@ -32,11 +45,26 @@ Checks for_each_instruction_set(const Package& package,
     try {
       std::ranges::move(verify(isa), std::back_inserter(checks));
     } catch (const UnsupportedCpu& unsupported) {
-      warn("not verified{}: {}", isa.empty() ? "" : " for " + isa, unsupported.message);
+      static std::set<std::string> told;
+      if (told.insert(isa).second)
+        note("not verified{}: {}", isa.empty() ? "" : " for " + isa, unsupported.message);
     }
   }
-  if (checks.empty()) throw Error("this CPU has none of the package's instruction sets", kCheckFailed);
+  if (checks.empty()) fail_for_cpu();
   return checks;
+}
+
+std::string best_instruction_set(const Package& package, const fs::path& scratch) {
+  // IR version 8 and opset 17, around a graph that gives its input back, and so needs no gate.
+  using namespace std::string_view_literals;
+  constexpr std::string_view kModel =
+      "\x08\x08\x3a\x16\x5a\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01\x62\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01"
+      "\x42\x02\x10\x11"sv;
+  const Job job{scratch / "empty.onnx"};
+  write_file(job.model, kModel);
+  const Outcome outcome = run_jobs(package, {job}, {.isa = join(instruction_sets(package), ",")}, scratch)[0];
+  if (outcome.load_failure && outcome.load_failure->code == WHITTLE_UNSUPPORTED_CPU) fail_for_cpu();
+  return outcome.isa;
 }
 
 }  // namespace tools

@@ -19,8 +19,11 @@ struct UnsupportedCpu {
 };
 
 // Calls `verify` for each instruction set, or once with "" if they are unknown. Those that the CPU lacks are
-// skipped with a warning. Throws Error if that leaves none.
+// skipped. Throws Error with the status kInconclusive if that leaves none.
 Checks for_each_instruction_set(const Package& package,
                                 const std::function<Checks(const std::string& isa)>& verify);
+
+// The one that a program gets from the package's runtime. Throws as above.
+std::string best_instruction_set(const Package& package, const std::filesystem::path& scratch);
 
 }  // namespace tools

@@ -1,12 +1,14 @@
 #include "verify/models.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "runner/value_file.hpp"
 #include "support/files.hpp"
-#include "support/report.hpp"
 #include "support/text.hpp"
 #include "verify/instruction_sets.hpp"
+#include "verify/sight.hpp"
 
 namespace tools {
 namespace {
@@ -60,13 +62,9 @@ class Judge {
     }
     const Values expected = load_values(theirs.outputs);
     if (expected.empty()) check.errors.emplace_back("the model has no outputs to compare");
-    for (const Value& value : expected) {
-      if (!has_no_finite_number(value)) continue;
-      warn("{}: '{}' is all NaN or infinite on {}, which proves little", workload_.name,
-           printable(value.name), check.inputs);
-    }
     check.compared = counted(expected.size(), "output");
     check.differences = compare_values(load_values(ours.outputs), expected, check.tolerance);
+    if (check.ok() && check.library.empty()) judge_sight(workload_, run, expected, check);
     return check;
   }
 
@@ -89,8 +87,10 @@ class Judge {
 
 }  // namespace
 
-Checks verify_models(const Package& package, const Package& reference, const std::vector<Workload>& workloads,
-                     std::optional<int> threads, const std::optional<Tolerance>& tolerance) {
+Checks verify_models(const Subjects& subjects, const Package& reference,
+                     const std::vector<Workload>& workloads, std::optional<int> threads,
+                     const std::optional<Tolerance>& tolerance) {
+  const Package& package = subjects.front().package;
   return for_each_instruction_set(package, [&](const std::string& isa) {
     Checks checks;
     for (const Workload& workload : workloads) {
@@ -102,13 +102,20 @@ Checks verify_models(const Package& package, const Package& reference, const std
       const std::string chosen = isa.empty() ? ours.isa : isa;
       const Outcome theirs =
           run_jobs(reference, {workload.job}, {threads, chosen}, scratch.path() / "full")[0];
-      const Judge judge(workload, ours, theirs,
-                        {.kind = "model",
-                         .name = workload.name,
-                         .isa = chosen,
-                         .against = kFullBuild,
-                         .tolerance = tolerance});
-      std::ranges::move(judge.checks(), std::back_inserter(checks));
+      for (const Subject& subject : subjects) {
+        const Outcome outcome =
+            subject.library.empty()
+                ? ours
+                : run_jobs(subject.package, {workload.job}, {threads, chosen}, scratch.path() / "linked")[0];
+        const Judge judge(workload, outcome, theirs,
+                          {.kind = "model",
+                           .name = workload.name,
+                           .isa = chosen,
+                           .against = kFullBuild,
+                           .tolerance = tolerance,
+                           .library = subject.library});
+        std::ranges::move(judge.checks(), std::back_inserter(checks));
+      }
     }
     return checks;
   });

@@ -6,7 +6,8 @@
 
 namespace tools {
 
-Checks verify_models(const Package& package, const Package& reference, const std::vector<Workload>& workloads,
-                     std::optional<int> threads, const std::optional<Tolerance>& tolerance);
+Checks verify_models(const Subjects& subjects, const Package& reference,
+                     const std::vector<Workload>& workloads, std::optional<int> threads,
+                     const std::optional<Tolerance>& tolerance);
 
 }  // namespace tools

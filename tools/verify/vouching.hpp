@@ -1,0 +1,15 @@
+// What a verdict is about: which files, and whether they were compared with anything but themselves.
+#pragma once
+
+#include "verify/check.hpp"
+
+namespace tools {
+
+// Whether the reference is the package under another name, or a copy of it that is not known as a full build.
+bool is_itself(const Package& package, const Package& reference);
+
+// Sorts the package's files, as they were `before` the checks, into those that are vouched for and the
+// binaries that did not run. A file that has changed since then fails the verification.
+void vouch(const Package& package, const FileHashes& before, Findings& findings);
+
+}  // namespace tools
