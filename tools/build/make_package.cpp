@@ -114,7 +114,7 @@ class Maker {
       build_from_stats(selection, root);
     }
     for (const std::string& name : package_.unused_options) warn("the project does not use -D{}", name);
-    remember_sources(package_.manifest.sources, recipe.source);
+    remember_recipe(package_.manifest, recipe.source, recipe.toolchain);
     report_["log"] = package_.log.string();
   }
 

@@ -1,5 +1,6 @@
 #include "build/workload.hpp"
 
+#include "runner/trace.hpp"
 #include "stats/inputs.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -78,7 +79,11 @@ std::vector<fs::path> collect_command(const Workload& workload, const fs::path& 
   if (workload.command.empty()) return {};
   Process process = collecting(workload.trailing_command(), instrumented, folder);
   process.repeats_input = true;
-  return collected(run_process(process), folder);
+  // Results that it left behind could spare the runs that verify the package.
+  const TemporaryFolder scratch;
+  const Trace trace(std::move(process), scratch.path(), {folder});
+  if (trace.exit().ok()) trace.undo();
+  return collected(trace.exit(), folder);
 }
 
 Verdict verify(const Workload& workload, const fs::path& package, const fs::path& reference,

@@ -53,12 +53,8 @@ std::string recipe_key(const Manifest& manifest) {
   return sha256(manifest_text(key)).substr(0, 16);
 }
 
-void remember_sources(const std::string& hash, const fs::path& folder) {
-  write_file_if_changed(sources_note(hash), fs::canonical(folder).string());
-}
-
 void remember_recipe(const Manifest& manifest, const fs::path& source, const fs::path& toolchain) {
-  remember_sources(manifest.sources, source);
+  write_file_if_changed(sources_note(manifest.sources), fs::canonical(source).string());
   remember_settings(manifest, toolchain);
 }
 

@@ -15,10 +15,8 @@ bool same_recipe(const Manifest& a, const Manifest& b);
 // Names that recipe, with its instruction sets and toolchain, in the cache.
 std::string recipe_key(const Manifest& manifest);
 
-// Notes in the cache where the sources with this hash are, since a manifest names no folder.
-void remember_sources(const std::string& hash, const std::filesystem::path& folder);
-
-// The same, and that the manifest's settings are the user's own. `toolchain` may be empty.
+// Notes in the cache where the sources are, since a manifest names no folder, and that its settings are the
+// user's own. `toolchain` may be empty.
 void remember_recipe(const Manifest& manifest, const std::filesystem::path& source,
                      const std::filesystem::path& toolchain);
 
