@@ -49,6 +49,8 @@ class GitMirror {
     for (const char* name : {"objects/info", "info"}) create_folder(git_ / name);
     copy_git_state(common, git_);
     if (own != common) copy_git_state(own, git_);
+    // Git compares the contents of a file that is as new as the index, whose time must therefore be kept.
+    if (fs::exists(own / "index")) fs::last_write_time(git_ / "index", fs::last_write_time(own / "index"));
     write_file(git_ / "objects/info/alternates", fs::canonical(common / "objects").string() + '\n');
     ignore_our_files();
     if (asked.status == kNoSuchProgram) return;
