@@ -14,6 +14,7 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(modernize-use-nullptr): this is C too */
 #define CC_IMPL_LOCAL static __attribute__((unused))
 
 enum {
@@ -147,4 +148,5 @@ CC_IMPL_LOCAL int cc_impl_send(struct cc_impl_journal* journal, const char* doma
   return added || !error;
 }
 
+/* NOLINTEND(modernize-use-nullptr) */
 #endif

@@ -15,6 +15,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+/* NOLINTBEGIN(modernize-use-nullptr): this is C too */
 #define CC_IMPL_COLUMNS "domain,name,min,max,avg,total,count\n"
 #define CC_IMPL_FILE_START CC_IMPL_COLUMNS "cc.format,1,0,0,0,0,1\n"
 
@@ -178,4 +179,5 @@ CC_IMPL_LOCAL void cc_impl_mark_loss(const struct cc_impl_file* file, const stru
   }
 }
 
+/* NOLINTEND(modernize-use-nullptr) */
 #endif
