@@ -12,13 +12,14 @@ namespace whittle {
 namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+bool is_space(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 
-// Takes characters from the front of a text, without the spaces around it.
+// Takes characters from the front of a text, without the white space around it.
 class Scanner {
  public:
   explicit Scanner(String text) : at_(text.data), end_(text.data + text.size) {
-    while (at_ != end_ && *at_ == ' ') ++at_;
-    while (at_ != end_ && end_[-1] == ' ') --end_;
+    while (at_ != end_ && is_space(*at_)) ++at_;
+    while (at_ != end_ && is_space(end_[-1])) --end_;
   }
 
   bool done() const { return at_ == end_; }

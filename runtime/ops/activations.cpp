@@ -27,12 +27,20 @@ namespace {
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 double ramp(double x) { return clamp(x, 0, 1); }
 
+// What a missing upper bound of Clip stands for. The lower one mirrors it.
+template <class T>
+T default_upper_bound(int opset) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (opset < 11) return opset < 6 ? kInfinity : std::numeric_limits<float>::max();
+  }
+  return std::numeric_limits<T>::max();
+}
+
 // With bounds that are only known in the run.
 template <class T>
 Status clip(Call& call) {
-  using Limits = std::numeric_limits<T>;
-  T bounds[] = {Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest(),
-                Limits::has_infinity ? Limits::infinity() : Limits::max()};
+  T bounds[] = {std::numeric_limits<T>::lowest(), default_upper_bound<T>(call.node().opset)};
+  if constexpr (std::is_floating_point_v<T>) bounds[0] = -bounds[1];
   for (size_t side = 0; side < 2; ++side) {
     const Tensor& bound = call.in(side + 1);
     REQUIRE(!bound.present() || bound.count() == 1, "min and max must have one element");
@@ -68,8 +76,8 @@ WHITTLE_OPERATOR(Clip, 1, "~T|TT:T") {
   }
   return op.dispatch(kNumbers, [&]<class T>() {
     if constexpr (std::is_same_v<T, float>) {
-      float low = -kInfinity;
-      float high = kInfinity;
+      float high = default_upper_bound<float>(op.opset());
+      float low = -high;
       if (op.node().constant_float(1, low) && op.node().constant_float(2, high)) {
         return bind_unary(op, WHITTLE_SIMD(op.isa(), clamp), low, high);
       }

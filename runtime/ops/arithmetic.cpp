@@ -18,7 +18,7 @@ BinaryRow add_row([[maybe_unused]] Isa isa) {
   }
 }
 
-// Truncates. The two quotients that trap on x86 are defined: by zero it is 0, and the lowest by -1 wraps.
+// Truncates. Nothing traps: the lowest by -1 wraps, and a zero, though already refused, gives 0.
 template <class T>
 T divide(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
@@ -60,7 +60,8 @@ WHITTLE_OPERATOR(Div, 1, "~TT:T") {
     if constexpr (std::is_same_v<T, float>) {
       return bind_binary(op, WHITTLE_SIMD(op.isa(), divide));
     } else {
-      return bind_binary(op, binary_row<T>([](T a, T b) { return divide(a, b); }));
+      const auto bind = std::is_integral_v<T> ? bind_integer_division : bind_binary;
+      return bind(op, binary_row<T>([](T a, T b) { return divide(a, b); }));
     }
   });
 }

@@ -1,9 +1,11 @@
 // Scaled dot-product attention. Keys and values are packed once for each of their heads; a task then takes a
 // block of one head's queries from scores to output while they are in the cache.
 #include <cmath>
+#include <limits>
 
 #include "kernels/simd/simd.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 #include "ops/shared/multiplier.hpp"
 
 #include CC_DOMAIN(ops_attention)
@@ -188,13 +190,15 @@ class Attention {
       const T* right = packed + (sample * key_heads + head / (heads / key_heads)) * packed_head;
       T* scores = blocks + worker * block_size;
       multiplier_.multiply(
-          Workers(), {rows, keys, key_size, p.query.tensor.data<T>() + p.query.start(sample, head, first),
-                      p.query.strides[2], right, scores, keys});
+          call.workers().alone(),
+          {rows, keys, key_size, p.query.tensor.data<T>() + p.query.start(sample, head, first),
+           p.query.strides[2], right, scores, keys});
       for (int64_t row = 0; row < rows && keys > 0; ++row)
         weigh(call, p, sample, head, first + row, scores + row * keys);
       multiplier_.multiply(
-          Workers(), {rows, value_size, keys, scores, keys, right + packed_keys,
-                      p.result.tensor.data<T>() + p.result.start(sample, head, first), p.result.strides[2]});
+          call.workers().alone(),
+          {rows, value_size, keys, scores, keys, right + packed_keys,
+           p.result.tensor.data<T>() + p.result.start(sample, head, first), p.result.strides[2]});
     });
     return {};
   }
@@ -220,19 +224,24 @@ class Attention {
     report(Stage::capped);
 
     int64_t visible = p.mask_length;
-    if (attributes_.causal) visible = min(visible, p.past + query + 1);
+    // As in onnxruntime, a lone query over a cache with key counts is the latest token, and sees every key.
+    const bool decoding = p.query.dims[2] == 1 && call.has(kKeyCounts);
+    if (attributes_.causal && !decoding) visible = min(visible, p.past + query + 1);
     if (call.has(kKeyCounts)) visible = clamp(call.in(kKeyCounts).index(sample), 0, visible);
-    if (const Tensor& mask = call.in(kMask); mask.present()) {
-      const int64_t at = sample * p.mask_strides[0] + head * p.mask_strides[1] + query * p.mask_strides[2];
-      const int64_t step = p.mask_strides[3];
-      if (mask.type() == DType::boolean) {
-        for (int64_t i = 0; i < visible; ++i) row[i] = mask.data()[at + i * step] != 0 ? row[i] : -kInfinity;
-      } else if (visible > 0) {
-        add_(row, 1, mask.data<T>() + at, step, row, visible);
-      }
-    }
-    for (int64_t i = visible; i < keys; ++i) row[i] = -kInfinity;
+    const Tensor& mask = call.in(kMask);
+    const bool selects = mask.type() == DType::boolean;
+    const int64_t at = offset_of(p.mask_strides, {sample, head, query, 0});
+    const int64_t step = p.mask_strides.back();
+    if (mask.present() && !selects && visible > 0) add_(row, 1, mask.data<T>() + at, step, row, visible);
+    const auto hide = [&](T score) {
+      for (int64_t i = 0; selects && i < visible; ++i)
+        row[i] = mask.data()[at + i * step] != 0 ? row[i] : score;
+      for (int64_t i = visible; i < keys; ++i) row[i] = score;
+    };
+    if (attributes_.reported == Stage::masked) hide(-kInfinity);
     report(Stage::masked);
+    // Finite, as in onnxruntime, so that a query which may see no key, such as padding, does not give NaN.
+    hide(std::numeric_limits<T>::lowest());
     softmax_(row, row, keys);
     report(Stage::softmax);
   }
@@ -247,7 +256,7 @@ class Attention {
 
 }  // namespace
 
-WHITTLE_OPERATOR(Attention, 23, "~!TTU|ATUl:T|TUT") {
+WHITTLE_OPERATOR(Attention, 23, "~!%TTU|ATUl:T|TUT") {
   const Node& node = op.node();
   const int64_t mode = node.get_int("qk_matmul_output_mode", 0);
   REQUIRE(mode >= 0 && mode <= 3, "attribute 'qk_matmul_output_mode' is out of range");
@@ -256,7 +265,7 @@ WHITTLE_OPERATOR(Attention, 23, "~!TTU|ATUl:T|TUT") {
                                  .key_heads = node.get_int("kv_num_heads", 0),
                                  .scale = node.get_float("scale", NAN),
                                  .softcap = node.get_float("softcap", 0),
-                                 .causal = op.flag("is_causal"),
+                                 .causal = is_one(op, "is_causal"),
                                  .reported = static_cast<Stage>(mode)};
   // A precision below the operands' is only a permission.
   DType precision = op.type();

@@ -90,10 +90,17 @@ WHITTLE_OPERATOR(Pow, 1, "~!TU:T") {
 }
 
 WHITTLE_OPERATOR(Mod, 10, "~TT:T") {
-  if (op.flag("fmod"))
-    return bind_binary_formula(op, kNumbers, [](auto a, auto b) { return truncated_remainder(a, b); });
-  REQUIRE(!is_real(op.type()), "attribute 'fmod' must be 1 for floating-point inputs");
-  return bind_binary_formula(op, kIntegers, [](auto a, auto b) { return floored_remainder(a, b); });
+  const bool truncated = op.flag("fmod");
+  REQUIRE(truncated || !is_real(op.type()), "attribute 'fmod' must be 1 for floating-point inputs");
+  return op.dispatch(kNumbers, [&]<class T>() {
+    const BinaryRow row = binary_row<T>([](T a, T b) { return truncated_remainder(a, b); });
+    if constexpr (std::is_floating_point_v<T>) {
+      return bind_binary(op, row);
+    } else {
+      return bind_integer_division(
+          op, truncated ? row : binary_row<T>([](T a, T b) { return floored_remainder(a, b); }));
+    }
+  });
 }
 
 WHITTLE_OPERATOR(Min, 1, "~T*:T") {

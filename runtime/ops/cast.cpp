@@ -5,6 +5,7 @@
 #include "kernels/number_text.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_cast)
 
@@ -61,7 +62,20 @@ consteval PairSet kept_pairs(Types<Ts...> /*types*/) {
 }
 constexpr PairSet kKeptPairs = kept_pairs(kCastTypes);
 
-// The code that the kept pairs need.
+// The loader keeps values in f32 where the model has f16 or bf16, so a pair with one of those also brings the
+// pair with f32 in its place.
+constexpr PairSet kAvailablePairs = [] {
+  PairSet pairs = kKeptPairs;
+  for (int number = 0; number < kDTypeCount; ++number) {
+    const auto other = static_cast<DType>(number);
+    if (other == DType::f32) continue;
+    if (kKeptPairs.has(DType::f16, other) || kKeptPairs.has(DType::bf16, other)) pairs.add(DType::f32, other);
+    if (kKeptPairs.has(other, DType::f16) || kKeptPairs.has(other, DType::bf16)) pairs.add(other, DType::f32);
+  }
+  return pairs;
+}();
+
+// The code that those pairs need.
 struct Needs {
   PairSet rows;
   bool printing = false;
@@ -72,7 +86,7 @@ constexpr Needs kNeeds = [] {
   for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
     const auto from = static_cast<DType>(pair / kDTypeCount);
     const auto to = static_cast<DType>(pair % kDTypeCount);
-    if (!kKeptPairs.has(from, to)) continue;
+    if (!kAvailablePairs.has(from, to)) continue;
     const DType middle = middle_of(from, to);
     needs.parsing |= from == DType::string;
     needs.printing |= to == DType::string;
@@ -128,12 +142,15 @@ Status bind_printing(Setup& op, ConvertRow widen) {
   return op.bind([widen](Call& call) -> Status {
     const Tensor& x = call.in(0);
     TRY(call.allocate(0, x.shape()));
-    for (int64_t at = 0; at < x.count(); ++at) {
+    // Printing a real takes as long as copying a thousand.
+    constexpr int64_t kWorkToPrint = 1024;
+    Pacer pacer(call.workers());
+    for (int64_t at = 0; at < x.count() && !pacer.stop(kWorkToPrint); ++at) {
       Number value = 0;
       widen(x.data() + at * size_of(x.type()), &value, 1, {});
       const NumberText text = print_number(value, x.type() != DType::f64);
       char* chars = nullptr;
-      TRY(call.make_string(text.size, call.out().data<StringRef>()[at], chars));
+      TRY(call.run().make_string(text.size, call.out().data<StringRef>()[at], chars));
       copy_bytes(chars, text.chars, text.size);
     }
     return {};
@@ -145,8 +162,10 @@ Status bind_parsing(Setup& op, Narrowing narrowing, ConvertRow narrow) {
   return op.bind([=](Call& call) -> Status {
     TRY(call.allocate(0, call.in(0).shape()));
     Tensor& y = call.out();
+    Pacer pacer(call.workers());
     for (int64_t at = 0; at < y.count(); ++at) {
       const String text = call.in(0).data<StringRef>()[at].get();
+      if (pacer.stop(static_cast<int64_t>(text.size))) break;
       Number value = 0;
       REQUIRE(parse_number(text, y.type() == DType::f32, value), "'%.*s' is not a number",
               static_cast<int>(min(text.size, 40)), text.data);
@@ -158,7 +177,7 @@ Status bind_parsing(Setup& op, Narrowing narrowing, ConvertRow narrow) {
 
 Status bind_cast(Op<Family, "Cast">& op, DType to, Narrowing narrowing) {
   const DType from = op.type();
-  if (!kKeptPairs.has(from, to)) {
+  if (!kAvailablePairs.has(from, to)) {
     char pair[2 * sizeof(kDTypeNames[0])];
     std::snprintf(pair, sizeof(pair), "%s,%s", name_of(from), name_of(to));
     const auto is_complex = [](DType type) { return type == DType::c64 || type == DType::c128; };

@@ -5,6 +5,8 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/simd/simd.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
+#include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_channel_norm)
@@ -68,19 +70,27 @@ Kernels kernels_for([[maybe_unused]] Isa isa) {
 // The map from the input to the output. Inputs 1 and 2 are the scale and the bias.
 class Affine {
  public:
-  Affine(Call& call, double epsilon) : call_(call), epsilon_(epsilon) {}
+  // With `centring` it first subtracts the mean, so a mean far above the deviation costs no precision.
+  Affine(Call& call, double epsilon, bool centring = false)
+      : call_(call), epsilon_(epsilon), centring_(centring) {}
 
   // `shape` is the number of factors, laid out to broadcast to the view that apply() gets.
   Status allocate(const Shape& shape) {
     TRY(factors_.allocate(call_.run().memory, call_.in(0).type(), shape));
+    if (centring_) TRY(offsets_.allocate(call_.run().memory, call_.in(0).type(), shape));
     return shifts_.allocate(call_.run().memory, call_.in(0).type(), shape);
   }
 
   void set(int64_t at, int64_t parameter, Moments moments) {
-    const double factor = real_at(call_.in(1), parameter) / std::sqrt(moments.variance + epsilon_);
+    const auto read = [&](const Tensor& all) { return real_at(all, all.count() == 1 ? 0 : parameter); };
+    if (centring_) {
+      set_real(offsets_, at, -moments.mean);
+      moments.mean += real_at(offsets_, at);
+    }
+    const double factor = read(call_.in(1)) / std::sqrt(moments.variance + epsilon_);
     set_real(factors_, at, factor);
     // With the factor as it was rounded, whose error a large mean would otherwise magnify.
-    set_real(shifts_, at, real_at(call_.in(2), parameter) - moments.mean * real_at(factors_, at));
+    set_real(shifts_, at, read(call_.in(2)) - moments.mean * real_at(factors_, at));
   }
 
   void apply(const Kernels& kernels, const Shape& view) const {
@@ -90,7 +100,9 @@ class Affine {
     const Shape strides[] = {view.strides(), broadcast_strides(factors_.shape(), view.rank())};
     for_each_row(call_.workers(), view, {strides, 2}, [&](const Row& row) {
       char* to = y + row.start[0] * size;
-      kernels.multiply(x + row.start[0] * size, 1, factors_.data() + row.start[1] * size, row.step[1], to,
+      const char* from = x + row.start[0] * size;
+      if (centring_) kernels.add(from, 1, offsets_.data() + row.start[1] * size, row.step[1], to, row.count);
+      kernels.multiply(centring_ ? to : from, 1, factors_.data() + row.start[1] * size, row.step[1], to,
                        row.count);
       kernels.add(to, 1, shifts_.data() + row.start[1] * size, row.step[1], to, row.count);
     });
@@ -99,15 +111,19 @@ class Affine {
  private:
   Call& call_;
   double epsilon_;
+  bool centring_;
+  Tensor offsets_;
   Tensor factors_;
   Tensor shifts_;
 };
 
-Status check_parameters(const Call& call, int64_t count) {
+// With `broadcasts`, one number may stand for all.
+Status check_parameters(const Call& call, int64_t count, bool broadcasts = false) {
   for (size_t index = 1; index < call.input_count(); ++index) {
-    REQUIRE(!call.has(index) || call.in(index).count() == count,
-            "input %zu of shape %s does not fit an input of shape %s", index,
-            call.in(index).shape().text().chars, call.in(0).shape().text().chars);
+    REQUIRE(
+        !call.has(index) || call.in(index).count() == count || (broadcasts && call.in(index).count() == 1),
+        "input %zu of shape %s does not fit an input of shape %s", index, call.in(index).shape().text().chars,
+        call.in(0).shape().text().chars);
   }
   return {};
 }
@@ -134,7 +150,9 @@ struct BatchNorm {
 
     Affine affine(call, epsilon);
     TRY(affine.allocate({channels, 1}));
-    for (int64_t channel = 0; channel < channels; ++channel) {
+    Pacer pacer(call.workers());
+    for (int64_t channel = 0; channel < channels && !pacer.stop(training ? view[0] * view[2] : 1);
+         ++channel) {
       Moments moments{real_at(call.in(3), channel), real_at(call.in(4), channel)};
       if (training) {
         const Moments batch =
@@ -156,10 +174,14 @@ struct BatchNorm {
 Status bind_batch_norm(Setup& op, const Kernels& kernels) {
   TRY(require_real(op, 1));
   TRY(require_real(op, 3));
-  // Before opset 14, asking for the statistics is what selects training.
-  const bool training =
-      op.opset() >= 14 ? op.flag("training_mode") : !op.flag("is_test") && op.output_count() > 1;
-  REQUIRE(training || op.output_count() == 1, "only training gives more than one output");
+  // Before opset 14, asking for the statistics is what selects training. A skipped output has no name.
+  bool statistics = false;
+  for (size_t index = 1; index < op.output_count(); ++index) {
+    const Value& output = *op.node().outputs[index];
+    statistics |= *output.name != '\0' || output.uses > 0;
+  }
+  const bool training = op.opset() >= 14 ? is_one(op, "training_mode") : !op.flag("is_test") && statistics;
+  REQUIRE(training || !statistics, "only training gives more than one output");
   return op.bind(BatchNorm{kernels, op.node().get_float("epsilon", kDefaultEpsilon),
                            op.node().get_float("momentum", 0.9F), training, op.flag("spatial", true)});
 }
@@ -178,11 +200,11 @@ struct GroupNorm {
     const int64_t groups = group_count > 0 ? group_count : max(view[1], 1);
     REQUIRE(view[1] % groups == 0, "the channels of %s do not split into equal groups",
             x.shape().text().chars);
-    TRY(check_parameters(call, parameters_by_group ? groups : view[1]));
+    TRY(check_parameters(call, parameters_by_group ? groups : view[1], group_count > 0));
     TRY(call.allocate(0, x.shape()));
     if (x.count() == 0) return {};
 
-    Affine affine(call, epsilon);
+    Affine affine(call, epsilon, true);
     TRY(affine.allocate({view[0], view[1], 1}));
     const int64_t width = view[1] / groups;
     const int64_t length = width * view[2];

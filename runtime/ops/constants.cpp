@@ -1,5 +1,6 @@
 // Operators that cost nothing at run time: their output is known, or is their input.
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 
 #include CC_DOMAIN(ops_constants)
 
@@ -31,8 +32,11 @@ Tensor listed_value(Setup& op, Attribute& attribute) {
 }  // namespace
 
 WHITTLE_OPERATOR(Constant, 1, ":?") {
-  REQUIRE(op.node().attributes.size() == 1, "it needs exactly one attribute");
+  REQUIRE(!op.node().attributes.empty(), "it needs an attribute");
+  // As in onnxruntime, only the first one counts.
+  ignore_unknown_attributes(op);
   Attribute& attribute = op.node().attributes[0];
+  attribute.read = false;
   Tensor value;
   if (attribute.kind == Attribute::Kind::tensor) {
     attribute.read = same(attribute.name, "value") || same(attribute.name, "sparse_value");

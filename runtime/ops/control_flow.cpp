@@ -1,4 +1,5 @@
 // If and Loop. Their graphs are compiled at load, whether or not a run reaches them.
+#include "ops/framework/loop_strings.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/subgraph.hpp"
 
@@ -29,13 +30,16 @@ Status make_single(const Call& call, const Port& port, T value, Tensor& tensor) 
 
 // Makes `row` entry number `index` of `stack`, whose first axis doubles whenever it is full.
 Status push_row(const Call& call, Tensor& stack, int64_t index, const Tensor& row) {
-  REQUIRE(index == 0 || row.shape() == stack.shape().slice(1, stack.rank()),
-          "the shape of a stacked output changed to %s", row.shape().text().chars);
+  // As in onnxruntime, the first row gives the shape, and later ones need only have as many elements.
+  REQUIRE(index == 0 || row.count() == stack.shape().count(1), "the shape of a stacked output changed to %s",
+          row.shape().text().chars);
   if (index == stack.dim(0)) {
-    Shape shape = row.shape();
+    Shape shape = index == 0 ? row.shape() : stack.shape().slice(1, stack.rank());
     shape.insert(0, max(2 * index, 1));
     const Tensor full = stack;
     TRY(stack.allocate(call.run().memory, row.type(), shape));
+    // LoopStrings looks at the spare rows too.
+    if (row.type() == DType::string) zero_bytes(stack.data(), stack.bytes());
     copy_bytes(stack.data(), full.data(), full.bytes());
   }
   copy_bytes(stack.data() + index * row.bytes(), row.data(), row.bytes());
@@ -70,6 +74,11 @@ Status loop(Call& call, const Graph& body) {
   int64_t most_turns = INT64_MAX;
   TRY(call.scalar(0, most_turns));
 
+  LoopStrings strings(call.run());
+  const auto survivor = [&](size_t index) {
+    if (index < carried) return &inputs[kFirstCarried + index];
+    return index < call.output_count() ? &call.out(index) : nullptr;
+  };
   int64_t turn = 0;
   for (; turn < most_turns; ++turn) {
     bool again = false;
@@ -81,7 +90,9 @@ Status loop(Call& call, const Graph& body) {
     for (size_t index = carried; index < call.output_count(); ++index) {
       TRY(push_row(call, call.out(index), turn, outputs[1 + index]));
     }
+    TRY(strings.tidy(survivor));
   }
+  TRY(strings.finish(survivor));
   return finish_loop(call, body, inputs, turn);
 }
 

@@ -102,7 +102,8 @@ struct TransposedConvolution {
       int64_t& size = window.input[axis];
       if (!output_padding.empty()) size += output_padding[axis];
       if (output_shape.empty() && !same) continue;
-      const int64_t wanted = output_shape.empty() ? window.output[axis] * window.strides[axis]
+      // SAME only ever trims the result, as in onnxruntime and ONNX's shape inference.
+      const int64_t wanted = output_shape.empty() ? min(window.output[axis] * window.strides[axis], size)
                                                   : output_shape[output_shape.size() - rank + axis];
       const int64_t total = max(size + window.pads_before[axis] + window.pads_after[axis] - wanted, 0);
       window.pads_before[axis] = attributes.auto_pad == AutoPad::same_upper ? total / 2 : total - total / 2;
@@ -139,7 +140,7 @@ Status convolve(Call& call, const TransposedConvolution& convolution, const Mult
   TRY(call.scratch(workers.count() * block * taps * positions, all_columns));
   transpose(workers, sizeof(T), {groups, depth, channels * taps}, {0, 2, 1}, w.data(), weights);
 
-  for (int64_t sample = 0; sample < x.dim(0); ++sample) {
+  for (int64_t sample = 0; sample < x.dim(0) && !workers.stopping(); ++sample) {
     workers.run(groups, [&](int64_t group, int /*worker*/) {
       multiplier.pack(x.data<T>() + (sample * groups + group) * depth * positions, depth, positions,
                       positions, 1, packed + group * packed_size);
@@ -148,8 +149,8 @@ Status convolve(Call& call, const TransposedConvolution& convolution, const Mult
       const int64_t first = task / blocks * channels + task % blocks * block;
       const int64_t count = min(channels - task % blocks * block, block);
       T* columns = all_columns + worker * block * taps * positions;
-      multiplier.multiply(Workers(), {count * taps, positions, depth, weights + first * taps * depth, depth,
-                                      packed + task / blocks * packed_size, columns, positions});
+      multiplier.multiply(workers.alone(), {count * taps, positions, depth, weights + first * taps * depth,
+                                            depth, packed + task / blocks * packed_size, columns, positions});
       for (int64_t channel = first; channel < first + count; ++channel, columns += taps * positions) {
         T* image = call.out().data<T>() + (sample * groups * channels + channel) * pixels;
         const T bias = call.has(2) ? call.in(2).data<T>()[channel] : 0;
@@ -187,8 +188,7 @@ Status columns_to_images(Call& call, const WindowAttributes& attributes, Accumul
   return {};
 }
 
-// Indices count the elements of the smallest output that the window implies, even where a larger one is asked
-// for.
+// Indices count the elements of the output, so each value returns to where MaxPool found it.
 Status unpool(Call& call, const WindowAttributes& attributes) {
   const Tensor& x = call.in(0);
   REQUIRE(x.rank() >= 3 && call.in(1).shape() == x.shape(), "values %s and indices %s do not fit",
@@ -199,22 +199,18 @@ Status unpool(Call& call, const WindowAttributes& attributes) {
   TRY(implied.check());
   Shape shape = implied;
   if (call.has(2)) TRY(call.list(2, shape));
-  bool fits = shape.rank() == implied.rank();
-  for (int axis = 0; axis < shape.rank() && fits; ++axis) fits = shape[axis] >= implied[axis];
-  REQUIRE(fits, "output shape %s is smaller than %s", shape.text().chars, implied.text().chars);
+  TRY(shape.check());
+  REQUIRE(shape.count() >= implied.count(), "output shape %s is smaller than %s", shape.text().chars,
+          implied.text().chars);
   TRY(call.allocate(0, shape));
   zero_bytes(call.out().data(), call.out().bytes());
 
   const size_t size = size_of(x.type());
-  const int64_t count = implied.count();
-  const bool enlarged = !(shape == implied);
-  const Shape strides = shape.strides();
+  const int64_t count = shape.count();
   const char* from = x.data();
   for (const int64_t index : call.in(1).ints()) {
     REQUIRE(index >= 0 && index < count, "an index is outside the output");
-    copy_bytes(
-        call.out().data() + (enlarged ? offset_of(position_of(index, implied), strides) : index) * size, from,
-        size);
+    copy_bytes(call.out().data() + index * size, from, size);
     from += size;
   }
   return {};
@@ -222,7 +218,7 @@ Status unpool(Call& call, const WindowAttributes& attributes) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(ConvTranspose, 1, "~TT|T:T") {
+WHITTLE_OPERATOR(ConvTranspose, 1, "~%TT|T:T") {
   TransposedConvolution convolution;
   TRY(convolution.attributes.read(op));
   convolution.groups = op.node().get_int("group", 1);

@@ -1,6 +1,7 @@
 // Running sums and products along an axis. Integers wrap around.
 #include "kernels/elementwise.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 
 #include CC_DOMAIN(ops_cumulative)
 
@@ -34,8 +35,8 @@ void accumulate(const Walk& walk, const void* input, void* output) {
 }
 
 Status bind_cumulative(Setup& op, Accumulate accumulate_block) {
-  const bool exclusive = op.flag("exclusive");
-  const bool reverse = op.flag("reverse");
+  const bool exclusive = is_one(op, "exclusive");
+  const bool reverse = is_one(op, "reverse");
   return op.bind([=](Call& call) -> Status {
     const Tensor& x = call.in(0);
     int64_t given_axis = 0;

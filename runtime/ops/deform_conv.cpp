@@ -118,13 +118,15 @@ Status convolve(Call& call, const Deformation& deformation, const Multiplier<T>&
     T* columns = scratch + worker * room;
     T* packed = columns + kPositionBlock * column_size;
     for (int64_t at = 0; at < count; ++at) {
+      if (call.workers().stopping()) return;
       sample_column(call, window, deformation.offset_groups, sample, first + at, columns + at * column_size);
     }
     T* out = call.out().data<T>() + sample * w.dim(0) * positions + first;
     for (int64_t group = 0; group < deformation.groups; ++group) {
       multiplier.pack(columns + group * depth, depth, count, 1, column_size, packed);
-      multiplier.multiply(Workers(), {filters, count, depth, w.data<T>() + group * filters * depth, depth,
-                                      packed, out + group * filters * positions, positions});
+      multiplier.multiply(call.workers().alone(),
+                          {filters, count, depth, w.data<T>() + group * filters * depth, depth, packed,
+                           out + group * filters * positions, positions});
     }
     for (int64_t filter = 0; filter < call.in(kBias).count(); ++filter) {
       for (int64_t at = 0; at < count; ++at) out[filter * positions + at] += call.in(kBias).data<T>()[filter];
@@ -135,7 +137,7 @@ Status convolve(Call& call, const Deformation& deformation, const Multiplier<T>&
 
 }  // namespace
 
-WHITTLE_OPERATOR(DeformConv, 19, "~TTT|TT:T") {
+WHITTLE_OPERATOR(DeformConv, 19, "~%TTT|TT:T") {
   Deformation deformation;
   TRY(deformation.attributes.read(op));
   deformation.groups = op.node().get_int("group", 1);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_determinant)
@@ -11,7 +12,7 @@ using Family = CC_DOMAIN_OF(ops_determinant);
 namespace {
 
 // Overwrites the matrix.
-double determinant(double* matrix, int64_t size) {
+double determinant(double* matrix, int64_t size, Pacer& pacer) {
   // The exponent is kept apart, since the product may leave the range of a double and come back.
   double fraction = 1;
   int exponent = 0;
@@ -31,6 +32,7 @@ double determinant(double* matrix, int64_t size) {
       pivot[column] = held;
     }
     for (double* row = top + size; row < matrix + size * size; row += size) {
+      if (pacer.stop(size - step)) return 0;
       const double factor = row[step] / top[step];
       for (int64_t column = step + 1; column < size; ++column) row[column] -= factor * top[column];
     }
@@ -40,7 +42,7 @@ double determinant(double* matrix, int64_t size) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(Det, 11, "~T:T") {
+WHITTLE_OPERATOR(Det, 11, "~%T:T") {
   TRY(require_real(op, 0));
   return op.bind([](Call& call) -> Status {
     const Tensor& x = call.in(0);
@@ -50,9 +52,10 @@ WHITTLE_OPERATOR(Det, 11, "~T:T") {
     TRY(call.allocate(0, x.shape().slice(0, x.rank() - 2)));
     double* matrix = nullptr;
     TRY(call.scratch(min(size * size, x.count()), matrix));
-    for (int64_t index = 0, count = call.out().count(); index < count; ++index) {
+    Pacer pacer(call.workers());
+    for (int64_t index = 0, count = call.out().count(); index < count && !pacer.stop(); ++index) {
       for (int64_t at = 0; at < size * size; ++at) matrix[at] = real_at(x, index * size * size + at);
-      set_real(call.out(), index, determinant(matrix, size));
+      set_real(call.out(), index, determinant(matrix, size, pacer));
     }
     return {};
   });

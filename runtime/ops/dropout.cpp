@@ -8,7 +8,8 @@ using Family = CC_DOMAIN_OF(ops_dropout);
 namespace {
 
 bool may_train(const Setup& op) {
-  if (op.opset() < 7) return !op.flag("is_test");
+  // Old exporters left is_test at its default of 0, and onnxruntime removes such a node all the same.
+  if (op.opset() < 7) op.flag("is_test");
   const Tensor* mode = op.constant(2);
   return op.has(2) && (mode == nullptr || mode->count() != 1 || *mode->data<bool>());
 }

@@ -42,16 +42,16 @@ template <class T, class Kind>
 Status multiply_with(Call& call, Isa isa, const Batch& b) {
   const Kind multiplier(isa);
   const bool split_batch = b.count >= call.workers().count();
-  const Workers outer = split_batch ? call.workers() : Workers();
+  const Workers outer = split_batch ? call.workers() : call.workers().alone();
   const int64_t packed_size = multiplier.packed_size(b.depth, b.columns);
   T* scratch = nullptr;
   TRY(call.scratch(outer.count() * packed_size, scratch));
-  const int64_t grain = ceil_div(kElementGrain, b.rows * b.columns + packed_size);
+  const int64_t grain = ceil_div(kElementGrain, b.rows * (b.columns + b.depth) + packed_size);
   outer.run(ceil_div(b.count, grain), [&](int64_t task, int worker) {
     T* packed = scratch + worker * packed_size;
     for (int64_t at = task * grain; at < min(b.count, (task + 1) * grain); ++at) {
       multiplier.pack(b.right.data<T>() + at * b.depth * b.columns, b.depth, b.columns, b.columns, 1, packed);
-      multiplier.multiply(split_batch ? Workers() : call.workers(),
+      multiplier.multiply(split_batch ? call.workers().alone() : call.workers(),
                           {b.rows, b.columns, b.depth, b.left.data<T>() + at * b.rows * b.depth, b.depth,
                            packed, b.out.data<T>() + at * b.rows * b.columns, b.columns});
     }
@@ -253,7 +253,7 @@ constexpr T kOne = 1;
 
 }  // namespace
 
-WHITTLE_OPERATOR(Einsum, 12, "~T*:T") {
+WHITTLE_OPERATOR(Einsum, 12, "~%T*:T") {
   return op.dispatch(kNumbers, [&]<class T>() {
     // Sums and products that wrap around have the same bits with and without a sign.
     using Number = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,

@@ -4,6 +4,7 @@
 
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_fourier)
@@ -33,11 +34,13 @@ class Transform {
  public:
   Status prepare(Call& call, int64_t length) {
     length_ = length;
+    workers_ = call.workers();
+    Pacer pacer(workers_);
     const bool direct = (length & (length - 1)) == 0;
     while (size_ < (direct ? length : 2 * length - 1)) size_ *= 2;
     TRY(call.scratch(size_ * call.workers().count(), lines_));
     TRY(call.scratch(size_ / 2, twiddles_));
-    for (int64_t k = 0; k < size_ / 2; ++k) twiddles_[k] = turn(2 * k, size_);
+    for (int64_t k = 0; k < size_ / 2 && !pacer.stop(); ++k) twiddles_[k] = turn(2 * k, size_);
     if (direct) return {};
 
     TRY(call.scratch(length, chirp_));
@@ -45,6 +48,7 @@ class Transform {
     zero_bytes(filter_, size_ * sizeof(Complex));
     // k * k is kept modulo the period, so that the angles stay small and exact.
     for (int64_t k = 0, square = 0; k < length; square = (square + 2 * k++ + 1) % (2 * length)) {
+      if (pacer.stop()) return {};
       chirp_[k] = turn(square, length);
       filter_[k] = filter_[(size_ - k) % size_] =
           chirp_[k].conjugate() * Complex{1 / static_cast<double>(size_), 0};
@@ -75,14 +79,15 @@ class Transform {
 
  private:
   void radix_two(Complex* line) const {
-    for (int64_t k = 1, reversed = 0; k < size_; ++k) {
+    Pacer pacer(workers_);
+    for (int64_t k = 1, reversed = 0; k < size_ && !pacer.stop(); ++k) {
       reversed ^= size_ - (size_ >> (__builtin_ctzll(k) + 1));
       if (k >= reversed) continue;
       const Complex held = line[k];
       line[k] = line[reversed];
       line[reversed] = held;
     }
-    for (int64_t half = 1, step = size_ / 2; half < size_; half *= 2, step /= 2) {
+    for (int64_t half = 1, step = size_ / 2; half < size_ && !pacer.stop(size_); half *= 2, step /= 2) {
       for (Complex* block = line; block < line + size_; block += 2 * half) {
         for (int64_t k = 0; k < half; ++k) {
           const Complex even = block[k];
@@ -94,6 +99,7 @@ class Transform {
     }
   }
 
+  Workers workers_;
   int64_t length_ = 0;
   // The power of two that radix_two() works on.
   int64_t size_ = 1;
@@ -129,8 +135,8 @@ struct Dft {
     TRY(resolve_axis(given_axis, x.rank(), axis));
     REQUIRE(axis != last && (parts == 1 || parts == 2),
             "the last axis must hold only the 1 or 2 parts of a number");
-    REQUIRE(!onesided || parts == (inverse ? 2 : 1),
-            "a one-sided transform needs a real signal or a complex spectrum");
+    REQUIRE(!onesided || !inverse || parts == 2,
+            "the inverse of a one-sided transform needs a complex spectrum");
 
     // The inverse of a one-sided transform is given half of a symmetric spectrum.
     const bool mirrored = inverse && onesided;
@@ -200,13 +206,13 @@ Status short_time_transform(Call& call, bool onesided) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(DFT, 17, "~T|Il:T") {
+WHITTLE_OPERATOR(DFT, 17, "~%T|Il:T") {
   TRY(require_real(op, 0));
   return op.bind(
       Dft{op.opset() < 20 ? op.node().get_int("axis", 1) : -2, op.flag("inverse"), op.flag("onesided")});
 }
 
-WHITTLE_OPERATOR(STFT, 17, "~TI|TI:T") {
+WHITTLE_OPERATOR(STFT, 17, "~%TI|TI:T") {
   TRY(require_real(op, 0));
   return op.bind(
       [onesided = op.flag("onesided", true)](Call& call) { return short_time_transform(call, onesided); });

@@ -1,6 +1,7 @@
 // Operators that pick elements by indices or by a condition.
 #include "ops/framework/operator.hpp"
 #include "ops/shared/indices.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_gathering)
 
@@ -24,9 +25,10 @@ bool is_nonzero(const Tensor& x, int64_t at) {
   return bits != 0;
 }
 
-int64_t count_nonzero(const Tensor& x) {
+int64_t count_nonzero(const Tensor& x, Pacer& pacer) {
   int64_t found = 0;
-  for (int64_t at = 0, count = x.count(); at < count; ++at) found += is_nonzero(x, at) ? 1 : 0;
+  for (int64_t at = 0, count = x.count(); at < count && !pacer.stop(); ++at)
+    found += is_nonzero(x, at) ? 1 : 0;
   return found;
 }
 
@@ -36,7 +38,7 @@ Status compress(Call& call, Ints given_axis) {
   Shape shape = given_axis.empty() ? Shape{x.count()} : x.shape();
   int axis = 0;
   if (!given_axis.empty()) TRY(resolve_axis(given_axis[0], x.rank(), axis));
-  REQUIRE(condition.rank() == 1, "the condition must have one axis");
+  // As in onnxruntime, a condition of any shape is read as a list.
   const int64_t size = shape[axis];
   const Span<const bool> kept(condition.data<bool>(), min(condition.count(), size));
   shape[axis] = 0;
@@ -94,11 +96,12 @@ WHITTLE_OPERATOR(NonZero, 9, "A:l") {
   REQUIRE(op.type() <= DType::bf16, "input 0 cannot be %s", name_of(op.type()));
   return op.bind([](Call& call) -> Status {
     const Tensor& x = call.in(0);
-    const int64_t found = count_nonzero(x);
+    Pacer pacer(call.workers());
+    const int64_t found = count_nonzero(x, pacer);
     TRY(call.allocate(0, {x.rank(), found}));
     auto* y = call.out().data<int64_t>();
     Shape position = Shape::filled(x.rank(), 0);
-    for (int64_t at = 0, column = 0; column < found; ++at, advance(position, x.shape())) {
+    for (int64_t at = 0, column = 0; column < found && !pacer.stop(); ++at, advance(position, x.shape())) {
       if (!is_nonzero(x, at)) continue;
       for (int axis = 0; axis < x.rank(); ++axis) y[axis * found + column] = position[axis];
       ++column;

@@ -4,6 +4,7 @@
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/interpolation.hpp"
+#include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_grids)
@@ -147,7 +148,9 @@ struct GridSample {
         end += find_taps(grid, (batch * points + first + point) * rank, dims, stencils.taps + end);
         stencils.ends[point] = end;
       }
-      for (int64_t plane = batch * channels; plane < (batch + 1) * channels; ++plane) {
+      Pacer pacer(call.workers());
+      for (int64_t plane = batch * channels;
+           plane < (batch + 1) * channels && !pacer.stop(static_cast<int64_t>(end)); ++plane) {
         blend(stencils, x.data() + plane * area * size, y + (plane * points + first) * size, size);
       }
     });
@@ -171,6 +174,7 @@ Status affine_grid(Call& call, bool align_corners) {
   Tensor& grid = call.out();
   Shape position = Shape::filled(size.rank(), 0);
   int64_t written = 0;
+  Pacer pacer(call.workers());
   do {
     double point[4];
     point[rank] = 1;
@@ -185,13 +189,13 @@ Status affine_grid(Call& call, bool align_corners) {
         sum += real_at(theta, row * (rank + 1) + column) * point[column];
       set_real(grid, written++, sum);
     }
-  } while (advance(position, size));
+  } while (advance(position, size) && !pacer.stop());
   return {};
 }
 
 }  // namespace
 
-WHITTLE_OPERATOR(GridSample, 16, "~TU:T") {
+WHITTLE_OPERATOR(GridSample, 16, "~%TU:T") {
   TRY(require_real(op, 1));
   GridSample sample{copy_taps, Mode::linear, Padding::zeros, op.flag("align_corners")};
   TRY(op.get_choice("mode", op.opset() < 20 ? "bilinear|nearest|bicubic" : "linear|nearest|cubic",

@@ -1,6 +1,7 @@
 // Operators that read or change a tensor's shape. Only Transpose moves data.
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 
 #include CC_DOMAIN(ops_layout)
 
@@ -32,7 +33,7 @@ WHITTLE_OPERATOR(Size, 1, "A:l") {
 WHITTLE_OPERATOR(Reshape, 1, "T|l:T") {
   op.attribute_to_input("shape", 1);
   REQUIRE(op.has(1), "input 1 is missing");
-  return op.bind([allow_zero = op.flag("allowzero")](Call& call) -> Status {
+  return op.bind([allow_zero = is_one(op, "allowzero")](Call& call) -> Status {
     const Tensor& x = call.in(0);
     Shape shape;
     TRY(call.list(1, shape));
@@ -64,10 +65,10 @@ WHITTLE_OPERATOR(Squeeze, 1, "T|l:T") {
   return op.bind([](Call& call) -> Status {
     const Tensor& x = call.in(0);
     uint32_t listed = 0;
-    TRY(resolve_axes(call.in(1).ints(), x.rank(), listed));
+    TRY(resolve_axes_with_repeats(call.in(1).ints(), x.rank(), listed));
     Shape shape;
     for (int axis = 0; axis < x.rank(); ++axis) {
-      const bool dropped = call.has(1) ? (listed >> axis & 1) != 0 : x.dim(axis) == 1;
+      const bool dropped = listed != 0 ? (listed >> axis & 1) != 0 : x.dim(axis) == 1;
       REQUIRE(!dropped || x.dim(axis) == 1, "axis %d of %s is not 1", axis, x.shape().text().chars);
       if (!dropped) shape.push(x.dim(axis));
     }

@@ -5,6 +5,7 @@
 #include "kernels/simd/simd.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_linear_attention)
 
@@ -58,7 +59,8 @@ struct LinearAttention {
     TRY(call.scratch(call.workers().count() * value_size, writes));
     call.workers().run(q[0] * key_heads, [&](int64_t task, int worker) {
       float* matrix = call.out(1).data<float>() + task * key_size * value_size;
-      for (int64_t token = 0; token < q[1]; ++token) {
+      Pacer pacer(call.workers());
+      for (int64_t token = 0; token < q[1] && !pacer.stop(q[2] / key_heads * value_size); ++token) {
         const int64_t head = (task / key_heads * q[1] + token) * key_heads + task % key_heads;
         step(call, head, key_size, value_size, matrix, writes + worker * value_size);
       }
@@ -121,6 +123,7 @@ Status convolve_causally(Call& call, const UnaryKernel& activation) {
   const int64_t grain = ceil_div(kElementGrain, kept + length);
   call.workers().run(ceil_div(rows, grain), [&](int64_t task, int worker) {
     float* line = lines + worker * (kept + length);
+    Pacer pacer(call.workers());
     for (int64_t row = task * grain; row < min(rows, (task + 1) * grain); ++row) {
       for (int64_t i = 0; i < kept; ++i) line[i] = past.present() ? past.data<float>()[row * kept + i] : 0;
       copy_bytes(line + kept, x.data<float>() + row * length, length * sizeof(float));
@@ -128,7 +131,8 @@ Status convolve_causally(Call& call, const UnaryKernel& activation) {
       float* y = call.out(0).data<float>() + row * length;
       const float* taps = weights.data<float>() + row % channels * (kept + 1);
       for (int64_t i = 0; i < length; ++i) y[i] = bias.present() ? bias.data<float>()[row % channels] : 0;
-      for (int64_t tap = 0; tap <= kept; ++tap) add_scaled(taps[tap], line + tap, y, length);
+      for (int64_t tap = 0; tap <= kept && !pacer.stop(length); ++tap)
+        add_scaled(taps[tap], line + tap, y, length);
       if (activation.row != nullptr) activation.row(y, y, length, activation.parameters);
     }
   });
@@ -137,7 +141,7 @@ Status convolve_causally(Call& call, const UnaryKernel& activation) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(LinearAttention, 27, "TTT|UTT:T?") {
+WHITTLE_OPERATOR(LinearAttention, 27, "%TTT|UTT:T?") {
   // In the order that makes bit 0 stand for gating and bit 1 for the delta rule, each inverted.
   int rule = 0;
   TRY(op.get_choice("update_rule", "gated_delta|delta|gated|linear", rule));
@@ -175,7 +179,7 @@ WHITTLE_OPERATOR(LinearAttention, 27, "TTT|UTT:T?") {
   return op.result(1, op.cast(outputs[1], state_type));
 }
 
-WHITTLE_OPERATOR(CausalConvWithState, 27, "~TT|TT:TT") {
+WHITTLE_OPERATOR(CausalConvWithState, 27, "~%TT|TT:TT") {
   int activation = 0;
   TRY(op.get_choice("activation", "none|silu|swish", activation));
   return op.dispatch(Types<float>{}, [&]<class T>() {

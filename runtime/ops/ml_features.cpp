@@ -2,6 +2,7 @@
 #include "ops/framework/operator.hpp"
 #include "ops/shared/indices.hpp"
 #include "ops/shared/lookup.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_ml_features)
 
@@ -103,13 +104,19 @@ WHITTLE_OPERATOR_IN(ml, LabelEncoder, 1, "A:?") {
   const void* fallback = nullptr;
   TRY(read_fallback(op, type, fallback));
   KeyTable table(op.region(), labels.keys->count());
-  for (int64_t at = 0; at < labels.keys->count(); ++at) table.put({labels.keys, at}, at);
+  for (int64_t at = 0; at < labels.keys->count(); ++at) {
+    // From version 4 the last of equal keys counts. Before that, onnxruntime takes the first.
+    const bool first_counts = op.opset() == 2 || op.opset() == 3;
+    if (!first_counts || table.find({labels.keys, at}) == KeyTable::kMissing)
+      table.put({labels.keys, at}, at);
+  }
 
   return op.bind([=](Call& call) -> Status {
     const Tensor& x = call.in(0);
     TRY(call.allocate(0, x.shape()));
     const size_t size = size_of(type);
-    for (int64_t at = 0, count = x.count(); at < count; ++at) {
+    Pacer pacer(call.workers());
+    for (int64_t at = 0, count = x.count(); at < count && !pacer.stop(Key{&x, at}.cost()); ++at) {
       const int64_t found = table.find({&x, at});
       const void* value = found == KeyTable::kMissing ? fallback : labels.values->data() + found * size;
       copy_bytes(call.out().data() + at * size, value, size);

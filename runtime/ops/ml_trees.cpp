@@ -3,6 +3,7 @@
 
 #include "kernels/narrow.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_ml_trees)
 
@@ -203,12 +204,13 @@ void transform_scores(Transform transform, Span<double> scores) {
 
 // A target that no leaf names has a score of 0.
 void score_row(const Ensemble& ensemble, FunctionRef<double(int64_t)> feature, Span<double> scores,
-               bool* reached) {
+               bool* reached, Pacer& pacer) {
   zero_bytes(scores.begin(), scores.size() * sizeof(double));
   zero_bytes(reached, scores.size());
   for (int64_t at : ensemble.roots) {
     while (at >= 0) {
       const Branch& branch = ensemble.branches[at];
+      if (pacer.stop(1 + static_cast<int64_t>(branch.members.size()))) return;
       at = branch.next[branch.holds(feature(branch.feature)) ? 1 : 0];
     }
     const int64_t target = ensemble.leaf_targets[~at];
@@ -230,22 +232,28 @@ void score_row(const Ensemble& ensemble, FunctionRef<double(int64_t)> feature, S
 template <class T>
 Status predict(Call& call, const Ensemble& ensemble) {
   const Tensor& x = call.in(0);
-  REQUIRE(x.rank() == 2 && x.dim(1) >= ensemble.features, "shape %s lacks features that the trees test",
-          x.shape().text().chars);
+  // As in onnxruntime, a list of features is one row.
+  const int64_t rows = x.shape().back(1);
+  const int64_t width = x.shape().back();
+  REQUIRE((x.rank() == 1 || x.rank() == 2) && width >= ensemble.features,
+          "shape %s lacks features that the trees test", x.shape().text().chars);
   const int64_t targets = ensemble.targets;
-  TRY(call.allocate(0, {x.dim(0), targets}));
+  TRY(call.allocate(0, {rows, targets}));
   double* scores = nullptr;
   bool* reached = nullptr;
   TRY(call.scratch(targets * call.workers().count(), scores));
   TRY(call.scratch(targets * call.workers().count(), reached));
   T* y = call.out().data<T>();
   constexpr int64_t kRowsInTask = 32;
-  call.workers().run(ceil_div(x.dim(0), kRowsInTask), [&](int64_t task, int worker) {
+  call.workers().run(ceil_div(rows, kRowsInTask), [&](int64_t task, int worker) {
+    Pacer pacer(call.workers());
     const Span<double> own(scores + worker * targets, targets);
-    for (int64_t row = task * kRowsInTask; row < min((task + 1) * kRowsInTask, x.dim(0)); ++row) {
-      const T* features = x.data<T>() + row * x.dim(1);
+    for (int64_t row = task * kRowsInTask; row < min((task + 1) * kRowsInTask, rows) && !pacer.stop(targets);
+         ++row) {
+      const T* features = x.data<T>() + row * width;
       score_row(
-          ensemble, [&](int64_t at) -> double { return features[at]; }, own, reached + worker * targets);
+          ensemble, [&](int64_t at) -> double { return features[at]; }, own, reached + worker * targets,
+          pacer);
       for (int64_t target = 0; target < targets; ++target)
         y[row * targets + target] = static_cast<T>(own[target]);
     }
@@ -255,7 +263,7 @@ Status predict(Call& call, const Ensemble& ensemble) {
 
 }  // namespace
 
-WHITTLE_OPERATOR_IN(ml, TreeEnsemble, 5, "~T:T") {
+WHITTLE_OPERATOR_IN(ml, TreeEnsemble, 5, "~%T:T") {
   Ensemble ensemble;
   TRY(read_ensemble(op, ensemble));
   return op.dispatch(kFloats, [&]<class T>() {

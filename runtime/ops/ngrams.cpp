@@ -1,6 +1,7 @@
 // TfIdfVectorizer: counts the n-grams of a vocabulary in rows of tokens.
 #include "ops/framework/operator.hpp"
 #include "ops/shared/lookup.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_ngrams)
 
@@ -45,12 +46,15 @@ Status read_vocabulary(const Node& node, const Tensor& pool, Vectorizer& vectori
   return {};
 }
 
-void count_row(const Vectorizer& vectorizer, const Tensor& x, int64_t first, int64_t tokens, float* y) {
+void count_row(const Vectorizer& vectorizer, const Tensor& x, int64_t first, int64_t tokens, float* y,
+               Pacer& pacer) {
   for (int64_t length = vectorizer.shortest; length <= vectorizer.longest; ++length) {
     const int64_t most_skipped = length == 1 ? 0 : vectorizer.most_skipped;
     for (int64_t step = 1; step - 1 <= most_skipped && (length - 1) * step < tokens; ++step) {
       for (int64_t start = 0; start + (length - 1) * step < tokens; ++start) {
-        const int64_t column = vectorizer.columns.find({&x, first + start, length, step});
+        const Key gram{&x, first + start, length, step};
+        if (pacer.stop(gram.cost())) return;
+        const int64_t column = vectorizer.columns.find(gram);
         if (column != KeyTable::kMissing)
           y[column] = vectorizer.weighting == Weighting::idf ? 1 : y[column] + 1;
       }
@@ -67,15 +71,16 @@ Status vectorize(Call& call, const Vectorizer& vectorizer) {
   Tensor& y = call.out();
   zero_bytes(y.data(), y.bytes());
   const int64_t tokens = x.shape().back();
-  for (int64_t row = 0; row * tokens < x.count(); ++row) {
-    count_row(vectorizer, x, row * tokens, tokens, y.data<float>() + row * vectorizer.width);
+  Pacer pacer(call.workers());
+  for (int64_t row = 0; row * tokens < x.count() && !pacer.stop(vectorizer.longest); ++row) {
+    count_row(vectorizer, x, row * tokens, tokens, y.data<float>() + row * vectorizer.width, pacer);
   }
   return {};
 }
 
 }  // namespace
 
-WHITTLE_OPERATOR(TfIdfVectorizer, 9, "A:f") {
+WHITTLE_OPERATOR(TfIdfVectorizer, 9, "%A:f") {
   const bool text = op.type() == DType::string;
   REQUIRE(text || op.type() == DType::i32 || op.type() == DType::i64, "input 0 cannot be %s",
           name_of(op.type()));

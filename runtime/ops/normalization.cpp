@@ -4,6 +4,7 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/simd/simd.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_normalization)
@@ -69,13 +70,14 @@ struct LocalResponse {
 
     const int64_t channels = x.dim(1);
     const int64_t area = x.shape().count(2);
-    call.workers().run_ranges(x.count() / area, kElementGrain / area + 1, [&](int64_t begin, int64_t end) {
-      for (int64_t plane = begin; plane < end; ++plane) {
-        const int64_t channel = plane % channels;
-        normalize(x.data<T>() + plane * area, call.out().data<T>() + plane * area, area,
-                  min((size - 1) / 2, channel), min(size / 2, channels - 1 - channel));
-      }
-    });
+    call.workers().run_ranges(
+        x.count() / area, kElementGrain / area / min(size, channels) + 1, [&](int64_t begin, int64_t end) {
+          for (int64_t plane = begin; plane < end; ++plane) {
+            const int64_t channel = plane % channels;
+            normalize(x.data<T>() + plane * area, call.out().data<T>() + plane * area, area,
+                      min((size - 1) / 2, channel), min(size / 2, channels - 1 - channel));
+          }
+        });
     return {};
   }
 
@@ -131,17 +133,28 @@ WHITTLE_OPERATOR(LpNormalization, 1, "~!T:T") {
                  {op.input(0), op.emit("Where", {vanishes, op.make_scalar(op.type(), kInfinity), norm})}));
 }
 
-WHITTLE_OPERATOR(MeanVarianceNormalization, 9, "~!T:T") {
+WHITTLE_OPERATOR(MeanVarianceNormalization, 1, "~!T:T") {
   TRY(require_real(op, 0));
-  const bool listed = op.node().attribute("axes", Attribute::Kind::ints) != nullptr;
-  Value* axes = listed ? op.make_ints(op.node().get_ints("axes")) : op.make_ints({0, 2, 3});
-  Value* centred = op.emit("Sub", {op.input(0), op.emit("ReduceMean", {op.input(0), axes})});
-  Value* deviation = op.emit("Sqrt", {op.emit("ReduceMean", {op.emit("Mul", {centred, centred}), axes})});
+  // Before opset 9 it was experimental, and had two flags in place of the axes.
+  const bool early = op.opset() < 9;
+  Value* axes = nullptr;
+  if (!early && op.node().attribute("axes", Attribute::Kind::ints) != nullptr) {
+    axes = op.make_ints(op.node().get_ints("axes"));
+  } else {
+    axes = early && is_one(op, "across_channels") ? op.make_ints({0, 1, 2, 3}) : op.make_ints({0, 2, 3});
+  }
+  // onnxruntime skips the axes that the input lacks, so the default suits a rank below 4 too.
+  const auto mean = [&](Value* value) {
+    return op.emit("ReduceMean", {value, axes}, {{kSkipAbsentAxes, 1}});
+  };
+  Value* centred = op.emit("Sub", {op.input(0), mean(op.input(0))});
+  if (early && !is_one(op, "normalize_variance", true)) return op.result(0, centred);
+  Value* deviation = op.emit("Sqrt", {mean(op.emit("Mul", {centred, centred}))});
   return op.result(0,
                    op.emit("Div", {centred, op.emit("Add", {deviation, op.make_scalar(op.type(), 1e-9)})}));
 }
 
-WHITTLE_OPERATOR(LRN, 1, "~T:T") {
+WHITTLE_OPERATOR(LRN, 1, "~%T:T") {
   const Node& node = op.node();
   const int64_t size = node.get_int("size", 0);
   REQUIRE(size > 0, "attribute 'size' must be positive");

@@ -2,6 +2,7 @@
 #include "kernels/narrow.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 
 #include CC_DOMAIN(ops_padding)
 
@@ -39,6 +40,7 @@ void extend_borders(Workers workers, Mode mode, Shape corner, Shape filled, Tens
     char* base = y.data() + offset_of(corner, strides) * size;
     for (int64_t at = 0; at < y.dim(axis); ++at) {
       if (at >= first && at < first + length) continue;
+      if (workers.stopping()) return;
       const int64_t source = first + source_of(mode, at - first, length);
       strided_copy(workers, size, filled, base + source * strides[axis] * size, strides,
                    base + at * strides[axis] * size, strides);
@@ -83,7 +85,7 @@ Status pad(Call& call, const Margins& margins, Mode mode, const void* value) {
 // Makes the axes non-negative. None at all stand for every axis if `all` is set.
 Status normalize_axes(int rank, bool all, Shape& axes) {
   uint32_t listed = 0;
-  TRY(resolve_axes(axes, rank, listed));
+  TRY(resolve_axes_with_repeats(axes, rank, listed));
   for (int at = 0; at < axes.rank(); ++at) axes[at] = (axes[at] + rank) % rank;
   while (all && axes.rank() < rank) axes.push(axes.rank());
   return {};

@@ -6,6 +6,9 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/simd/simd.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
+#include "ops/shared/pacer.hpp"
+#include "ops/shared/reals.hpp"
 #include "ops/shared/window.hpp"
 
 #include CC_DOMAIN(ops_pool)
@@ -90,7 +93,8 @@ struct Pool {
     if (global) return {};
     TRY(attributes.read(op));
     REQUIRE(!attributes.kernel.empty(), "attribute 'kernel_shape' is missing");
-    attributes.ceil_mode = op.flag("ceil_mode");
+    attributes.pooling = true;
+    attributes.ceil_mode = is_one(op, "ceil_mode");
     return {};
   }
 
@@ -122,6 +126,8 @@ struct Pool {
         char* y = to + row * inner * size;
         if (taps.count == 0) {
           fill(y, inner, &reducer.empty, size);
+          // The mean of no pixels is NaN, as in ReduceMean.
+          if (global && reducer.scale != nullptr) reducer.scale(y, inner, kInfinity);
           continue;
         }
         const char* x = from + (row / window.output[axis] * length + taps.first) * inner * size;
@@ -195,7 +201,8 @@ struct Pool {
     TRY(place(x.shape(), 2, window, output));
     TRY(call.allocate(1, output));
     const size_t size = size_of(x.type());
-    for (int64_t index = 0; index < output.count(); ++index) {
+    Pacer pacer(call.workers());
+    for (int64_t index = 0; index < output.count() && !pacer.stop(window.kernel.count()); ++index) {
       const Shape at = position_of(index, output);
       const int64_t plane = (at[0] * output[1] + at[1]) * window.input.count();
       Shape first;
@@ -215,8 +222,10 @@ struct Pool {
           by_rows = by_rows * window.input[axis] + source;
           by_columns += source * window.input.count(0, axis);
         }
-        if (__builtin_memcmp(x.data() + (plane + by_rows) * size, call.out().data() + index * size, size) ==
-            0) {
+        // The two zeros are equal, though their bytes differ.
+        const bool tied = is_real(x.type()) && real_at(x, plane + by_rows) == real_at(call.out(), index);
+        if (tied || __builtin_memcmp(x.data() + (plane + by_rows) * size, call.out().data() + index * size,
+                                     size) == 0) {
           found = plane + (column_major ? by_columns : by_rows);
         }
       }
@@ -230,7 +239,7 @@ constexpr Pool kGlobal{.attributes = {}, .global = true};
 
 }  // namespace
 
-WHITTLE_OPERATOR(MaxPool, 1, "~T:T|l") {
+WHITTLE_OPERATOR(MaxPool, 1, "~%T:T|l") {
   const bool column_major = op.flag("storage_order");
   return op.dispatch(kFloats + Types<int8_t, uint8_t>{}, [&]<class T>() -> Status {
     Pool pool;
@@ -244,12 +253,12 @@ WHITTLE_OPERATOR(MaxPool, 1, "~T:T|l") {
   });
 }
 
-WHITTLE_OPERATOR(AveragePool, 1, "~T:T") {
+WHITTLE_OPERATOR(AveragePool, 1, "~%T:T") {
   Pool pool{.attributes = {}, .counts_padding = op.flag("count_include_pad")};
   return op.dispatch(kFloats, [&]<class T>() { return pool.bind(op, average<T>(op.isa())); });
 }
 
-WHITTLE_OPERATOR(LpPool, 1, "~T:T") {
+WHITTLE_OPERATOR(LpPool, 1, "~%T:T") {
   return op.dispatch(kFloats, [&]<class T>() { return Pool().bind_norm<T>(op); });
 }
 

@@ -33,10 +33,9 @@ struct Stretch {
   int64_t step;
 
   float scale(int64_t i) const { return scales[parameter + i * step]; }
-  template <class T>
-  float zero_point(int64_t i) const {
-    return zero_points.present() ? static_cast<float>(decode(zero_points.data<T>()[parameter + i * step]))
-                                 : 0;
+  template <class T, class Real = float>
+  Real zero_point(int64_t i) const {
+    return zero_points.present() ? static_cast<Real>(decode(zero_points.data<T>()[parameter + i * step])) : 0;
   }
 };
 
@@ -124,8 +123,10 @@ void quantize_stretch(const Stretch& s, Rounding rounding, Narrowing narrowing) 
 template <class T>
 void dequantize_stretch(const Stretch& s) {
   for (int64_t i = 0; i < s.count; ++i) {
-    s.y.data<float>()[s.start + i] =
-        (static_cast<float>(decode(s.x.data<T>()[s.start + i])) - s.zero_point<T>(i)) * s.scale(i);
+    // An f32 cannot hold every i32, so their difference is taken before rounding.
+    using Exact = std::conditional_t<std::is_same_v<T, int32_t>, double, float>;
+    const Exact steps = static_cast<Exact>(decode(s.x.data<T>()[s.start + i])) - s.zero_point<T, Exact>(i);
+    s.y.data<float>()[s.start + i] = static_cast<float>(steps) * s.scale(i);
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_ranking)
 
@@ -97,9 +99,10 @@ struct TopK {
     const int64_t grain = kElementGrain / from.length + 1;
     call.workers().run(ceil_div(from.count(), grain), [&](int64_t task, int worker) {
       Entry* best = heaps + worker * k;
+      Pacer pacer(call.workers());
       for (int64_t line = task * grain; line < min((task + 1) * grain, from.count()); ++line) {
         const char* elements = x.data() + from.start(line) * size;
-        select(elements, from, best, k);
+        if (!select(elements, from, best, k, pacer)) return;
         for (int64_t rank = 0, at = to.start(line); rank < k; ++rank, at += to.inner) {
           copy_bytes(call.out(0).data() + at * size, elements + best[rank].index * from.inner * size, size);
           call.out(1).data<int64_t>()[at] = best[rank].index;
@@ -109,9 +112,10 @@ struct TopK {
     return {};
   }
 
-  // `best` is a heap with the worst of the best so far on top.
-  void select(const char* elements, const Lines& lines, Entry* best, int64_t k) const {
+  // `best` is a heap with the worst of the best so far on top. False if the run is to stop.
+  bool select(const char* elements, const Lines& lines, Entry* best, int64_t k, Pacer& pacer) const {
     for (int64_t index = 0; index < lines.length; ++index) {
+      if (pacer.stop()) return false;
       const Entry entry{key_of(elements, index * lines.inner) ^ flip, index};
       if (index >= k) {
         if (entry.key >= best->key) continue;
@@ -121,7 +125,11 @@ struct TopK {
       best[last] = entry;
       std::push_heap(best, best + last + 1);
     }
-    std::sort_heap(best, best + k);
+    for (; k > 1; --k) {
+      if (pacer.stop()) return false;
+      std::pop_heap(best, best + k);
+    }
+    return true;
   }
 };
 
@@ -140,7 +148,8 @@ struct Hardmax {
     zero_bytes(call.out().data(), x.bytes());
     const Lines lines(x.shape(), axis, flatten ? x.rank() : axis + 1);
     const size_t size = size_of(x.type());
-    for (int64_t line = 0; line < lines.count() && lines.length > 0; ++line) {
+    Pacer pacer(call.workers());
+    for (int64_t line = 0; line < lines.count() && lines.length > 0 && !pacer.stop(lines.length); ++line) {
       Entry best{0, 0};
       for (int64_t index = 0, at = lines.start(line); index < lines.length; ++index, at += lines.inner) {
         if (const Key key = key_of(x.data(), at); key > best.key) best = {key, at};
@@ -150,6 +159,24 @@ struct Hardmax {
     return {};
   }
 };
+
+// A stable merge sort which, unlike std::sort, can be left halfway: it then returns false. `spare` has room
+// for half of the items, and `work` is the cost of a comparison.
+template <class Item, class Less>
+bool sort_paced(Item* items, Item* spare, int64_t count, const Less& less, int64_t work, Pacer& pacer) {
+  if (count < 2) return true;
+  const int64_t half = count / 2;
+  if (!sort_paced(items, spare, half, less, work, pacer) ||
+      !sort_paced(items + half, spare, count - half, less, work, pacer))
+    return false;
+  copy_bytes(spare, items, half * sizeof(Item));
+  for (int64_t left = 0, right = half; left < half;) {
+    if (pacer.stop(work)) return false;
+    Item& next = items[left + right - half];
+    next = right < count && less(items[right], spare[left]) ? items[right++] : spare[left++];
+  }
+  return true;
+}
 
 // Equal slices: where the first of them is in the input, and their range in the sorted order.
 struct Group {
@@ -176,9 +203,15 @@ struct Unique {
     Group* groups = nullptr;
     TRY(call.scratch(slices.length, order));
     TRY(call.scratch(slices.length, groups));
-    const int64_t count = shape[axis] = find_groups(x, slices, order, groups);
-    if (!sorted)
-      std::sort(groups, groups + count, [](const Group& a, const Group& b) { return a.first < b.first; });
+    Pacer pacer(call.workers());
+    const int64_t count = shape[axis] = find_groups(x, slices, order, groups, pacer);
+    if (!sorted) {
+      Group* spare = nullptr;
+      TRY(call.scratch(count / 2, spare));
+      sort_paced(
+          groups, spare, count, [](const Group& a, const Group& b) { return a.first < b.first; }, 1, pacer);
+    }
+    TRY(call.workers().check());
 
     TRY(call.allocate(0, shape));
     const size_t bytes = slices.inner * size_of(x.type());
@@ -202,7 +235,8 @@ struct Unique {
     return {};
   }
 
-  int64_t find_groups(const Tensor& x, const Lines& slices, int64_t* order, Group* groups) const {
+  int64_t find_groups(const Tensor& x, const Lines& slices, int64_t* order, Group* groups,
+                      Pacer& pacer) const {
     const auto compare_slices = [&](int64_t a, int64_t b) {
       for (int64_t line = 0; line < slices.count(); ++line) {
         const int64_t start = line == 0 ? 0 : slices.start(line);
@@ -212,12 +246,13 @@ struct Unique {
       return 0;
     };
     for (int64_t index = 0; index < slices.length; ++index) order[index] = index;
-    std::sort(order, order + slices.length, [&](int64_t a, int64_t b) {
-      const int difference = compare_slices(a, b);
-      return difference != 0 ? difference < 0 : a < b;
-    });
+    const auto less = [&](int64_t a, int64_t b) { return compare_slices(a, b) < 0; };
+    // Strings may be long, so the clock is read often for them.
+    const int64_t work = slices.count() * (x.type() == DType::string ? 256 : 1);
+    // The groups' memory is not in use yet.
+    if (!sort_paced(order, reinterpret_cast<int64_t*>(groups), slices.length, less, work, pacer)) return 0;
     int64_t count = 0;
-    for (int64_t at = 0; at < slices.length; ++at) {
+    for (int64_t at = 0; at < slices.length && !pacer.stop(work); ++at) {
       if (at == 0 || compare_slices(order[at - 1], order[at]) != 0) groups[count++] = {order[at], at, at};
       ++groups[count - 1].end;
     }
@@ -232,7 +267,7 @@ WHITTLE_OPERATOR(TopK, 1, "~T|l:Tl") {
   // Sorted is one of the orders that sorted=0 allows.
   op.flag("sorted");
   const int64_t axis = op.node().get_int("axis", -1);
-  const Key flip = op.flag("largest", true) ? ~Key{0} : 0;
+  const Key flip = is_one(op, "largest", true) ? ~Key{0} : 0;
   return op.dispatch(kNumbers, [&]<class T>() { return op.bind(TopK{key_at<T>, axis, flip}); });
 }
 
@@ -247,7 +282,7 @@ WHITTLE_OPERATOR(Hardmax, 1, "~T:T") {
 
 WHITTLE_OPERATOR(Unique, 11, "~T:T|lll") {
   const Ints axis = op.node().get_ints("axis");
-  const bool sorted = op.flag("sorted", true);
+  const bool sorted = is_one(op, "sorted", true);
   return op.dispatch(kNumbers + Types<bool, StringRef>{},
                      [&]<class T>() { return op.bind(Unique{compare<T>, axis, sorted}); });
 }

@@ -43,8 +43,10 @@ Status bind_prelu(Setup& op, BinaryRow row) {
     if (by_channel && shape.rank() == 1 && x.rank() > 1 && shape[0] == x.dim(1)) {
       while (shape.rank() < x.rank() - 1) shape.push(1);
     }
-    TRY(check_broadcasts_to(shape, x.shape()));
-    TRY(call.allocate(0, x.shape()));
+    // As in onnxruntime, the slopes may widen the input too.
+    Shape both;
+    TRY(broadcast(x.shape(), shape, both));
+    TRY(call.allocate(0, both));
     map_binary(call.workers(), row, x, Tensor(x.type(), shape, call.in(1).data()), call.out());
     return {};
   });
@@ -127,7 +129,7 @@ WHITTLE_OPERATOR(Celu, 12, "~T:T") {
   return bind_unary_formula(op, kFloats, celu, op.node().get_float("alpha", 1));
 }
 
-WHITTLE_OPERATOR(ThresholdedRelu, 10, "~T:T") {
+WHITTLE_OPERATOR(ThresholdedRelu, 1, "~T:T") {
   const auto threshold = [](auto x, float alpha, float /*unused*/) { return x > alpha ? x : 0; };
   return bind_unary_formula(op, kFloats, threshold, op.node().get_float("alpha", 1));
 }

@@ -18,6 +18,17 @@ constexpr int64_t kColumnBlock = 128;
 // Multiply-adds in a step below which threads cost more than they save.
 constexpr int64_t kThreadedStep = 1 << 17;
 
+// For Setup::pack_once(): each direction is one matrix, or two as for GRU's recurrent weights.
+constexpr int64_t kWholeGates = -100;
+constexpr int64_t kSplitGates = -101;
+
+// W, then R.
+template <class T>
+struct Weights {
+  Shape shapes[2];
+  const T* packed[2] = {};
+};
+
 template <class T>
 struct Sweep;
 
@@ -52,8 +63,7 @@ struct Layer {
   UnaryRow tanh = nullptr;
 
   // Set if the weights are constants.
-  const Tensor* packed = nullptr;
-  Shape input_weights;
+  Weights<T> constants;
 };
 
 // One direction of one run.
@@ -114,9 +124,10 @@ struct Sweep {
     const bool backwards = team.count() == 1 && step % 2 == 1;
     team.run(blocks, [&](int64_t block, int /*worker*/) {
       const int64_t column = (backwards ? blocks - 1 - block : block) * kColumnBlock;
-      layer.multiplier.multiply(Workers(), {sizes.batch, min(columns - column, kColumnBlock), hidden, left,
-                                            left_stride, packed + column * hidden, sums + first + column,
-                                            width(), bias != nullptr ? bias + first + column : nullptr});
+      layer.multiplier.multiply(workers.alone(),
+                                {sizes.batch, min(columns - column, kColumnBlock), hidden, left, left_stride,
+                                 packed + column * hidden, sums + first + column, width(),
+                                 bias != nullptr ? bias + first + column : nullptr});
     });
   }
   void project_state(bool second = false) const {
@@ -197,40 +208,81 @@ void lstm_step(Sweep<T>& s) {
   }
 }
 
-// `packed` gets a row for each direction: the input weights, then the one or two matrices of recurrent ones.
+// Packs W or R. Each direction's rows become two matrices: those before `split`, and any others.
 template <class T>
-Status pack_weights(const Layer<T>& layer, const Tensor& w, const Tensor& r, Memory memory, Tensor& packed) {
-  TRY(Recurrence::check_weights(layer.attributes, layer.gates, w.shape(), r.shape()));
-  const Multiplier<T>& multiplier = layer.multiplier;
-  const int64_t width = r.dim(1);
-  const int64_t hidden = r.dim(2);
-  const int64_t split = layer.first_gates * hidden;
-  TRY(packed.allocate(
-      memory, w.type(),
-      {w.dim(0), multiplier.packed_size(w.dim(2), width) + multiplier.packed_size(hidden, split) +
-                     multiplier.packed_size(hidden, width - split)}));
-  T* to = packed.data<T>();
-  const auto pack = [&](const Tensor& from, int64_t row, int64_t rows) {
-    multiplier.pack(from.data<T>() + row * from.dim(2), from.dim(2), rows, 1, from.dim(2), to);
-    to += multiplier.packed_size(from.dim(2), rows);
-  };
-  for (int64_t row = 0; row < w.dim(0) * width; row += width) {
-    pack(w, row, width);
-    pack(r, row, split);
-    pack(r, row + split, width - split);
+struct WeightPacker {
+  const Multiplier<T>& multiplier;
+  Shape shape;
+  int64_t split;
+
+  int64_t direction_size() const {
+    return multiplier.packed_size(shape[2], split) + multiplier.packed_size(shape[2], shape[1] - split);
+  }
+  int64_t size() const { return shape[0] * direction_size(); }
+
+  void pack(const T* from, T* to) const {
+    const int64_t depth = shape[2];
+    for (int64_t direction = 0; direction < shape[0]; ++direction) {
+      for (const int64_t rows : {split, shape[1] - split}) {
+        multiplier.pack(from, depth, rows, 1, depth, to);
+        from += rows * depth;
+        to += multiplier.packed_size(depth, rows);
+      }
+    }
+  }
+};
+
+// `part` is 0 for W and 1 for R.
+template <class T>
+WeightPacker<T> packer_of(const Layer<T>& layer, const Weights<T>& weights, int part) {
+  const Shape& shape = weights.shapes[part];
+  return {layer.multiplier, shape, part == 0 ? shape[1] : layer.first_gates * shape[2]};
+}
+
+template <class T>
+Status pack_inputs(Call& call, const Layer<T>& layer, Weights<T>& weights) {
+  weights = {{call.in(Recurrence::kW).shape(), call.in(Recurrence::kR).shape()}, {}};
+  TRY(Recurrence::check_weights(layer.attributes, layer.gates, weights.shapes[0], weights.shapes[1]));
+  for (const int part : {0, 1}) {
+    const WeightPacker<T> packer = packer_of(layer, weights, part);
+    T* packed = nullptr;
+    TRY(call.scratch(packer.size(), packed));
+    packer.pack(call.in(Recurrence::kW + part).data<T>(), packed);
+    weights.packed[part] = packed;
+  }
+  return {};
+}
+
+// Layers that share a constant share its packed form too.
+template <class T>
+Status pack_constants(const Setup& op, Layer<T>& layer) {
+  const Shape* w = op.node().constant_shape(Recurrence::kW);
+  const Shape* r = op.node().constant_shape(Recurrence::kR);
+  if (w == nullptr || r == nullptr) return {};
+  TRY(Recurrence::check_weights(layer.attributes, layer.gates, *w, *r));
+  layer.constants = {{*w, *r}, {}};
+  for (const int part : {0, 1}) {
+    const WeightPacker<T> packer = packer_of(layer, layer.constants, part);
+    const size_t index = Recurrence::kW + part;
+    const auto pack = [&](float* to) -> Status {
+      TRY(op.input(index)->fetch());
+      packer.pack(op.constant(index)->data<T>(), reinterpret_cast<T*>(to));
+      return {};
+    };
+    constexpr int64_t kFloatsInElement = std::is_same_v<T, float> ? 1 : 2;
+    const float* packed = nullptr;
+    TRY(op.pack_once(index, packer.split == packer.shape[1] ? kWholeGates : kSplitGates,
+                     packer.size() * kFloatsInElement, pack, packed));
+    layer.constants.packed[part] = reinterpret_cast<const T*>(packed);
   }
   return {};
 }
 
 template <class T>
 Status run_layer(Call& call, const Layer<T>& layer) {
-  Tensor packed;
-  if (layer.packed != nullptr) {
-    packed = *layer.packed;
-  } else {
-    TRY(pack_weights(layer, call.in(Recurrence::kW), call.in(Recurrence::kR), call.run().memory, packed));
-  }
-  const Shape& w = layer.packed != nullptr ? layer.input_weights : call.in(Recurrence::kW).shape();
+  Weights<T> weights = layer.constants;
+  if (weights.packed[1] == nullptr) TRY(pack_inputs(call, layer, weights));
+  const Shape& w = weights.shapes[0];
   Recurrence sizes;
   Tensor states[2];
   TRY(sizes.start(call, layer.attributes, layer.gates, w, {states, layer.states}));
@@ -238,7 +290,7 @@ Status run_layer(Call& call, const Layer<T>& layer) {
 
   const int64_t width = w[1];
   Tensor rows;
-  TRY(rows.allocate(call.run().memory, packed.type(), {sizes.steps + 2, sizes.batch, width}));
+  TRY(rows.allocate(call.run().memory, dtype_of<T>, {sizes.steps + 2, sizes.batch, width}));
   T* sums = rows.data<T>();
   T* spare = sums + sizes.batch * width;
   T* projected = spare + sizes.batch * width;
@@ -247,14 +299,16 @@ Status run_layer(Call& call, const Layer<T>& layer) {
       const Tensor& all = call.in(index);
       return all.present() ? all.data<T>() + direction * all.dim(1) + offset : nullptr;
     };
-    const T* weights = packed.data<T>() + direction * packed.dim(1);
+    const auto packed = [&](int which) {
+      return weights.packed[which] + direction * packer_of(layer, weights, which).direction_size();
+    };
     layer.multiplier.multiply(call.workers(), {sizes.steps * sizes.batch, width, w[2], call.in(0).data<T>(),
-                                               w[2], weights, projected, width, part(Recurrence::kBias)});
+                                               w[2], packed(0), projected, width, part(Recurrence::kBias)});
     Sweep<T> sweep = {layer,
                       sizes,
                       call.workers(),
                       direction,
-                      weights + layer.multiplier.packed_size(w[2], width),
+                      packed(1),
                       part(Recurrence::kBias, width),
                       part(Recurrence::kPeepholes),
                       states[0].data<T>(),
@@ -264,7 +318,7 @@ Status run_layer(Call& call, const Layer<T>& layer) {
                       spare};
     const bool reverse =
         direction == 1 || layer.attributes.direction == RecurrentAttributes::Direction::reverse;
-    for (int64_t turn = 0; turn < sizes.steps; ++turn) {
+    for (int64_t turn = 0; turn < sizes.steps && !call.workers().stopping(); ++turn) {
       sweep.step = reverse ? sizes.steps - 1 - turn : turn;
       layer.step(sweep);
       for (int64_t sample = 0; sample < sizes.batch && call.wants(0); ++sample) {
@@ -280,22 +334,13 @@ Status run_layer(Call& call, const Layer<T>& layer) {
 template <class T>
 Status bind_layer(Setup& op, Layer<T>& layer, Span<const Kind> activations) {
   TRY(layer.attributes.read(op, activations));
-  const Tensor* w = op.constant(Recurrence::kW);
-  const Tensor* r = op.constant(Recurrence::kR);
-  if (w != nullptr && r != nullptr) {
-    Tensor* packed = op.model().keep({});
-    TRY(pack_weights(layer, *w, *r, op.model().memory(), *packed));
-    layer.packed = packed;
-    layer.input_weights = w->shape();
-    op.consume(Recurrence::kW);
-    op.consume(Recurrence::kR);
-  }
+  TRY(pack_constants(op, layer));
   return op.bind([layer](Call& call) { return run_layer(call, layer); });
 }
 
 }  // namespace
 
-WHITTLE_OPERATOR(RNN, 1, "~TTT|TiT:|TT") {
+WHITTLE_OPERATOR(RNN, 1, "~%TTT|TiT:|TT") {
   return op.dispatch(kFloats, [&]<class T>() {
     Layer<T> layer(op.isa());
     layer.step = rnn_step<T>;
@@ -303,7 +348,7 @@ WHITTLE_OPERATOR(RNN, 1, "~TTT|TiT:|TT") {
   });
 }
 
-WHITTLE_OPERATOR(GRU, 1, "~TTT|TiT:|TT") {
+WHITTLE_OPERATOR(GRU, 1, "~%TTT|TiT:|TT") {
   return op.dispatch(kFloats, [&]<class T>() {
     Layer<T> layer(op.isa());
     layer.gates = 3;
@@ -314,7 +359,7 @@ WHITTLE_OPERATOR(GRU, 1, "~TTT|TiT:|TT") {
   });
 }
 
-WHITTLE_OPERATOR(LSTM, 1, "~TTT|TiTTT:|TTT") {
+WHITTLE_OPERATOR(LSTM, 1, "~%TTT|TiTTT:|TTT") {
   return op.dispatch(kFloats, [&]<class T>() {
     Layer<T> layer(op.isa());
     layer.gates = layer.first_gates = 4;

@@ -6,6 +6,7 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/simd/simd.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_reductions)
@@ -64,12 +65,15 @@ Status reduce(Call& call, uint32_t axes, bool keep_dims, Reducer reduce_line) {
 
 Status bind_reduction(Setup& op, Reducer reduce_line) {
   op.attribute_to_input("axes", 1);
-  const bool keep_dims = op.flag("keepdims", true);
-  const bool all_by_default = !op.flag("noop_with_empty_axes");
+  const bool keep_dims = is_one(op, "keepdims", true);
+  const bool all_by_default = !is_one(op, "noop_with_empty_axes");
+  const bool skip_absent = op.flag(kSkipAbsentAxes);
   return op.bind([=](Call& call) -> Status {
     const Ints listed = call.in(1).ints();
     uint32_t axes = 0;
-    TRY(resolve_axes(listed, call.in(0).rank(), axes));
+    const int rank = call.in(0).rank();
+    // PyTorch lets a scalar be reduced along axis 0, and so does onnxruntime.
+    TRY(resolve_axes_with_repeats(listed, rank, axes, skip_absent || rank == 0));
     return reduce(call, listed.empty() && all_by_default ? ~0U : axes, keep_dims, reduce_line);
   });
 }
@@ -152,11 +156,14 @@ size_t position_of_extreme(Span<const T> line, bool last) {
 Status bind_search(Setup& op, Reducer find_first, Reducer find_last) {
   const Reducer find = op.flag("select_last_index") ? find_last : find_first;
   const int64_t given_axis = op.node().get_int("axis", 0);
-  const bool keep_dims = op.flag("keepdims", true);
+  const bool keep_dims = is_one(op, "keepdims", true);
   return op.bind([=](Call& call) -> Status {
+    const Tensor& x = call.in(0);
+    if (x.rank() == 0) return reduce(call, 0, keep_dims, find);
     int axis = 0;
-    TRY(resolve_axis(given_axis, call.in(0).rank(), axis));
-    REQUIRE(call.in(0).dim(axis) > 0, "axis %d is empty", axis);
+    TRY(resolve_axis(given_axis, x.rank(), axis));
+    REQUIRE(x.dim(axis) > 0 || x.shape().count(0, axis) * x.shape().count(axis + 1) == 0, "axis %d is empty",
+            axis);
     return reduce(call, 1U << axis, keep_dims, find);
   });
 }

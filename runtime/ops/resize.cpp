@@ -6,6 +6,7 @@
 #include "ops/framework/operator.hpp"
 #include "ops/resize_geometry.hpp"
 #include "ops/shared/interpolation.hpp"
+#include "ops/shared/pacer.hpp"
 #include "ops/shared/quad.hpp"
 
 #include CC_DOMAIN(ops_resize)
@@ -13,6 +14,8 @@
 namespace whittle {
 using Family = CC_DOMAIN_OF(ops_resize);
 namespace {
+
+constexpr float kDefaultCubicA = -0.75F;
 
 enum class Mode : uint8_t { nearest, linear, cubic };
 // `legacy` is for opsets before 11: down when enlarging and up when shrinking.
@@ -58,7 +61,8 @@ Status tabulate_nearest(const Resize& resize, Call& call, const ResizedAxis& axi
   TRY(call.scratch(axis.to, table.sources));
   Rounding rounding = resize.rounding;
   if (rounding == Rounding::legacy) rounding = axis.scale() < 1 ? Rounding::up : Rounding::down;
-  for (int64_t index = 0; index < axis.to; ++index) {
+  Pacer pacer(call.workers());
+  for (int64_t index = 0; index < axis.to && !pacer.stop(); ++index) {
     const double at = ResizeGeometry::snap(axis.source(resize.transform, index) + 0.5) - 0.5;
     const double nearest = rounding == Rounding::half_down ? std::ceil(at - 0.5)
                            : rounding == Rounding::half_up ? std::floor(at + 0.5)
@@ -93,7 +97,8 @@ Status tabulate_filter(const Resize& resize, Call& call, const ResizedAxis& axis
   table.weights = bytes;
   Tensor weights(type, {axis.to, table.width}, bytes);
 
-  for (int64_t index = 0; index < axis.to; ++index) {
+  Pacer pacer(call.workers());
+  for (int64_t index = 0; index < axis.to && !pacer.stop(table.width); ++index) {
     double at = axis.source(resize.transform, index);
     if (resize.transform == Transform::crop && axis.outside(at)) at = 0;
     const int64_t first = static_cast<int64_t>(std::floor(at)) - radius + 1;
@@ -175,14 +180,15 @@ Status resize_axes(const Resize& resize, Call& call, const ResizeGeometry& geome
     Table table{nullptr, nullptr, 1, shape.count(axis + 1), size_of(x.type())};
     TRY(resize.tabulate(resize, call, along, x.type(), table));
     const size_t slice = table.inner * table.size;
-    call.workers().run_ranges(
-        shape.count(0, axis + 1), kElementGrain / table.inner + 1, [&](int64_t begin, int64_t end) {
-          for (int64_t block = begin / along.to; block * along.to < end; ++block) {
-            const int64_t first = block * along.to;
-            resize.sweep(table, x.data() + block * along.from * slice, next.data() + first * slice,
-                         max(begin - first, 0), min(end - first, along.to));
-          }
-        });
+    call.workers().run_ranges(shape.count(0, axis + 1), kElementGrain / table.inner / table.width + 1,
+                              [&](int64_t begin, int64_t end) {
+                                for (int64_t block = begin / along.to; block * along.to < end; ++block) {
+                                  const int64_t first = block * along.to;
+                                  resize.sweep(table, x.data() + block * along.from * slice,
+                                               next.data() + first * slice, max(begin - first, 0),
+                                               min(end - first, along.to));
+                                }
+                              });
     x = next;
   }
   return {};
@@ -281,19 +287,24 @@ Status read_legacy(Setup& op, Resize& resize) {
   resize.scales_input = 1;
   resize.transform = Transform::asymmetric;
   resize.rounding = Rounding::legacy;
-  return op.get_choice("mode", op.opset() < 7 ? "nearest|bilinear" : "nearest|linear", resize.mode);
+  resize.cubic_a = kDefaultCubicA;
+  return op.get_choice("mode", op.opset() < 7 ? "nearest|bilinear" : "nearest|linear|cubic", resize.mode);
 }
 
 Status read_attributes(Setup& op, Resize& resize) {
   TRY(require_real(op, 1));
   resize.scales_input = 2;
   resize.axes = op.node().get_ints("axes");
-  resize.cubic_a = op.node().get_float("cubic_coeff_a", -0.75F);
+  resize.cubic_a = op.node().get_float("cubic_coeff_a", kDefaultCubicA);
   resize.extrapolation_value = op.node().get_float("extrapolation_value", 0);
   resize.antialias = op.flag("antialias");
   resize.exclude_outside = op.flag("exclude_outside");
   TRY(op.get_choice("mode", "nearest|linear|cubic", resize.mode));
-  TRY(op.get_choice("nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil", resize.rounding));
+  // onnxruntime reads this only for the mode that needs it, and takes an empty one for the rule of opset 10.
+  resize.rounding = Rounding::legacy;
+  if (!same(op.node().get_string("nearest_mode", "absent"), "") && resize.mode == Mode::nearest) {
+    TRY(op.get_choice("nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil", resize.rounding));
+  }
   TRY(op.get_choice("keep_aspect_ratio_policy", "stretch|not_larger|not_smaller", resize.policy));
   return op.get_choice("coordinate_transformation_mode",
                        "half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|asymmetric|"
@@ -327,6 +338,10 @@ WHITTLE_OPERATOR(Upsample, 1, "~T|f:T") {
   op.attribute_to_input("scales", 1);
   Resize resize{};
   TRY(read_legacy(op, resize));
+  if (resize.mode == Mode::cubic) {
+    resize.weight = CC_OPTIONAL(ops_resize, "Upsample<cubic>") ? cubic_weight : nullptr;
+    if (resize.weight == nullptr) TRY(op.refuse(Code::not_in_package, "cubic"));
+  }
   return bind_resize(op, resize);
 }
 

@@ -37,12 +37,12 @@ struct ResizedAxis {
   double source(Transform transform, int64_t index) const {
     const auto at = static_cast<double>(index);
     const auto size = static_cast<double>(from);
-    // Not rounded to a whole number.
-    const double length = size * numerator / denominator;
+    const auto length = static_cast<double>(to);
     const double centre = (at + 0.5) * denominator / numerator;
     switch (transform) {
       case Transform::half_pixel: return centre - 0.5;
-      case Transform::symmetric: return centre - 0.5 + size / 2 * (1 - static_cast<double>(to) / length);
+      case Transform::symmetric:
+        return centre - 0.5 + size / 2 * (1 - length / (size * numerator / denominator));
       case Transform::pytorch: return to > 1 ? centre - 0.5 : 0;
       case Transform::align_corners: return to > 1 ? at * (size - 1) / (length - 1) : 0;
       case Transform::asymmetric: return at * denominator / numerator;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_roi)
@@ -120,6 +121,7 @@ struct RoiAlign {
     TRY(call.scratch(2 * room * call.workers().count(), all_samples));
     call.workers().run(call.in(1).dim(0), [&](int64_t region, int worker) {
       Sample<T>* samples = all_samples + 2 * room * worker;
+      Pacer pacer(call.workers());
       const T* box = call.in(1).data<T>() + 4 * region;
       const T* images = x.data<T>() + batches[region] * channels * height * width;
       T* y = call.out().data<T>() + region * channels * bins;
@@ -127,8 +129,11 @@ struct RoiAlign {
         const Bin<T> rows = place(box + 1, row, pooling.rows, height, samples);
         for (int64_t column = 0; column < pooling.columns; ++column, ++y) {
           const Bin<T> columns = place(box, column, pooling.columns, width, samples + room);
-          for (int64_t channel = 0; channel < channels; ++channel)
+          const auto work = static_cast<int64_t>(rows.inside.size() * columns.inside.size()) + sampling + 1;
+          for (int64_t channel = 0; channel < channels; ++channel) {
+            if (pacer.stop(work)) return;
             y[channel * bins] = pool(images + channel * height * width, width, rows, columns);
+          }
         }
       }
     });
@@ -180,11 +185,14 @@ struct MaxRoiPool {
       const T* box = boxes + region * kNumbersInRegion;
       const T* images = x.data<T>() + static_cast<int64_t>(box[0]) * channels * area;
       T* y = call.out().data<T>() + region * channels * bins;
+      Pacer pacer(call.workers());
       for (int64_t bin = 0; bin < bins; ++bin) {
         const Pixels rows = place(box + 2, bin / pooling.columns, pooling.rows, x.dim(2));
         const Pixels columns = place(box + 1, bin % pooling.columns, pooling.columns, x.dim(3));
-        for (int64_t channel = 0; channel < channels; ++channel)
+        for (int64_t channel = 0; channel < channels; ++channel) {
+          if (pacer.stop((rows.end - rows.begin + 1) * (columns.end - columns.begin + 1))) return;
           y[channel * bins + bin] = pool(images + channel * area, x.dim(3), rows, columns);
+        }
       }
     });
     return {};
@@ -193,7 +201,7 @@ struct MaxRoiPool {
 
 }  // namespace
 
-WHITTLE_OPERATOR(RoiAlign, 10, "~TTl:T") {
+WHITTLE_OPERATOR(RoiAlign, 10, "~%TTl:T") {
   const Node& node = op.node();
   const Pooling pooling{node.get_int("output_height", 1), node.get_int("output_width", 1),
                         node.get_float("spatial_scale", 1)};
@@ -210,7 +218,7 @@ WHITTLE_OPERATOR(RoiAlign, 10, "~TTl:T") {
   });
 }
 
-WHITTLE_OPERATOR(MaxRoiPool, 1, "~TT:T") {
+WHITTLE_OPERATOR(MaxRoiPool, 1, "~%TT:T") {
   const Ints shape = op.node().get_ints("pooled_shape");
   REQUIRE(shape.size() == 2, "attribute 'pooled_shape' needs two numbers");
   const Pooling pooling{shape[0], shape[1], op.node().get_float("spatial_scale", 1)};

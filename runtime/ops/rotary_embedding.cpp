@@ -1,6 +1,7 @@
 // Rotates pairs of each head's elements by an angle that depends on the token's position.
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
 
 #include CC_DOMAIN(ops_rotary_embedding)
 
@@ -68,7 +69,7 @@ struct Rotation {
 
 WHITTLE_OPERATOR(RotaryEmbedding, 23, "~TTT|l:T") {
   const Rotation rotation = {op.node().get_int("num_heads", 0), op.node().get_int("rotary_embedding_dim", 0),
-                             op.flag("interleaved")};
+                             is_one(op, "interleaved")};
   return op.dispatch(Types<float>{}, [&]<class T>() { return op.bind(rotation); });
 }
 

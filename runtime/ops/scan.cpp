@@ -1,5 +1,6 @@
 // Scan: runs a graph on one slice of its inputs after another. In opset 8 it does so for each entry of a
 // batch.
+#include "ops/framework/loop_strings.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/pieces.hpp"
 #include "ops/shared/subgraph.hpp"
@@ -73,6 +74,8 @@ Status scan(const Call& call, const Plan& plan, Span<const Tensor> inputs, int64
   TRY(step.allocate(call));
   for (size_t index = 0; index < outputs.size(); ++index)
     outputs[index] = index < plan.states ? inputs[index] : Tensor();
+  LoopStrings strings(call.run());
+  const auto survivor = [&](size_t index) { return index < outputs.size() ? &outputs[index] : nullptr; };
   for (int64_t turn = 0; turn < turns; ++turn) {
     int axis = 0;
     for (size_t index = 0; index < plan.states; ++index) step.inputs()[index] = outputs[index];
@@ -88,8 +91,9 @@ Status scan(const Call& call, const Plan& plan, Span<const Tensor> inputs, int64
       TRY(plan.outputs.axis(walk, slice.rank() + 1, axis));
       TRY(put_slice(call, slice, axis, plan.outputs.position(walk, turn, turns), length, outputs[index]));
     }
+    TRY(strings.tidy(survivor));
   }
-  return {};
+  return strings.finish(survivor);
 }
 
 Status scan_once(Call& call, const Plan& plan) {
@@ -125,6 +129,7 @@ Status scan_batch(Call& call, const Plan& plan) {
   BodyValues entry(*plan.body);
   TRY(entry.allocate(call));
   for (int64_t at = 0; at < batch; ++at) {
+    TRY(call.workers().check());
     for (size_t index = 1; index < call.input_count(); ++index) {
       TRY(take_slice(call, call.in(index), 0, at, entry.inputs()[index - 1]));
     }

@@ -31,9 +31,25 @@ void reduce_row(Reduction reduction, const void* updates, void* y, int64_t count
   }
 }
 
+// onnxruntime adds strings by joining them.
+Status join_strings(const Run& run, const void* updates, void* y, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    StringRef& target = static_cast<StringRef*>(y)[i];
+    const String head = target.get();
+    const String tail = static_cast<const StringRef*>(updates)[i].get();
+    char* chars = nullptr;
+    TRY(run.make_string(head.size + tail.size, target, chars));
+    copy_bytes(chars, head.data, head.size);
+    copy_bytes(chars + head.size, tail.data, tail.size);
+  }
+  return {};
+}
+
 struct Update {
   Reduction reduction = Reduction::none;
   void (*reduce)(Reduction reduction, const void* updates, void* y, int64_t count) = nullptr;
+  // Set in place of `reduce` to add strings.
+  Status (*join)(const Run& run, const void* updates, void* y, int64_t count) = nullptr;
 
   // Positions are in elements.
   void apply(const Tensor& updates, int64_t from, Tensor& y, int64_t to, int64_t count) const {
@@ -44,13 +60,29 @@ struct Update {
       copy_bytes(y.data() + to * size, updates.data() + from * size, count * size);
     }
   }
+
+  // The same from input 2 to the output, where it may fail. After the first failure it does nothing.
+  void apply(const Call& call, int64_t from, int64_t to, int64_t count, Status& status) const {
+    if (join == nullptr) return apply(call.in(2), from, call.out(), to, count);
+    if (status.ok())
+      status =
+          join(call.run(), call.in(2).data<StringRef>() + from, call.out().data<StringRef>() + to, count);
+  }
 };
 
 // Only a reduction needs code for the element type.
 template <class Operator>
 Status read_update(Operator& op, Update& update) {
+  // onnxruntime takes an empty string for the default.
+  if (same(op.node().get_string("reduction", ""), "")) return {};
   TRY(op.get_choice("reduction", "none|add|mul|max|min", update.reduction));
   if (update.reduction == Reduction::none) return {};
+  if (update.reduction == Reduction::add && op.type() == DType::string) {
+    return op.dispatch(Types<StringRef>{}, [&]<class T>() {
+      update.join = join_strings;
+      return Status();
+    });
+  }
   return op.dispatch(kNumbers + Types<bool, Bits<DType::f16>, Bits<DType::bf16>>{}, [&]<class T>() {
     update.reduce = reduce_row<T>;
     return Status();
@@ -75,10 +107,11 @@ Status bind_scatter_elements(Setup& op, Update update) {
     const Tensor& updates = call.in(2);
     TRY(check_updates(updates, call.in(1).shape()));
     TRY(copy_data(call));
-    Tensor& y = call.out();
-    return for_each_element_index(Workers(), y.shape(), call.in(1), axis, [&](int64_t at, int64_t offset) {
-      update.apply(updates, at, y, offset, 1);
-    });
+    Status status;
+    TRY(for_each_element_index(
+        call.workers().alone(), call.in(0).shape(), call.in(1), axis,
+        [&](int64_t at, int64_t offset) { update.apply(call, at, offset, 1, status); }));
+    return status;
   });
 }
 
@@ -131,11 +164,12 @@ WHITTLE_OPERATOR(ScatterND, 11, "TIT:T") {
     TRY(tuples.check(0));
     TRY(check_updates(updates, tuples.shape()));
     TRY(copy_data(call));
-    Tensor& y = call.out();
+    Status status;
     const int64_t slice = tuples.slice_count();
-    tuples.for_each(Workers(),
-                    [&](int64_t at, int64_t offset) { update.apply(updates, at * slice, y, offset, slice); });
-    return {};
+    tuples.for_each(call.workers().alone(), [&](int64_t at, int64_t offset) {
+      update.apply(call, at * slice, offset, slice, status);
+    });
+    return status;
   });
 }
 

@@ -1,4 +1,5 @@
 // Operators on sequences of tensors. A sequence shares its items' data, so only splitting and joining copy.
+#include "ops/framework/loop_strings.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/indices.hpp"
 #include "ops/shared/pieces.hpp"
@@ -51,9 +52,13 @@ Status split(Call& call, int64_t given_axis, bool keep_axis) {
   TRY(listed ? check_lengths(lengths, total) : call.scalar(1, length));
   REQUIRE(length > 0, "the length of a piece must be positive");
   TRY(allocate_items(call, 0, listed ? lengths.count() : ceil_div(total, min(length, total + 1))));
+  // The standard ignores keepdims once lengths are given. PyTorch exports unbind() with a length of 1, and
+  // onnxruntime then drops the axis.
+  keep_axis |= listed || length != 1;
   int64_t start = 0;
   int64_t at = 0;
   for (Tensor& piece : call.out().items()) {
+    TRY(call.workers().check());
     Shape shape = x.shape();
     const int64_t taken = shape[axis] = listed ? lengths.index(at++) : min(length, total - start);
     if (!keep_axis) shape.erase(axis);
@@ -73,6 +78,10 @@ Status map(Call& call, const Graph& body) {
   for (size_t index = 0; index < call.output_count(); ++index) TRY(allocate_items(call, index, count));
   BodyValues values(body);
   TRY(values.allocate(call));
+  LoopStrings strings(call.run());
+  const auto survivor = [&](size_t index) {
+    return index < call.output_count() ? &call.out(index) : nullptr;
+  };
   for (int64_t at = 0; at < count; ++at) {
     for (size_t index = 0; index < call.input_count(); ++index) {
       const Tensor& input = call.in(index);
@@ -81,8 +90,9 @@ Status map(Call& call, const Graph& body) {
     TRY(values.run(call));
     for (size_t index = 0; index < call.output_count(); ++index)
       call.out(index).items()[at] = values.outputs()[index];
+    TRY(strings.tidy(survivor));
   }
-  return {};
+  return strings.finish(survivor);
 }
 
 }  // namespace
@@ -143,7 +153,7 @@ WHITTLE_OPERATOR(SequenceLength, 11, "S:l") {
 
 WHITTLE_OPERATOR(SplitToSequence, 11, "T|I:S") {
   const int64_t axis = op.node().get_int("axis", 0);
-  const bool keep_axis = op.flag("keepdims", true) || op.has(1);
+  const bool keep_axis = op.flag("keepdims", true);
   return op.bind([=](Call& call) { return split(call, axis, keep_axis); });
 }
 

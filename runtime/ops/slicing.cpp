@@ -3,6 +3,7 @@
 #include "ops/framework/operator.hpp"
 #include "ops/shared/indices.hpp"
 #include "ops/shared/pieces.hpp"
+#include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_slicing)
 
@@ -10,9 +11,20 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_slicing);
 namespace {
 
-Status split(Call& call, int64_t given_axis) {
+// At opset 1 the lengths have the type of the data.
+Status lengths_from_reals(const Call& call, Tensor& lengths) {
+  const Tensor& given = call.in(1);
+  TRY(lengths.allocate(call.run().memory, DType::i64, given.shape()));
+  for (int64_t at = 0; at < given.count(); ++at) {
+    const double length =
+        given.type() == DType::f16 ? decode_f16(given.data<uint16_t>()[at]) : real_at(given, at);
+    lengths.data<int64_t>()[at] = from_real<int64_t>(length);
+  }
+  return {};
+}
+
+Status split(Call& call, int64_t given_axis, const Tensor& lengths) {
   const Tensor& x = call.in(0);
-  const Tensor& lengths = call.in(1);
   int axis = 0;
   TRY(resolve_axis(given_axis, x.rank(), axis));
   const auto count = static_cast<int64_t>(call.output_count());
@@ -106,11 +118,22 @@ WHITTLE_OPERATOR(Concat, 1, "T*:T") {
   });
 }
 
-WHITTLE_OPERATOR(Split, 1, "T|I:T*") {
+WHITTLE_OPERATOR(Split, 1, "T|A:T*") {
   op.attribute_to_input("split", 1);
-  const auto count = static_cast<int64_t>(op.output_count());
-  REQUIRE(op.node().get_int("num_outputs", count) == count, "'num_outputs' is not the number of outputs");
-  return op.bind([axis = op.node().get_int("axis", 0)](Call& call) { return split(call, axis); });
+  // As in onnxruntime, the outputs that the node lists decide.
+  op.node().get_int("num_outputs", 0);
+  const DType type = op.type(1);
+  const bool reals = op.opset() == 1 && (is_real(type) || type == DType::f16);
+  REQUIRE(!op.has(1) || reals || type == DType::i32 || type == DType::i64, "input 1 cannot be %s",
+          name_of(type));
+  const auto convert =
+      reals && CC_OPTIONAL(ops_slicing, "Split<real_lengths>") ? lengths_from_reals : nullptr;
+  if (reals && convert == nullptr) return op.refuse(Code::not_in_package, "real_lengths");
+  return op.bind([=, axis = op.node().get_int("axis", 0)](Call& call) -> Status {
+    Tensor lengths = call.in(1);
+    if (convert != nullptr) TRY(convert(call, lengths));
+    return split(call, axis, lengths);
+  });
 }
 
 WHITTLE_OPERATOR(Slice, 1, "T|IIII:T") {

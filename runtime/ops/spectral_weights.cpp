@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_spectral_weights)
@@ -34,7 +35,8 @@ Status define_window(Setup& op, double a0, double a1, double a2) {
     int64_t size = 0;
     TRY(call.scalar(0, size));
     TRY(call.allocate(0, {size}));
-    for (int64_t at = 0; at < size; ++at) {
+    Pacer pacer(call.workers());
+    for (int64_t at = 0; at < size && !pacer.stop(); ++at) {
       const double angle =
           2 * M_PI * static_cast<double>(at) / static_cast<double>(periodic ? size : size - 1);
       set_real(call.out(), at, a0 - a1 * std::cos(angle) + a2 * std::cos(2 * angle));
@@ -70,7 +72,8 @@ Status mel_weights(Call& call) {
     const double hertz = point == 0 ? lowest : kKnee * std::expm1(start + static_cast<double>(point) * step);
     return from_real<int64_t>(static_cast<double>(length + 1) * hertz / rate);
   };
-  for (int64_t filter = 0; filter < filters; ++filter) {
+  Pacer pacer(call.workers());
+  for (int64_t filter = 0; filter < filters && !pacer.stop(); ++filter) {
     const int64_t left = bin_of(filter);
     const int64_t peak = bin_of(filter + 1);
     const int64_t right = bin_of(filter + 2);

@@ -4,6 +4,7 @@
 #include "kernels/letter_case.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/lookup.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_strings)
 
@@ -12,6 +13,8 @@ using Family = CC_DOMAIN_OF(ops_strings);
 namespace {
 
 String string_at(const Tensor& tensor, int64_t at) { return tensor.data<StringRef>()[at].get(); }
+
+bool stop_before(Pacer& pacer, String text) { return pacer.stop(1 + static_cast<int64_t>(text.size)); }
 
 Status concat(Call& call) {
   const Tensor& a = call.in(0);
@@ -22,11 +25,13 @@ Status concat(Call& call) {
   const Shape a_strides = broadcast_strides(a.shape(), shape.rank());
   const Shape b_strides = broadcast_strides(b.shape(), shape.rank());
   Shape position = Shape::filled(shape.rank(), 0);
+  Pacer pacer(call.workers());
   for (StringRef& element : Span(call.out().data<StringRef>(), shape.count())) {
     const String head = string_at(a, offset_of(position, a_strides));
     const String tail = string_at(b, offset_of(position, b_strides));
+    if (stop_before(pacer, head) || stop_before(pacer, tail)) break;
     char* chars = nullptr;
-    TRY(call.make_string(head.size + tail.size, element, chars));
+    TRY(call.run().make_string(head.size + tail.size, element, chars));
     copy_bytes(chars, head.data, head.size);
     copy_bytes(chars + head.size, tail.data, tail.size);
     advance(position, shape);
@@ -34,38 +39,40 @@ Status concat(Call& call) {
   return {};
 }
 
-// Yields the parts of a text, as Python's str.split() does. Without a delimiter it splits at ASCII white
-// space.
+// Yields the parts of a text, as onnxruntime does. An empty text has none. Without a delimiter it splits at
+// runs of spaces, and drops those at both ends.
 class Splitter {
  public:
   Splitter(String text, String delimiter, int64_t most_splits)
-      : text_(text), delimiter_(delimiter), splits_left_(most_splits) {}
+      : rest_(text), delimiter_(delimiter), splits_left_(most_splits), done_(text.size == 0) {
+    while (delimiter_.size == 0 && rest_.size > 0 && rest_.data[rest_.size - 1] == ' ') --rest_.size;
+  }
 
   bool next(String& part) {
     if (delimiter_.size == 0) {
-      while (at_ < text_.size && splits_at(at_)) ++at_;
-      if (at_ == text_.size) return false;
+      while (rest_.size > 0 && *rest_.data == ' ') skip(1);
+      done_ |= rest_.size == 0;
     }
-    if (at_ > text_.size) return false;
-    size_t end = splits_left_ == 0 ? text_.size : at_;
+    if (done_) return false;
+    const String separator = delimiter_.size != 0 ? delimiter_ : String{" ", 1};
+    const void* found =
+        splits_left_ == 0 ? nullptr : memmem(rest_.data, rest_.size, separator.data, separator.size);
     if (splits_left_ > 0) --splits_left_;
-    while (end < text_.size && !splits_at(end)) ++end;
-    part = {text_.data + at_, end - at_};
-    at_ = end + delimiter_.size;
+    part = rest_;
+    done_ = found == nullptr;
+    if (done_) return true;
+    part.size = static_cast<const char*>(found) - rest_.data;
+    skip(part.size + separator.size);
     return true;
   }
 
  private:
-  bool splits_at(size_t at) const {
-    const char letter = text_.data[at];
-    if (delimiter_.size == 0) return letter == ' ' || (letter >= '\t' && letter <= '\r');
-    return String{text_.data + at, min(text_.size - at, delimiter_.size)} == delimiter_;
-  }
+  void skip(size_t count) { rest_ = {rest_.data + count, rest_.size - count}; }
 
-  String text_;
+  String rest_;
   String delimiter_;
   int64_t splits_left_;
-  size_t at_ = 0;
+  bool done_;
 };
 
 Status split(Call& call, String delimiter, int64_t most_splits) {
@@ -73,7 +80,9 @@ Status split(Call& call, String delimiter, int64_t most_splits) {
   TRY(call.allocate(1, x.shape()));
   int64_t width = 0;
   String part{};
+  Pacer pacer(call.workers());
   for (int64_t at = 0; at < x.count(); ++at) {
+    if (stop_before(pacer, string_at(x, at))) return {};
     int64_t count = 0;
     for (Splitter parts(string_at(x, at), delimiter, most_splits); parts.next(part);) ++count;
     call.out(1).data<int64_t>()[at] = count;
@@ -83,11 +92,11 @@ Status split(Call& call, String delimiter, int64_t most_splits) {
   shape.push(width);
   TRY(call.allocate(0, shape));
   zero_bytes(call.out().data(), call.out().bytes());
-  for (int64_t at = 0; at < x.count(); ++at) {
+  for (int64_t at = 0; at < x.count() && !stop_before(pacer, string_at(x, at)); ++at) {
     StringRef* element = call.out().data<StringRef>() + at * width;
     for (Splitter parts(string_at(x, at), delimiter, most_splits); parts.next(part);) {
       char* chars = nullptr;
-      TRY(call.make_string(part.size, *element++, chars));
+      TRY(call.run().make_string(part.size, *element++, chars));
       copy_bytes(chars, part.data, part.size);
     }
   }
@@ -98,7 +107,7 @@ Status in_case(const Call& call, LetterCase letter_case, StringRef& element) {
   if (letter_case == LetterCase::unchanged) return {};
   const String text = element.get();
   char* chars = nullptr;
-  TRY(call.make_string(change_case(text, letter_case, nullptr), element, chars));
+  TRY(call.run().make_string(change_case(text, letter_case, nullptr), element, chars));
   change_case(text, letter_case, chars);
   return {};
 }
@@ -125,7 +134,9 @@ Status normalize(Call& call, const KeyTable& stop_words, LetterCase compared_in,
   StringRef* kept = nullptr;
   TRY(call.scratch(x.count(), kept));
   int64_t count = 0;
+  Pacer pacer(call.workers());
   for (const StringRef element : Span(x.data<StringRef>(), x.count())) {
+    if (stop_before(pacer, element.get())) break;
     StringRef compared = element;
     TRY(in_case(call, compared_in, compared));
     const Tensor key(DType::string, {}, &compared);

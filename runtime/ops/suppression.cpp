@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/framework/operator.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_suppression)
 
@@ -55,7 +56,7 @@ struct Selector {
   Box* kept = nullptr;
 
   // Writes the index of each selected box to every third element of `indices`, and returns their number.
-  int64_t select(const float* boxes, const float* scores, int64_t* indices) const {
+  int64_t select(const float* boxes, const float* scores, int64_t* indices, Pacer& pacer) const {
     Candidate* end = candidates;
     for (int64_t index = 0; index < box_count; ++index) {
       if (!__builtin_isnan(scores[index]) && !(scores[index] <= score_limit)) *end++ = {scores[index], index};
@@ -63,7 +64,7 @@ struct Selector {
     // A heap, since few of the candidates are usually looked at.
     std::make_heap(candidates, end);
     int64_t count = 0;
-    for (; end != candidates && count < most; --end) {
+    for (; end != candidates && count < most && !pacer.stop(count + 1); --end) {
       const int64_t index = candidates->index;
       std::pop_heap(candidates, end);
       const Box box = Box::read(boxes + 4 * index, centred);
@@ -97,11 +98,12 @@ Status suppress(Call& call, bool centred) {
   TRY(call.scratch(selector.box_count, selector.candidates));
   TRY(call.scratch(selector.most, selector.kept));
   int64_t total = 0;
-  for (int64_t list = 0; list < lists; ++list) {
+  Pacer pacer(call.workers());
+  for (int64_t list = 0; list < lists && !pacer.stop(selector.box_count); ++list) {
     const int64_t batch = list / classes;
-    const int64_t end =
-        total + selector.select(boxes.data<float>() + 4 * batch * selector.box_count,
-                                scores.data<float>() + list * selector.box_count, rows + 3 * total + 2);
+    const int64_t end = total + selector.select(boxes.data<float>() + 4 * batch * selector.box_count,
+                                                scores.data<float>() + list * selector.box_count,
+                                                rows + 3 * total + 2, pacer);
     for (; total < end; ++total) {
       rows[3 * total] = batch;
       rows[3 * total + 1] = list % classes;
@@ -114,7 +116,7 @@ Status suppress(Call& call, bool centred) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(NonMaxSuppression, 10, "ff|lff:l") {
+WHITTLE_OPERATOR(NonMaxSuppression, 10, "%ff|lff:l") {
   return op.bind([centred = op.flag("center_point_box")](Call& call) { return suppress(call, centred); });
 }
 

@@ -51,7 +51,7 @@ def render() -> str:
 
     passing = using - failing
     rows = [
-        f"| {name} | {domains.get(name, '')} | {since} | {family} | {passing[name]}/{using[name]} |"
+        f"| {name} | {domains.get(name, 'ai.onnx')} | {since} | {family} | {passing[name]}/{using[name]} |"
         for name, (since, family) in sorted(operators.items())
     ]
     missing: dict[str, list[str]] = {}

@@ -13,6 +13,7 @@ from operators.harness import (
     check_error,
     floats,
     node,
+    onnxruntime,
     random,
     random_shape,
 )
@@ -90,7 +91,16 @@ def test_clip_bounds(constants):
     x = floats(-np.inf, -2, 0, 3, np.inf, np.nan)
     for low, high in [(-1, 1), (2, 1), (None, 0), (0, None)]:
         bounds = [None if bound is None else np.float32(bound) for bound in (low, high)]
-        check(node("Clip", x, *bounds, constants=constants), [np.clip(x, *bounds)])
+        check(node("Clip", x, *bounds, constants=constants), onnxruntime)
+
+
+@pytest.mark.parametrize("opset", [6, 11, 13])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_missing_bound_of_clip_is_finite(opset, dtype):
+    x = np.array([-np.inf, 1, np.inf], dtype)
+    largest = np.finfo(np.float32 if opset == 6 else dtype).max
+    check(node("Clip", x, opset=opset), [np.clip(x, -largest, largest)])
+    check(node("Clip", x, opset=1), [x])
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, np.int32, np.int64, np.uint32, np.uint64])
@@ -106,4 +116,4 @@ def test_prelu_slopes_are_by_channel_before_opset_7():
     x, slopes = random(rng, (2, 3, 3)), random(rng, 3)
     check(node("PRelu", x, slopes, opset=6), [np.where(x < 0, x * slopes[:, None], x)])
     check(node("PRelu", x, slopes, opset=7), [np.where(x < 0, x * slopes, x)])
-    check_error(node("PRelu", slopes, x), "does not broadcast")
+    check_error(node("PRelu", x, slopes[:2]), "do not broadcast")

@@ -80,7 +80,9 @@ def test_max_unpool(dtype):
     indices = rng.permutation(2 * 3 * 4 * 6)[: x.size].reshape(x.shape)
     window = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 0, 0]}
     check(node("MaxUnpool", x, indices, **window))
-    check(node("MaxUnpool", x, indices, ints(2, 3, 5, 8), **window))
+    placed = np.zeros((2, 3, 5, 8), dtype)
+    placed.flat[indices] = x
+    check(node("MaxUnpool", x, indices, ints(2, 3, 5, 8), **window), [placed])
     check_error(node("MaxUnpool", x, indices + 144, **window), "outside the output")
     check_error(node("MaxUnpool", x, indices, ints(2, 3, 3, 8), **window), "smaller")
 

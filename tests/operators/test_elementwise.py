@@ -99,13 +99,17 @@ def test_broadcast_axis_of_old_opsets(op, function):
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integer_division_never_traps(dtype):
     def exact(function):
-        rows = [[function(int(x), int(y)) % 2**64 if y else 0 for y in b] for x in b]
+        rows = [[function(int(x), int(y)) % 2**64 for y in b] for x in a[:, 0]]
         return [np.array(rows, np.uint64).astype(dtype)]
 
     def quotient(x, y):
         return abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
 
     a, b = extremes(dtype)
+    for op, fmod in [("Div", None), ("Mod", 0), ("Mod", 1)]:
+        check_error(node(op, a, b, fmod=fmod), "division by zero")
+        check_error(node(op, a, b, fmod=fmod, constants=(0, 1)), "division by zero")
+    b = b[b != 0]
     check(node("Div", a, b), exact(quotient))
     check(node("Mod", a, b), exact(lambda x, y: x % y))
     check(node("Mod", a, b, fmod=1), exact(lambda x, y: x - y * quotient(x, y)))

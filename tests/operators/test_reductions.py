@@ -16,6 +16,7 @@ from operators.harness import (
     node,
     random,
     random_shape,
+    reference,
 )
 
 TYPES = [*FLOATS, np.int32, np.int64, np.uint32, np.uint64]
@@ -66,7 +67,7 @@ def test_edges(op):
     pairs = floats(*itertools.product([1, 1000, -1000, np.inf, -np.inf, np.nan], repeat=2))
     check(node(op, pairs, ints(1)), expected(op, pairs, 1))
     check_error(node(op, x, ints(2)), "out of range")
-    check_error(node(op, x, ints(1, -1)), "repeated")
+    check(node(op, x, ints(1, -1)), reference(node(op, x, ints(1))))
 
 
 @pytest.mark.parametrize("op", ["ReduceMax", "ReduceMin"])

@@ -42,7 +42,18 @@ def test_random_scales(how, transform):
         # Even, since the reference takes the wrong pixel for a centre that rounds to just below a whole one.
         x = random(rng, [2 * half for half in random_shape(rng, 1, 3, least=3, most=6)])
         scales = np.where(rng.random(x.ndim) < 0.3, 1, rng.uniform(0.35, 2.5, x.ndim)).astype(np.float32)
-        check(node("Resize", x, None, scales, coordinate_transformation_mode=transform, **how))
+        attributes = {"coordinate_transformation_mode": transform, **how}
+        case = node("Resize", x, None, scales, **attributes)
+        if transform != "align_corners":
+            check(case)
+        elif not how.get("antialias"):
+            # The reference aligns the corners with the whole output size only when it is given that size.
+            sizes = (scales * x.shape).astype(np.int64)
+            check(case, reference(node("Resize", x, None, None, sizes, **attributes)))
+        else:
+            for scale in (0.6, 1.7):
+                image = random(rng, (1, 1, 7, 9))
+                check(node("Resize", image, None, floats(1, 1, scale, scale), **attributes), onnxruntime)
 
 
 @every_filter

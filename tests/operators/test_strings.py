@@ -23,13 +23,11 @@ def test_concat_broadcasts():
 
 @pytest.mark.parametrize("delimiter", [None, "", " ", "a", "aa", "é"])
 @pytest.mark.parametrize("most", [None, 0, 1, 3])
-def test_split_like_python(delimiter, most):
+def test_split(delimiter, most):
     rng = np.random.default_rng(1)
-    texts = ["".join(rng.choice(list("aab \t\né"), rng.integers(9))) for _ in range(60)]
-    parts = [text.split(delimiter or None, -1 if most is None else most) for text in texts]
-    padded = np.array(list(itertools.zip_longest(*parts, fillvalue="")), object).T
+    texts = ["".join(rng.choice(list("aab  \t\né"), rng.integers(9))) for _ in range(60)]
     case = node("StringSplit", strings(*texts).reshape(6, 10), delimiter=delimiter, maxsplit=most, outputs=2)
-    check(case, [padded.reshape(6, 10, -1), ints(*map(len, parts)).reshape(6, 10)])
+    check(case, onnxruntime)
 
 
 @pytest.mark.parametrize(("action", "change"), [("LOWER", str.lower), ("UPPER", str.upper)])

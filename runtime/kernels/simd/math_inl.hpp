@@ -88,7 +88,9 @@ WHITTLE_INLINE Floats gelu_of(Floats x) {
   const Floats exponent =
       polynomial(size, -2.83489135e-06F, 3.9377439e-05F, -0.000186179095F, -0.000136938979F, 0.00706342328F,
                  -0.0524961799F, -0.45920819F, -1.15110517F, -1.0F);
-  return hn::NegMulAdd(size, exp2_of_negative(exponent), at_least(x, splat(0)));
+  // Unlike max(x, 0), this is NaN for minus infinity, as the definition is.
+  const Floats positive = x - at_most(x, splat(0));
+  return hn::NegMulAdd(size, exp2_of_negative(exponent), positive);
 }
 
 // (1 + tanh u) / 2 is sigmoid(2u).

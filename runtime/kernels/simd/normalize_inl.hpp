@@ -43,7 +43,7 @@ bool Simd<Target>::masked_softmax(const float* x, float scale, const float* mask
     store(score, y + i);
     largest = hn::Max(largest, score);
   }
-  largest = hn::MaxOfLanes(kF32, largest);
+  largest = splat(max_of_lanes(largest));
 
   Floats total = exp_of_negative(load(last) - largest);
   store(total, last);

@@ -16,8 +16,8 @@ void Simd<Target>::widen_range(const float* x, size_t count, float* range) {
       high[half] = at_least(high[half], load(x + at + half * kLanes));
     }
   }
-  float least = hn::GetLane(hn::MinOfLanes(kF32, hn::Min(low[0], low[1])));
-  float most = hn::GetLane(hn::MaxOfLanes(kF32, hn::Max(high[0], high[1])));
+  float least = min_of_lanes(hn::Min(low[0], low[1]));
+  float most = max_of_lanes(hn::Max(high[0], high[1]));
   for (; at < count; ++at) {
     least = min(least, x[at]);
     most = max(most, x[at]);

@@ -59,5 +59,15 @@ WHITTLE_INLINE Floats between(Floats value, Floats low, Floats high) {
 
 WHITTLE_INLINE float sum_of_lanes(Floats value) { return hn::GetLane(hn::SumOfLanes(kF32, value)); }
 
+// Highway's emulated target starts these reductions from the last finite number, which is the wrong result
+// if every lane is infinite.
+WHITTLE_INLINE float max_of_lanes(Floats value) {
+  if constexpr (HWY_TARGET == HWY_EMU128) {
+    if (hn::AllTrue(kF32, value == splat(-kInfinity))) return -kInfinity;
+  }
+  return hn::GetLane(hn::MaxOfLanes(kF32, value));
+}
+WHITTLE_INLINE float min_of_lanes(Floats value) { return -max_of_lanes(hn::Neg(value)); }
+
 }  // namespace
 }  // namespace whittle

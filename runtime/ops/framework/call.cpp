@@ -3,6 +3,7 @@
 #include <cc/gates.hpp>
 
 #include "base/tensor_array.hpp"
+#include "ops/framework/loop_strings.hpp"
 
 namespace whittle {
 namespace {
@@ -120,9 +121,11 @@ Status Call::scratch_bytes(int64_t count, size_t item_size, void*& memory) {
   return {};
 }
 
-Status Call::make_string(size_t size, StringRef& element, char*& chars) const {
-  auto* text = static_cast<String*>(run_.strings.try_allocate(sizeof(String) + size));
-  if (text == nullptr) return Heap::refuse(run_.memory.heap, size);
+Status Run::make_string(size_t size, StringRef& element, char*& chars) const {
+  const size_t bytes = sizeof(String) + size;
+  auto* text = static_cast<String*>(loop_strings != nullptr ? loop_strings->try_allocate(bytes)
+                                                            : strings.try_allocate(bytes));
+  if (text == nullptr) return Heap::refuse(memory.heap, size);
   chars = reinterpret_cast<char*>(text + 1);
   *text = {chars, size};
   element.text = text;

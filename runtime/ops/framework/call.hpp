@@ -6,6 +6,8 @@
 
 namespace whittle {
 
+class LoopStrings;
+
 // The state of one run, shared by its subgraphs.
 struct Run {
   // Has no arena while folding constants, whose results must outlive the run.
@@ -19,6 +21,11 @@ struct Run {
   uint64_t draws = 0;
   // Which run of the session this is, from 0.
   uint64_t run_number = 0;
+  // Set while a loop runs, which then owns the strings that are made.
+  LoopStrings* loop_strings = nullptr;
+
+  // A string element with `size` characters, which the caller writes through `chars`.
+  Status make_string(size_t size, StringRef& element, char*& chars) const;
 };
 
 // One execution of one node.
@@ -60,9 +67,6 @@ class Call {
     memory = static_cast<T*>(bytes);
     return status;
   }
-  // A string element with `size` characters, which the caller writes through `chars`.
-  Status make_string(size_t size, StringRef& element, char*& chars) const;
-
   // Runs a graph that Setup::compile() compiled for this node.
   Status run_subgraph(const Graph& graph, Span<const Tensor> inputs, Span<Tensor> outputs) const;
 

@@ -41,6 +41,21 @@ Status bind_binary(Setup& op, BinaryRow row) {
   });
 }
 
+Status bind_integer_division(Setup& op, BinaryRow row) {
+  TRY(bind_binary(op, row));
+  return op.bind([divide = op.node().kernel](Call& call) -> Status {
+    const Tensor& divisors = call.in(1);
+    const size_t size = size_of(divisors.type());
+    const char* end = divisors.data() + divisors.bytes();
+    for (const char* divisor = divisors.data(); divisor != end; divisor += size) {
+      size_t zeros = 0;
+      while (zeros < size && divisor[zeros] == 0) ++zeros;
+      REQUIRE(zeros < size, "integer division by zero");
+    }
+    return divide.run(divide.state, call);
+  });
+}
+
 Status bind_variadic(Setup& op, BinaryRow row) {
   return op.bind([row](Call& call) -> Status {
     call.out() = call.in(0);

@@ -13,12 +13,13 @@ String string_at(const Key& key, int64_t index) {
 }
 
 // One word for each value of a number; a hash for a string.
-uint64_t word_at(const Key& key, int64_t index) {
+uint64_t word_at(const Key& key, int64_t index, uint64_t seed = 0) {
   const Tensor& tensor = *key.tensor;
   const int64_t at = key.start + index * key.step;
   uint64_t word = 0;
   if (tensor.type() == DType::string) {
     const String text = string_at(key, index);
+    word = seed;
     for (const char letter : Span(text.data, text.size)) word = mix(word, static_cast<uint8_t>(letter));
   } else if (tensor.type() == DType::f32 || tensor.type() == DType::f64) {
     const double real = tensor.type() == DType::f32 ? tensor.data<float>()[at] : tensor.data<double>()[at];
@@ -59,6 +60,13 @@ const Tensor* attribute_elements(const Setup& op, const char* name) {
   return view(DType::string, elements.size(), elements.begin());
 }
 
+int64_t Key::cost() const {
+  size_t steps = length;
+  for (int64_t index = 0; index < length && tensor->type() == DType::string; ++index)
+    steps += string_at(*this, index).size;
+  return static_cast<int64_t>(steps);
+}
+
 // At most half full, so a search soon meets an empty slot.
 KeyTable::KeyTable(Region& region, size_t most_keys) : slots_(region.array<Slot>(2 * most_keys + 1)) {}
 
@@ -68,8 +76,10 @@ int64_t KeyTable::find(const Key& key) const {
 }
 
 KeyTable::Slot& KeyTable::slot_of(const Key& key) const {
-  uint64_t hash = key.length;
-  for (int64_t index = 0; index < key.length; ++index) hash = mix(hash, word_at(key, index));
+  // The seed differs from load to load, so a file cannot list keys that all collide. No result depends on it.
+  const uint64_t seed = mix(0, reinterpret_cast<uintptr_t>(slots_.begin()));
+  uint64_t hash = seed + key.length;
+  for (int64_t index = 0; index < key.length; ++index) hash = mix(mix(hash, word_at(key, index, seed)), seed);
   for (;; ++hash) {
     Slot& slot = slots_[hash % slots_.size()];
     if (slot.key.tensor == nullptr || same_key(slot.key, key)) return slot;

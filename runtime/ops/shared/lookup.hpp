@@ -14,6 +14,9 @@ struct Key {
   int64_t start = 0;
   int64_t length = 1;
   int64_t step = 1;
+
+  // About the number of steps that a search for it takes.
+  int64_t cost() const;
 };
 
 // Maps keys to positions. Keys are equal if their values are, and NaN equals NaN.

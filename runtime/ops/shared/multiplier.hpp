@@ -3,6 +3,7 @@
 
 #include "kernels/elementwise.hpp"
 #include "kernels/gemm.hpp"
+#include "ops/shared/pacer.hpp"
 
 namespace whittle {
 
@@ -34,9 +35,11 @@ class PlainMultiplier {
       for (int64_t k = 0; k < depth; ++k) *packed++ = right[k * depth_stride + column * column_stride];
     }
   }
-  void multiply(Workers /*workers*/, const Matrices<T>& m) const {
+  void multiply(Workers workers, const Matrices<T>& m) const {
+    Pacer pacer(workers);
     for (int64_t row = 0; row < m.rows; ++row) {
       for (int64_t column = 0; column < m.columns; ++column) {
+        if (pacer.stop(m.depth)) return;
         Wrapping<T> sum = m.bias != nullptr ? m.bias[column] : 0;
         for (int64_t k = 0; k < m.depth; ++k) {
           sum += static_cast<Wrapping<T>>(m.left[row * m.left_stride + k]) *

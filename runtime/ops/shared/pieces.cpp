@@ -8,7 +8,10 @@ namespace whittle {
 
 Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_at, int64_t axis,
                    bool stack) {
-  const Shape& first = piece_at(0).shape();
+  // As in onnxruntime, a piece without elements may have any shape, so the first that has some sets the rule.
+  size_t leader = 0;
+  while (!stack && leader < count && piece_at(leader).count() == 0) ++leader;
+  const Shape& first = piece_at(leader % count).shape();
   int along = 0;
   TRY(resolve_axis(axis, first.rank() + (stack ? 1 : 0), along));
   Shape shape = first;
@@ -16,7 +19,9 @@ Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_
   for (size_t index = 0; index < count; ++index) {
     const Shape& given = piece_at(index).shape();
     if (!stack && along < given.rank()) shape[along] = given[along];
-    REQUIRE(given == shape, "cannot join shapes %s and %s", first.text().chars, given.text().chars);
+    if (!stack && given.count() == 0 && (along >= given.rank() || shape.count() != 0)) continue;
+    REQUIRE(given == shape || (!stack && given.count() == 0), "cannot join shapes %s and %s",
+            first.text().chars, given.text().chars);
     length = min(length + (stack ? 1 : given[along]), kMaxElements + 1);
   }
   if (stack) shape.insert(along, 0);
@@ -25,6 +30,7 @@ Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_
 
   int64_t start = 0;
   for (size_t index = 0; index < count; ++index) {
+    if (piece_at(index).count() == 0) continue;
     paste_piece(call.workers(), piece_at(index), along, start, call.out(output));
     start += stack ? 1 : piece_at(index).dim(along);
   }

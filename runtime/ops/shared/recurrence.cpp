@@ -64,7 +64,9 @@ Status RecurrentAttributes::read(const Setup& op, Span<const GateActivation::Kin
   batch_first = op.flag("layout");
   hidden = node.get_int("hidden_size", 0);
   clip = node.get_float("clip", kInfinity);
-  REQUIRE(clip > 0, "attribute 'clip' must be positive");
+  // onnxruntime's RNN takes a negative limit for none.
+  if (clip < 0) clip = kInfinity;
+  REQUIRE(clip >= 0, "attribute 'clip' is not a number");
   // Only says whether Y may be skipped.
   if (op.opset() < 7) static_cast<void>(op.flag("output_sequence"));
 

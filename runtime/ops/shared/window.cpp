@@ -18,7 +18,7 @@ Status WindowAttributes::read(const Setup& op) {
   TRY(read_list(op, "kernel_shape", 1, kernel));
   TRY(read_list(op, "strides", 1, strides));
   TRY(read_list(op, "dilations", 1, dilations));
-  TRY(read_list(op, "pads", 0, pads));
+  TRY(read_list(op, "pads", -kLargest, pads));
   // Some exporters write an empty string for the default.
   if (same(op.node().get_string("auto_pad", ""), "")) return {};
   return op.get_choice("auto_pad", "NOTSET|SAME_UPPER|SAME_LOWER|VALID", auto_pad);
@@ -52,18 +52,21 @@ Status WindowAttributes::place(const Shape& input, const Shape& kernel_dims, Win
     int64_t& before = window.pads_before[axis];
     int64_t& after = window.pads_after[axis];
     if (auto_pad == AutoPad::same_upper || auto_pad == AutoPad::same_lower) {
-      const int64_t total =
-          max((ceil_div(input[axis], stride) - 1) * stride + window.extent(axis) - input[axis], 0);
-      before = (total + (auto_pad == AutoPad::same_lower ? 1 : 0)) / 2;
+      // Negative if the windows leave elements out. onnxruntime then starts a convolution's half a step
+      // before
+      // a pool's.
+      const int64_t total = (ceil_div(input[axis], stride) - 1) * stride + window.extent(axis) - input[axis];
+      before = (total + (auto_pad == AutoPad::same_lower ? 1 : 0) + (total < 0 && !pooling ? 1 : 0)) / 2;
       after = total - before;
     }
-    const bool round_up = ceil_mode && auto_pad == AutoPad::not_set;
-    const int64_t room = input[axis] + before + after - window.extent(axis) + (round_up ? stride - 1 : 0);
-    REQUIRE(room >= 0 || input[axis] == 0, "the window is larger than the padded input %s",
-            input.text().chars);
-    int64_t count = room < 0 ? 0 : room / stride + 1;
+    const int64_t room = input[axis] + before + after - window.extent(axis);
+    // The division truncates, so a window that overhangs by less than a stride still gives one output.
+    int64_t count = (room + (ceil_mode && room > 0 ? stride - 1 : 0)) / stride + 1;
+    if (room < 0 && input[axis] == 0) count = 0;
+    REQUIRE(input[axis] == 0 || (pooling ? count : room) >= 0,
+            "the window is larger than the padded input %s", input.text().chars);
     // A window that would start in the padding at the end is dropped.
-    if (round_up && count > 0 && (count - 1) * stride >= input[axis] + before) --count;
+    if (ceil_mode && count > 0 && (count - 1) * stride >= input[axis] + before) --count;
     window.output.push(count);
   }
   return {};

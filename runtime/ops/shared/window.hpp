@@ -15,7 +15,8 @@ struct WindowAttributes {
   Ints dilations;
   Ints pads;
   AutoPad auto_pad = AutoPad::not_set;
-  // Not set by read(), since only pooling has it.
+  // Not set by read(). Only pooling has a ceil mode, and lets a window overhang the padded input.
+  bool pooling = false;
   bool ceil_mode = false;
 
   // Also checks that every number is small enough to multiply.

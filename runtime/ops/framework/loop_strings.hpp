@@ -1,0 +1,51 @@
+// The text of the strings that a loop's body makes.
+//
+// Elements point to their text without owning it, so a run frees its strings only when it ends. A loop would
+// then hold those of every turn. While one of these exists, new strings come from it instead. Between turns
+// it copies the strings that the loop still holds to fresh memory, and frees the rest.
+#pragma once
+
+#include "ops/framework/call.hpp"
+
+namespace whittle {
+
+class LoopStrings {
+ public:
+  // Gives each value that outlives a turn, and null after the last. Their elements are repointed in place.
+  using Survivors = FunctionRef<Tensor*(size_t index)>;
+
+  explicit LoopStrings(Run& run) : run_(run), outer_(run.loop_strings) { run.loop_strings = this; }
+  LoopStrings(const LoopStrings&) = delete;
+  LoopStrings& operator=(const LoopStrings&) = delete;
+  ~LoopStrings() { run_.loop_strings = outer_; }
+
+  // Null if memory ran out.
+  void* try_allocate(size_t size);
+
+  // Call this after each turn.
+  Status tidy(Survivors survivors) { return used_ > limit_ ? move_(*this, survivors) : Status(); }
+  // Call this after the last turn. It hands the survivors' strings to the enclosing loop or the run.
+  Status finish(Survivors survivors) {
+    run_.loop_strings = outer_;
+    return used_ > 0 ? move_(*this, survivors) : Status();
+  }
+
+ private:
+  static constexpr size_t kLeastBytes = size_t{16} << 10;
+
+  static Status move(LoopStrings& self, Survivors survivors);
+
+  Run& run_;
+  LoopStrings* outer_;
+  // A sequence of blocks of bytes, each at least twice as large as the one before.
+  Tensor blocks_;
+  size_t block_count_ = 0;
+  // What is left of the last block.
+  size_t room_ = 0;
+  size_t used_ = 0;
+  size_t limit_ = kLeastBytes;
+  // Set by the first allocation, so that a package which makes no strings does not link move().
+  Status (*move_)(LoopStrings& self, Survivors survivors) = nullptr;
+};
+
+}  // namespace whittle
