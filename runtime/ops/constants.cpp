@@ -13,7 +13,8 @@ Tensor listed_value(Setup& op, Attribute& attribute) {
   const char* name = attribute.name;
   const auto count = static_cast<int64_t>(attribute.count);
   const auto view = [&](const char* one, const char* many, DType type, const void* data) {
-    attribute.read = same(name, many) || (same(name, one) && count == 1);
+    // Any name will do, except that only the name tells one item from a list of one.
+    attribute.read = count == 1 ? same(name, many) || same(name, one) : !same(name, one);
     return Tensor(type, same(name, one) ? Shape() : Shape{count}, data);
   };
   switch (attribute.kind) {
@@ -39,7 +40,7 @@ WHITTLE_OPERATOR(Constant, 1, ":?") {
   attribute.read = false;
   Tensor value;
   if (attribute.kind == Attribute::Kind::tensor) {
-    attribute.read = same(attribute.name, "value") || same(attribute.name, "sparse_value");
+    attribute.read = true;
     // Taken from the attribute, so that weights given this way are freed once they are packed.
     value = *static_cast<Tensor*>(attribute.data);
     static_cast<Tensor*>(attribute.data)->reset();

@@ -199,9 +199,9 @@ Status unpool(Call& call, const WindowAttributes& attributes) {
   TRY(implied.check());
   Shape shape = implied;
   if (call.has(2)) TRY(call.list(2, shape));
-  TRY(shape.check());
-  REQUIRE(shape.count() >= implied.count(), "output shape %s is smaller than %s", shape.text().chars,
-          implied.text().chars);
+  bool fits = shape.rank() == implied.rank();
+  for (int axis = 0; axis < shape.rank() && fits; ++axis) fits = shape[axis] >= implied[axis];
+  REQUIRE(fits, "output shape %s is smaller than %s", shape.text().chars, implied.text().chars);
   TRY(call.allocate(0, shape));
   zero_bytes(call.out().data(), call.out().bytes());
 

@@ -115,7 +115,7 @@ def test_cancel_ends_a_long_kernel():
 
     threading.Thread(target=cancel_until_it_ends, daemon=True).start()
     try:
-        with pytest.raises(whittle.Error, match="NonMaxSuppression node .* cancelled"):
+        with pytest.raises(whittle.Error, match=r"NonMaxSuppression node .* cancelled"):
             session.run(None, case.feeds)
     finally:
         ended.set()
@@ -176,7 +176,9 @@ g (int64 n, int64 inner_n, string[1] start, string[1] piece, int64[1] three)
       }>
       q2 = SequenceInsert(q, o)
     }>
-  mapped = SequenceMap(items) <body = m (string[1] item) => (string[1] twice) { twice = StringConcat(item, item) }>
+  mapped = SequenceMap(items) <body = m (string[1] item) => (string[1] twice) {
+    twice = StringConcat(item, item)
+  }>
 }"""
 
 

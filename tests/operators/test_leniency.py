@@ -124,6 +124,7 @@ def test_lenient_operands(case):
         node("Reshape", MATRIX, ints(0, 3), allowzero=2),
         node("Split", IMAGE, axis=2, outputs=2, num_outputs=3),
         node("Constant", value_float=2.0, value_int=1),
+        node("Constant", value=[1, 2]),
         node("ScatterND", MATRIX, ints(1)[None], THREE[None], reduction=""),
         node("Resize", IMAGE, None, floats(1, 1, 0.6, 1.7), nearest_mode="", opset=13),
         node("Resize", IMAGE, None, floats(1, 1, 2, 2), mode="linear", nearest_mode="none", opset=13),
@@ -175,7 +176,8 @@ def test_an_empty_input_adds_nothing_to_concat(nothing, axis):
 
 def test_stacked_outputs_of_a_loop_need_only_equal_sizes():
     text = """g (int64 n, float[2, 3] x) => (last, all) {
-      last, all = Loop(n, "", x) <body = b (int64 i, bool c, float[A, B] v) => (bool d, float[B, A] w, float[A, B] o) {
+      last, all = Loop(n, "", x) <body = b (int64 i, bool c, float[A, B] v)
+          => (bool d, float[B, A] w, float[A, B] o) {
         d = Identity(c)
         w = Transpose(v)
         o = Identity(v)
