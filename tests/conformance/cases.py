@@ -46,9 +46,15 @@ class Case:
     def data_sets(self) -> Iterator[DataSet]:
         graph = self.graph()
         constants = {tensor.name for tensor in graph.initializer}
+        constants |= {tensor.values.name for tensor in graph.sparse_initializer}
         inputs = [port for port in graph.input if port.name not in constants]
         for folder in sorted(self.model.parent.glob("test_data_set_*")):
-            yield DataSet(folder.name, _read(folder, "input", inputs), _read(folder, "output", graph.output))
+            fed = inputs
+            files = list(folder.glob("input_*.pb"))
+            if len(files) > len(inputs):  # the others override the initializers that they name
+                names = {onnx.load_tensor(file).name for file in files}
+                fed = [port for port in graph.input if port.name in names or port.name not in constants]
+            yield DataSet(folder.name, _read(folder, "input", fed), _read(folder, "output", graph.output))
         # The oldest models of the zoo keep their data like this.
         for file in sorted(self.model.parent.glob("test_data_*.npz")):
             with np.load(file, encoding="bytes") as archive:

@@ -1,22 +1,19 @@
 #include "ops/framework/loop_strings.hpp"
 
 namespace whittle {
-namespace {
 
-// Doubling this often passes the largest tensor.
-constexpr int64_t kMostBlocks = 40;
-// The size of a string that has moved. Its `data` then points to the new String.
-constexpr size_t kMoved = SIZE_MAX;
+// Copies the strings that lie in the old blocks to wherever the run makes its strings now.
+struct LoopStrings::Mover {
+  // The size of a string that has moved. Its `data` then points to the new String.
+  static constexpr size_t kMoved = SIZE_MAX;
 
-// Copies the strings that lie in `blocks` to wherever the run makes its strings now.
-struct Mover {
   Run& run;
-  Span<const Tensor> blocks;
+  Block* last;
   size_t visited = 0;
 
   bool owns(const String* text) const {
-    for (const Tensor& block : blocks) {
-      if (reinterpret_cast<uintptr_t>(text) - reinterpret_cast<uintptr_t>(block.data()) < block.bytes())
+    for (const Block* block = last; block != nullptr; block = block->previous) {
+      if (reinterpret_cast<uintptr_t>(text) - reinterpret_cast<uintptr_t>(block + 1) < block->size)
         return true;
     }
     return false;
@@ -48,39 +45,39 @@ struct Mover {
   }
 };
 
-}  // namespace
+void LoopStrings::release(Block* last) {
+  while (Block* block = last) {
+    last = block->previous;
+    Heap::release(block);
+  }
+}
 
 void* LoopStrings::try_allocate(size_t size) {
   move_ = move;
   size = round_up(size, alignof(String));
   if (size > room_) {
-    const size_t room =
-        max(size, block_count_ > 0 ? 2 * blocks_.items()[block_count_ - 1].bytes() : kLeastBytes);
-    const Memory heap = run_.memory.lasting();
-    Status status = blocks_.present() ? Status() : blocks_.allocate_sequence(heap, DType::u8, kMostBlocks);
-    if (status.ok())
-      status = blocks_.items()[block_count_].allocate(heap, DType::u8, {static_cast<int64_t>(room)});
-    if (!status.ok()) {
-      status.discard();
-      return nullptr;
-    }
-    ++block_count_;
+    const size_t room = max(size, last_ != nullptr ? 2 * last_->size : kLeastBytes);
+    void* memory = Heap::allocate(run_.memory.heap, sizeof(Block) + room);
+    if (memory == nullptr) return nullptr;
+    last_ = new (memory) Block{last_, room};
     room_ = room;
   }
   used_ += size;
   room_ -= size;
-  return blocks_.items()[block_count_ - 1].data() + room_;
+  return reinterpret_cast<char*>(last_ + 1) + room_;
 }
 
 Status LoopStrings::move(LoopStrings& self, Survivors survivors) {
-  const Tensor old = self.blocks_;
-  Mover mover{self.run_, {old.data<Tensor>(), self.block_count_}};
-  self.blocks_.reset();
-  self.block_count_ = self.room_ = self.used_ = 0;
-  for (size_t index = 0; Tensor* value = survivors(index); ++index) TRY(mover.move(*value));
+  Mover mover{self.run_, self.last_};
+  self.last_ = nullptr;
+  self.room_ = self.used_ = 0;
+  Status status;
+  for (size_t index = 0; status.ok() && survivors(index) != nullptr; ++index)
+    status = mover.move(*survivors(index));
+  release(mover.last);
   // The next move waits for as much new text as this one had to look at, so their total cost is linear.
   self.limit_ = kLeastBytes + 2 * self.used_ + mover.visited * sizeof(StringRef);
-  return {};
+  return status;
 }
 
 }  // namespace whittle

@@ -17,7 +17,10 @@ class LoopStrings {
   explicit LoopStrings(Run& run) : run_(run), outer_(run.loop_strings) { run.loop_strings = this; }
   LoopStrings(const LoopStrings&) = delete;
   LoopStrings& operator=(const LoopStrings&) = delete;
-  ~LoopStrings() { run_.loop_strings = outer_; }
+  ~LoopStrings() {
+    run_.loop_strings = outer_;
+    release(last_);
+  }
 
   // Null if memory ran out.
   void* try_allocate(size_t size);
@@ -33,13 +36,19 @@ class LoopStrings {
  private:
   static constexpr size_t kLeastBytes = size_t{16} << 10;
 
+  // Its bytes follow it. Each is at least twice as large as the one before, so there are few to search.
+  struct Block {
+    Block* previous;
+    size_t size;
+  };
+  struct Mover;
+
+  static void release(Block* last);
   static Status move(LoopStrings& self, Survivors survivors);
 
   Run& run_;
   LoopStrings* outer_;
-  // A sequence of blocks of bytes, each at least twice as large as the one before.
-  Tensor blocks_;
-  size_t block_count_ = 0;
+  Block* last_ = nullptr;
   // What is left of the last block.
   size_t room_ = 0;
   size_t used_ = 0;
