@@ -210,6 +210,31 @@ def test_one_step_of_quantization_passes_but_not_everywhere(verify):
     assert "throughout" in verify(model, fault="shift y", status=1, x=x)["differences"][0]["mismatch"]
 
 
+def deep_quantized(kind, layers=12):
+    """Each layer multiplies by a rotation, and rounds its result to 8 bits."""
+    rotation = np.linalg.qr(noise(64, 64))[0].astype("f4")
+    nodes, value = [], "x"
+    for layer in range(layers):
+        product, coded = f"p{layer}", [f"q{layer}", "scale", "zero"]
+        nodes += [node("MatMul", [value, "w"], [f"m{layer}"]), node("Sin", [f"m{layer}"], [product], product)]
+        if kind == "static":
+            nodes.append(node("QuantizeLinear", [product, *coded[1:]], coded[:1]))
+        else:
+            coded = [f"{name}{layer}" for name in "qsz"]
+            nodes.append(node("DynamicQuantizeLinear", [product], coded))
+        value = "y" if layer == layers - 1 else f"d{layer}"
+        nodes.append(node("DequantizeLinear", coded, [value], value))
+    return chain(*nodes, w=rotation * 2, scale=np.array(1 / 127, "f4"), zero=np.array(0, "i1"))
+
+
+@pytest.mark.parametrize("kind", ["static", "dynamic"])
+def test_a_deep_quantized_model_is_compared_in_parts(verify, kind):
+    model, x = deep_quantized(kind), noise(2000, 64)
+
+    assert len(verify(model, x=x)["explained"]["at"]) == 12
+    assert verify(model, fault="scale shift y", status=1, x=x)["divergence"]["node"] == "y"
+
+
 @either_peer
 def test_a_near_tie_may_go_either_way_but_a_wrong_choice_may_not(verify, peer):
     model = chain(node("Neg", ["x"], ["scores"]), node("ArgMax", ["scores"], ["y"]))

@@ -30,10 +30,6 @@ whittle_type cast_type(const Node& node) {
   return number > 0 && number <= WHITTLE_INT2 ? static_cast<whittle_type>(number) : WHITTLE_UNDEFINED;
 }
 
-bool quantizes(const Node& node) {
-  return node.op.ends_with("QuantizeLinear") || node.op.starts_with("QLinear");
-}
-
 // The nodes in the bodies of each node of the main graph, and in the functions that any of them call.
 class Insides {
  public:
@@ -114,12 +110,17 @@ bool decides(const Node& node) {
          (node.op == "MaxPool" && node.outputs.size() > 1);
 }
 
+bool quantizes(const Node& node) {
+  return node.op.ends_with("QuantizeLinear") || node.op.starts_with("QLinear");
+}
+
 bool only_moves(const Node& node) {
   return is_one_of(node, {"DepthToSpace", "Expand", "Flatten", "Gather", "Identity", "MaxPool", "Reshape",
                           "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
 }
 
-Lineage::Lineage(const Model& model, const Values& inputs) : model_(model), scalars_(model.scalars) {
+Lineage::Lineage(const Model& model, const Values& inputs, std::set<std::string> cut)
+    : cut_(std::move(cut)), scalars_(model.scalars) {
   for (const auto& [name, type] : model.types)
     origins_[name] = {.type = type, .single = is_float(type) && type != WHITTLE_FLOAT64};
   for (const Port& port : model.inputs) origins_[port.name].constant = false;
@@ -152,6 +153,12 @@ const Origin& Lineage::of(const std::string& value) const {
   return found == origins_.end() ? kGiven : found->second;
 }
 
+Origin Lineage::as_operand(const std::string& value) const {
+  Origin origin = of(value);
+  if (cut_.contains(value)) origin.step = origin.quantizations = 0;
+  return origin;
+}
+
 bool Lineage::draws(const Node& node) const {
   if (node.op.starts_with("Random") || is_one_of(node, {"Bernoulli", "Multinomial"})) return true;
   const auto is_zero = [&](const std::string& value) {
@@ -165,8 +172,8 @@ bool Lineage::draws(const Node& node) const {
 
 void Lineage::trace(const Node& node, const Nodes& inner) {
   Origin origin{.node = &node};
-  for (const std::string& value : needs(node)) inherit(of(value), origin);
-  const Origin& first = of(node.inputs.empty() ? "" : node.inputs[0]);
+  for (const std::string& value : needs(node)) inherit(as_operand(value), origin);
+  const Origin first = as_operand(node.inputs.empty() ? "" : node.inputs[0]);
   const bool reads_shape = is_one_of(node, {"Shape", "Size"});
   if (reads_shape) {
     origin = {.node = &node, .constant = origin.constant, .random = origin.random, .decided = origin.decided};

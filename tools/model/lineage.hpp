@@ -29,8 +29,9 @@ struct Origin {
 
 class Lineage {
  public:
-  // `inputs` are those of a run, and may tell whether a Dropout trains. The model must outlive this.
-  Lineage(const Model& model, const Values& inputs);
+  // `inputs` are those of a run, and may tell whether a Dropout trains. The errors of quantizing are not
+  // carried past the values in `cut`. The model must outlive this.
+  Lineage(const Model& model, const Values& inputs, std::set<std::string> cut = {});
 
   [[nodiscard]] const Origin& of(const std::string& value) const;
   // Its inputs, and the values that its bodies use.
@@ -40,9 +41,10 @@ class Lineage {
 
  private:
   void trace(const Node& node, const std::vector<const Node*>& inner);
+  [[nodiscard]] Origin as_operand(const std::string& value) const;
   [[nodiscard]] bool draws(const Node& node) const;
 
-  const Model& model_;
+  std::set<std::string> cut_;
   std::unordered_map<std::string, double> scalars_;
   std::unordered_map<std::string, Origin> origins_;
   std::vector<std::vector<std::string>> needs_;
@@ -51,6 +53,8 @@ class Lineage {
 
 // Whether a small change of its float operands can change its result by a whole unit, or its shape.
 bool decides(const Node& node);
+
+bool quantizes(const Node& node);
 
 // Whether its result holds only elements of its first input.
 bool only_moves(const Node& node);

@@ -13,6 +13,10 @@
 namespace tools {
 namespace {
 
+// After more, a tolerance that covers rounding would cover faults as well. So an output that is further off
+// than this many explain is compared again in parts.
+constexpr int kQuantizationsAtOnce = 2;
+
 // What the peer made of one set of inputs.
 struct Answer {
   const Workload* workload;
@@ -99,11 +103,13 @@ class Judge {
     const Model model = read_model(job.model);
     const Values inputs = load_values(job.inputs[0]);
     const Values ours = load_values(outcome.runs[0].outputs);
-    const Values differing =
-        compare(ours, load_values(answer.outputs), Lineage(model, inputs), workload, check);
-    if (!differing.empty())
-      examine(differing, Inspector(job.model, model, inputs, builds_that_give(ours, job), answer.peer),
-              check);
+    Values theirs = load_values(answer.outputs);
+    const Values differing = compare(ours, theirs, Lineage(model, inputs), workload, check);
+    if (!differing.empty()) {
+      const Inspector inspector(job.model, model, inputs, builds_that_give(ours, job), answer.peer,
+                                check.tolerance);
+      examine(differing, theirs, inspector, check);
+    }
     return check;
   }
 
@@ -119,7 +125,7 @@ class Judge {
   }
 
   // Returns those of our outputs whose values differ.
-  static Values compare(const Values& ours, Values theirs, const Lineage& lineage, const Workload& workload,
+  static Values compare(const Values& ours, Values& theirs, const Lineage& lineage, const Workload& workload,
                         Check& check) {
     if (!std::ranges::equal(ours, theirs, {}, &Value::name, &Value::name)) {
       check.differences = compare_values(ours, theirs, Tolerance{});
@@ -129,14 +135,14 @@ class Judge {
     size_t telling = 0;
     for (size_t i = 0; i < ours.size(); ++i) {
       adopt_type_if_empty(ours[i], theirs[i]);
-      const Origin& origin = lineage.of(ours[i].name);
+      Origin origin = lineage.of(ours[i].name);
+      origin.quantizations = std::min(origin.quantizations, kQuantizationsAtOnce);
       std::vector<Difference> found;
       if (origin.random) {
         check.not_compared.push_back(ours[i].name);
         found = compare_values({without_elements(ours[i])}, {without_elements(theirs[i])}, Tolerance{});
       } else {
-        found = check.tolerance ? compare_values({ours[i]}, {theirs[i]}, check.tolerance)
-                                : compare_by_origin(ours[i], theirs[i], origin);
+        found = compare_by_origin(ours[i], theirs[i], origin, check.tolerance);
         if (!found.empty()) differing.push_back(ours[i]);
         telling += has_no_finite_number(theirs[i]) ? 0 : 1;
       }
@@ -158,19 +164,28 @@ class Judge {
     return {};
   }
 
-  static void examine(const Values& differing, const Inspector& inspector, Check& check) {
-    if (check.by_range) check.explained_at = explain_by_rounding(inspector, differing);
+  static void examine(const Values& differing, const Values& theirs, const Inspector& inspector,
+                      Check& check) {
     std::vector<std::string> names;
     for (const Value& value : differing) names.push_back(value.name);
-    if (check.explained_at.empty()) {
-      check.divergence = find_divergence(inspector, names, check.tolerance);
+    const Explanation explanation =
+        check.by_range ? explain_by_rounding(inspector, differing) : Explanation{};
+    // For a model that cannot be cut at its quantizers, all that is left is to allow for every one of them.
+    const auto is_near = [&](const Value& value) {
+      return compare_by_origin(value, *std::ranges::find(theirs, value.name, &Value::name),
+                               inspector.lineage().of(value.name), check.tolerance)
+          .empty();
+    };
+    if (explanation.cut.empty() && (explanation.tried || !std::ranges::all_of(differing, is_near))) {
+      check.divergence = find_divergence(inspector, names);
       return;
     }
     // What is left is a random output of the wrong type or rank.
     std::erase_if(check.differences, [&](const Difference& difference) {
       return std::ranges::count(check.not_compared, difference.name) == 0;
     });
-    check.explained = names;
+    if (!explanation.cut.empty()) check.explained = names;
+    check.explained_at.assign(explanation.cut.begin(), explanation.cut.end());
   }
 
   const PeerOptions& options_;

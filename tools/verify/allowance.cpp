@@ -13,15 +13,17 @@ constexpr double kDouble = 1e-6;  // attributes and some kernels' constants are 
 // Errors add up along a path, but soon stop growing, since each layer also averages those before it.
 constexpr int kMostRoundings = 8;
 constexpr double kMostForNarrowFloats = 0.125;
-// A number near a step of quantization may land on its other side, and later layers spread that.
+// A number near a step of quantization may land on its other side, and later layers spread that. On random
+// tokens, MiniLM in int8 ends up to a tenth of its range away from onnxruntime after 24 quantizers.
 constexpr double kPerQuantization = 0.005;
-constexpr int kMostQuantizations = 8;
+constexpr int kMostQuantizations = 24;
+constexpr double kMostSteps = 3;
 constexpr double kStepsPerQuantization = 0.25;
 
 Allowance allowance_for(whittle_type type, const Origin& origin) {
   const int quantizations = std::min(origin.quantizations, kMostQuantizations);
   const double of_quantizing = kPerQuantization * quantizations;
-  const double steps = origin.step * (1 + (kStepsPerQuantization * quantizations));
+  const double steps = origin.step * std::min(1 + (kStepsPerQuantization * quantizations), kMostSteps);
   if (type != WHITTLE_UNDEFINED && element_type(type).is_integer()) {
     const bool sums_quantized =
         origin.node != nullptr && origin.node->op.ends_with("Integer") && quantizations > 0;
@@ -35,7 +37,9 @@ Allowance allowance_for(whittle_type type, const Origin& origin) {
 
 }  // namespace
 
-std::vector<Difference> compare_by_origin(const Value& actual, const Value& expected, const Origin& origin) {
+std::vector<Difference> compare_by_origin(const Value& actual, const Value& expected, const Origin& origin,
+                                          const std::optional<Tolerance>& given) {
+  if (given) return compare_values({actual}, {expected}, given);
   return compare_in_range(actual, expected, allowance_for(expected.type, origin));
 }
 

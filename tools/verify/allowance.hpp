@@ -8,6 +8,7 @@ namespace tools {
 
 // By the coarsest arithmetic that leads to the value, so an int8 branch does not loosen a float one beside
 // it.
-std::vector<Difference> compare_by_origin(const Value& actual, const Value& expected, const Origin& origin);
+std::vector<Difference> compare_by_origin(const Value& actual, const Value& expected, const Origin& origin,
+                                          const std::optional<Tolerance>& given);
 
 }  // namespace tools

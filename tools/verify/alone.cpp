@@ -39,8 +39,7 @@ void compare_with_file(const Values& outputs, const fs::path& file, const Lineag
     const Value& output = output_for(array, outputs, file);
     array.name = output.name;
     const Origin& origin = lineage.of(output.name);
-    const std::vector<Difference> found = check.tolerance ? compare_values({output}, {array}, check.tolerance)
-                                                          : compare_by_origin(output, array, origin);
+    const std::vector<Difference> found = compare_by_origin(output, array, origin, check.tolerance);
     check.differences.insert(check.differences.end(), found.begin(), found.end());
     if (found.empty() || !origin.random) continue;
     check.errors.push_back(fmt::format(

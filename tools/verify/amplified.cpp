@@ -23,9 +23,9 @@ bool is_float_tensor(const Value& value) {
 
 // Going back from the outputs: the operands of every choice, and the first values that have a range of their
 // own.
-std::vector<std::string> find_cut(const Lineage& lineage, const std::vector<std::string>& outputs,
-                                  const NamedValues& inner) {
-  std::set<std::string> cut;
+Cut cut_before_last_nodes(const Lineage& lineage, const std::vector<std::string>& outputs,
+                          const NamedValues& inner) {
+  Cut cut;
   std::set<std::string> visited;
   for (std::vector<std::string> waiting = outputs; !waiting.empty();) {
     const std::string name = std::move(waiting.back());
@@ -45,42 +45,42 @@ std::vector<std::string> find_cut(const Lineage& lineage, const std::vector<std:
         cut.insert(operand);
     }
   }
-  return {cut.begin(), cut.end()};
+  return cut;
 }
 
-bool is_explained(const Inspector& inspector, const Values& ours, const std::vector<std::string>& cut) {
-  const NamedValues at_cut = inspector.in_ours(cut);
-  const auto name_in_peer = [&](const std::string& name) {
-    return at_cut.contains(name) ? replaced_name(name) : name;
-  };
-  Values claimed = ours;
-  for (const auto& [name, value] : at_cut) claimed.push_back(value);
-  std::set<std::string> wanted;
-  for (const Value& value : claimed) wanted.insert(name_in_peer(value.name));
-  const NamedValues results = inspector.in_peer({wanted.begin(), wanted.end()}, at_cut);
-  return std::ranges::all_of(claimed, [&](const Value& value) {
-    Value theirs = results.at(name_in_peer(value.name));
-    theirs.name = value.name;
-    adopt_type_if_empty(value, theirs);
-    return compare_by_origin(value, theirs, inspector.lineage().of(value.name)).empty();
-  });
+// The cut may undo a fusion, so the outputs of the real run have to be near what the parts give as well.
+bool parts_agree(const Inspector& inspector, const Values& ours, const std::vector<std::string>& outputs,
+                 const Cut& cut) {
+  Inspection inspection = inspector.compare(outputs, cut);
+  return inspection.differences.empty() && std::ranges::all_of(ours, [&](const Value& value) {
+           return compare_by_origin(value, inspection.theirs.at(value.name),
+                                    inspector.lineage().of(value.name), {})
+               .empty();
+         });
 }
 
 }  // namespace
 
-std::vector<std::string> explain_by_rounding(const Inspector& inspector, const Values& ours) {
+Explanation explain_by_rounding(const Inspector& inspector, const Values& ours) {
+  const Lineage& lineage = inspector.lineage();
   std::vector<std::string> outputs;
-  for (const Value& value : ours) outputs.push_back(value.name);
-  const std::vector<std::string> inner = inspector.lineage().upstream(outputs);
-  if (inner.empty()) return {};
-  try {
-    // Only a run tells the types and sizes of the inner values.
-    std::vector<std::string> cut = find_cut(inspector.lineage(), outputs, inspector.in_peer(inner));
-    if (!cut.empty() && is_explained(inspector, ours, cut)) return cut;
-  } catch (const Error&) {
-    return {};  // the difference stands
+  for (const Value& value : ours) {
+    if (lineage.of(value.name).node == nullptr) return {};
+    outputs.push_back(value.name);
   }
-  return {};
+  bool tried = false;
+  try {
+    Cut cut = inspector.quantized_before(outputs);
+    if (!cut.empty() && parts_agree(inspector, ours, outputs, cut)) return {true, cut};
+    tried = !cut.empty();
+    const size_t quantized = cut.size();
+    // Only a run tells the types and sizes of the inner values.
+    cut.merge(cut_before_last_nodes(lineage, outputs, inspector.in_peer(lineage.upstream(outputs))));
+    if (cut.size() > quantized && parts_agree(inspector, ours, outputs, cut)) return {true, cut};
+  } catch (const Error&) {
+    return {tried};
+  }
+  return {tried};
 }
 
 }  // namespace tools

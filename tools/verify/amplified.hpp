@@ -1,17 +1,21 @@
-// The last nodes of a model can turn a rounding error into a large one: ArgMax between two near ties, Softmax
-// after int8 logits, or a sum that leaves one small number. No tolerance on the output tells that from a
+// Some nodes turn a rounding error into a large one: a quantizer near one of its steps, ArgMax between two
+// near ties, Softmax, or a sum that leaves one small number. No tolerance on the output tells that from a
 // fault.
 //
-// So the model is cut before those nodes. If our values at the cut agree with the peer's, and the peer, fed
-// with them, goes on to our output, then rounding explains the difference.
+// So the model is cut at those nodes, and each part is compared on its own, with the peer's part fed from
+// ours. If all parts agree, rounding explains the difference.
 #pragma once
 
 #include "verify/inspector.hpp"
 
 namespace tools {
 
-// `ours` are the outputs that differ. Returns the values at the cut, or none if rounding is not shown to be
-// the cause.
-std::vector<std::string> explain_by_rounding(const Inspector& inspector, const Values& ours);
+struct Explanation {
+  bool tried = false;  // the parts between the quantizers could be run
+  Cut cut{};           // empty unless rounding is shown to be the cause
+};
+
+// `ours` are the outputs that differ.
+Explanation explain_by_rounding(const Inspector& inspector, const Values& ours);
 
 }  // namespace tools

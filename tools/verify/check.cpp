@@ -52,9 +52,8 @@ void print_check(const Check& check) {
                    in_quotes(check.not_compared));
   if (!check.explained.empty()) {
     print_indented(
-        fmt::format("in {}, the last nodes enlarge rounding errors: onnxruntime gives the same when it is "
-                    "fed the package's {}, which it agrees with",
-                    in_quotes(check.explained), in_quotes(check.explained_at)));
+        fmt::format("the model enlarges rounding errors in {}, so it was cut at {} and compared in parts",
+                    in_quotes(check.explained), counted(check.explained_at.size(), "inner value")));
   }
   for (const std::string& error : check.errors) print_indented(error);
   for (const Difference& difference : check.differences) print_indented(difference_text(difference));

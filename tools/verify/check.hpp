@@ -36,8 +36,7 @@ struct Check {
   std::vector<Difference> differences{};
   std::optional<Divergence> divergence{};
   std::vector<std::string> not_compared{};  // outputs that depend on random operators
-  // Outputs that differ only by what the last nodes make of rounding errors, and the values that agree before
-  // those nodes.
+  // Outputs that differ only by enlarged rounding errors, and the values where the model was cut to show it.
   std::vector<std::string> explained{};
   std::vector<std::string> explained_at{};
   double weight = 1;                  // of a case

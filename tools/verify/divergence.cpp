@@ -9,7 +9,6 @@
 #include "compare/describe.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "verify/allowance.hpp"
 
 namespace tools {
 namespace {
@@ -17,89 +16,81 @@ namespace {
 // Bisection needs about a dozen for thousands of nodes, and one more for each branch that joins them.
 constexpr size_t kMostTrials = 64;
 
+using Finding = std::pair<std::string, Difference>;
+
 class Search {
  public:
-  Search(const Inspector& inspector, const std::vector<std::string>& outputs,
-         const std::optional<Tolerance>& tolerance)
+  Search(const Inspector& inspector, const std::vector<std::string>& outputs)
       : inspector_(inspector),
         lineage_(inspector.lineage()),
         outputs_(outputs),
-        tolerance_(tolerance),
         inner_(lineage_.upstream(outputs)) {}
 
   Divergence find() {
     if (inner_.empty()) return {.message = "no node computes what differs: it is an input or a constant"};
-    theirs_ = inspector_.in_peer(inner_);
-    if (const std::optional<Divergence> found = with_all_exposed()) return *found;
-    return by_bisection();
+    std::string remark;
+    try {
+      if (const std::optional<Finding> found = with_all_exposed()) return describe(*found, "");
+      remark =
+          "It agrees when the values before it are outputs too, so suspect a pass that fuses it with them.";
+    } catch (
+        const Error&) {  // NOLINT(bugprone-empty-catch): a package may have an operator only in a fused form
+    }
+    return by_bisection(remark);
   }
 
  private:
-  std::optional<Difference> difference_of(const Value& ours) {
-    Value& theirs = theirs_.at(ours.name);
-    adopt_type_if_empty(ours, theirs);
-    const std::vector<Difference> found = tolerance_
-                                              ? compare_values({ours}, {theirs}, tolerance_)
-                                              : compare_by_origin(ours, theirs, lineage_.of(ours.name));
+  [[nodiscard]] std::optional<Finding> with_all_exposed() const {
+    const Cut cut = inspector_.quantized_before(outputs_);
+    const std::vector<Finding> found = inspector_.compare(inner_, cut).differences;
+    const bool fault_shows = std::ranges::any_of(found, [&](const Finding& finding) {
+      return cut.contains(finding.first) || std::ranges::count(outputs_, finding.first) != 0;
+    });
+    return fault_shows ? std::optional(found[0]) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Finding> first_up_to(const std::vector<std::string>& values) const {
+    const std::vector<Finding> found =
+        inspector_.compare(values, inspector_.quantized_before(values)).differences;
     return found.empty() ? std::nullopt : std::optional(found[0]);
   }
 
-  std::optional<Divergence> with_all_exposed() {
-    NamedValues ours;
-    try {
-      ours = inspector_.in_ours(inner_);
-    } catch (const Error&) {
-      return std::nullopt;  // a package may have an operator only in its fused form
-    }
-    exposed_all_ = true;
-    const auto differs = [&](const std::string& name) {
-      return ours.contains(name) && difference_of(ours.at(name));
-    };
-    if (std::ranges::none_of(outputs_, differs)) return std::nullopt;
-    const std::string& first = *std::ranges::find_if(inner_, differs);
-    return describe(first, difference_of(ours.at(first)), "");
-  }
-
-  Divergence by_bisection() {
-    std::string culprit = *std::ranges::find_first_of(inner_, outputs_);
-    std::optional<Difference> difference;
-    std::unordered_set<std::string> settled = {culprit};
-    bool complete = true;
-    for (size_t trial = 0;; ++trial) {
-      std::vector<std::string> open = lineage_.upstream({culprit});
+  [[nodiscard]] Divergence by_bisection(std::string remark) const {
+    std::optional<Finding> culprit = first_up_to(outputs_);
+    if (!culprit)
+      return {.message =
+                  "no node can be named, since the difference goes once the model's outputs are changed"};
+    std::unordered_set<std::string> settled;
+    constexpr const char* kIncomplete =
+        "Not all of the values before it could be looked at, so the fault may be earlier.";
+    for (size_t trial = 0; trial < kMostTrials; ++trial) {
+      settled.insert(culprit->first);
+      std::vector<std::string> open = lineage_.upstream({culprit->first});
       std::erase_if(open, [&](const std::string& name) { return settled.contains(name); });
-      complete &= open.empty() || trial < kMostTrials;
-      if (open.empty() || trial == kMostTrials) break;
+      if (open.empty()) return describe(*culprit, remark);
       const std::string& middle = open[open.size() / 2];
       settled.insert(middle);
       try {
-        if (const std::optional<Difference> found = difference_of(inspector_.in_ours({middle}).at(middle))) {
-          culprit = middle;
-          difference = found;
+        if (const std::optional<Finding> found = first_up_to({middle})) {
+          culprit = found;
         } else {
           for (const std::string& name : lineage_.upstream({middle})) settled.insert(name);
         }
       } catch (const Error&) {
-        complete = false;
+        remark = kIncomplete;
       }
     }
-    if (!complete) {
-      return describe(culprit, difference,
-                      "Not all of the values before it could be looked at, so the fault may be earlier.");
-    }
-    const char* hint =
-        "It agrees when the values before it are outputs too, so suspect a pass that fuses it with them.";
-    return describe(culprit, difference, exposed_all_ ? hint : "");
+    return describe(*culprit, kIncomplete);
   }
 
-  [[nodiscard]] Divergence describe(const std::string& value, const std::optional<Difference>& difference,
-                                    const std::string& remark) const {
+  [[nodiscard]] Divergence describe(const Finding& finding, const std::string& remark) const {
+    const auto& [value, difference] = finding;
     const Node& node = *lineage_.of(value).node;
     std::string message =
         printable(fmt::format("the first node that diverges is {}{}, which makes '{}'", node.op,
                               node.name.empty() ? "" : " '" + node.name + "'", value));
-    if (difference && std::ranges::count(outputs_, value) == 0)
-      message += "\n  " + replace_all(difference_text(*difference), "\n", "\n  ");
+    if (std::ranges::count(outputs_, value) == 0)
+      message += "\n  " + replace_all(difference_text(difference), "\n", "\n  ");
     if (!remark.empty()) message += "\n" + remark;
     return {node.op, node.name, value, message};
   }
@@ -107,21 +98,17 @@ class Search {
   const Inspector& inspector_;
   const Lineage& lineage_;
   const std::vector<std::string>& outputs_;
-  const std::optional<Tolerance>& tolerance_;
   std::vector<std::string> inner_;
-  NamedValues theirs_;
-  bool exposed_all_ = false;
 };
 
 }  // namespace
 
-Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs,
-                           const std::optional<Tolerance>& tolerance) {
+Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs) {
   try {
-    return Search(inspector, outputs, tolerance).find();
+    return Search(inspector, outputs).find();
   } catch (const Error& error) {
     return {.message = fmt::format(
-                "no node can be named, since onnxruntime does not give the inner values: {}", error.what())};
+                "no node can be named, since the model does not run with other outputs: {}", error.what())};
   }
 }
 

@@ -6,9 +6,8 @@
 
 namespace tools {
 
-// `outputs` are those that differ, by `tolerance` or else by the default rule. If no node can be named, the
+// `outputs` are those that differ. If no node can be named, the
 // result's message says why.
-Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs,
-                           const std::optional<Tolerance>& tolerance);
+Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs);
 
 }  // namespace tools

@@ -1,30 +1,26 @@
 #include "verify/inspector.hpp"
 
+#include <algorithm>
+
 #include "runner/value_file.hpp"
 #include "support/error.hpp"
+#include "verify/allowance.hpp"
 
 namespace tools {
-
-NamedValues by_name(Values values) {
-  NamedValues named;
-  for (Value& value : values) {
-    std::string name = value.name;
-    named.emplace(std::move(name), std::move(value));
-  }
-  return named;
-}
 
 void adopt_type_if_empty(const Value& ours, Value& theirs) {
   if (theirs.kind == ValueKind::kSequence && theirs.tensors.empty()) theirs.type = ours.type;
 }
 
-Inspector::Inspector(fs::path file, const Model& model, Values inputs, std::vector<Setup> ours, Setup peer)
+Inspector::Inspector(fs::path file, const Model& model, Values inputs, std::vector<Setup> ours, Setup peer,
+                     const std::optional<Tolerance>& tolerance)
     : file_(std::move(file)),
       model_(model),
       inputs_(std::move(inputs)),
       lineage_(model, inputs_),
       ours_(std::move(ours)),
-      peer_(std::move(peer)) {}
+      peer_(std::move(peer)),
+      tolerance_(tolerance) {}
 
 NamedValues Inspector::in_ours(const std::vector<std::string>& values) const {
   for (size_t side = 0;; ++side) {
@@ -36,14 +32,49 @@ NamedValues Inspector::in_ours(const std::vector<std::string>& values) const {
   }
 }
 
-NamedValues Inspector::in_peer(const std::vector<std::string>& values, const NamedValues& fed) const {
-  Rewiring rewiring{values};
-  Values inputs = inputs_;
-  for (const auto& [name, value] : fed) {
-    rewiring.fed[name] = value.type;
-    inputs.push_back(value);
+Cut Inspector::quantized_before(const std::vector<std::string>& values) const {
+  Cut cut;
+  for (const std::string& name : lineage_.upstream(values)) {
+    const Origin& origin = lineage_.of(name);
+    if (origin.step == 0 || !quantizes(*origin.node)) continue;
+    // The three results of a dynamic quantizer depend on each other, so its operand stands for them.
+    const std::string& value = origin.node->op == "DynamicQuantizeLinear" ? origin.node->inputs.at(0) : name;
+    if (lineage_.of(value).node != nullptr) cut.insert(value);
   }
-  return run(peer_, rewiring, inputs);
+  return cut;
+}
+
+NamedValues Inspector::in_peer(const std::vector<std::string>& values) const {
+  return run(peer_, {values}, inputs_);
+}
+
+Inspection Inspector::compare(std::vector<std::string> values, const Cut& cut) const {
+  Cut wanted = cut;
+  wanted.insert(values.begin(), values.end());
+  values = lineage_.upstream({wanted.begin(), wanted.end()});
+  std::erase_if(values, [&](const std::string& name) { return !wanted.contains(name); });
+  const NamedValues ours = in_ours(values);
+
+  Rewiring rewiring;
+  Values inputs = inputs_;
+  for (const std::string& name : values) {
+    rewiring.outputs.push_back(cut.contains(name) ? replaced_name(name) : name);
+    if (cut.contains(name)) rewiring.fed[name] = inputs.emplace_back(ours.at(name)).type;
+  }
+  NamedValues results = run(peer_, rewiring, inputs);
+
+  const Lineage in_parts(model_, inputs_, cut);
+  Inspection inspection;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Value& value = ours.at(values[i]);
+    Value& theirs = inspection.theirs[value.name] = std::move(results.at(rewiring.outputs[i]));
+    theirs.name = value.name;
+    adopt_type_if_empty(value, theirs);
+    const std::vector<Difference> found =
+        compare_by_origin(value, theirs, in_parts.of(value.name), tolerance_);
+    if (!found.empty()) inspection.differences.emplace_back(value.name, found[0]);
+  }
+  return inspection;
 }
 
 NamedValues Inspector::run(const Setup& side, const Rewiring& rewiring, const Values& inputs) const {
@@ -52,7 +83,8 @@ NamedValues Inspector::run(const Setup& side, const Rewiring& rewiring, const Va
   save_values(job.inputs[0], inputs);
   const Outcome outcome = run_jobs(side.runner, {job}, side.settings, scratch.path())[0];
   if (const std::optional<Failure> failure = outcome.failure(job)) throw Error(failure->message);
-  NamedValues outputs = by_name(load_values(outcome.runs.at(0).outputs));
+  NamedValues outputs;
+  for (Value& value : load_values(outcome.runs.at(0).outputs)) std::swap(outputs[value.name], value);
   for (const std::string& name : rewiring.outputs) {
     if (!outputs.contains(name)) fail("an inner value was asked for and not given");
   }

@@ -3,7 +3,9 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
+#include "compare/compare.hpp"
 #include "model/lineage.hpp"
 #include "model/rewire.hpp"
 #include "runner/jobs.hpp"
@@ -12,8 +14,7 @@
 namespace tools {
 
 using NamedValues = std::map<std::string, Value>;
-
-NamedValues by_name(Values values);
+using Cut = std::set<std::string>;
 
 // onnxruntime does not tell the element type of an empty sequence.
 void adopt_type_if_empty(const Value& ours, Value& theirs);
@@ -24,20 +25,30 @@ struct Setup {
   RunSettings settings;
 };
 
+struct Inspection {
+  NamedValues theirs;
+  std::vector<std::pair<std::string, Difference>> differences;  // by value, in the order of computing
+};
+
 class Inspector {
  public:
   // `ours` is the package, then any full build: a cut graph may need gates that the package lacks.
-  Inspector(fs::path file, const Model& model, Values inputs, std::vector<Setup> ours, Setup peer);
+  Inspector(fs::path file, const Model& model, Values inputs, std::vector<Setup> ours, Setup peer,
+            const std::optional<Tolerance>& tolerance);
 
   [[nodiscard]] const Lineage& lineage() const { return lineage_; }
 
-  // Each runs the model with just these values as its outputs, and throws Error if it cannot.
-  [[nodiscard]] NamedValues in_ours(const std::vector<std::string>& values) const;
-  // The tensors in `fed` replace what their nodes make, which is then called replaced_name(NAME).
-  [[nodiscard]] NamedValues in_peer(const std::vector<std::string>& values,
-                                    const NamedValues& fed = {}) const;
+  // The quantized values that lead to these. A cut there undoes few fusions.
+  [[nodiscard]] Cut quantized_before(const std::vector<std::string>& values) const;
+
+  // These two run the model with other outputs, and throw Error if they cannot.
+  [[nodiscard]] NamedValues in_peer(const std::vector<std::string>& values) const;
+  // Compares these values and those of the cut. At the cut, the peer goes on with our tensors instead of its
+  // own, so that no error is carried across it.
+  [[nodiscard]] Inspection compare(std::vector<std::string> values, const Cut& cut) const;
 
  private:
+  [[nodiscard]] NamedValues in_ours(const std::vector<std::string>& values) const;
   [[nodiscard]] NamedValues run(const Setup& side, const Rewiring& rewiring, const Values& inputs) const;
 
   fs::path file_;
@@ -46,6 +57,7 @@ class Inspector {
   Lineage lineage_;
   std::vector<Setup> ours_;
   Setup peer_;
+  std::optional<Tolerance> tolerance_;
   TemporaryFolder folder_;
 };
 
