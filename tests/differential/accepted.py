@@ -53,6 +53,7 @@ class Call:
 @dataclass(frozen=True)
 class Accepted:
     name: str
+    reason: str
     operators: list[str]
     applies: Callable[[Call], bool]
     # The disagreement is an error of Whittle's. No other exception excuses one.
@@ -90,7 +91,9 @@ def exception_for(call: Call) -> str | None:
 
 def _accept(operators: str, **kind: bool) -> Callable[[Callable[[Call], bool]], None]:
     """The function's name is the exception's, and its docstring is the reason."""
-    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test, **kind))
+    return lambda test: ACCEPTED.append(
+        Accepted(test.__name__, str(test.__doc__), operators.split(), test, **kind)
+    )
 
 
 @_accept(" ".join(RANDOM))
@@ -210,6 +213,26 @@ def mask_before_softcap(call: Call) -> bool:
     masked = call.input(3) is not None or call.input(6) is not None or call.attributes.get("is_causal")
     shows_capped = call.attributes.get("qk_matmul_output_mode") in (1, 2) and len(call.outputs) > 3
     return bool((masked and call.attributes.get("softcap")) or shows_capped)
+
+
+@_accept("Attention")
+def causal_attention_of_one_query(call: Call) -> bool:
+    """onnxruntime lets a lone query see every key. By the standard it sees only the first new one."""
+    queries, keys = (array.shape[-2] for array in call.inputs[:2])
+    return bool(call.attributes.get("is_causal")) and queries == 1 < keys and call.input(6) is None
+
+
+@_accept("Cast CastLike")
+def number_to_string(call: Call) -> bool:
+    """The standard asks for plain notation. onnxruntime prints 8 digits with an exponent, which loses some."""
+    return is_float(call.inputs[0]) and call.outputs[0].dtype == object
+
+
+@_accept("Cast CastLike")
+def exponent_in_an_integer(call: Call) -> bool:
+    """onnxruntime stops at the `e` of `1e3`."""
+    texts = call.inputs[0].flat if call.inputs[0].dtype == object else ()
+    return call.outputs[0].dtype.kind in "iu" and any("e" in text.lower() for text in texts)
 
 
 @_accept("Gather")

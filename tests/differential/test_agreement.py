@@ -1,7 +1,6 @@
 """Whittle against onnxruntime. The same failures come from scripts/differential, with the same names."""
 
 import os
-import re
 
 import pytest
 
@@ -42,6 +41,6 @@ def test_rewritten_operator_cases(tests, jobs, tmp_path):
 
 
 def test_the_docs_have_a_row_for_each_exception(repo):
-    section = (repo / "docs/onnxruntime.md").read_text().partition("differential test accepts\n")[2]
-    rows = re.findall(r"^\| `(\w+)` \| ([^|]+) \| ([^|]+) \|$", section, re.MULTILINE)
-    assert sorted(name for name, _, _ in rows) == sorted(row.name for row in ACCEPTED)
+    page = (repo / "docs/onnxruntime.md").read_text()
+    rows = page.partition("differential test accepts\n")[2].partition("|---|---|---|\n")[2].splitlines()
+    assert rows == [f"| `{row.name}` | {', '.join(row.operators)} | {row.reason} |" for row in ACCEPTED]
