@@ -7,47 +7,11 @@ graph is compared again with onnxruntime's result in the node's place.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
 
-
-@dataclass(frozen=True)
-class Call:
-    """What a node was given, and what onnxruntime made of it. A skipped operand or result is None."""
-
-    op: str
-    opset: int
-    attributes: dict[str, Any]
-    inputs: list[Any]
-    outputs: list[Any]
-    # Whittle's results, or None if it gave an error.
-    ours: list[Any] | None = None
-    # Whether the two agree on the node when it stands alone.
-    agrees: bool = False
-
-    def is_within(self, share: float) -> bool:
-        """Whether Whittle's results differ by no more than this share of the largest one."""
-        return self.ours is not None and all(
-            ours.shape == theirs.shape
-            and np.allclose(
-                ours,
-                theirs,
-                0,
-                share * max(np.abs(theirs[np.isfinite(theirs)]).max(initial=0), 1),
-                equal_nan=True,
-            )
-            for ours, theirs in zip(self.ours, self.outputs, strict=True)
-            if theirs is not None
-        )
-
-    def input(self, index: int) -> Any:
-        return self.inputs[index] if index < len(self.inputs) else None
-
-    def floats(self) -> list[NDArray[np.float64]]:
-        return [item.astype(np.float64) for item in self.inputs if is_float(item)]
+from .call import Call, is_float
 
 
 @dataclass(frozen=True)
@@ -72,10 +36,6 @@ RANDOM = (
     "Multinomial",
     "Dropout",
 )
-
-
-def is_float(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and "float" in value.dtype.name
 
 
 def exception_for(call: Call) -> str | None:
@@ -155,9 +115,9 @@ def mean_of_nothing(call: Call) -> bool:
 
 
 @_accept("MatMul MatMulInteger QLinearMatMul")
-def empty_batch_of_matrices(call: Call) -> bool:
-    """onnxruntime broadcasts a batch axis of 1 with one of 0 to 1."""
-    return any(0 in array.shape[:-2] for array in call.inputs if array is not None)
+def broadcasting_empty_matrices(call: Call) -> bool:
+    """If an operand is empty, onnxruntime may keep the batch axes of the first instead of broadcasting."""
+    return any(array.size == 0 for array in call.inputs if array is not None) and not call.has_our_shapes()
 
 
 @_accept("Pad", stray=True)
@@ -224,7 +184,7 @@ def causal_attention_of_one_query(call: Call) -> bool:
 
 @_accept("Cast CastLike")
 def number_to_string(call: Call) -> bool:
-    """The standard asks for plain notation. onnxruntime prints 8 digits with an exponent, which loses some."""
+    """The standard asks for plain notation. onnxruntime prints only 8 digits, with an exponent."""
     return is_float(call.inputs[0]) and call.outputs[0].dtype == object
 
 
@@ -257,13 +217,6 @@ def power_outside_integer_range(call: Call) -> bool:
         return False
     exact = np.float_power(*call.inputs)
     return not (np.abs(exact) < min(np.iinfo(call.inputs[0].dtype).max, 2**53)).all()
-
-
-@_accept("ReduceMean ReduceSum")
-def long_sum_in_f32(call: Call) -> bool:
-    """onnxruntime adds one term at a time, so its error grows with their number."""
-    terms = call.inputs[0].size // max(call.outputs[0].size, 1)
-    return call.inputs[0].dtype == np.float32 and terms > 10_000 and call.is_within(terms * 2.0**-24)
 
 
 @_accept("GRU LSTM RNN", stray=True)
@@ -341,9 +294,9 @@ def integer_product_of_nothing(call: Call) -> bool:
 
 
 @_accept("LogSoftmax")
-def log_softmax_of_infinity(call: Call) -> bool:
-    """In f64, onnxruntime gives NaN for an element of +inf but -inf for the rest of its row."""
-    return call.inputs[0].dtype == np.float64 and bool(np.isposinf(call.inputs[0]).any())
+def log_softmax_beside_nan(call: Call) -> bool:
+    """In f64, onnxruntime gives numbers for the rest of a row that holds NaN or +inf."""
+    return call.inputs[0].dtype == np.float64 and not (call.inputs[0] < np.inf).all()
 
 
 @_accept("MeanVarianceNormalization")
@@ -357,6 +310,62 @@ def interpolating_what_is_not_finite(call: Call) -> bool:
     """Whether a neighbour of weight 0 is read is open, and 0 times NaN or an infinity is NaN."""
     nearest = call.attributes.get("mode", "nearest" if call.op in ("Resize", "Upsample") else "") == "nearest"
     return not nearest and is_float(call.inputs[0]) and not np.isfinite(call.inputs[0]).all()
+
+
+@_accept("Resize")
+def resize_skips_an_axis(call: Call) -> bool:
+    """Where a length does not change, onnxruntime ignores that axis's scale and crop."""
+    data, result = call.inputs[0], call.outputs[0]
+    axes = call.attributes.get("axes", range(data.ndim))
+    roi, scales = (None, call.input(1)) if call.opset < 11 else (call.input(1), call.input(2))
+    moved = np.zeros(len(axes), bool)
+    if scales is not None and scales.size:
+        moved |= scales != 1
+    if call.attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize":
+        moved |= (roi.reshape(2, -1) != [[0], [1]]).any(axis=0)
+    moved |= call.attributes.get("keep_aspect_ratio_policy", "stretch") != "stretch"
+    return any(
+        flag and data.shape[axis] == result.shape[axis] for axis, flag in zip(axes, moved, strict=True)
+    )
+
+
+@_accept("Resize")
+def resize_truncates_integers(call: Call) -> bool:
+    """onnxruntime makes 59 of an interpolated 59.99999. Whittle rounds, as ONNX's reference does."""
+    if call.inputs[0].dtype.kind not in "iu" or not call.ours or not call.has_our_shapes():
+        return False
+    linear = call.attributes.get("mode") == "linear"
+    return linear and bool((np.abs(call.ours[0].astype(int) - call.outputs[0]) <= 1).all())
+
+
+@_accept("ReverseSequence", stray=True)
+def reversing_nothing(call: Call) -> bool:
+    """For a length of 0, onnxruntime leaves the sequence unwritten instead of copying it."""
+    return bool((call.inputs[1] == 0).any())
+
+
+@_accept("BatchNormalization")
+def saved_variance(call: Call) -> bool:
+    """Before opset 14, onnxruntime's fifth output is the inverse of the standard deviation."""
+    return len(call.outputs) == 5 and call.is_within(1e-5, 4)
+
+
+@_accept("NonZero")
+def non_zero_of_a_scalar(call: Call) -> bool:
+    """onnxruntime gives one row, against the standard and its own shape inference."""
+    return bool(call.inputs[0].ndim == 0)
+
+
+@_accept("TreeEnsemble")
+def numbering_of_post_transforms(call: Call) -> bool:
+    """onnxruntime numbers `post_transform` in another order than the standard."""
+    return bool(call.attributes.get("post_transform"))
+
+
+@_accept("Dropout")
+def mask_of_old_dropout(call: Call) -> bool:
+    """Before opset 12, onnxruntime's mask is all zeros, although nothing was dropped."""
+    return call.opset < 12 and len(call.outputs) == 2 and call.is_within(0, 1)
 
 
 @_accept("RegexFullMatch", refuses=True)

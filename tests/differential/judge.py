@@ -8,7 +8,8 @@ import onnx
 
 import whittle
 
-from .accepted import EXCEPTED_OPERATORS, Call, exception_for, is_float
+from .accepted import EXCEPTED_OPERATORS, exception_for
+from .call import Call, is_float
 from .compare import Comparison, Probe, compare, worst
 from .engines import OracleError, run_oracle, run_whittle
 from .probes import probes
@@ -32,7 +33,7 @@ PROBE_COUNTS = (0, 3, 12, 64)
 # The order of their terms is open, and so is whether one that overflows gives NaN, an infinity or neither.
 SUMS = frozenset(
     """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool GRU
-    LSTM MatMul Mean ReduceMean ReduceSum RNN Sum""".split()  # noqa: SIM905
+    LSTM MatMul Mean ReduceL1 ReduceLogSum ReduceMean ReduceSum RNN Sum""".split()  # noqa: SIM905
 )
 # These may or may not overflow in a square on the way to a result that is in range.
 NORMS = frozenset(

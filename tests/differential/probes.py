@@ -99,6 +99,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
         if op in EXACT or (op in ("Cast", "CastLike") and type_of(node.output[0]) not in HALVES):
             nodes.append(node)
             continue
+        operand = trace.values.get(node.input[0]) if node.input else None
         for index, name in enumerate(node.input):
             kept = index in PARAMETERS.get(op, ()) or (name in rounded and op != "Conv")
             if type_of(name) in EPSILON and not kept:
@@ -110,7 +111,8 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
                 source = node.output[index] = f"{name} without noise"
                 if size := _absolute(op, type_of(name)):
                     source = disturb("Add", name, source, size)
-                disturb("Mul", name, source, _relative(op, type_of(name)), target=name)
+                size = _relative(op, type_of(name)) + _drift(op, type_of(name), operand, trace.values[name])
+                disturb("Mul", name, source, size, target=name)
 
     graph = flat.model.graph
     inputs = [*graph.input, *(declare(noise.name, noise.like) for noise in noises)]
@@ -125,6 +127,14 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
 
 def _relative(op: str, kind: str) -> float:
     return EPSILON[kind] * (1 if kind in HALVES else CONV_ULPS if op == "Conv" else ULPS)
+
+
+def _drift(op: str, kind: str, operand: Any, result: Any) -> float:
+    """The errors of a long sum of like terms do not cancel, as random noise on those terms does."""
+    terms = (
+        operand.shape[-1] if op == "MatMul" else operand.size / result.size if op.startswith("Reduce") else 0
+    )
+    return terms / 16 * EPSILON["float32" if kind in HALVES else kind]
 
 
 def _absolute(op: str, kind: str) -> float:

@@ -94,7 +94,7 @@ def declare(name: str, value: Any, shaped: bool = True) -> onnx.ValueInfoProto:
         element = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else onnx.TensorProto.FLOAT
         return helper.make_tensor_sequence_value_info(name, element, None)
     element = helper.np_dtype_to_tensor_dtype(value.dtype)
-    return helper.make_tensor_value_info(name, element, value.shape if shaped else None)
+    return helper.make_tensor_value_info(name, element, [None] * value.ndim if shaped else None)
 
 
 def bodies(node: onnx.NodeProto) -> list[onnx.GraphProto]:

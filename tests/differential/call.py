@@ -1,0 +1,39 @@
+"""One node's operands and results, as an exception examines them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Call:
+    """What a node was given, and what onnxruntime made of it. A skipped operand or result is None."""
+
+    op: str
+    opset: int
+    attributes: dict[str, Any]
+    inputs: list[Any]
+    outputs: list[Any]
+    # Whittle's results, or None if it gave an error.
+    ours: list[Any] | None = None
+    # Whether the two agree on the node when it stands alone.
+    agrees: bool = False
+
+    def has_our_shapes(self) -> bool:
+        pairs = zip(self.ours or (), self.outputs, strict=False)
+        return self.ours is not None and all(np.shape(ours) == np.shape(theirs) for ours, theirs in pairs)
+
+    def is_within(self, share: float, count: int | None = None) -> bool:
+        """Whether the results, or the first `count`, differ by no more than this share of the largest."""
+        return self.has_our_shapes() and all(
+            np.allclose(
+                ours, theirs, 0, share * np.abs(theirs[np.isfinite(theirs)]).max(initial=1), equal_nan=True
+            )
+            for ours, theirs in zip((self.ours or ())[:count], self.outputs, strict=False)
+            if theirs is not None
+        )
+
+
+def is_float(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and "float" in value.dtype.name
