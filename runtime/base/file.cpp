@@ -22,9 +22,13 @@ uint64_t nanoseconds(const timespec& time) {
 // milliseconds. After this, a write that is not yet complete will give the file another time than `changed`.
 void outwait_writes(int descriptor, uint64_t changed) {
   constexpr uint64_t kLongestTick = 10'000'000;
-  for (timespec now; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
+  constexpr uint64_t kPause = 500'000;
+  timespec now{};
+  for (uint64_t waited = 0; waited <= 2 * kLongestTick; waited += kPause) {
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    // The difference wraps around once the clock has passed that time.
     if (changed - nanoseconds(now) > kLongestTick) break;
-    usleep(500);
+    usleep(kPause / 1000);
   }
   // Looking for data takes the lock that a write in progress holds.
   lseek(descriptor, 0, SEEK_DATA);

@@ -1,8 +1,10 @@
 from pathlib import Path
 
+import onnx
 from onnx import TensorProto, helper
 
 from commands.support import port, run, save_echo, save_model
+from operators.text_models import parsed
 
 
 def test_the_wrapper_is_right_and_leaks_nothing(full_package, tmp_path):
@@ -10,6 +12,8 @@ def test_the_wrapper_is_right_and_leaks_nothing(full_package, tmp_path):
     save_model(
         tmp_path / "subtract.onnx", nodes, [port("a", shape=["rows", 2]), port("b")], [port("difference")]
     )
+    offset = "g (float[N] x, float a, float b) => (y) <float a = {1}, float b = {20}> { y = Sum(x, a, b) }"
+    onnx.save(parsed(offset).model, tmp_path / "offset.onnx")
     integers = helper.make_tensor_type_proto(TensorProto.INT64, None)
     save_echo(
         tmp_path / "echo.onnx",

@@ -1,6 +1,8 @@
 """Random operators and Dropout, against numpy's RandomState."""
 
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -143,6 +145,34 @@ def test_concurrent_runs_share_out_the_same_sequence():
     with ThreadPoolExecutor(4) as pool:
         drawn = list(pool.map(lambda _: session.run(None, {})[0].tolist(), range(400)))
     assert sorted(drawn) == sorted(runs(case, 400, seed=3).tolist())
+
+
+RETRIED = """
+import resource, sys, numpy as np, whittle
+session = whittle.InferenceSession(sys.stdin.buffer.read(), threads=1)
+def draw(inner, output):
+    print(session.run(["r"], {"inner": np.int64([inner]), "output": np.int64([output])})[0][0].item())
+draw(25_000_000, 1)
+draw(25_000_000, 1)
+# The output fits only once the arena of the earlier runs has been given up.
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (30 << 20),) * 2)
+draw(1, 20_000_000)
+draw(1, 1)
+"""
+
+
+def test_a_run_that_is_retried_for_lack_of_memory_counts_once():
+    case = parsed(
+        """g (int64[1] inner, int64[1] output) => (r, most, large) {
+          r = RandomUniform<shape = [1], seed = 1.0>()
+          filled = ConstantOfShape(inner)  most = ReduceMax(filled)  large = ConstantOfShape(output)
+        }""",
+        inner=np.int64([1]),
+        output=np.int64([1]),
+    )
+    printed = subprocess.check_output([sys.executable, "-c", RETRIED], input=case.model.SerializeToString())
+    assert list(map(float, printed.split())) == runs(case, 4)[:, 0].tolist()
 
 
 def test_the_children_of_a_fork_draw_different_numbers():

@@ -1,6 +1,8 @@
 """Initializers that are also inputs, and that a run may replace."""
 
 import itertools
+import os
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,6 +13,7 @@ from onnx import numpy_helper
 import whittle
 from operators.harness import assert_same, check_error, floats, random
 from operators.text_models import parsed
+from toolchain.support import run
 from whittle import ErrorCode
 
 MB = 1 << 20
@@ -119,6 +122,20 @@ def test_a_session_loads_even_if_the_graph_for_overriding_does_not_fit(tmp_path)
     # This needs 2 MB, so the second graph must have given back what it took.
     many = {"x": np.ones((512, 1024), np.float32)}
     assert np.all(tight.run(None, many)[0] == 1025)
+
+
+def test_a_library_without_the_call_still_runs(tmp_path, full_package, monkeypatch):
+    """Packages of earlier releases lack it."""
+    archive = Path(os.environ.get("WHITTLE_PACKAGE") or full_package) / "lib/libwhittle.a"
+    (tmp_path / "exports").write_text("{ global: whittle_*; local: whittle_session_overridable; };")
+    flags = [f"-Wl,--version-script={tmp_path}/exports,--whole-archive", archive, "-Wl,--no-whole-archive"]
+    run("cc", "-shared", *flags, "-lm", "-o", tmp_path / "libwhittle.so")
+    monkeypatch.setenv("WHITTLE_PACKAGE", str(tmp_path / "libwhittle.so"))
+
+    session = whittle.InferenceSession(ADD.model.SerializeToString())
+
+    assert session.get_overridable_initializers() == []
+    assert_same(session.run(None, {"x": X}), [X + 1])
 
 
 def test_a_package_overrides_only_if_it_was_collected_for_that(cc, tmp_path):

@@ -38,6 +38,18 @@ TEST(Session, DescribesItsPorts) {
   EXPECT_EQ(session.isa(), "baseline");
 }
 
+TEST(Session, OverridesInitializersByName) {
+  const Session session("offset.onnx");
+  const Value x = Value::tensor(std::vector<float>{100}, {1});
+  const Value other = Value::tensor(std::vector<float>{50}, {});
+  ASSERT_EQ(session.overridable().size(), 2U);
+  EXPECT_EQ(session.overridable()[1].name, "b");
+  EXPECT_EQ(elements<float>(session.run({x}, {{"b", other}}).at(0)), std::vector<float>{151});
+  EXPECT_EQ(elements<float>(session.run({x}, {}).at(0)), std::vector<float>{121});
+  EXPECT_EQ(code_of([&] { session.run({x}, {{"x", other}}); }), WHITTLE_INVALID_ARGUMENT);
+  EXPECT_EQ(code_of([&] { session.run({x, other}); }), WHITTLE_INVALID_ARGUMENT);
+}
+
 TEST(Session, OutputsOutliveTheSessionTheModelAndTheInputs) {
   const auto compute = [] {
     std::ifstream file("subtract.onnx", std::ios::binary);
