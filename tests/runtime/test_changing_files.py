@@ -10,8 +10,6 @@ from onnx import helper
 
 from operators.harness import graph
 
-LAYERS = 40
-
 # Prints what each load gave, while a thread changes a file now and then, in one step as far as it can.
 RACE = """
 import os, random, sys, threading, time
@@ -24,7 +22,9 @@ versions = [(folder / version / name).read_bytes() for version in "12"]
 
 def change(content):
     if how == "truncate":
-        target.write_bytes(content)
+        with target.open("wb") as file:
+            time.sleep(0.002)
+            file.write(content)
     elif how == "overwrite":
         with target.open("r+b", buffering=0) as file:
             file.write(content)
@@ -32,19 +32,21 @@ def change(content):
         target.with_suffix(".new").write_bytes(content)
         os.replace(target.with_suffix(".new"), target)
 
+durations = []
+
 def load():
+    start = time.perf_counter()
     try:
         session = whittle.InferenceSession(folder / "live/model.onnx", threads=1)
     except whittle.Error:
         return "error"
-    outputs = session.run(None, {"x": np.ones((1, 1), np.float32)})
-    return "+".join(map(str, np.unique(outputs).astype(int)))
+    durations.append(time.perf_counter() - start)
+    (weights,) = session.run(None, {"x": np.ones((1, 1), np.float32)})
+    return "+".join(map(str, np.unique(weights).astype(int)))
 
-start = time.perf_counter()
-print(load())
-duration = time.perf_counter() - start
+print(load(), load())
 for turn in range(60):
-    writer = threading.Timer(random.Random(turn).random() * duration / 2, change, [versions[1 - turn % 2]])
+    writer = threading.Timer(random.Random(turn).random() * min(durations), change, [versions[1 - turn % 2]])
     writer.start()
     print(load())
     writer.join()
@@ -53,11 +55,12 @@ print(load())
 
 
 def save(folder, weight, external):
-    weights = {f"w{layer}": np.full((1, 30_000), weight, np.float32) for layer in range(LAYERS)}
+    # Small weights are read as the file is parsed, and large ones as they are packed.
+    sizes = [30_000 if layer % 50 == 0 else 500 for layer in range(1000)]
+    weights = {f"w{layer}": np.full((1, size), weight, np.float32) for layer, size in enumerate(sizes)}
     nodes = [helper.make_node("MatMul", ["x", name], [f"y{name}"]) for name in weights]
-    case = graph(
-        nodes, {"x": np.ones((1, 1), np.float32)}, [f"y{name}" for name in weights], initializers=weights
-    )
+    nodes.append(helper.make_node("Concat", [f"y{name}" for name in weights], ["y"], axis=1))
+    case = graph(nodes, {"x": np.ones((1, 1), np.float32)}, ["y"], initializers=weights)
     folder.mkdir()
     onnx.save(case.model, folder / "model.onnx", save_as_external_data=external, location="weights.bin")
 

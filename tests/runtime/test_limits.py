@@ -82,22 +82,9 @@ def test_a_run_over_the_memory_limit_fails_and_the_next_works():
         assert session.run(None, {"x0": ints(MB // 2)})[0].shape == (MB // 2,)
 
 
-def test_a_refused_request_takes_nothing_from_other_threads():
-    session = session_for(node("ConstantOfShape", ints(1)), memory_limit=8 * MB)
-    done = threading.Event()
-
-    def ask_too_much():
-        while not done.is_set():
-            failure(session.run, None, {"x0": ints(1 << 40)})
-
-    thread = threading.Thread(target=ask_too_much)
-    thread.start()
-    try:
-        for _ in range(20_000):
-            session.run(None, {"x0": ints(4)})
-    finally:
-        done.set()
-        thread.join()
+def test_a_refused_request_takes_nothing_from_other_threads(compile_host, tmp_path):
+    onnx.save(node("ConstantOfShape", ints(1)).model, tmp_path / "model.onnx")
+    assert subprocess.check_output([compile_host("refused_requests.c"), tmp_path / "model.onnx"]) == b"0\n"
 
 
 @pytest.mark.parametrize("large", [7 * MB // 8, 3 * MB // 2], ids=["granted", "refused"])
@@ -113,6 +100,8 @@ def test_a_large_request_leaves_no_memory_taken(large):
     thread = threading.Thread(target=failure, args=[session.run, None, endless])
     thread.start()
     try:
+        # Time for it to begin, and so to be the run that gets whatever the session keeps between runs.
+        thread.join(0.1)
         for _ in range(100):
             session.run(None, feeds | {"size": ints(MB // 2)})
     finally:
