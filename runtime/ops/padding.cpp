@@ -3,6 +3,7 @@
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/leniency.hpp"
+#include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_padding)
 
@@ -32,6 +33,7 @@ int64_t source_of(Mode mode, int64_t position, int64_t size) {
 void extend_borders(Workers workers, Mode mode, Shape corner, Shape filled, Tensor& y) {
   const auto size = static_cast<int64_t>(size_of(y.type()));
   const Shape strides = y.shape().strides();
+  Pacer pacer(workers);
   for (int axis = y.rank() - 1; axis >= 0; --axis) {
     const int64_t first = corner[axis];
     const int64_t length = filled[axis];
@@ -40,10 +42,15 @@ void extend_borders(Workers workers, Mode mode, Shape corner, Shape filled, Tens
     char* base = y.data() + offset_of(corner, strides) * size;
     for (int64_t at = 0; at < y.dim(axis); ++at) {
       if (at >= first && at < first + length) continue;
-      if (workers.stopping()) return;
+      if (pacer.stop(filled.count())) return;
       const int64_t source = first + source_of(mode, at - first, length);
-      strided_copy(workers, size, filled, base + source * strides[axis] * size, strides,
-                   base + at * strides[axis] * size, strides);
+      const char* from = base + source * strides[axis] * size;
+      char* to = base + at * strides[axis] * size;
+      if (filled.count() == 1) {
+        copy_bytes(to, from, size);
+      } else {
+        strided_copy(workers, size, filled, from, strides, to, strides);
+      }
     }
     filled[axis] = y.dim(axis);
   }
