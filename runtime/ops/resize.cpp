@@ -56,8 +56,8 @@ struct Resize {
   Status operator()(Call& call) const;
 };
 
-Status tabulate_nearest(const Resize& resize, Call& call, const ResizedAxis& axis, DType /*type*/,
-                        Table& table) {
+[[maybe_unused]] Status tabulate_nearest(const Resize& resize, Call& call, const ResizedAxis& axis,
+                                         DType /*type*/, Table& table) {
   TRY(call.scratch(axis.to, table.sources));
   Rounding rounding = resize.rounding;
   if (rounding == Rounding::legacy) rounding = axis.scale() < 1 ? Rounding::up : Rounding::down;
@@ -73,7 +73,7 @@ Status tabulate_nearest(const Resize& resize, Call& call, const ResizedAxis& axi
   return {};
 }
 
-void copy_slices(const Table& table, const char* x, char* y, int64_t begin, int64_t end) {
+[[maybe_unused]] void copy_slices(const Table& table, const char* x, char* y, int64_t begin, int64_t end) {
   const int64_t* sources = table.sources;
   const size_t bytes = table.inner * table.size;
   if (bytes == sizeof(float)) {

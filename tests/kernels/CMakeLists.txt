@@ -25,6 +25,8 @@ list(TRANSFORM isas PREPEND whittle_simd_)
 
 whittle_add_gtest(kernel_tests)
 target_sources(kernel_tests PRIVATE integers_test.cpp products_test.cpp rows_test.cpp)
+# g++ 14 takes xtensor's copy of a shape of rank 1 to be out of bounds.
+set_source_files_properties(rows_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 target_include_directories(kernel_tests PRIVATE "${runtime}" "${generated}")
 target_link_libraries(kernel_tests PRIVATE whittle_base whittle_kernels ${isas} -pthread)
 # clang-tidy checks the whole runtime with the flags of this copy, so its generated files must exist.
