@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Call:
             for ours, theirs in zip((self.ours or ())[:count], self.outputs, strict=False)
             if theirs is not None
         )
+
+    def input(self, index: int) -> Any:
+        return self.inputs[index] if index < len(self.inputs) else None
+
+    def floats(self) -> list[NDArray[np.float64]]:
+        return [item.astype(np.float64) for item in self.inputs if is_float(item)]
 
 
 def is_float(value: Any) -> bool:
