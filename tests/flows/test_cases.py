@@ -13,7 +13,7 @@ def test_they_pass_in_the_full_build_and_in_a_package(cc, cases_dir, full_packag
     cc("cc-collect", "-o", tmp_path / "stats/run", *(f"-m={case}/model.onnx" for case in cases))
     cc("cc-build", tmp_path / "stats", "-o", tmp_path / "package")
 
-    assert len(cases) >= 7
+    assert len(cases) >= 41
     for package in (full_package, tmp_path / "package"):
         assert passing(cc, package, cases_dir) == {case.name for case in cases}
 
