@@ -195,6 +195,14 @@ def exponent_in_an_integer(call: Call) -> bool:
     return call.outputs[0].dtype.kind in "iu" and any("e" in text.lower() for text in texts)
 
 
+@_accept("Attention")
+def nan_in_a_hidden_key(call: Call) -> bool:
+    """The unused slots of a cache may hold anything, so in Whittle a hidden key has no effect at all."""
+    hides = call.input(3) is not None or call.input(6) is not None or call.attributes.get("is_causal")
+    operands = (call.input(index) for index in (0, 1, 2, 4, 5))
+    return bool(hides) and any(array is not None and not np.isfinite(array).all() for array in operands)
+
+
 @_accept("Gather")
 def gather_of_string_rows(call: Call) -> bool:
     """onnxruntime copies only the first string of each row."""

@@ -1,5 +1,6 @@
 """Judges many subjects in worker processes, and shrinks and saves those that fail."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,9 @@ class Subject(Protocol):
 
     def judge(self) -> Verdict: ...
 
+    def judge_without_oracle(self, verdict: Verdict) -> Verdict:
+        """Returns `verdict`, which says why there is no oracle, if there is nothing else to compare with."""
+
     def failing_trial(self, verdict: Verdict) -> tuple[Trial, Values]:
         """The trial that got this verdict, and its expected outputs should onnxruntime not run it."""
 
@@ -40,6 +44,9 @@ class RandomGraph:
 
     def judge(self) -> Verdict:
         return judge(random_trial(self.seed, self.index))
+
+    def judge_without_oracle(self, verdict: Verdict) -> Verdict:
+        return verdict
 
     def failing_trial(self, verdict: Verdict) -> tuple[Trial, Values]:
         return random_trial(self.seed, self.index), {}
@@ -79,7 +86,10 @@ def run(subjects: Sequence[Subject], jobs: int, folder: Path, most_shrunk: int) 
     for subject in subjects:
         if report.verdicts[subject.name].status == CRASH:
             # Alone, since an earlier subject may have damaged the process, and to learn which engine dies.
-            report.verdicts[subject.name] = isolated(subject.judge)
+            verdict = isolated(subject.judge)
+            if verdict.status == REFUSED:
+                verdict = isolated(functools.partial(subject.judge_without_oracle, verdict))
+            report.verdicts[subject.name] = verdict
     faulty = [subject for subject in subjects if report.verdicts[subject.name].status in FAULTS]
     for subject in faulty[:most_shrunk]:
         report.findings[subject.name] = _investigate(subject, report.verdicts[subject.name], folder)

@@ -47,24 +47,25 @@ class Rewritten:
     def judge(self) -> Verdict:
         """The oracle runs the case as it is, so that what it lacks for a rewriting takes nothing away."""
         example = self.load()
-        check: Callable[[Trial], Verdict]
         try:
             oracle = Oracle(example.trial)
-            check, verdict = oracle.check, oracle.check(example.trial)
-            if verdict.status in FAULTS:
-                verdict = excused(example.trial, verdict)
-                if verdict.status in FAULTS or not example.expected:
-                    return replace(verdict, rewriting=ORIGINAL)
-                check = _against_expected(example)
         except OracleError as error:
-            if not example.expected:
-                return Verdict(REFUSED, str(error))
-            check, verdict = _against_expected(example), Verdict(AS_EXPECTED)
-        variants = list(_variants(example.trial))
-        for description, trial in variants:
-            if (result := check(trial)).status in FAULTS:
-                return replace(result, rewriting=description)
-        return replace(verdict, models=len(variants))
+            return self.judge_without_oracle(Verdict(REFUSED, str(error)))
+        verdict = oracle.check(example.trial)
+        if verdict.status not in FAULTS:
+            return _every_way(example, oracle.check, verdict)
+        verdict = excused(example.trial, verdict)
+        if verdict.status in FAULTS or not example.expected:
+            return replace(verdict, rewriting=ORIGINAL)
+        return _every_way(example, _against_expected(example), verdict)
+
+    def judge_without_oracle(self, verdict: Verdict) -> Verdict:
+        example = self.load()
+        return (
+            _every_way(example, _against_expected(example), Verdict(AS_EXPECTED))
+            if example.expected
+            else verdict
+        )
 
     def failing_trial(self, verdict: Verdict) -> tuple[Trial, Values]:
         example = self.load()
@@ -135,6 +136,14 @@ def _record(sample: str) -> Iterator[Any]:
 def _variants(trial: Trial) -> Iterator[tuple[str, Trial]]:
     yield ORIGINAL, trial
     yield from rewrites(trial)
+
+
+def _every_way(example: Example, check: Callable[[Trial], Verdict], success: Verdict) -> Verdict:
+    variants = list(_variants(example.trial))
+    for description, trial in variants:
+        if (result := check(trial)).status in FAULTS:
+            return replace(result, rewriting=description)
+    return replace(success, models=len(variants))
 
 
 def _against_expected(example: Example) -> Callable[[Trial], Verdict]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import multiprocessing
+import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +24,9 @@ _OPTIONS.intra_op_num_threads = 1
 _OPTIONS.enable_cpu_mem_arena = False
 _OPTIONS.log_severity_level = 4
 onnxruntime.set_default_logger_severity(4)
+
+# A run that takes longer ends its process. Some cases show that Whittle is quick where onnxruntime is not.
+ORACLE_CPU_SECONDS = 4
 
 # onnxruntime's binding does not convert these to or from numpy.
 _RAW_TYPES = ("bfloat16", "float8", "float4", "int4", "int2")
@@ -48,6 +52,7 @@ def open_oracle(trial: Trial) -> Callable[[Values], Values]:
 
     def run(further: Values) -> Values:
         feeds.update(further)
+        signal.setitimer(signal.ITIMER_PROF, ORACLE_CPU_SECONDS)
         try:
             if any(_is_raw(port.type) for port in session.get_outputs()):
                 wrapped = {name: onnxruntime.OrtValue.ortvalue_from_numpy(feeds[name]) for name in feeds}
@@ -56,6 +61,8 @@ def open_oracle(trial: Trial) -> Callable[[Values], Values]:
                 outputs = session.run(None, feeds)
         except Exception as error:
             raise OracleError(str(error)) from None
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
         if not all(isinstance(value, np.ndarray | list | None) for value in outputs):
             raise OracleError("it gives a sparse tensor")
         return dict(zip(trial.outputs, outputs, strict=True))
