@@ -163,8 +163,10 @@ def stft_of_complex_signal(call: Call) -> bool:
 @_accept("ConvInteger MatMulInteger QLinearConv QLinearMatMul")
 def saturated_byte_products(call: Call) -> bool:
     """On an x86 CPU without VNNI, onnxruntime adds pairs of products in 16 bits, which saturate."""
-    weights = call.inputs[3 if call.op.startswith("QLinear") else 1]
-    return weights.dtype == np.int8 and bool((np.abs(weights.astype(int)) > 64).any())
+    operands = call.inputs[0], call.inputs[3 if call.op.startswith("QLinear") else 1]
+    return any(array.dtype == np.int8 and (np.abs(array.astype(int)) > 64).any() for array in operands) and (
+        operands[1].dtype == np.int8 or call.op == "ConvInteger"
+    )
 
 
 @_accept("Attention")
@@ -374,6 +376,44 @@ def numbering_of_post_transforms(call: Call) -> bool:
 def mask_of_old_dropout(call: Call) -> bool:
     """Before opset 12, onnxruntime's mask is all zeros, although nothing was dropped."""
     return call.opset < 12 and len(call.outputs) == 2 and call.is_within(0, 1)
+
+
+@_accept("Resize")
+def nearest_to_the_very_middle(call: Call) -> bool:
+    """A symmetric Resize puts the middle output on a tie, which onnxruntime's rounding errors decide."""
+    modes = call.attributes.get("mode", "nearest"), call.attributes.get("coordinate_transformation_mode")
+    lengths = zip(call.inputs[0].shape, call.outputs[0].shape, strict=True)
+    return modes == ("nearest", "half_pixel_symmetric") and any(
+        old != new and new % 2 for old, new in lengths
+    )
+
+
+@_accept("Slice")
+def slice_backwards_to_the_largest_integer(call: Call) -> bool:
+    """The standard gives nothing. onnxruntime reverses the axis, against its own shape inference."""
+    ends, steps = call.input(2), call.input(4)
+    return steps is not None and bool(((steps < 0) & np.isin(ends, (2**31 - 1, 2**63 - 1))).any())
+
+
+@_accept("Mod")
+def remainder_of_large_integers(call: Call) -> bool:
+    """With `fmod`, onnxruntime takes 64-bit integers through f64, which loses their last digits."""
+    large = any((np.abs(array.astype(np.float64)) >= 2**53).any() for array in call.inputs)
+    return bool(call.attributes.get("fmod")) and not call.floats() and large
+
+
+@_accept("Concat", stray=True)
+def joining_an_empty_tensor_that_has_length(call: Call) -> bool:
+    """onnxruntime counts its length along the axis, and leaves that part of the result unwritten."""
+    axis = call.attributes["axis"]
+    odd = any(array.size == 0 and array.shape[axis:][:1] != (0,) for array in call.inputs)
+    return odd and call.outputs[0].size > 0
+
+
+@_accept("AveragePool MaxPool", stray=True)
+def pool_with_negative_pads(call: Call) -> bool:
+    """onnxruntime reads memory that it has not written."""
+    return min(call.attributes.get("pads", [0])) < 0
 
 
 @_accept("RegexFullMatch", refuses=True)

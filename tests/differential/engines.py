@@ -65,7 +65,7 @@ def open_oracle(trial: Trial) -> Callable[[Values], Values]:
             signal.setitimer(signal.ITIMER_PROF, 0)
         if not all(isinstance(value, np.ndarray | list | None) for value in outputs):
             raise OracleError("it gives a sparse tensor")
-        return dict(zip(trial.outputs, outputs, strict=True))
+        return dict(zip(trial.outputs, map(_with_plain_booleans, outputs), strict=True))
 
     return run
 
@@ -85,6 +85,12 @@ def run_whittle(trial: Trial, options: Options, runs: int = 1) -> list[Values]:
     finally:
         in_whittle.value = False
     return [dict(zip(trial.outputs, outputs, strict=True)) for outputs in results]
+
+
+def _with_plain_booleans(value: Any) -> Any:
+    """Memory that onnxruntime left unwritten holds other bytes than 0 and 1."""
+    is_boolean = isinstance(value, np.ndarray) and value.dtype == np.bool_
+    return value.view(np.uint8).astype(np.bool_) if is_boolean else value
 
 
 def _is_raw(type_name: str) -> bool:
