@@ -64,9 +64,12 @@ Status parse_option(const char* option, Settings& settings) {
   return {};
 }
 
-// What the graph's records and the work of parsing may cost. A file under 1 MiB then stays within 500 MB and
-// about a second, however its functions and operators expand.
-size_t allowance_for(Bytes file) { return 320 * max(file.size(), size_t{1} << 20); }
+// What the graph's records and the work on them may cost. A file under 1 MiB then stays within 500 MB and
+// about a second, however its functions and operators expand. A larger one has room for any node to expand.
+size_t allowance_for(Bytes file) {
+  constexpr size_t kSmallFile = size_t{1} << 20;
+  return 320 * kSmallFile + 1024 * (max(file.size(), kSmallFile) - kSmallFile);
+}
 
 // The instrumented build needs all of the bytes, for their hash.
 Status fill_for_record([[maybe_unused]] const Origin& origin) {

@@ -1,5 +1,6 @@
 """What a small file may cost: time, memory and stack."""
 
+import itertools
 import platform
 import subprocess
 import sys
@@ -7,7 +8,8 @@ import sys
 import pytest
 from onnx import AttributeProto, helper, parser
 
-from runtime.costly_files import FILES, IMPORTS, content_of, model
+from operators.harness import Case, check
+from runtime.costly_files import FEEDS, FILES, IMPORTS, content_of, model, names
 from runtime.wire_format import field
 
 MB = 1 << 20
@@ -31,6 +33,15 @@ print(peak() - before)
 def test_a_file_under_a_megabyte_loads_or_is_refused_within_bounds(name, tmp_path):
     assert (tmp_path / "model.onnx").write_bytes(content_of(name)) < MB
     assert int(subprocess.check_output([sys.executable, "-c", LOAD, tmp_path / "model.onnx"])) < 450 << 10
+
+
+def test_a_small_file_may_expand_into_100_000_nodes():
+    def chain(op, length, domain):
+        steps = ["x", *names(length - 1), "y"]
+        return [helper.make_node(op, [a], [b], domain=domain) for a, b in itertools.pairwise(steps)]
+
+    layer = helper.make_function("own", "Layer", ["x"], ["y"], chain("Neg", 401, ""), IMPORTS)
+    check(Case(model(chain("Layer", 251, "own"), [layer]), FEEDS), [-FEEDS["x"]])
 
 
 def nodes_of(text):

@@ -90,6 +90,9 @@ Status Loader::lower(Graph& graph) {
 }
 
 Status Loader::lower(Graph& graph, Node& node) {
+  // The passes and preparing take about as long for a node as making this many bytes of the graph.
+  constexpr size_t kNodeCost = 1024;
+  model.region.spend(kNodeCost);
   REQUIRE(node.attributes.size() <= kMostAttributes, "it has more than %zu attributes", kMostAttributes);
   for (size_t index = 0; index < node.inputs.size(); ++index) {
     Value* input = current(node.inputs[index]);
