@@ -118,7 +118,7 @@ struct Sweep {
     const int64_t columns = second ? width() - split : split;
     const T* packed = weights + (second ? layer.multiplier.packed_size(hidden, split) : 0);
     const int64_t blocks = ceil_div(columns, kColumnBlock);
-    const Workers team = sizes.batch * hidden * columns >= kThreadedStep ? workers : Workers();
+    const Workers team = sizes.batch * hidden * columns >= kThreadedStep ? workers : workers.alone();
     // Weights that overflow the cache are still partly in it if each step starts where the last one ended.
     // Several threads do better to keep their own blocks.
     const bool backwards = team.count() == 1 && step % 2 == 1;

@@ -68,7 +68,10 @@ Status slice(Call& call) {
     REQUIRE(step != 0, "a step is 0");
     const int64_t back = step < 0 ? 1 : 0;
     const int64_t start = clamp(from_start(call.in(1).index(at), size), 0, size - back);
-    const int64_t end = clamp(from_start(call.in(2).index(at), size), -back, size - back);
+    const int64_t given_end = call.in(2).index(at);
+    // In onnxruntime the largest integer means "to the end" in either direction.
+    const bool to_the_start = back == 1 && (given_end == INT32_MAX || given_end == INT64_MAX);
+    const int64_t end = to_the_start ? -1 : clamp(from_start(given_end, size), -back, size - back);
     shape[axis] = max((end - start + step + 2 * back - 1) / step, 0);
     offset += max(start, 0) * strides[axis];
     strides[axis] *= step;

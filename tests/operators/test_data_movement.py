@@ -99,8 +99,8 @@ def slices(rng, dtype):
     ends = rng.choice([*range(-7, 7), LOWEST, HIGHEST], len(axes))
     steps = rng.choice([1, 1, 2, 3, -1, -2, LOWEST, HIGHEST], len(axes))
     index = [slice(None)] * x.ndim
-    for axis, *bounds in zip(axes, starts.tolist(), ends.tolist(), steps.tolist(), strict=True):
-        index[axis] = slice(*bounds)
+    for axis, start, end, step in zip(axes, starts.tolist(), ends.tolist(), steps.tolist(), strict=True):
+        index[axis] = slice(start, None if end == HIGHEST else end, step)
     return node("Slice", x, starts, ends, axes, steps), [x[tuple(index)]]
 
 

@@ -227,3 +227,12 @@ def test_unused_statistics_do_ask_for_training():
 )
 def test_errors(case, message):
     check_error(case, message)
+
+
+@pytest.mark.parametrize("end", [2**31 - 1, 2**63 - 1])
+def test_a_backward_slice_to_the_largest_integer_runs_to_the_start(end):
+    x = np.arange(5, dtype=np.float32)
+    case = node("Slice", x, ints(3), ints(end), ints(0), ints(-1))
+
+    check(case, [x[3::-1]])
+    check(case, onnxruntime)

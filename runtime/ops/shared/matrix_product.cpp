@@ -54,7 +54,7 @@ Status multiply_batch(Call& call, const Gemm& gemm, const ProductLayout& layout,
     product.packed_right = packed;
     product.left += offset_of(position, layout.left_strides) * layout.rows * depth;
     product.out += index * layout.rows * columns;
-    gemm.multiply(count > 1 ? Workers() : call.workers(), product);
+    gemm.multiply(count > 1 ? call.workers().alone() : call.workers(), product);
   });
   return {};
 }
