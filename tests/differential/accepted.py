@@ -416,6 +416,15 @@ def pool_with_negative_pads(call: Call) -> bool:
     return min(call.attributes.get("pads", [0])) < 0
 
 
+@_accept("QuantizeLinear")
+def blocked_quantization_overflows(call: Call) -> bool:
+    """With a block size, onnxruntime converts to int32 before it saturates, so a huge value changes sign."""
+    if not call.attributes.get("block_size") or len(call.floats()) < 2:
+        return False
+    data, scales = call.floats()[:2]
+    return not np.abs(data).max(initial=0) / np.abs(scales).min(initial=np.inf) < 2**31 - 2**16
+
+
 @_accept("RegexFullMatch", refuses=True)
 def regular_expressions(call: Call) -> bool:
     """Whittle refuses the model at load, since it has no regular expression library."""

@@ -1,5 +1,6 @@
 """Judges many subjects in worker processes, and shrinks and saves those that fail."""
 
+import faulthandler
 import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -111,7 +112,12 @@ def _is_our_own_error(verdict: Verdict) -> bool:
 
 
 def _in_workers(subjects: Any, work: Any, jobs: int, timeout: float) -> dict[str, Verdict]:
-    outcomes: dict[str, Any] = workers.run_all(subjects, work, jobs, timeout)
+    def quietly(subject: Any) -> Any:
+        # Under pytest, each crash of onnxruntime would print a stack.
+        faulthandler.disable()
+        return work(subject)
+
+    outcomes: dict[str, Any] = workers.run_all(subjects, quietly, jobs, timeout)
     return {
         name: outcome if isinstance(outcome, Verdict) else Verdict(CRASH, outcome.message)
         for name, outcome in outcomes.items()

@@ -10,6 +10,8 @@ from onnx import helper, numpy_helper
 from .trial import Trial, constant, reads, rename
 
 FUNCTION_DOMAIN = "rewritten"
+# Of a model with thousands of inputs or outputs, only so many are rewritten one at a time.
+MOST_PORTS = 16
 
 
 def rewrites(trial: Trial) -> Iterator[tuple[str, Trial]]:
@@ -17,7 +19,7 @@ def rewrites(trial: Trial) -> Iterator[tuple[str, Trial]]:
     trial = trial.with_default_domain()
     yield "with threads", replace(trial, settings=[{"threads": 2}, {"threads": 3, "optimize": 0}])
     tensors = [port.name for port in trial.model.graph.input if _is_fed_tensor(trial, port)]
-    groups = dict.fromkeys([*((name,) for name in tensors), tuple(tensors[1:]), tuple(tensors)])
+    groups = dict.fromkeys([*((name,) for name in tensors[:MOST_PORTS]), tuple(tensors[1:]), tuple(tensors)])
     for group in filter(None, groups):
         names = ", ".join(group)
         yield f"{names} as an initializer", as_initializers(trial, group)
@@ -27,7 +29,7 @@ def rewrites(trial: Trial) -> Iterator[tuple[str, Trial]]:
         yield f"inside an If{description}", inside_if(inner)
         yield f"inside a function{description}", inside_function(inner)
     if len(trial.outputs) > 1:
-        for name in trial.outputs:
+        for name in trial.outputs[:MOST_PORTS]:
             others = [other for other in trial.outputs if other != name]
             yield f"with only {name}", with_outputs(trial, [name])
             if len(others) > 1:

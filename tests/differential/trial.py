@@ -54,7 +54,9 @@ class Trial:
                 kept.insert(0, node)
                 needed.update(dict.fromkeys(reads(node)))
         made = {name for node in kept for name in node.output}
-        constants = [tensor for tensor in old.initializer if tensor.name in needed.keys() - made]
+        constants = [
+            tensor for tensor in old.initializer if tensor.name in needed and tensor.name not in made
+        ]
         sparse = [tensor for tensor in old.sparse_initializer if tensor.values.name in needed]
         made |= {tensor.name for tensor in constants} | {tensor.values.name for tensor in sparse}
         feeds = {name: values[name] for name in needed if name not in made or name in self.feeds}
@@ -94,7 +96,9 @@ def declare(name: str, value: Any, shaped: bool = True) -> onnx.ValueInfoProto:
         element = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else onnx.TensorProto.FLOAT
         return helper.make_tensor_sequence_value_info(name, element, None)
     element = helper.np_dtype_to_tensor_dtype(value.dtype)
-    return helper.make_tensor_value_info(name, element, [None] * value.ndim if shaped else None)
+    # An empty vector stands for a skipped operand, which shape inference has to see.
+    shape = [0] if value.shape == (0,) else [None] * value.ndim
+    return helper.make_tensor_value_info(name, element, shape if shaped else None)
 
 
 def bodies(node: onnx.NodeProto) -> list[onnx.GraphProto]:
