@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "compare/describe.hpp"
+#include "compare/ranged.hpp"
 #include "values/element_type.hpp"
 
 namespace tools {
@@ -95,6 +96,22 @@ TEST(Compare, SeesBothHalvesOfAComplexNumber) {
                    tensor<float>(WHITTLE_COMPLEX64, {1, 2, 3, 4}, {2}), Tolerance{})
                 .find("first at [1]: (3, 5) instead of (3, 4), off by 1"),
             std::string::npos);
+}
+
+TEST(Compare, AWideAllowanceCoversNoiseButNotAnotherScale) {
+  std::vector<float> expected;
+  std::vector<float> noisy;
+  std::vector<float> scaled;
+  for (int i = 0; i < 2000; ++i) {
+    expected.push_back(std::sin(static_cast<float>(i)));
+    noisy.push_back(expected.back() * (i % 2 == 0 ? 1.08F : 0.92F));
+    scaled.push_back(expected.back() * 1.08F);
+  }
+  const auto differences = [&](const std::vector<float>& actual) {
+    return compare_in_range(tensor_value("y", floats(actual)), tensor_value("y", floats(expected)), {0.12});
+  };
+  EXPECT_TRUE(differences(noisy).empty());
+  EXPECT_EQ(differences(scaled).at(0).mismatch, "is 1.08 times what it should be, on the whole");
 }
 
 TEST(Compare, Strings) {

@@ -1,16 +1,15 @@
 #include "compare/distances.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
 #if __has_include(<xtensor/containers/xadapt.hpp>)  // 0.26 moved the headers
 #include <xtensor/containers/xadapt.hpp>
 #include <xtensor/core/xmath.hpp>
-#include <xtensor/core/xnoalias.hpp>
 #else
 #include <xtensor/xadapt.hpp>
 #include <xtensor/xmath.hpp>
-#include <xtensor/xnoalias.hpp>
 #endif
 
 namespace tools {
@@ -21,6 +20,12 @@ auto view(Numbers& numbers) {
   return xt::adapt(numbers.data(), numbers.size(), xt::no_ownership(), std::array{numbers.size()});
 }
 
+// An assignment would do, but it checks the shapes with a copy that g++ 14 takes to be out of bounds.
+template <typename Expression, typename Numbers>
+void evaluate(const Expression& expression, Numbers& numbers) {
+  std::copy(expression.begin(), expression.end(), numbers.begin());
+}
+
 }  // namespace
 
 Distances measure_distances(std::span<const long double> actual, std::span<const long double> expected,
@@ -29,13 +34,12 @@ Distances measure_distances(std::span<const long double> actual, std::span<const
   Distances distances{std::vector<long double>(actual.size()), std::vector<unsigned char>(actual.size())};
   const auto got = view(actual);
   const auto wanted = view(expected);
-  auto errors = view(distances.errors);
-  auto too_far = view(distances.too_far);
+  const auto errors = view(distances.errors);
   const auto same = xt::equal(got, wanted) || (xt::isnan(got) && xt::isnan(wanted));
   const auto finite = xt::isfinite(got) && xt::isfinite(wanted);
-  xt::noalias(errors) = xt::where(same, 0.0L, xt::where(finite, xt::abs(got - wanted), kInfinity));
-  xt::noalias(too_far) =
-      xt::isinf(errors) || errors > tolerance.absolute + (tolerance.relative * xt::abs(wanted));
+  evaluate(xt::where(same, 0.0L, xt::where(finite, xt::abs(got - wanted), kInfinity)), distances.errors);
+  evaluate(xt::isinf(errors) || errors > tolerance.absolute + (tolerance.relative * xt::abs(wanted)),
+           distances.too_far);
   return distances;
 }
 

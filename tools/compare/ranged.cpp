@@ -19,6 +19,9 @@ constexpr double kSmallestMask = 1e4;
 constexpr double kResidue = 0x1p-21;
 constexpr double kMostMeanShare = 1.0 / 3;
 constexpr size_t kFewestForMean = 32;
+// However large rounding errors get, they point all ways, and so hardly change an output's scale.
+constexpr double kMostScaleError = 0.04;
+constexpr size_t kFewestForScale = 1000;
 constexpr size_t kMostSorted = size_t{1} << 16;
 
 // Of the finite elements other than zero: distinct, and ascending. Of a large tensor, a sample and the
@@ -68,19 +71,34 @@ Tolerance tolerance_of(const Tensor& expected, const Allowance& allowance) {
   return {0, std::floor(allowance.steps + (allowance.fraction * static_cast<double>(most - least)))};
 }
 
-// The mean of error / allowed error. Each element is known to be within the tolerance.
-double mean_share(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
+// What is wrong with elements that are each within the tolerance, or nothing.
+std::string fault_of_the_whole(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
   double shares = 0;
+  double along = 0;
+  double squares = 0;
   size_t counted = 0;
   for (size_t i = 0, count = number_count(expected); i < count; ++i) {
-    const long double wanted = number_at(expected, i);
+    const auto wanted = static_cast<double>(number_at(expected, i));
     if (!std::isfinite(wanted)) continue;
-    const long double error = std::abs(number_at(actual, i) - wanted);
-    if (error > 0)
-      shares += static_cast<double>(error / (tolerance.absolute + (tolerance.relative * std::abs(wanted))));
+    const double error = static_cast<double>(number_at(actual, i)) - wanted;
+    const double own_part = tolerance.relative * std::abs(wanted);
+    if (error != 0) shares += std::abs(error) / (tolerance.absolute + own_part);
     ++counted;
+    if (own_part > tolerance.absolute) continue;  // beyond the range
+    along += error * wanted;
+    squares += wanted * wanted;
   }
-  return counted < kFewestForMean ? 0 : shares / static_cast<double>(counted);
+  if (counted >= kFewestForMean && shares > kMostMeanShare * static_cast<double>(counted)) {
+    return fmt::format(
+        "is off throughout: by {:.0f}% of rtol {:.3g} and atol {:.3g} on average, where rounding explains "
+        "{:.0f}%",
+        100 * shares / static_cast<double>(counted), tolerance.relative, tolerance.absolute,
+        100 * kMostMeanShare);
+  }
+  if (counted >= kFewestForScale && tolerance.relative > kMostScaleError &&
+      std::abs(along) > kMostScaleError * squares)
+    return fmt::format("is {:.3g} times what it should be, on the whole", 1 + (along / squares));
+  return "";
 }
 
 }  // namespace
@@ -102,12 +120,10 @@ std::vector<Difference> compare_in_range(const Value& actual, const Value& expec
     if (!found.empty()) {
       differences.push_back(found[0]);
       differences.back().tolerance = tolerance;
-    } else if (const double share = mean_share(actual.tensors[i], expected.tensors[i], tolerance);
-               share > kMostMeanShare) {
-      differences.push_back(
-          {name, fmt::format("is off throughout: by {:.0f}% of rtol {:.3g} and atol {:.3g} on average, where "
-                             "rounding explains {:.0f}%",
-                             100 * share, tolerance.relative, tolerance.absolute, 100 * kMostMeanShare)});
+    } else if (const std::string fault =
+                   fault_of_the_whole(actual.tensors[i], expected.tensors[i], tolerance);
+               !fault.empty()) {
+      differences.push_back({name, fault});
     }
   }
   return differences;

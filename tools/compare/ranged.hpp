@@ -14,7 +14,7 @@ struct Allowance {
 };
 
 // As compare_values. Elements that are each near enough still differ if their mean error is over a third of
-// what is allowed, since rounding errors are mostly far below their bound.
+// what is allowed, since rounding errors are mostly far below their bound, or if it is one of scale.
 std::vector<Difference> compare_in_range(const Value& actual, const Value& expected,
                                          const Allowance& allowance);
 
