@@ -96,6 +96,13 @@ TEST(Shapes, PicturesAndSound) {
   EXPECT_EQ(first_guess(model), (InputShapes{{1, 1, 224, 224}, {1, 224, 224, 3}, {1, 16000}}));
 }
 
+TEST(Shapes, AJoinedInputFitsItsNeighbour) {
+  Model model = model_with({port("more", WHITTLE_FLOAT32, {{}, {}})},
+                           {{"Concat", {"more", "rows"}, {"y"}, {{"axis", -2}}}});
+  model.shapes = {{"rows", {2, 4}}};
+  EXPECT_EQ(first_guess(model), (InputShapes{{1, 4}}));
+}
+
 TEST(Shapes, AFixedShapeSetsEveryDimensionOfTheSameName) {
   const Dims text = {named("batch"), named("tokens")};
   const Model model = model_with({port("mask", WHITTLE_INT64, text), port("ids", WHITTLE_INT64, text),

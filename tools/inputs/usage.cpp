@@ -146,8 +146,20 @@ class Tracer {
     }
   }
 
+  // But for the joined axis, it has the sizes of its neighbour, unless that is empty and so need not fit.
+  void note_joined_shape(const Reader& reader, Usage& usage) const {
+    const Shape other = operand_shape(*reader.node, reader.slot == 0 ? 1 : reader.slot - 1);
+    if (std::ranges::count(other, 0) != 0) return;
+    const int64_t joined = reader.node->integer("axis", 1);
+    for (int64_t axis = 0; axis < std::ssize(other); ++axis) {
+      const int64_t size = other[static_cast<size_t>(axis)];
+      if (size > 0 && axis != joined && axis - std::ssize(other) != joined) usage.required[axis] = size;
+    }
+  }
+
   void note_shape(const Reader& reader, Usage& usage) const {
     const Node& node = *reader.node;
+    if (node.op == "Concat") note_joined_shape(reader, usage);
     if (reader.slot != 0) return;
     const auto require = [&usage](int64_t axis, int64_t size) {
       if (size > 0) usage.required[axis] = size;
