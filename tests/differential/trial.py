@@ -96,8 +96,8 @@ def declare(name: str, value: Any, shaped: bool = True) -> onnx.ValueInfoProto:
         element = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else onnx.TensorProto.FLOAT
         return helper.make_tensor_sequence_value_info(name, element, None)
     element = helper.np_dtype_to_tensor_dtype(value.dtype)
-    # An empty vector stands for a skipped operand, which shape inference has to see.
-    shape = [0] if value.shape == (0,) else [None] * value.ndim
+    # Shape inference needs the length of a list, such as Resize's sizes. Other shapes it might only reject.
+    shape = value.shape if value.ndim == 1 else [None] * value.ndim
     return helper.make_tensor_value_info(name, element, shape if shaped else None)
 
 
