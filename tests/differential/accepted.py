@@ -379,13 +379,18 @@ def mask_of_old_dropout(call: Call) -> bool:
 
 
 @_accept("Resize")
-def nearest_to_the_very_middle(call: Call) -> bool:
-    """A symmetric Resize puts the middle output on a tie, which onnxruntime's rounding errors decide."""
+def symmetric_resize_at_a_tie(call: Call) -> bool:
+    """An output lies exactly on the border between two inputs, where rounding errors pick the nearest."""
     modes = call.attributes.get("mode", "nearest"), call.attributes.get("coordinate_transformation_mode")
-    lengths = zip(call.inputs[0].shape, call.outputs[0].shape, strict=True)
-    return modes == ("nearest", "half_pixel_symmetric") and any(
-        old != new and new % 2 for old, new in lengths
-    )
+    if modes != ("nearest", "half_pixel_symmetric") or call.input(2) is None:
+        return False
+    axes = call.attributes.get("axes", range(call.inputs[0].ndim))
+    for axis, scale in zip(axes, call.inputs[2], strict=False):
+        count = call.outputs[0].shape[axis]
+        doubled = (2 * np.arange(count) + 1 - count) / float(scale)
+        if scale != 1 and (np.abs(doubled - np.round(doubled)) < 1e-4).any():
+            return True
+    return False
 
 
 @_accept("Slice")

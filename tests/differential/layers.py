@@ -102,9 +102,10 @@ def recurrent(g: Builder) -> Value:
     direction = g.one_of("forward", "reverse", "bidirectional")
     sides, hidden = 2 if direction == "bidirectional" else 1, g.between(1, 9)
     steps, batch, depth = x.shape
-    operands = [g.weights((sides, gates * hidden, size), scale=0.4) for size in (depth, hidden)]
+    # Huge weights would amplify the absolute error of a gate, which no probe reaches.
+    operands = [g.constant(g.uniform((sides, gates * hidden, size), -0.6, 0.6)) for size in (depth, hidden)]
     settings = {
-        "B": g.maybe(g.weights((sides, 2 * gates * hidden))),
+        "B": g.maybe(g.array((sides, 2 * gates * hidden), hard=0)),
         "sequence_lens": g.maybe(g.integers((batch,), 1, steps, np.int32)),
         "initial_h": g.maybe(g.leaf(g.array((sides, batch, hidden), hard=0), 0.5)),
         "initial_c": g.maybe(g.array((sides, batch, hidden), hard=0)),

@@ -17,7 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 from .compare import Probe
 from .engines import OracleError, open_oracle
 from .trace import Trace
-from .trial import Trial, bodies, declare
+from .trial import Trial, Values, attributes, bodies, declare
 
 # These only move, select or test their operands, so every implementation has to give the same bits.
 EXACT = frozenset(
@@ -58,7 +58,7 @@ class _Noise:
     name: str
     like: Any
     centre: int
-    size: float
+    size: Any
 
     def draw(self, numbers: np.random.Generator, gain: float) -> Any:
         values = self.centre + gain * numbers.uniform(-self.size, self.size, self.like.shape)
@@ -88,7 +88,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
         value = trace.values.get(name)
         return value.dtype.name if isinstance(value, np.ndarray) and value.size else ""
 
-    def disturb(op: str, name: str, source: str, size: float, target: str = "") -> str:
+    def disturb(op: str, name: str, source: str, size: Any, target: str = "") -> str:
         noise = _Noise(f"noise {len(noises)}", _widened(trace.values[name]), int(op == "Mul"), size)
         noises.append(noise)
         nodes.append(helper.make_node(op, [source, noise.name], [target or f"with {noise.name}"]))
@@ -100,6 +100,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
             nodes.append(node)
             continue
         operand = trace.values.get(node.input[0]) if node.input else None
+        cancelled = _cancelled_mean(node, trace.values)
         for index, name in enumerate(node.input):
             kept = index in PARAMETERS.get(op, ()) or (name in rounded and op != "Conv")
             if type_of(name) in EPSILON and not kept:
@@ -109,7 +110,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
             if type_of(name) in EPSILON:
                 rounded.add(name)
                 source = node.output[index] = f"{name} without noise"
-                if size := _absolute(op, type_of(name)):
+                if np.any(size := _absolute(op, type_of(name)) + cancelled):
                     source = disturb("Add", name, source, size)
                 size = _relative(op, type_of(name)) + _drift(op, type_of(name), operand, trace.values[name])
                 disturb("Mul", name, source, size, target=name)
@@ -135,6 +136,18 @@ def _drift(op: str, kind: str, operand: Any, result: Any) -> float:
         operand.shape[-1] if op == "MatMul" else operand.size / result.size if op.startswith("Reduce") else 0
     )
     return terms / 16 * EPSILON["float32" if kind in HALVES else kind]
+
+
+def _cancelled_mean(node: onnx.NodeProto, values: Values) -> Any:
+    """onnxruntime's InstanceNormalization scales before it subtracts, so its error grows with the mean."""
+    if node.op_type != "InstanceNormalization":
+        return 0
+    data, scale = (values[name].astype(np.float64) for name in node.input[:2])
+    axes = tuple(range(2, data.ndim))
+    with np.errstate(all="ignore"):
+        spread = np.sqrt(data.var(axes, keepdims=True) + attributes(node).get("epsilon", 1e-5))
+        shift = data.mean(axes, keepdims=True) / spread * scale.reshape(-1, *[1] * len(axes))
+    return EPSILON["float32"] * np.abs(np.nan_to_num(shift, posinf=0, neginf=0))
 
 
 def _absolute(op: str, kind: str) -> float:
