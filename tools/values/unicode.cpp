@@ -2,6 +2,8 @@
 
 #include <iconv.h>
 
+#include <cstdint>
+
 #include <cstring>
 
 #include "support/error.hpp"
