@@ -35,8 +35,8 @@ HALVES = ("float16", "bfloat16")
 EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 # The relative error in units of EPSILON. Half-precision operators compute in f32 and round once, so have 1.
 ULPS = 16
-# Winograd's transforms amplify the error of a sum.
-CONV_ULPS = 64
+# Winograd's transforms amplify the error of a sum, and the polynomial of a cubic weight cancels.
+MORE_ULPS = dict.fromkeys(("Conv", "Resize", "GridSample"), 64)
 # Operators that take a difference with 1, or approximate on a fixed scale, also have an absolute error.
 ABSOLUTE_ULPS = {
     **dict.fromkeys(("Sigmoid", "Tanh", "Erf", "Sin", "Cos", "Elu", "Celu", "Selu", "Softplus"), 1),
@@ -102,7 +102,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
         operand = trace.values.get(node.input[0]) if node.input else None
         cancelled = _cancelled_mean(node, trace.values)
         for index, name in enumerate(node.input):
-            kept = index in PARAMETERS.get(op, ()) or (name in rounded and op != "Conv")
+            kept = index in PARAMETERS.get(op, ()) or (name in rounded and op not in MORE_ULPS)
             if type_of(name) in EPSILON and not kept:
                 node.input[index] = disturb("Mul", name, name, _relative(op, type_of(name)))
         nodes.append(node)
@@ -127,7 +127,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
 
 
 def _relative(op: str, kind: str) -> float:
-    return EPSILON[kind] * (1 if kind in HALVES else CONV_ULPS if op == "Conv" else ULPS)
+    return EPSILON[kind] * (1 if kind in HALVES else MORE_ULPS.get(op, ULPS))
 
 
 def _drift(op: str, kind: str, operand: Any, result: Any) -> float:
