@@ -393,13 +393,6 @@ def symmetric_resize_at_a_tie(call: Call) -> bool:
     return False
 
 
-@_accept("Slice")
-def slice_backwards_to_the_largest_integer(call: Call) -> bool:
-    """The standard gives nothing. onnxruntime reverses the axis, against its own shape inference."""
-    ends, steps = call.input(2), call.input(4)
-    return steps is not None and bool(((steps < 0) & np.isin(ends, (2**31 - 1, 2**63 - 1))).any())
-
-
 @_accept("Mod")
 def remainder_of_large_integers(call: Call) -> bool:
     """With `fmod`, onnxruntime takes 64-bit integers through f64, which loses their last digits."""
