@@ -3,7 +3,6 @@
 #include <iconv.h>
 
 #include <cstdint>
-
 #include <cstring>
 
 #include "support/error.hpp"
