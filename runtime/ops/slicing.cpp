@@ -3,6 +3,7 @@
 #include "ops/framework/operator.hpp"
 #include "ops/shared/indices.hpp"
 #include "ops/shared/pieces.hpp"
+#include "ops/shared/reals.hpp"
 
 #include CC_DOMAIN(ops_slicing)
 
@@ -10,9 +11,20 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_slicing);
 namespace {
 
-Status split(Call& call, int64_t given_axis) {
+// At opset 1 the lengths have the type of the data.
+Status lengths_from_reals(const Call& call, Tensor& lengths) {
+  const Tensor& given = call.in(1);
+  TRY(lengths.allocate(call.run().memory, DType::i64, given.shape()));
+  for (int64_t at = 0; at < given.count(); ++at) {
+    const double length =
+        given.type() == DType::f16 ? decode_f16(given.data<uint16_t>()[at]) : real_at(given, at);
+    lengths.data<int64_t>()[at] = from_real<int64_t>(length);
+  }
+  return {};
+}
+
+Status split(Call& call, int64_t given_axis, const Tensor& lengths) {
   const Tensor& x = call.in(0);
-  const Tensor& lengths = call.in(1);
   int axis = 0;
   TRY(resolve_axis(given_axis, x.rank(), axis));
   const auto count = static_cast<int64_t>(call.output_count());
@@ -56,7 +68,10 @@ Status slice(Call& call) {
     REQUIRE(step != 0, "a step is 0");
     const int64_t back = step < 0 ? 1 : 0;
     const int64_t start = clamp(from_start(call.in(1).index(at), size), 0, size - back);
-    const int64_t end = clamp(from_start(call.in(2).index(at), size), -back, size - back);
+    const int64_t given_end = call.in(2).index(at);
+    // In onnxruntime the largest integer means "to the end" in either direction.
+    const bool to_the_start = back == 1 && (given_end == INT32_MAX || given_end == INT64_MAX);
+    const int64_t end = to_the_start ? -1 : clamp(from_start(given_end, size), -back, size - back);
     shape[axis] = max((end - start + step + 2 * back - 1) / step, 0);
     offset += max(start, 0) * strides[axis];
     strides[axis] *= step;
@@ -106,11 +121,22 @@ WHITTLE_OPERATOR(Concat, 1, "T*:T") {
   });
 }
 
-WHITTLE_OPERATOR(Split, 1, "T|I:T*") {
+WHITTLE_OPERATOR(Split, 1, "T|A:T*") {
   op.attribute_to_input("split", 1);
-  const auto count = static_cast<int64_t>(op.output_count());
-  REQUIRE(op.node().get_int("num_outputs", count) == count, "'num_outputs' is not the number of outputs");
-  return op.bind([axis = op.node().get_int("axis", 0)](Call& call) { return split(call, axis); });
+  // As in onnxruntime, the outputs that the node lists decide.
+  op.node().get_int("num_outputs", 0);
+  const DType type = op.type(1);
+  const bool reals = op.opset() == 1 && (is_real(type) || type == DType::f16);
+  REQUIRE(!op.has(1) || reals || type == DType::i32 || type == DType::i64, "input 1 cannot be %s",
+          name_of(type));
+  const auto convert =
+      reals && CC_OPTIONAL(ops_slicing, "Split<real_lengths>") ? lengths_from_reals : nullptr;
+  if (reals && convert == nullptr) return op.refuse(Code::not_in_package, "real_lengths");
+  return op.bind([=, axis = op.node().get_int("axis", 0)](Call& call) -> Status {
+    Tensor lengths = call.in(1);
+    if (convert != nullptr) TRY(convert(call, lengths));
+    return split(call, axis, lengths);
+  });
 }
 
 WHITTLE_OPERATOR(Slice, 1, "T|IIII:T") {

@@ -7,52 +7,17 @@ graph is compared again with onnxruntime's result in the node's place.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
 
-
-@dataclass(frozen=True)
-class Call:
-    """What a node was given, and what onnxruntime made of it. A skipped operand or result is None."""
-
-    op: str
-    opset: int
-    attributes: dict[str, Any]
-    inputs: list[Any]
-    outputs: list[Any]
-    # Whittle's results, or None if it gave an error.
-    ours: list[Any] | None = None
-    # Whether the two agree on the node when it stands alone.
-    agrees: bool = False
-
-    def is_within(self, share: float) -> bool:
-        """Whether Whittle's results differ by no more than this share of the largest one."""
-        return self.ours is not None and all(
-            ours.shape == theirs.shape
-            and np.allclose(
-                ours,
-                theirs,
-                0,
-                share * max(np.abs(theirs[np.isfinite(theirs)]).max(initial=0), 1),
-                equal_nan=True,
-            )
-            for ours, theirs in zip(self.ours, self.outputs, strict=True)
-            if theirs is not None
-        )
-
-    def input(self, index: int) -> Any:
-        return self.inputs[index] if index < len(self.inputs) else None
-
-    def floats(self) -> list[NDArray[np.float64]]:
-        return [item.astype(np.float64) for item in self.inputs if is_float(item)]
+from .call import Call, is_float
 
 
 @dataclass(frozen=True)
 class Accepted:
     name: str
+    reason: str
     operators: list[str]
     applies: Callable[[Call], bool]
     # The disagreement is an error of Whittle's. No other exception excuses one.
@@ -73,10 +38,6 @@ RANDOM = (
 )
 
 
-def is_float(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and "float" in value.dtype.name
-
-
 def exception_for(call: Call) -> str | None:
     """None for a node on which the two agree: it is then a pass that made the difference."""
     rows = [
@@ -90,7 +51,9 @@ def exception_for(call: Call) -> str | None:
 
 def _accept(operators: str, **kind: bool) -> Callable[[Callable[[Call], bool]], None]:
     """The function's name is the exception's, and its docstring is the reason."""
-    return lambda test: ACCEPTED.append(Accepted(test.__name__, operators.split(), test, **kind))
+    return lambda test: ACCEPTED.append(
+        Accepted(test.__name__, str(test.__doc__), operators.split(), test, **kind)
+    )
 
 
 @_accept(" ".join(RANDOM))
@@ -152,9 +115,9 @@ def mean_of_nothing(call: Call) -> bool:
 
 
 @_accept("MatMul MatMulInteger QLinearMatMul")
-def empty_batch_of_matrices(call: Call) -> bool:
-    """onnxruntime broadcasts a batch axis of 1 with one of 0 to 1."""
-    return any(0 in array.shape[:-2] for array in call.inputs if array is not None)
+def broadcasting_empty_matrices(call: Call) -> bool:
+    """If an operand is empty, onnxruntime may keep the batch axes of the first instead of broadcasting."""
+    return any(array.size == 0 for array in call.inputs if array is not None) and not call.has_our_shapes()
 
 
 @_accept("Pad", stray=True)
@@ -200,8 +163,10 @@ def stft_of_complex_signal(call: Call) -> bool:
 @_accept("ConvInteger MatMulInteger QLinearConv QLinearMatMul")
 def saturated_byte_products(call: Call) -> bool:
     """On an x86 CPU without VNNI, onnxruntime adds pairs of products in 16 bits, which saturate."""
-    weights = call.inputs[3 if call.op.startswith("QLinear") else 1]
-    return weights.dtype == np.int8 and bool((np.abs(weights.astype(int)) > 64).any())
+    operands = call.inputs[0], call.inputs[3 if call.op.startswith("QLinear") else 1]
+    return any(array.dtype == np.int8 and (np.abs(array.astype(int)) > 64).any() for array in operands) and (
+        operands[1].dtype == np.int8 or call.op == "ConvInteger"
+    )
 
 
 @_accept("Attention")
@@ -210,6 +175,34 @@ def mask_before_softcap(call: Call) -> bool:
     masked = call.input(3) is not None or call.input(6) is not None or call.attributes.get("is_causal")
     shows_capped = call.attributes.get("qk_matmul_output_mode") in (1, 2) and len(call.outputs) > 3
     return bool((masked and call.attributes.get("softcap")) or shows_capped)
+
+
+@_accept("Attention")
+def causal_attention_of_one_query(call: Call) -> bool:
+    """onnxruntime lets a lone query see every key. By the standard it sees only the first new one."""
+    queries, keys = (array.shape[-2] for array in call.inputs[:2])
+    return bool(call.attributes.get("is_causal")) and queries == 1 < keys and call.input(6) is None
+
+
+@_accept("Cast CastLike")
+def number_to_string(call: Call) -> bool:
+    """The standard asks for plain notation. onnxruntime prints only 8 digits, with an exponent."""
+    return is_float(call.inputs[0]) and call.outputs[0].dtype == object
+
+
+@_accept("Cast CastLike")
+def exponent_in_an_integer(call: Call) -> bool:
+    """onnxruntime stops at the `e` of `1e3`."""
+    texts = call.inputs[0].flat if call.inputs[0].dtype == object else ()
+    return call.outputs[0].dtype.kind in "iu" and any("e" in text.lower() for text in texts)
+
+
+@_accept("Attention")
+def nan_in_a_hidden_key(call: Call) -> bool:
+    """The unused slots of a cache may hold anything, so in Whittle a hidden key has no effect at all."""
+    hides = call.input(3) is not None or call.input(6) is not None or call.attributes.get("is_causal")
+    operands = (call.input(index) for index in (0, 1, 2, 4, 5))
+    return bool(hides) and any(array is not None and not np.isfinite(array).all() for array in operands)
 
 
 @_accept("Gather")
@@ -234,13 +227,6 @@ def power_outside_integer_range(call: Call) -> bool:
         return False
     exact = np.float_power(*call.inputs)
     return not (np.abs(exact) < min(np.iinfo(call.inputs[0].dtype).max, 2**53)).all()
-
-
-@_accept("ReduceMean ReduceSum")
-def long_sum_in_f32(call: Call) -> bool:
-    """onnxruntime adds one term at a time, so its error grows with their number."""
-    terms = call.inputs[0].size // max(call.outputs[0].size, 1)
-    return call.inputs[0].dtype == np.float32 and terms > 10_000 and call.is_within(terms * 2.0**-24)
 
 
 @_accept("GRU LSTM RNN", stray=True)
@@ -318,9 +304,9 @@ def integer_product_of_nothing(call: Call) -> bool:
 
 
 @_accept("LogSoftmax")
-def log_softmax_of_infinity(call: Call) -> bool:
-    """In f64, onnxruntime gives NaN for an element of +inf but -inf for the rest of its row."""
-    return call.inputs[0].dtype == np.float64 and bool(np.isposinf(call.inputs[0]).any())
+def log_softmax_beside_nan(call: Call) -> bool:
+    """In f64, onnxruntime gives numbers for the rest of a row that holds NaN or +inf."""
+    return call.inputs[0].dtype == np.float64 and not (call.inputs[0] < np.inf).all()
 
 
 @_accept("MeanVarianceNormalization")
@@ -334,6 +320,113 @@ def interpolating_what_is_not_finite(call: Call) -> bool:
     """Whether a neighbour of weight 0 is read is open, and 0 times NaN or an infinity is NaN."""
     nearest = call.attributes.get("mode", "nearest" if call.op in ("Resize", "Upsample") else "") == "nearest"
     return not nearest and is_float(call.inputs[0]) and not np.isfinite(call.inputs[0]).all()
+
+
+@_accept("Resize")
+def resize_skips_an_axis(call: Call) -> bool:
+    """Where a length does not change, onnxruntime ignores that axis's scale and crop."""
+    data, result = call.inputs[0], call.outputs[0]
+    axes = call.attributes.get("axes", range(data.ndim))
+    roi, scales = (None, call.input(1)) if call.opset < 11 else (call.input(1), call.input(2))
+    moved = np.zeros(len(axes), bool)
+    if scales is not None and scales.size:
+        moved |= scales != 1
+    if call.attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize":
+        moved |= (roi.reshape(2, -1) != [[0], [1]]).any(axis=0)
+    moved |= call.attributes.get("keep_aspect_ratio_policy", "stretch") != "stretch"
+    return any(
+        flag and data.shape[axis] == result.shape[axis] for axis, flag in zip(axes, moved, strict=True)
+    )
+
+
+@_accept("Resize")
+def resize_truncates_integers(call: Call) -> bool:
+    """onnxruntime makes 59 of an interpolated 59.99999. Whittle rounds, as ONNX's reference does."""
+    if call.inputs[0].dtype.kind not in "iu" or not call.ours or not call.has_our_shapes():
+        return False
+    linear = call.attributes.get("mode") == "linear"
+    return linear and bool((np.abs(call.ours[0].astype(int) - call.outputs[0]) <= 1).all())
+
+
+@_accept("ReverseSequence", stray=True)
+def reversing_nothing(call: Call) -> bool:
+    """For a length of 0, onnxruntime leaves the sequence unwritten instead of copying it."""
+    return bool((call.inputs[1] == 0).any())
+
+
+@_accept("BatchNormalization")
+def saved_variance(call: Call) -> bool:
+    """Before opset 14, onnxruntime's fifth output is the inverse of the standard deviation."""
+    return len(call.outputs) == 5 and call.is_within(1e-5, 4)
+
+
+@_accept("NonZero")
+def non_zero_of_a_scalar(call: Call) -> bool:
+    """onnxruntime gives one row, against the standard and its own shape inference."""
+    return bool(call.inputs[0].ndim == 0)
+
+
+@_accept("TreeEnsemble")
+def numbering_of_post_transforms(call: Call) -> bool:
+    """onnxruntime numbers `post_transform` in another order than the standard."""
+    return bool(call.attributes.get("post_transform"))
+
+
+@_accept("Dropout")
+def mask_of_old_dropout(call: Call) -> bool:
+    """Before opset 12, onnxruntime's mask is all zeros, although nothing was dropped."""
+    return call.opset < 12 and len(call.outputs) == 2 and call.is_within(0, 1)
+
+
+@_accept("Resize")
+def symmetric_resize_at_a_tie(call: Call) -> bool:
+    """An output lies exactly on the border between two inputs, where rounding errors pick the nearest."""
+    modes = call.attributes.get("mode", "nearest"), call.attributes.get("coordinate_transformation_mode")
+    if modes != ("nearest", "half_pixel_symmetric") or call.input(2) is None:
+        return False
+    axes = call.attributes.get("axes", range(call.inputs[0].ndim))
+    for axis, scale in zip(axes, call.inputs[2], strict=False):
+        count = call.outputs[0].shape[axis]
+        doubled = (2 * np.arange(count) + 1 - count) / float(scale)
+        if scale != 1 and (np.abs(doubled - np.round(doubled)) < 1e-4).any():
+            return True
+    return False
+
+
+@_accept("Mod")
+def remainder_of_large_integers(call: Call) -> bool:
+    """With `fmod`, onnxruntime takes 64-bit integers through f64, which loses their last digits."""
+    large = any((np.abs(array.astype(np.float64)) >= 2**53).any() for array in call.inputs)
+    return bool(call.attributes.get("fmod")) and not call.floats() and large
+
+
+@_accept("Concat", stray=True)
+def joining_an_empty_tensor_that_has_length(call: Call) -> bool:
+    """onnxruntime counts its length along the axis, and leaves that part of the result unwritten."""
+    axis = call.attributes["axis"]
+    odd = any(array.size == 0 and array.shape[axis:][:1] != (0,) for array in call.inputs)
+    return odd and call.outputs[0].size > 0
+
+
+@_accept("AveragePool MaxPool", stray=True)
+def pool_with_negative_pads(call: Call) -> bool:
+    """onnxruntime reads memory that it has not written."""
+    return min(call.attributes.get("pads", [0])) < 0
+
+
+@_accept("QuantizeLinear")
+def blocked_quantization_overflows(call: Call) -> bool:
+    """With a block size, onnxruntime converts to int32 before it saturates, so a huge value changes sign."""
+    if not call.attributes.get("block_size") or len(call.floats()) < 2:
+        return False
+    data, scales = call.floats()[:2]
+    return not np.abs(data).max(initial=0) / np.abs(scales).min(initial=np.inf) < 2**31 - 2**16
+
+
+@_accept("GroupNormalization InstanceNormalization")
+def infinite_scale_of_a_norm(call: Call) -> bool:
+    """Whether it gives NaN or an infinity depends on when the mean is subtracted, which is left open."""
+    return bool(np.isinf(call.inputs[1]).any())
 
 
 @_accept("RegexFullMatch", refuses=True)
