@@ -156,7 +156,10 @@ class Maker {
     package_.manifest.unverified = true;
     write_manifest(package_.root, package_.manifest);
     Json& report = report_["verify"];
-    report.update({{"ok", true}, {"allow_unverified", true}, {"files", file_hashes(package_.root)}});
+    report.update({{"ok", true}, {"allow_unverified", true}});
+    const fs::path manifest = manifest_path({});
+    if (report["files"].contains(manifest.string()))
+      report["files"][manifest.string()] = sha256_of_file(package_.root / manifest);
   }
 
   void check_sizes(Verification& verification) {

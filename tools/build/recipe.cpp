@@ -1,7 +1,5 @@
 #include "build/recipe.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <regex>
@@ -150,14 +148,6 @@ std::optional<Manifest> installed_full_build() {
 void use_compilers(const Manifest::Compiler& compiler, Recipe& recipe) {
   if (!find_program(compiler.c).empty()) recipe.environment["CC"] = compiler.c;
   if (!find_program(compiler.cxx).empty()) recipe.environment["CXX"] = compiler.cxx;
-}
-
-fs::path find_program(const std::string& name) {
-  for (const std::string& folder : split(environment_variable("PATH"), ':')) {
-    fs::path program = fs::path(folder) / name;
-    if (access(program.c_str(), X_OK) == 0 && fs::is_regular_file(program)) return program;
-  }
-  return {};
 }
 
 }  // namespace tools::build

@@ -47,7 +47,4 @@ std::optional<Manifest> installed_full_build();
 // Chooses those of these compilers that are on PATH.
 void use_compilers(const Manifest::Compiler& compiler, Recipe& recipe);
 
-// Empty unless `name` is a program on PATH, or the absolute path of one.
-std::filesystem::path find_program(const std::string& name);
-
 }  // namespace tools::build
