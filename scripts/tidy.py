@@ -64,7 +64,16 @@ def user_flags(source: Path) -> list[str]:
     folders = [REPO / "runtime/include", REPO / "itt_stubs/include", source.parent / "include"]
     if source.is_relative_to(REPO / "fuzz"):
         folders += [REPO / "fuzz", REPO / "tools"]
-    return ["-std=gnu11" if source.suffix == ".c" else "-std=c++20", *(f"-I{folder}" for folder in folders)]
+    # As Clang's own tools do, take what such a project's build defines from a file beside the source.
+    listed = source.with_name("compile_flags.txt")
+    own = listed.read_text().splitlines() if listed.exists() else []
+    folders += [source.parent / flag[2:] for flag in own if flag.startswith("-I")]
+    standard = "-std=gnu11" if source.suffix == ".c" else "-std=c++20"
+    return [
+        standard,
+        *(f"-I{folder}" for folder in folders),
+        *(flag for flag in own if flag.startswith("-D")),
+    ]
 
 
 @functools.cache
