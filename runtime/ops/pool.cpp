@@ -88,6 +88,7 @@ struct Pool {
   WindowAttributes attributes;
   bool global = false;
   bool counts_padding = false;
+  bool counts_overhang = false;  // with the padding, the part of a last window that `ceil_mode` puts past it
 
   Status read(const Setup& op) {
     if (global) return {};
@@ -142,6 +143,7 @@ struct Pool {
         if (counts_padding)
           taps = taps_within(window, axis, position, -window.pads_before[axis],
                              length + window.pads_after[axis]);
+        if (counts_padding && counts_overhang) taps.count = window.kernel[axis];
         reducer.scale(y, inner, 1 / static_cast<double>(taps.count));
       }
     });
@@ -254,7 +256,8 @@ WHITTLE_OPERATOR(MaxPool, 1, "~%T:T|l") {
 }
 
 WHITTLE_OPERATOR(AveragePool, 1, "~%T:T") {
-  Pool pool{.attributes = {}, .counts_padding = op.flag("count_include_pad")};
+  Pool pool{
+      .attributes = {}, .counts_padding = op.flag("count_include_pad"), .counts_overhang = op.opset() < 19};
   return op.dispatch(kFloats, [&]<class T>() { return pool.bind(op, average<T>(op.isa())); });
 }
 

@@ -262,13 +262,80 @@ def test_random_outputs_are_not_called_the_same(verify):
         "noisy"
     ]
     only = verify(chain(*nodes, outputs=["noisy"], yes=np.array(True)), status=3, x=noise(9))
-    assert "no output can be compared" in only["errors"][0]
+    assert "cannot be compared" in only["errors"][0]
+    # An output that only repeats the input's shape shows nothing of the rest.
+    verify(
+        chain(*nodes, node("Shape", ["x"], ["s"]), outputs=["s", "noisy"], yes=np.array(True)),
+        status=3,
+        x=noise(9),
+    )
+
+
+@either_peer
+def test_what_is_computed_from_random_numbers_is_compared_on_our_draws(verify, peer):
+    nodes = [
+        node("RandomNormalLike", ["x"], ["r"]),
+        node("Add", ["x", "r"], ["s"]),
+        node("Sin", ["s"], ["y"]),
+    ]
+    model = chain(*nodes, outputs=["y", "r"])
+
+    assert verify(model, peer=peer, x=noise(50))["not_compared"] == ["r"]
+    assert verify(model, peer=peer, fault="scale y", status=1, x=noise(50))["divergence"]["op"] == "Sin"
+
+
+def test_what_goes_into_a_dropout_that_trains_is_compared(verify):
+    nodes = [node("Sin", ["x"], ["s"]), node("Dropout", ["s", "ratio", "trains"], ["y"])]
+    model = chain(*nodes, ratio=np.array(0.5, "f4"), trains=np.array(True))
+
+    verify(model, x=noise(50))
+    assert verify(model, fault="scale s", status=1, x=noise(50))["divergence"]["op"] == "Sin"
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        [
+            node("Cast", ["s"], ["h"], to=TensorProto.BFLOAT16),
+            node("Cast", ["h"], ["y"], to=TensorProto.FLOAT),
+        ],
+        [node("QuantizeLinear", ["s", "scale"], ["q"]), node("DequantizeLinear", ["q", "scale"], ["y"])],
+    ],
+    ids=["narrow", "quantized"],
+)
+def test_a_coarse_output_does_not_hide_a_fault_before_it(verify, tail):
+    model = chain(node("Abs", ["x"], ["s"]), *tail, scale=np.array(0.5, "f4"))
+
+    verify(model, x=noise(50))
+    assert verify(model, fault="scale s", status=1, x=noise(50))["divergence"]["op"] == "Abs"
+
+
+def test_a_result_that_saturates_is_no_fault_of_its_node(verify):
+    nodes = [node("Sigmoid", ["x"], ["s"]), node("Erf", ["x"], ["e"]), node("Add", ["s", "e"], ["sum"])]
+
+    verify(chain(*nodes, node("Cast", ["sum"], ["y"], to=TensorProto.FLOAT16)), x=noise(50) - 17)
+
+
+def test_a_phase_that_is_rounded_is_compared_in_parts(verify):
+    nodes = [node("MatMul", ["x", "w"], ["phase"]), node("Sin", ["phase"], ["y"])]
+
+    assert verify(chain(*nodes, w=noise(700, 40) * 300), x=noise(8, 700))["explained"]["at"] == ["phase"]
+
+
+def test_small_scores_beside_large_boxes_have_a_range_of_their_own(verify):
+    x = np.abs(noise(50, 5)) * np.float32([200, 0.2, 200, 200, 200])
+
+    check = verify(chain(node("Neg", ["x"], ["y"])), fault="second y", status=1, x=x)
+
+    assert "index 1 of axis 1" in check["differences"][0]["mismatch"]
 
 
 def test_a_dropout_is_random_only_when_it_trains(verify):
     dropout, half = node("Dropout", ["x", "ratio", "trains"], ["y"]), np.array(0.5, "f4")
 
     assert "not_compared" not in verify(chain(dropout, ratio=half, trains=np.array(False)), x=noise(9))
+    shared = [node("Identity", ["flag"], ["trains"]), dropout]
+    assert "not_compared" not in verify(chain(*shared, ratio=half, flag=np.array(False)), x=noise(9))
     assert verify(chain(dropout, ratio=half, trains=np.array(True)), status=3, x=noise(9))[
         "not_compared"
     ] == ["y"]

@@ -78,6 +78,14 @@ def test_valid_padding_rounds_up_in_ceil_mode(op):
     check(node(op, x, kernel_shape=[3, 2], strides=[2, 2], auto_pad="VALID", ceil_mode=1), onnxruntime)
 
 
+@pytest.mark.parametrize("opset", [11, 19])
+@pytest.mark.parametrize("shape", [(6,), (6, 8), (4, 6, 8)], ids=str)
+def test_the_mean_of_a_window_that_overhangs_its_padding(opset, shape):
+    x, rank = random(np.random.default_rng(8), (1, 2, *shape)), len(shape)
+    window = {"kernel_shape": [3] * rank, "strides": [2] * rank, "pads": [1] * 2 * rank, "ceil_mode": 1}
+    check(node("AveragePool", x, count_include_pad=1, opset=opset, **window), onnxruntime)
+
+
 def test_the_two_zeros_tie_for_the_maximum():
     x = floats(-0.0, 0.0, 0.0, -0.0).repeat(16).reshape(1, 2, 2, 16)
     check(node("MaxPool", x, kernel_shape=[2, 1], outputs=2), onnxruntime)

@@ -22,6 +22,9 @@ constexpr size_t kFewestForMean = 32;
 // However large rounding errors get, they point all ways, and so hardly change an output's scale.
 constexpr double kMostScaleError = 0.04;
 constexpr size_t kFewestForScale = 1000;
+// A slice of fewer elements may be small by chance, and one of more still has to be well below the rest.
+constexpr size_t kFewestForSlice = 8;
+constexpr double kSliceMargin = 4;
 constexpr size_t kMostSorted = size_t{1} << 16;
 
 // Of the finite elements other than zero: distinct, and ascending. Of a large tensor, a sample and the
@@ -44,7 +47,7 @@ std::vector<double> sizes_of(const Tensor& tensor) {
 
 // The largest size, leaving out the masks and outliers that would hide errors in the rest.
 // Sizes up to 1 are never outliers: the largest of many probabilities is what their errors go by.
-double range_of(std::vector<double> sizes) {
+double range_of_sizes(std::vector<double> sizes) {
   if (sizes.empty()) return 0;
   // One element among many may be far below the others by chance.
   for (size_t below = sizes.size() > 4 ? 2 : 1; below < sizes.size(); ++below) {
@@ -58,7 +61,7 @@ Tolerance tolerance_of(const Tensor& expected, const Allowance& allowance) {
   if (type.family == Family::kFloat || type.family == Family::kComplex) {
     const std::vector<double> sizes = sizes_of(expected);
     const double largest = sizes.empty() || sizes.back() >= kSmallestMask / 2 ? 0 : sizes.back();
-    return {allowance.fraction, allowance.steps + std::max(allowance.fraction * range_of(sizes),
+    return {allowance.fraction, allowance.steps + std::max(allowance.fraction * range_of_sizes(sizes),
                                                            std::min(allowance.fraction, kResidue) * largest)};
   }
   if (!type.is_integer() || allowance.steps == 0 || number_count(expected) == 0) return {};
@@ -101,7 +104,39 @@ std::string fault_of_the_whole(const Tensor& actual, const Tensor& expected, con
   return "";
 }
 
+// What is wrong with the elements that share an index along some axis, if they are judged alone, or nothing.
+std::string fault_of_a_slice(const Tensor& actual, const Tensor& expected, const Allowance& allowance) {
+  if (element_type(expected.type).family != Family::kFloat) return "";
+  const size_t count = number_count(expected);
+  size_t inner = count;
+  for (size_t axis = 0; axis < expected.shape.size() && count != 0; ++axis) {
+    const auto length = static_cast<size_t>(expected.shape[axis]);
+    inner /= length;
+    if (length == 1 || count / length < kFewestForSlice) continue;
+    std::vector<double> largest(length, 1);
+    std::vector<double> worst(length, 0);
+    for (size_t i = 0; i < count; ++i) {
+      const auto wanted = static_cast<double>(number_at(expected, i));
+      if (!std::isfinite(wanted)) continue;
+      const size_t slice = i / inner % length;
+      largest[slice] = std::max(largest[slice], std::abs(wanted));
+      worst[slice] = std::max(worst[slice], std::abs(static_cast<double>(number_at(actual, i)) - wanted));
+    }
+    const double residue = std::min(allowance.fraction, kResidue) * std::ranges::max(largest);
+    for (size_t slice = 0; slice < length; ++slice) {
+      const double allowed = allowance.steps + residue + (allowance.fraction * kSliceMargin * largest[slice]);
+      if (worst[slice] > allowed) {
+        return fmt::format("is off by {:.3g} at index {} of axis {}, where no element is above {:.3g}",
+                           worst[slice], slice, axis, largest[slice]);
+      }
+    }
+  }
+  return "";
+}
+
 }  // namespace
+
+double range_of(const Tensor& tensor) { return range_of_sizes(sizes_of(tensor)); }
 
 std::vector<Difference> compare_in_range(const Value& actual, const Value& expected,
                                          const Allowance& allowance) {
@@ -120,11 +155,11 @@ std::vector<Difference> compare_in_range(const Value& actual, const Value& expec
     if (!found.empty()) {
       differences.push_back(found[0]);
       differences.back().tolerance = tolerance;
-    } else if (const std::string fault =
-                   fault_of_the_whole(actual.tensors[i], expected.tensors[i], tolerance);
-               !fault.empty()) {
-      differences.push_back({name, fault});
+      continue;
     }
+    std::string fault = fault_of_the_whole(actual.tensors[i], expected.tensors[i], tolerance);
+    if (fault.empty()) fault = fault_of_a_slice(actual.tensors[i], expected.tensors[i], allowance);
+    if (!fault.empty()) differences.push_back({name, fault});
   }
   return differences;
 }

@@ -14,8 +14,13 @@ struct Allowance {
 };
 
 // As compare_values. Elements that are each near enough still differ if their mean error is over a third of
-// what is allowed, since rounding errors are mostly far below their bound, or if it is one of scale.
+// what is allowed, since rounding errors are mostly far below their bound, or if it is one of scale. A row or
+// column of small numbers beside large ones, such as a detector's scores beside its boxes, goes by its own
+// range.
 std::vector<Difference> compare_in_range(const Value& actual, const Value& expected,
                                          const Allowance& allowance);
+
+// The largest size among a float tensor's finite elements, without masks and outliers.
+double range_of(const Tensor& tensor);
 
 }  // namespace tools

@@ -155,7 +155,9 @@ const Origin& Lineage::of(const std::string& value) const {
 
 Origin Lineage::as_operand(const std::string& value) const {
   Origin origin = of(value);
-  if (cut_.contains(value)) origin.step = origin.quantizations = 0;
+  if (!cut_.contains(value)) return origin;
+  origin.step = origin.quantizations = 0;
+  if (precision_of(origin.type) == 0) origin.precision = origin.roundings = 0;
   return origin;
 }
 
@@ -204,6 +206,12 @@ void Lineage::trace(const Node& node, const Nodes& inner) {
   if (node.op == "QuantizeLinear" && node.inputs.size() > 2 && !quantizes_alike)
     round_to(of(node.inputs[2]).type);  // which may be a float of 8 bits
   origin.constant &= !origin.random;
+  origin.drawn = draws(node);
+
+  // Exporters share equal constants through Identity, a Dropout's flag among them.
+  if (const auto given = scalars_.find(node.inputs.empty() ? "" : node.inputs[0]);
+      node.op == "Identity" && given != scalars_.end() && !node.outputs.empty())
+    scalars_[node.outputs[0]] = double{given->second};
 
   const auto scale = node.inputs.size() > 1 ? scalars_.find(node.inputs[1]) : scalars_.end();
   if (quantizes(node) && !quantizes_alike) {

@@ -17,6 +17,7 @@ struct Origin {
   bool constant = true;
   bool exact = true;  // it is only moved or converted from what is given
   bool random = false;
+  bool drawn = false;   // its own node draws random numbers, and not in a body
   bool single = false;  // floats of less than 64 bits lead to it
   // It follows from a choice that rounding can tip, such as that of ArgMax or Greater.
   bool decided = false;
@@ -29,8 +30,9 @@ struct Origin {
 
 class Lineage {
  public:
-  // `inputs` are those of a run, and may tell whether a Dropout trains. The errors of quantizing are not
-  // carried past the values in `cut`. The model must outlive this.
+  // `inputs` are those of a run, and may tell whether a Dropout trains. Errors are not carried past the
+  // values in `cut`, but for those of narrow floats, which a runtime may keep wider than it shows them. The
+  // model must outlive this.
   Lineage(const Model& model, const Values& inputs, std::set<std::string> cut = {});
 
   [[nodiscard]] const Origin& of(const std::string& value) const;

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "runner/value_file.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 #include "verify/allowance.hpp"
 #include "verify/amplified.hpp"
 #include "verify/divergence.hpp"
+#include "verify/fixed_draws.hpp"
 #include "verify/instruction_sets.hpp"
+#include "verify/node_by_node.hpp"
 #include "verify/sight.hpp"
 
 namespace tools {
@@ -73,6 +76,18 @@ class Judge {
   }
 
   [[nodiscard]] Check check(const Answer& answer) const {
+    Check check = check_as_written(answer);
+    if (!check.ok() || check.not_compared.empty()) return check;
+    try {
+      check_with_fixed_draws(answer, check);
+    } catch (const Error& error) {
+      check.remarks.push_back(std::string("the peer could not be given our random numbers: ") + error.what());
+    }
+    return check;
+  }
+
+ private:
+  [[nodiscard]] Check check_as_written(const Answer& answer) const {
     const Workload& workload = *answer.workload;
     Check check{.kind = "peer",
                 .name = workload.name,
@@ -104,17 +119,51 @@ class Judge {
     const Values inputs = load_values(job.inputs[0]);
     const Values ours = load_values(outcome.runs[0].outputs);
     Values theirs = load_values(answer.outputs);
-    const Values differing = compare(ours, theirs, Lineage(model, inputs), check);
+    const Lineage lineage(model, inputs);
+    const Values differing = compare(ours, theirs, lineage, check);
     if (check.verdict() == Verdict::kPass) judge_sight(workload, answer.run, ours, check);
-    if (!differing.empty()) {
-      const Inspector inspector(job.model, model, inputs, builds_that_give(ours, job), answer.peer,
-                                check.tolerance);
-      examine(differing, theirs, inspector, check);
+    std::vector<std::string> loose;
+    for (const Value& value : ours) {
+      const bool differs = std::ranges::count(differing, value.name, &Value::name) != 0;
+      if (check.by_range && (differs || is_coarse(lineage.of(value.name)))) loose.push_back(value.name);
     }
+    if (differing.empty() && loose.empty()) return check;
+    const Inspector inspector(job.model, model, inputs, builds_that_give(ours, job), answer.peer,
+                              check.tolerance);
+    if (!differing.empty()) examine(differing, theirs, inspector, check);
+    if (check.ok()) compare_node_by_node(inspector, loose, check);
     return check;
   }
 
- private:
+  void check_with_fixed_draws(const Answer& answer, Check& check) const {
+    const TemporaryFolder scratch;
+    const Job job{answer.workload->job.model, {answer.workload->job.inputs[answer.run]}};
+    const Model model = read_model(job.model);
+    std::vector<Setup> builds = {package_};
+    if (options_.reference) builds.push_back({runner_of(*options_.reference), package_.settings});
+    const Inspector inspector(job.model, model, load_values(job.inputs[0]), builds, answer.peer, {});
+    const std::optional<FixedDraws> fixed = fix_draws(inspector, job.model, model, scratch.path() / "fixed");
+    if (!fixed) return;
+    const Workload& workload = fixed->workload;
+    Check again = check_as_written(ask_peer(workload, workload.job, 0, options_, scratch.path() / "peer"));
+    if (!again.errors.empty()) throw Error(again.errors[0]);
+    if (again.verdict() == Verdict::kInDoubt) return;
+    check.differences = std::move(again.differences);
+    check.divergence = std::move(again.divergence);
+    std::ranges::move(again.explained, std::back_inserter(check.explained));
+    std::ranges::move(again.explained_at, std::back_inserter(check.explained_at));
+    std::ranges::move(again.remarks, std::back_inserter(check.remarks));
+    check.remarks.emplace_back(
+        "the peer was given our random numbers, so the draws themselves were not compared");
+    std::erase_if(check.not_compared,
+                  [&](const std::string& name) { return std::ranges::count(fixed->outputs, name) != 0; });
+    const size_t compared = model.outputs.size() - check.not_compared.size();
+    check.compared =
+        compared != 0 ? counted(compared, "output") : counted(fixed->outputs.size(), "inner value");
+    check.doubt.clear();
+    check.blind = {};
+  }
+
   // The full build stands in for the package only if it gives the same answer.
   [[nodiscard]] std::vector<Setup> builds_that_give(const Values& outputs, const Job& job) const {
     if (!options_.reference) return {package_};
@@ -132,6 +181,7 @@ class Judge {
       return {};
     }
     Values differing;
+    bool compares_work = false;
     for (size_t i = 0; i < ours.size(); ++i) {
       adopt_type_if_empty(ours[i], theirs[i]);
       Origin origin = lineage.of(ours[i].name);
@@ -143,15 +193,14 @@ class Judge {
       } else {
         found = compare_by_origin(ours[i], theirs[i], origin, check.tolerance);
         if (!found.empty()) differing.push_back(ours[i]);
+        compares_work |= !origin.exact && !origin.constant;
       }
       std::ranges::move(found, std::back_inserter(check.differences));
     }
-    const size_t compared = ours.size() - check.not_compared.size();
-    check.compared = counted(compared, "output");
-    if (compared == 0) {
+    check.compared = counted(ours.size() - check.not_compared.size(), "output");
+    if (!check.not_compared.empty() && !compares_work)
       check.doubt =
-          "no output can be compared. Verify this model without --peer, or one without its random operators.";
-    }
+          "all that it computes is drawn at random, and cannot be compared. Verify it without --peer.";
     return differing;
   }
 

@@ -37,6 +37,10 @@ Allowance allowance_for(whittle_type type, const Origin& origin) {
 
 }  // namespace
 
+bool is_coarse(const Origin& origin) {
+  return origin.precision > 0 || origin.quantizations > 0 || origin.step > 0;
+}
+
 std::vector<Difference> compare_by_origin(const Value& actual, const Value& expected, const Origin& origin,
                                           const std::optional<Tolerance>& given) {
   if (given) return compare_values({actual}, {expected}, given);

@@ -14,7 +14,8 @@ namespace {
 constexpr size_t kFewestForRange = 16;
 
 bool amplifies(const Node& node) {
-  return node.op == "Softmax" || node.op == "Sigmoid" || node.op == "Exp" || node.op == "Tanh";
+  static const std::set<std::string> kOps = {"Cos", "Exp", "Sigmoid", "Sin", "Softmax", "Tan", "Tanh"};
+  return kOps.contains(node.op);
 }
 
 bool is_float_tensor(const Value& value) {

@@ -85,14 +85,11 @@ class Search {
 
   [[nodiscard]] Divergence describe(const Finding& finding, const std::string& remark) const {
     const auto& [value, difference] = finding;
-    const Node& node = *lineage_.of(value).node;
-    std::string message =
-        printable(fmt::format("the first node that diverges is {}{}, which makes '{}'", node.op,
-                              node.name.empty() ? "" : " '" + node.name + "'", value));
+    Divergence divergence = divergence_at(lineage_, value);
     if (std::ranges::count(outputs_, value) == 0)
-      message += "\n  " + replace_all(difference_text(difference), "\n", "\n  ");
-    if (!remark.empty()) message += "\n" + remark;
-    return {node.op, node.name, value, message};
+      divergence.message += "\n  " + replace_all(difference_text(difference), "\n", "\n  ");
+    if (!remark.empty()) divergence.message += "\n" + remark;
+    return divergence;
   }
 
   const Inspector& inspector_;
@@ -102,6 +99,13 @@ class Search {
 };
 
 }  // namespace
+
+Divergence divergence_at(const Lineage& lineage, const std::string& value) {
+  const Node& node = *lineage.of(value).node;
+  return {node.op, node.name, value,
+          printable(fmt::format("the first node that diverges is {}{}, which makes '{}'", node.op,
+                                node.name.empty() ? "" : " '" + node.name + "'", value))};
+}
 
 Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs) {
   try {

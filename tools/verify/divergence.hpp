@@ -10,4 +10,7 @@ namespace tools {
 // result's message says why.
 Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs);
 
+// Names the node that makes a value, which is taken to be the first that differs.
+Divergence divergence_at(const Lineage& lineage, const std::string& value);
+
 }  // namespace tools

@@ -54,7 +54,18 @@ Inspection Inspector::compare(std::vector<std::string> values, const Cut& cut) c
   values = lineage_.upstream({wanted.begin(), wanted.end()});
   std::erase_if(values, [&](const std::string& name) { return !wanted.contains(name); });
   const NamedValues ours = in_ours(values);
+  Inspection inspection{in_peer(values, cut, ours), {}};
+  const Lineage in_parts = lineage_with(cut);
+  for (const std::string& name : values) {
+    const std::vector<Difference> found =
+        compare_by_origin(ours.at(name), inspection.theirs.at(name), in_parts.of(name), tolerance_);
+    if (!found.empty()) inspection.differences.emplace_back(name, found[0]);
+  }
+  return inspection;
+}
 
+NamedValues Inspector::in_peer(const std::vector<std::string>& values, const Cut& cut,
+                               const NamedValues& ours) const {
   Rewiring rewiring;
   Values inputs = inputs_;
   for (const std::string& name : values) {
@@ -62,19 +73,13 @@ Inspection Inspector::compare(std::vector<std::string> values, const Cut& cut) c
     if (cut.contains(name)) rewiring.fed[name] = inputs.emplace_back(ours.at(name)).type;
   }
   NamedValues results = run(peer_, rewiring, inputs);
-
-  const Lineage in_parts(model_, inputs_, cut);
-  Inspection inspection;
+  NamedValues theirs;
   for (size_t i = 0; i < values.size(); ++i) {
-    const Value& value = ours.at(values[i]);
-    Value& theirs = inspection.theirs[value.name] = std::move(results.at(rewiring.outputs[i]));
-    theirs.name = value.name;
-    adopt_type_if_empty(value, theirs);
-    const std::vector<Difference> found =
-        compare_by_origin(value, theirs, in_parts.of(value.name), tolerance_);
-    if (!found.empty()) inspection.differences.emplace_back(value.name, found[0]);
+    Value& value = theirs[values[i]] = std::move(results.at(rewiring.outputs[i]));
+    value.name = values[i];
+    adopt_type_if_empty(ours.at(values[i]), value);
   }
-  return inspection;
+  return theirs;
 }
 
 NamedValues Inspector::run(const Setup& side, const Rewiring& rewiring, const Values& inputs) const {

@@ -41,14 +41,20 @@ class Inspector {
   // The quantized values that lead to these. A cut there undoes few fusions.
   [[nodiscard]] Cut quantized_before(const std::vector<std::string>& values) const;
 
-  // These two run the model with other outputs, and throw Error if they cannot.
+  // These run the model with other outputs, and throw Error if they cannot.
+  [[nodiscard]] NamedValues in_ours(const std::vector<std::string>& values) const;
   [[nodiscard]] NamedValues in_peer(const std::vector<std::string>& values) const;
   // Compares these values and those of the cut. At the cut, the peer goes on with our tensors instead of its
   // own, so that no error is carried across it.
   [[nodiscard]] Inspection compare(std::vector<std::string> values, const Cut& cut) const;
+  // The peer's results for these values, when it goes on with those of `ours` that are in the cut.
+  [[nodiscard]] NamedValues in_peer(const std::vector<std::string>& values, const Cut& cut,
+                                    const NamedValues& ours) const;
+
+  [[nodiscard]] const Values& inputs() const { return inputs_; }
+  [[nodiscard]] Lineage lineage_with(const Cut& cut) const { return {model_, inputs_, cut}; }
 
  private:
-  [[nodiscard]] NamedValues in_ours(const std::vector<std::string>& values) const;
   [[nodiscard]] NamedValues run(const Setup& side, const Rewiring& rewiring, const Values& inputs) const;
 
   fs::path file_;
