@@ -12,7 +12,9 @@ LARGE = " ".join(f'x = x * {n} + (x >> 3); if (x == {n}) puts("{n}");' for n in 
 WRITERS = {
     "appends": 'fopen(p, "a");',
     "updates": 'fopen(p, "r+");',
-    "opens_somehow": "fopen(p, p);",
+    "opens_somehow": "fopen(p, getenv(p));",
+    "writes_through_a_wrapper": 'open_as(p, "wb");',
+    "passes_its_mode_on": "open_as(p, p);",
     "opens": "open(p, O_WRONLY | O_CLOEXEC);",
     "truncates": "ftruncate(3, 0);",
     "renames": "std::rename(p, p);",
@@ -25,14 +27,16 @@ WRITERS = {
 }
 READERS = {
     "reads": 'fopen(p, "rb");',
+    "reads_through_a_wrapper": 'open_as(p, "rb");',
     "opens_to_read": "open(p, O_RDONLY | O_CLOEXEC);",
     "streams_in": "std::ifstream in(p); in.get();",
     "looks": "std::filesystem::exists(p);",
 }
-HEADERS = ("cstdio", "fcntl.h", "unistd.h", "fstream", "filesystem", "memory")
+HEADERS = ("cstdio", "cstdlib", "fcntl.h", "unistd.h", "fstream", "filesystem", "memory")
 SOURCE = (
     "".join(f"#include <{header}>\n" for header in HEADERS)
     + "static int cut_short(long size) { return ftruncate(3, size); }\nint (*shorten)(long) = cut_short;\n"
+    + "static FILE* open_as(const char* name, const char* mode) { return fopen(name, mode); }\n"
     + "".join(
         f"int {name}(const char* p, int x) {{ {code} {LARGE} return x; }}\n"
         for name, code in (WRITERS | READERS).items()

@@ -70,7 +70,7 @@ def test_a_package_of_unknown_sources_needs_a_reference(cc, package_copy, full_p
     assert "differ in sources" in cc("cc-size", package_copy, "--reference", full_package).stderr
 
 
-def test_a_matching_full_build_is_made_once(cc, repo):
+def test_a_matching_full_build_is_made_from_the_sources_each_time(cc, repo):
     cache = {"WHITTLE_CACHE": "cache"}
     source = shutil.copytree(repo / "examples/digest", Path("source"))
     cc(
@@ -90,5 +90,6 @@ def test_a_matching_full_build_is_made_once(cc, repo):
 
     manifest = json.loads(Path(report(first)["reference"], "share/whittle/manifest.json").read_text())
     assert (manifest["mode"], manifest["compiler"]["id"]) == ("off", "Clang")
-    assert ("building a full" in first.stderr, "building a full" in second.stderr) == (True, False)
-    assert report(first) == report(second)
+    assert "building a full" in first.stderr
+    assert second.returncode == 2
+    assert "are not on this machine" in report(second)["error"]

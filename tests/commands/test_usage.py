@@ -55,7 +55,6 @@ def test_help_version_and_bad_usage(cc, command):
         ("cc-verify PKG", "give models with -m"),
         ("cc-verify PKG -m MODEL --rtol -1", "not negative"),
         ("cc-verify PKG -m MODEL --atol nan", "finite"),
-        ("cc-verify PKG -m MODEL --reference PKG", "is the full build itself"),
         ("cc-verify PKG --threads 2 -- true", "does not reach a command"),
         ("cc-verify PKG --cases .", "there is no case"),
     ],

@@ -1,6 +1,7 @@
 """cc-verify --peer, against the onnxruntime of this Python and against the library that it ships."""
 
 import itertools
+import os
 import re
 import sys
 from pathlib import Path
@@ -58,7 +59,7 @@ def noise(*shape):
 
 def test_a_package_is_compared_with_the_full_build_and_the_python_on_path(cc, package, example_model):
     arguments = ["cc-verify", package, "-m", example_model, "--peer"]
-    env = {"PATH": Path(sys.executable).parent}
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
     result = report(cc(*arguments, "--json", env=env))
 

@@ -108,13 +108,21 @@ class Planner {
     std::unordered_map<std::string, std::vector<uint32_t>> callers_by_type;
     std::set<uint32_t> pointed_to;
     std::vector<uint32_t> waiting;
+    // A wrapper around fopen does not make writers of those that only ask it to read.
+    const auto is_wrapper = [&](uint32_t number) {
+      return sightings_[number]->writing == Writing::kAsTold && sightings_[number]->kind == Kind::kFunction;
+    };
     for (uint32_t number = 0; number < sightings_.size(); ++number) {
       for (const uint32_t used : regions[number].uses) users[used].push_back(number);
       for (const std::string& type : sightings_[number]->called_types)
         callers_by_type[type].push_back(number);
       pointed_to.merge(resolve(sightings_[number]->addresses));
-      if (sightings_[number]->writes_files) waiting.push_back(number);
+      const bool tells_to_write = std::ranges::any_of(resolve(sightings_[number]->told_to_write),
+                                                      [&](uint32_t used) { return is_wrapper(used); });
+      if (tells_to_write || (sightings_[number]->writing != Writing::kNo && !is_wrapper(number)))
+        waiting.push_back(number);
     }
+    std::ranges::copy_if(pointed_to, std::back_inserter(waiting), is_wrapper);
     while (!waiting.empty()) {
       const uint32_t number = waiting.back();
       waiting.pop_back();

@@ -19,12 +19,13 @@ void Sighting::merge(Sighting other) {
   calls |= other.calls;
   could_handle_signals |= other.could_handle_signals;
   installs_signal_handlers |= other.installs_signal_handlers;
-  writes_files |= other.writes_files;
+  writing = std::max(writing, other.writing);
   asks_about_cpu |= other.asks_about_cpu;
   spared = std::max(spared, other.spared);
   defines.merge(other.defines);
   uses.merge(other.uses);
   addresses.merge(other.addresses);
+  told_to_write.merge(other.told_to_write);
   called_types.merge(other.called_types);
   variant_types.merge(other.variant_types);
   inner.merge(other.inner);

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "annotate/writers.hpp"
 #include "policy/gate_map.hpp"
 
 namespace tools::annotate {
@@ -33,12 +34,13 @@ struct Sighting {
   bool calls = false;
   bool could_handle_signals = false;
   bool installs_signal_handlers = false;
-  bool writes_files = false;
+  Writing writing = Writing::kNo;
   bool asks_about_cpu = false;
   policy::Spared spared = policy::Spared::kNo;
   Symbols defines{};
   Symbols uses{};
   Symbols addresses{};                    // the functions that it uses without calling them
+  Symbols told_to_write{};                // those that it may ask to write, should they wrap fopen
   std::set<std::string> called_types{};   // of the functions that it calls through pointers
   std::set<std::string> variant_types{};  // of the CPU variants that it uses, even those written in assembly
   std::set<Key> inner{};

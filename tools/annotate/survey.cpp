@@ -339,7 +339,8 @@ class Surveyor : public clang::ASTConsumer {
     sighting.asks_about_cpu = sighting.asks_about_cpu || describes_cpu(used);
     if (variable != nullptr) return;
     const auto& function = llvm::cast<clang::FunctionDecl>(used);
-    sighting.writes_files |= writes_files(function, symbol(used), call);
+    sighting.writing = std::max(sighting.writing, writes_files(function, symbol(used), call));
+    if (may_tell_to_write(function, call)) sighting.told_to_write.insert(symbol(used));
     // Intrinsics have target attributes too.
     if (!context_->getSourceManager().isInSystemHeader(function.getLocation()) && is_cpu_variant(function))
       sighting.variant_types.insert(type_text(function.getType()));

@@ -18,9 +18,21 @@ constexpr std::array kCxxWriters = {"@basic_ofstream",          "@basic_fstream"
                                     "@filesystem@F@copy_file#", "@filesystem@F@remove",
                                     "@filesystem@F@rename#",    "@filesystem@F@resize_file#"};
 
-bool mode_writes(const clang::Expr& mode) {
+Writing writing_if(bool writes) { return writes ? Writing::kYes : Writing::kNo; }
+
+Writing mode_writes(const clang::Expr& mode) {
+  const auto* variable = llvm::dyn_cast<clang::DeclRefExpr>(mode.IgnoreParenCasts());
+  if (variable != nullptr && llvm::isa<clang::ParmVarDecl>(variable->getDecl())) return Writing::kAsTold;
   const auto* literal = llvm::dyn_cast<clang::StringLiteral>(mode.IgnoreParenCasts());
-  return literal == nullptr || !literal->getBytes().starts_with("r") || literal->getBytes().contains('+');
+  return writing_if(literal == nullptr || !literal->getBytes().starts_with("r") ||
+                    literal->getBytes().contains('+'));
+}
+
+// A wrapper's mode may be any of its arguments, so this must not take a file's name for one.
+bool is_mode_for_reading(const clang::Expr* argument) {
+  const auto* literal = llvm::dyn_cast<clang::StringLiteral>(argument->IgnoreParenCasts());
+  return literal != nullptr && literal->getBytes().starts_with("r") &&
+         literal->getBytes().find_first_not_of("bet", 1) == llvm::StringRef::npos;
 }
 
 // These flags have the same values on all of Linux's common architectures.
@@ -30,7 +42,7 @@ bool flags_write(const clang::Expr& flags, const clang::ASTContext& context) {
          (value.Val.getInt().getExtValue() & (O_ACCMODE | O_CREAT | O_TRUNC)) != 0;
 }
 
-bool c_function_writes(const clang::FunctionDecl& function, const clang::CallExpr* call) {
+Writing c_function_writes(const clang::FunctionDecl& function, const clang::CallExpr* call) {
   static const std::set<std::string_view> kWriters = {
       "creat",    "fallocate", "ftruncate", "mkostemp", "mkostemps", "mkstemp",
       "mkstemps", "openat2",   "pwrite",    "pwritev",  "remove",    "rename",
@@ -40,20 +52,27 @@ bool c_function_writes(const clang::FunctionDecl& function, const clang::CallExp
                                                                 {"gzopen", 1}, {"open", 1},  {"openat", 2}};
   llvm::StringRef name = function.getName();
   name.consume_back("64");
-  if (kWriters.contains(name)) return true;
+  if (kWriters.contains(name)) return Writing::kYes;
   const auto opener = kOpeners.find(name);
-  if (opener == kOpeners.end()) return false;
-  if (call == nullptr || call->getNumArgs() <= opener->second) return true;
+  if (opener == kOpeners.end()) return Writing::kNo;
+  if (call == nullptr || call->getNumArgs() <= opener->second) return Writing::kYes;
   const clang::Expr& how = *call->getArg(opener->second);
-  return name.starts_with("open") ? flags_write(how, function.getASTContext()) : mode_writes(how);
+  return name.starts_with("open") ? writing_if(flags_write(how, function.getASTContext())) : mode_writes(how);
 }
 
 }  // namespace
 
-bool writes_files(const clang::FunctionDecl& function, std::string_view symbol, const clang::CallExpr* call) {
-  if (function.isExternC()) return function.getIdentifier() != nullptr && c_function_writes(function, call);
-  return std::ranges::any_of(kCxxWriters,
-                             [&](const char* part) { return symbol.find(part) != std::string_view::npos; });
+Writing writes_files(const clang::FunctionDecl& function, std::string_view symbol,
+                     const clang::CallExpr* call) {
+  if (function.isExternC())
+    return function.getIdentifier() != nullptr ? c_function_writes(function, call) : Writing::kNo;
+  return writing_if(std::ranges::any_of(
+      kCxxWriters, [&](const char* part) { return symbol.find(part) != std::string_view::npos; }));
+}
+
+bool may_tell_to_write(const clang::FunctionDecl& function, const clang::CallExpr* call) {
+  return function.getNumParams() != 0 &&
+         (call == nullptr || std::none_of(call->arg_begin(), call->arg_end(), is_mode_for_reading));
 }
 
 }  // namespace tools::annotate

@@ -1,6 +1,7 @@
 // Which library functions change a user's files.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace clang {
@@ -10,9 +11,19 @@ class FunctionDecl;
 
 namespace tools::annotate {
 
+enum class Writing : uint8_t {
+  kNo,
+  kAsTold,  // the mode is a parameter of the calling function, as in a wrapper around fopen
+  kYes
+};
+
 // Whether using the function may open a file for writing, or truncate, rename or remove one. `symbol` is
 // Clang's name for it, and `call` is null unless it is called directly. In doubt, as for a mode in a
 // variable, it may.
-bool writes_files(const clang::FunctionDecl& function, std::string_view symbol, const clang::CallExpr* call);
+Writing writes_files(const clang::FunctionDecl& function, std::string_view symbol,
+                     const clang::CallExpr* call);
+
+// Whether this use of a function could make it write, if it is such a wrapper.
+bool may_tell_to_write(const clang::FunctionDecl& function, const clang::CallExpr* call);
 
 }  // namespace tools::annotate
