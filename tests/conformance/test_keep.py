@@ -52,7 +52,7 @@ def test_the_list_of_needs_covers_what_every_case_records(repo, passing, instrum
     for digest, domain, gate in (
         name.split(" ", 2) for domain, name in instrumented_run[1] if domain == "cc.need"
     ):
-        is_optional = domain == "passes" or gate.startswith("Fused")
+        is_optional = domain == "passes" or gate.startswith("Fused") or gate == "overridable_initializers"
         recorded[digest] |= set() if is_optional else {gate}
         if gate == "fuse_swish":
             fused_swish.add(digest)

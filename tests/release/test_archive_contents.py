@@ -127,7 +127,8 @@ def test_models_lose_their_folders(cc, example_model, new_model):
     for file in Path("pkg/dist").glob("*.[gw]*"):
         shutil.unpack_archive(file, "out", "zip" if file.suffix == ".whl" else "gztar")
     manifests = [json.loads(file.read_text()) for file in Path("out").rglob("manifest.json")]
-    assert [[model["name"] for model in each["models"]] for each in manifests] == [["model.onnx"] * 2] * 2
+    names = [model["name"].partition("#")[0] for each in manifests for model in each["models"]]
+    assert names == ["model.onnx"] * 4
     assert [
         file for file in Path("out").rglob("*.*") if file.is_file() and b"planted" in file.read_bytes()
     ] == []

@@ -81,12 +81,12 @@ def test_layer_normalization_at_any_opset(opset):
 def test_a_wrong_opset_does_not_hide_what_else_is_missing():
     nodes = [
         helper.make_node("Mish", ["x"], ["a"]),
-        helper.make_node("Binarizer", ["a"], ["b"], domain="ai.onnx.ml"),
+        helper.make_node("Swish", ["a"], ["b"]),
         helper.make_node("Unheard", ["b"], ["y"]),
     ]
 
     with pytest.raises(whittle.Error) as error:
         run(graph(nodes, {"x": LARGE}, ["y"], opset=13))
 
-    for line in ("Mish of opset 13 (it needs opset 18)", "Binarizer, whose domain has no opset", "Unheard"):
+    for line in ("Mish of opset 13 (it needs opset 18)", "Swish of opset 13", "Unheard"):
         assert line in str(error.value)

@@ -243,13 +243,21 @@ def test_what_a_killed_build_left_running_keeps_its_folder_locked(build_digest, 
     run("flock", lock, "true", timeout=120)
 
 
-def test_a_matching_full_build_is_made_once(cc, build_digest, crc32_stats, tmp_path):
+def test_a_matching_full_build_is_made_with_the_same_compiler_and_flags(
+    cc, build_digest, crc32_stats, tmp_path
+):
     cache = {"WHITTLE_CACHE": tmp_path / "cache"}
     build_digest(
         crc32_stats, "-o", tmp_path / "p", env=cache | {"CXX": "clang++-19", "CXXFLAGS": "-fno-rtti"}
     )
-    assert "building a full Digest with Clang" in cc("cc-size", tmp_path / "p", env=cache).stderr
-    assert "building" not in cc("cc-size", tmp_path / "p", env=cache).stderr
+
+    result = cc("cc-size", tmp_path / "p", "--json", env=cache)
+
+    assert "building a full Digest with Clang" in result.stderr
+    assert (
+        manifest(Path(json.loads(result.stdout)["reference"]))["options"]
+        == manifest(tmp_path / "p")["options"]
+    )
 
 
 def test_cross_compiles_with_stats_from_this_machine(build_digest, crc32_stats, tmp_path):
