@@ -9,6 +9,7 @@ import shutil
 import signal
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
