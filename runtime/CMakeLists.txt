@@ -10,7 +10,7 @@ include(cmake/Package.cmake)
 
 # Escaped, because the path may hold brackets.
 cc_impl_escape_glob("${PROJECT_SOURCE_DIR}" here)
-file(GLOB base_sources CONFIGURE_DEPENDS "${here}/base/*.cpp")
+file(GLOB base_sources CONFIGURE_DEPENDS "${here}/base/*.cpp" "${here}/platform/*.cpp")
 file(GLOB control_sources CONFIGURE_DEPENDS
   "${here}/api/*.cpp" "${here}/graph/*.cpp" "${here}/onnx/*.cpp" "${here}/ops/framework/*.cpp"
   "${here}/ops/shared/*.cpp" "${here}/passes/*.cpp" "${here}/session/*.cpp")
@@ -20,6 +20,6 @@ whittle_object_library(whittle_base -Os ${base_sources})
 whittle_object_library(whittle_control -Os ${control_sources})
 whittle_add_operators(whittle_control)
 whittle_object_library(whittle_kernels -O2 ${kernel_sources})
-whittle_add_simd(simd_targets kernels/simd/simd.cpp)
+whittle_add_simd(simd_targets kernels/simd/all_families.cpp)
 
 whittle_package(whittle_base whittle_control whittle_kernels ${simd_targets})

@@ -1,76 +1,41 @@
 #include "base/file.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
-#include <ctime>
-
 namespace whittle {
 namespace {
 
 constexpr size_t kChunk = size_t{16} << 10;
 
-uint64_t nanoseconds(const timespec& time) {
-  return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
-}
-
-// A write shows only in the file's times, which it sets as it begins, from a clock that ticks every few
-// milliseconds. After this, a write that is not yet complete will give the file another time than `changed`.
-void outwait_writes(int descriptor, uint64_t changed) {
-  constexpr uint64_t kLongestTick = 10'000'000;
-  constexpr uint64_t kPause = 500'000;
-  timespec now{};
-  for (uint64_t waited = 0; waited <= 2 * kLongestTick; waited += kPause) {
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    // The difference wraps around once the clock has passed that time.
-    if (changed - nanoseconds(now) > kLongestTick) break;
-    usleep(kPause / 1000);
-  }
-  // Looking for data takes the lock that a write in progress holds.
-  lseek(descriptor, 0, SEEK_DATA);
-}
-
 }  // namespace
 
 File::~File() {
-  if (copy_ != nullptr) munmap(copy_, reserved());
+  if (copy_ != nullptr) platform::release_pages(copy_, reserved());
   close();
 }
 
 void File::close() {
-  if (descriptor_ >= 0) ::close(descriptor_);
-  descriptor_ = -1;
+  if (descriptor_ != platform::kNoFile) platform::close_file(descriptor_);
+  descriptor_ = platform::kNoFile;
 }
 
 Status File::error(const char* cause) const {
-  return fail(cause == nullptr && errno == ENOMEM ? Code::out_of_memory : Code::io_error,
-              "cannot read '%s': %s", path_, cause != nullptr ? cause : std::strerror(errno));
+  return fail(
+      cause == nullptr && platform::last_error_is_lack_of_memory() ? Code::out_of_memory : Code::io_error,
+      "cannot read '%s': %s", path_, cause != nullptr ? cause : platform::last_error());
 }
 
 Status File::stat(Version& version) const {
-  struct stat status;
-  if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) return error(nullptr);
-  version = {status.st_dev,
-             status.st_ino,
-             static_cast<uint64_t>(status.st_size),
-             status.st_nlink,
-             nanoseconds(status.st_mtim),
-             nanoseconds(status.st_ctim)};
-  return S_ISREG(status.st_mode) ? Status() : error("it is not a regular file");
+  if (descriptor_ == platform::kNoFile || !platform::read_version(descriptor_, version))
+    return error(nullptr);
+  return version.is_regular ? Status() : error("it is not a regular file");
 }
 
-// Without O_NONBLOCK, opening a pipe would wait for a writer.
-Status File::open(const char* path) { return adopt(path, ::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)); }
+Status File::open(const char* path) { return adopt(path, platform::open_file(path)); }
 
-Status File::adopt(const char* path, int descriptor) {
+Status File::adopt(const char* path, platform::Descriptor descriptor) {
   path_ = path;
   descriptor_ = descriptor;
   TRY(stat(version_));
-  outwait_writes(descriptor_, version_.changed);
+  platform::outwait_writes(descriptor_, version_);
   return {};
 }
 
@@ -83,7 +48,7 @@ Status File::compare(const Version& now, bool may_be_replaced) const {
 }
 
 Status File::check_unchanged(bool may_be_replaced) const {
-  if (descriptor_ < 0) return read(0, nullptr, 0);
+  if (descriptor_ == platform::kNoFile) return read(0, nullptr, 0);
   Version now{};
   TRY(stat(now));
   return compare(now, may_be_replaced);
@@ -91,18 +56,15 @@ Status File::check_unchanged(bool may_be_replaced) const {
 
 Status File::read(size_t offset, void* to, size_t size) const {
   File reopened;
-  if (descriptor_ < 0) {
+  if (descriptor_ == platform::kNoFile) {
     TRY(reopened.open(path_));
     TRY(compare(reopened.version_, false));
   }
+  const platform::Descriptor open = descriptor_ != platform::kNoFile ? descriptor_ : reopened.descriptor_;
   for (size_t done = 0; done < size;) {
-    const ssize_t got = pread(max(descriptor_, reopened.descriptor_), static_cast<char*>(to) + done,
-                              size - done, static_cast<off_t>(offset + done));
-    if (got > 0) {
-      done += got;
-    } else if (got == 0 || errno != EINTR) {
-      return error(got == 0 ? "it is shorter than the model says" : nullptr);
-    }
+    const ptrdiff_t got = platform::read_at(open, offset + done, static_cast<char*>(to) + done, size - done);
+    if (got <= 0) return error(got == 0 ? "it is shorter than the model says" : nullptr);
+    done += got;
   }
   return {};
 }
@@ -110,12 +72,8 @@ Status File::read(size_t offset, void* to, size_t size) const {
 size_t File::reserved() const { return size() + size() / kChunk + 1; }
 
 Status File::reserve_copy(Bytes& copy) {
-  void* memory =
-      mmap(nullptr, reserved(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) return error(nullptr);
-  // Or else each chunk that is filled would take a huge page.
-  madvise(memory, reserved(), MADV_NOHUGEPAGE);
-  copy_ = static_cast<uint8_t*>(memory);
+  copy_ = static_cast<uint8_t*>(platform::reserve_pages(reserved()));
+  if (copy_ == nullptr) return error(nullptr);
   copy = {copy_, size()};
   return {};
 }
@@ -131,6 +89,6 @@ Status File::fill(Bytes part) const {
   return {};
 }
 
-void File::empty_copy() const { madvise(copy_, reserved(), MADV_DONTNEED); }
+void File::empty_copy() const { platform::empty_pages(copy_, reserved()); }
 
 }  // namespace whittle

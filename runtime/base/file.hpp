@@ -3,6 +3,7 @@
 
 #include "base/basics.hpp"
 #include "base/status.hpp"
+#include "platform/system.hpp"
 
 namespace whittle {
 
@@ -19,8 +20,8 @@ class File {
 
   // `path` must outlive the file.
   Status open(const char* path);
-  // The same, for what ::open() returned.
-  Status adopt(const char* path, int descriptor);
+  // The same, for a file that the caller opened, or failed to.
+  Status adopt(const char* path, platform::Descriptor descriptor);
   // From now on each read opens the file anew, and fails if it has changed. A model may have more files than
   // a process may keep open.
   void close();
@@ -40,15 +41,7 @@ class File {
   void empty_copy() const;
 
  private:
-  struct Version {
-    uint64_t device;
-    uint64_t inode;
-    uint64_t size;
-    uint64_t links;
-    // In nanoseconds. A program can set the first, but not the second.
-    uint64_t modified;
-    uint64_t changed;
-  };
+  using Version = platform::FileVersion;
 
   Status stat(Version& version) const;
   Status compare(const Version& now, bool may_be_replaced) const;
@@ -56,7 +49,7 @@ class File {
   size_t reserved() const;
 
   const char* path_ = "";
-  int descriptor_ = -1;
+  platform::Descriptor descriptor_ = platform::kNoFile;
   Version version_{};
   // Followed by a flag for each chunk, set once it is filled.
   uint8_t* copy_ = nullptr;

@@ -1,11 +1,14 @@
 #include "base/heap.hpp"
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 #include <new>
 
+#include "platform/system.hpp"
+
 namespace whittle {
+
+// The longest stretch between two checks is the expansion of an optimizer's step, which takes about 20 KB.
+constexpr size_t kReserveSize = size_t{96} << 10;
 
 struct alignas(kCacheLine) Heap::Block {
   Heap* heap;
@@ -17,6 +20,7 @@ struct alignas(kCacheLine) Heap::Block {
 
 Heap::~Heap() {
   while (loaded_ != nullptr) release(loaded_ + 1);  // NOLINT(clang-analyzer-unix.Malloc): it unlinks itself
+  std::free(reserve_);
 }
 
 // What does not fit is never counted, not even for a moment, since that would fail other threads' requests.
@@ -34,16 +38,13 @@ void* Heap::allocate(Heap* heap, size_t size) {
   size += sizeof(Block);
   if (heap != nullptr && !heap->try_count(size)) return nullptr;
   Block block{heap, size, nullptr, nullptr};
-  // Huge pages take fewer faults to fill and fewer TLB entries to stream.
-  const bool huge = size >= kHugePage;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, size) != 0) {
+  void* memory = platform::allocate_aligned(size, kCacheLine);
+  if (memory == nullptr) {
     disown(&block + 1);
     return nullptr;
   }
-  if (huge) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
   auto* header = new (memory) Block(block);
-  if (heap != nullptr && heap->way_out_ != nullptr) {
+  if (heap != nullptr && heap->loading_) {
     header->link = &heap->loaded_;
     header->next = heap->loaded_;
     if (header->next != nullptr) header->next->link = &header->next;
@@ -75,25 +76,33 @@ Status Heap::refuse(const Heap* heap, size_t size) {
 }
 
 Status Heap::guard_load(FunctionRef<Status()> load) {
-  std::jmp_buf way_out;
-  way_out_ = &way_out;
-  Status status;
-  switch (_setjmp(way_out)) {
-    case 0: status = load(); break;
-    case kTooCostly:
-      status = invalid("the graph is too large for a file of this size, once it is expanded");
-      break;
-    default:
-      status = fail(
-          Code::out_of_memory,
-          limited() ? "the graph does not fit within memory_limit=%zu" : "the graph does not fit in memory",
-          limit_);
+  reserve_ = static_cast<char*>(std::malloc(kReserveSize));
+  if (reserve_ == nullptr) return out_of_memory();
+  loading_ = true;
+  const Status status = load();
+  loading_ = false;
+  // Records that lie in the reserve are still read when the model is destroyed.
+  if (reserve_used_ == 0) {
+    std::free(reserve_);
+    reserve_ = nullptr;
   }
-  allowance = nullptr;
-  way_out_ = nullptr;
-  return status;
+  if (failure_ == kNone) return status;
+  status.discard();
+  if (failure_ == kTooCostly)
+    return invalid("the graph is too large for a file of this size, once it is expanded");
+  return fail(
+      Code::out_of_memory,
+      limited() ? "the graph does not fit within memory_limit=%zu" : "the graph does not fit in memory",
+      limit_);
 }
 
-void Heap::abandon_load(Cause cause) { _longjmp(*way_out_, cause); }
+void* Heap::take_from_reserve(size_t size) {
+  // Only a loop that makes records and never checks could get here, and that is a fault in Whittle.
+  if (size > kReserveSize - reserve_used_) __builtin_trap();
+  void* memory = reserve_ + reserve_used_;
+  reserve_used_ += size;
+  zero_bytes(memory, size);
+  return memory;
+}
 
 }  // namespace whittle

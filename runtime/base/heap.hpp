@@ -1,10 +1,10 @@
 // The memory of one session, counted against its limit.
 //
-// Tensors that do not fit are errors. The loader's many small records are not checked one by one: if one does
-// not fit, the load is abandoned in a single jump, and the heap frees whatever the jump left behind.
+// A tensor or an array that does not fit is an error where it is asked for. The loader's many small records
+// are not checked one by one, which would cost kilobytes of code. If one does not fit, the heap notes that
+// the load has failed, and serves records from a reserve until the loader next checks. It does so at each
+// node, at each field of the file, and in every other loop that makes records.
 #pragma once
-
-#include <csetjmp>
 
 #include "base/basics.hpp"
 #include "base/status.hpp"
@@ -23,8 +23,6 @@ inline constexpr bool kSeparateAllocations = true;
 #else
 inline constexpr bool kSeparateAllocations = false;
 #endif
-
-inline constexpr size_t kHugePage = size_t{2} << 20;
 
 class Heap {
  public:
@@ -49,10 +47,15 @@ class Heap {
   static void disown(void* memory);
   [[gnu::cold]] static Status refuse(const Heap* heap, size_t size);
 
-  // Calls `load`, or as much of it as comes before abandon_load(). For one thread.
+  // Calls `load` with a reserve at hand. If that fails the load, its cause replaces the status. For one
+  // thread.
   Status guard_load(FunctionRef<Status()> load);
-  enum Cause : uint8_t { kNoMemory = 1, kTooCostly };
-  [[noreturn, gnu::cold]] void abandon_load(Cause cause = kNoMemory);
+  enum Failure : uint8_t { kNone, kNoMemory, kTooCostly };
+  // The first cause counts.
+  void fail_load(Failure cause) { failure_ = failure_ != kNone ? failure_ : cause; }
+  bool load_failed() const { return failure_ != kNone; }
+  // Zeroed. `size` is a multiple of the alignment that is needed.
+  [[gnu::cold, gnu::returns_nonnull]] void* take_from_reserve(size_t size);
 
   // While a node is folded: the bytes that it may still allocate. Each allocation is subtracted first, and
   // fails if that leaves this negative. For the loading thread only.
@@ -65,9 +68,12 @@ class Heap {
 
   size_t limit_ = 0;
   size_t used_ = 0;
-  // The blocks allocated while loading.
+  // The blocks that were allocated while loading, which go with the heap.
   Block* loaded_ = nullptr;
-  std::jmp_buf* way_out_ = nullptr;
+  char* reserve_ = nullptr;
+  size_t reserve_used_ = 0;
+  bool loading_ = false;
+  Failure failure_ = kNone;
 };
 
 }  // namespace whittle

@@ -34,29 +34,36 @@ void* Region::try_allocate(size_t size) {
 }
 
 void Region::spend(size_t size) {
-  if (size > allowance) heap_.abandon_load(Heap::kTooCostly);
-  allowance -= size;
+  if (size > allowance) heap_.fail_load(Heap::kTooCostly);
+  allowance -= min(size, allowance);
 }
 
 void* Region::allocate(size_t size) {
-  spend(round_up(size, kAlignment));
-  void* memory = try_allocate(size);
-  if (memory == nullptr) heap_.abandon_load();
-  return memory;
+  const size_t rounded = round_up(size, kAlignment);
+  spend(rounded);
+  if (size > kLargestRecord && heap_.load_failed()) return nullptr;
+  if (void* memory = try_allocate(size)) return memory;
+  heap_.fail_load(Heap::kNoMemory);
+  return size <= kLargestRecord ? heap_.take_from_reserve(rounded) : nullptr;
 }
 
 const char* Region::copy_text(const void* text, size_t size) {
   void* copy = allocate(size + 1);
+  if (copy == nullptr) return "";
   copy_bytes(copy, text, size);
   return static_cast<const char*>(copy);
 }
 
 void* ListBase::append(Region& region, size_t item_size) {
   if (size_ == capacity_) {
-    capacity_ = max(capacity_ * 2, 2);
-    void* items = region.allocate(capacity_ * item_size);
-    copy_bytes(items, items_, size_ * item_size);
-    items_ = items;
+    const uint32_t capacity = max(capacity_ * 2, 2);
+    if (void* items = region.allocate(capacity * item_size)) {
+      copy_bytes(items, items_, size_ * item_size);
+      items_ = items;
+      capacity_ = capacity;
+    } else {
+      --size_;
+    }
   }
   return static_cast<char*>(items_) + size_++ * item_size;
 }

@@ -16,20 +16,31 @@ class Region {
 
   // Zeroed and aligned for any scalar; null if memory ran out.
   void* try_allocate(size_t size);
-  // Only while loading: abandons the load if memory or the allowance ran out.
-  [[gnu::returns_nonnull]] void* allocate(size_t size);
+
+  // The rest is only for loading. If memory or the allowance runs out, the load has failed, as heap.hpp
+  // explains.
+
+  // Up to kLargestRecord, it gives memory even then. Above that it gives null.
+  static constexpr size_t kLargestRecord = 2048;
+  void* allocate(size_t size);
   // Takes from the allowance, for other memory or for work that is worth this many bytes of the graph.
   void spend(size_t size);
+  // An error once the load has failed.
+  Status check() const { return heap_.load_failed() ? out_of_memory() : Status(); }
 
   template <class T, class... Arguments>
   T* make(Arguments&&... arguments) {
+    static_assert(sizeof(T) <= kLargestRecord);
     return new (allocate(sizeof(T))) T{static_cast<Arguments&&>(arguments)...};
   }
   template <class T>
-  Span<T> array(size_t count) {
-    return {static_cast<T*>(allocate(count * sizeof(T))), count};  // NOLINT(bugprone-sizeof-expression)
+  Status array(size_t count, Span<T>& items) {
+    T* memory = static_cast<T*>(allocate(count * sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
+    if (heap_.load_failed()) return out_of_memory();
+    items = {memory, count};
+    return {};
   }
-  // With a NUL after it.
+  // With a NUL after it. It may be empty once the load has failed.
   const char* copy_text(const void* text, size_t size);
 
   Heap& heap() const { return heap_; }
@@ -59,7 +70,8 @@ class ListBase {
   uint32_t capacity_ = 0;
 };
 
-// A growing array of trivially copyable items in a region.
+// A growing array of trivially copyable items in a region. Once the load has failed, a long list may stop
+// growing: each push then replaces its last item.
 template <class T>
 class List : public ListBase {
  public:

@@ -1,10 +1,5 @@
 #include "base/thread_pool.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <csignal>
-
 #include "base/sealed.hpp"
 
 namespace whittle {
@@ -13,22 +8,7 @@ namespace {
 // About 100 microseconds.
 constexpr int kSpins = 4000;
 
-// Now and then gives the CPU to whoever else wants it, which may be the thread being waited for.
-void relax(unsigned spin) {
-  if (spin % 64 == 63) sched_yield();
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  __asm__ volatile("isb");
-#endif
-}
-
 bool any(uint64_t range) { return static_cast<uint32_t>(range) != range >> 32; }
-
-int available_cpus() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-}
 
 }  // namespace
 
@@ -54,32 +34,27 @@ void Workers::run_ranges(int64_t size, int64_t grain, FunctionRef<void(int64_t, 
 }
 
 void ThreadPool::start(int threads) {
-  threads = min(threads > 0 ? threads : available_cpus(), kMostThreads);
-  owner_pid_ = getpid();
-  // The host's signals are for the host's threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  threads = min(threads > 0 ? threads : platform::cpu_count(), kMostThreads);
+  owner_pid_ = platform::process_id();
   const auto entry = [](void* pool) -> void* {
     static_cast<ThreadPool*>(pool)->serve();
     return nullptr;
   };
-  while (helpers_ + 1 < threads && pthread_create(&threads_[helpers_], nullptr, entry, this) == 0) ++helpers_;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  while (helpers_ + 1 < threads && platform::start_thread(entry, this, threads_[helpers_])) ++helpers_;
 }
 
 ThreadPool::~ThreadPool() {
-  if (helpers_ == 0 || getpid() != owner_pid_) return;
-  pthread_mutex_lock(&mutex_);
+  if (helpers_ == 0 || platform::process_id() != owner_pid_) return;
+  platform::lock(idle_);
   stopping_ = true;
-  pthread_cond_broadcast(&wake_);
-  pthread_mutex_unlock(&mutex_);
-  for (int helper = 0; helper < helpers_; ++helper) pthread_join(threads_[helper], nullptr);
+  platform::wake_all(idle_);
+  platform::unlock(idle_);
+  for (int helper = 0; helper < helpers_; ++helper) platform::join_thread(threads_[helper]);
 }
 
 bool ThreadPool::try_lock() {
-  return helpers_ > 0 && getpid() == owner_pid_ && !__atomic_exchange_n(&locked_, true, __ATOMIC_ACQUIRE);
+  return helpers_ > 0 && platform::process_id() == owner_pid_ &&
+         !__atomic_exchange_n(&locked_, true, __ATOMIC_ACQUIRE);
 }
 
 void ThreadPool::unlock() { __atomic_store_n(&locked_, false, __ATOMIC_RELEASE); }
@@ -89,12 +64,12 @@ void ThreadPool::run(uint32_t tasks, const Workers::Task& task) {
   __atomic_store_n(&unfinished_, tasks, __ATOMIC_RELAXED);
   __atomic_store_n(&unclaimed_, uint64_t{tasks} << 32, __ATOMIC_SEQ_CST);
   if (__atomic_load_n(&sleepers_, __ATOMIC_SEQ_CST) > 0) {
-    pthread_mutex_lock(&mutex_);
-    pthread_mutex_unlock(&mutex_);
-    pthread_cond_broadcast(&wake_);
+    platform::lock(idle_);
+    platform::unlock(idle_);
+    platform::wake_all(idle_);
   }
   drain(0);
-  for (unsigned spin = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) != 0; ++spin) relax(spin);
+  for (unsigned spin = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) != 0; ++spin) platform::relax(spin);
 }
 
 void ThreadPool::drain(int worker) {
@@ -121,14 +96,14 @@ void ThreadPool::serve() {
         drain(worker);
         spin = 0;
       }
-      relax(spin);
+      platform::relax(spin);
     }
-    pthread_mutex_lock(&mutex_);
+    platform::lock(idle_);
     __atomic_add_fetch(&sleepers_, 1, __ATOMIC_SEQ_CST);
-    if (!stopping_ && !has_work()) pthread_cond_wait(&wake_, &mutex_);
+    if (!stopping_ && !has_work()) platform::wait(idle_);
     __atomic_sub_fetch(&sleepers_, 1, __ATOMIC_SEQ_CST);
     stop = stopping_;
-    pthread_mutex_unlock(&mutex_);
+    platform::unlock(idle_);
   }
 }
 

@@ -4,10 +4,9 @@
 // no CPU costs nothing. Idle threads spin for about as long as the gap between two kernels, then sleep.
 #pragma once
 
-#include <pthread.h>
-
 #include "base/basics.hpp"
 #include "base/stop.hpp"
+#include "platform/system.hpp"
 
 namespace whittle {
 
@@ -73,9 +72,8 @@ class ThreadPool {
   int owner_pid_ = 0;
   bool locked_ = false;
   bool stopping_ = false;
-  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-  pthread_cond_t wake_ = PTHREAD_COND_INITIALIZER;
-  pthread_t threads_[kMostThreads - 1];
+  platform::Monitor idle_;
+  platform::Thread threads_[kMostThreads - 1];
 };
 
 }  // namespace whittle

@@ -1,5 +1,7 @@
 #include "base/weight_store.hpp"
 
+#include "platform/system.hpp"
+
 namespace whittle {
 
 void* WeightStore::allocate(size_t size) {
@@ -9,8 +11,9 @@ void* WeightStore::allocate(size_t size) {
   if (size > room_) {
     // A small model does not pay for a huge page. The part of a chunk that is never written takes no memory,
     // but it does take address space, which may be limited too.
-    const size_t chunk_size = 32 * kHugePage - kCacheLine;
-    void* chunk = total_ >= kHugePage && size < chunk_size ? Heap::allocate(&heap_, chunk_size) : nullptr;
+    const size_t chunk_size = 32 * platform::kHugePage - kCacheLine;
+    void* chunk =
+        total_ >= platform::kHugePage && size < chunk_size ? Heap::allocate(&heap_, chunk_size) : nullptr;
     if (chunk == nullptr) return Heap::allocate(&heap_, size);
     next_ = static_cast<char*>(chunk);
     room_ = chunk_size;

@@ -2,13 +2,28 @@
 # so a package can always tell its host that the CPU is not supported.
 set(WHITTLE_ISA "" CACHE STRING "Comma-separated instruction sets; empty for the architecture's default")
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  set(known_isas baseline avx2 avx512)
-  set(default_isas baseline avx2)
-else()
-  set(known_isas baseline)
-  set(default_isas baseline)
-endif()
+# A row of the table. FEATURES are both the compiler's -m options and what platform/cpu.cpp looks for in the CPU.
+# HIGHWAY is the target that those must select. Without PROCESSOR, the set exists everywhere.
+set(all_isas "")
+set(known_isas "")
+set(default_isas "")
+macro(whittle_instruction_set name)
+  cmake_parse_arguments(isa_${name} "DEFAULT" "PROCESSOR;HIGHWAY" "FEATURES" ${ARGN})
+  list(APPEND all_isas ${name})
+  if(NOT isa_${name}_PROCESSOR OR CMAKE_SYSTEM_PROCESSOR MATCHES "^(${isa_${name}_PROCESSOR})$")
+    list(APPEND known_isas ${name})
+    if(isa_${name}_DEFAULT)
+      list(APPEND default_isas ${name})
+    endif()
+  endif()
+endmacro()
+
+# From slowest to fastest.
+set(x86 "x86_64|AMD64|amd64")
+whittle_instruction_set(baseline DEFAULT)
+whittle_instruction_set(avx2 DEFAULT PROCESSOR ${x86} HIGHWAY HWY_AVX2 FEATURES avx2 fma f16c bmi bmi2)
+whittle_instruction_set(avx512 PROCESSOR ${x86} HIGHWAY HWY_AVX3
+  FEATURES ${isa_avx2_FEATURES} avx512f avx512dq avx512bw avx512vl avx512cd)
 
 string(REPLACE "," ";" asked_isas "${WHITTLE_ISA}")
 if(NOT asked_isas)
@@ -22,19 +37,28 @@ foreach(isa IN LISTS asked_isas)
 endforeach()
 
 set(WHITTLE_ISAS "")
-set(isa_header "#pragma once\n")
-foreach(isa baseline avx2 avx512)
-  string(TOUPPER ${isa} upper)
+set(isa_rows "")
+foreach(isa IN LISTS all_isas)
+  set(built false)
   if(isa IN_LIST asked_isas)
+    set(built true)
     list(APPEND WHITTLE_ISAS ${isa})
-    string(APPEND isa_header "#define WHITTLE_HAS_${upper} 1\n")
-  else()
-    string(APPEND isa_header "#define WHITTLE_HAS_${upper} 0\n")
   endif()
+  list(TRANSFORM isa_${isa}_FEATURES REPLACE ".+" " | bit_of(\\0)" OUTPUT_VARIABLE bits)
+  list(JOIN bits "" bits)
+  string(APPEND isa_rows " ROW(${isa}, ${built}, 0${bits})")
 endforeach()
 list(JOIN WHITTLE_ISAS "," isa_list)
-file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/whittle_isa.h"
-  CONTENT "${isa_header}#define WHITTLE_ISA_LIST \"${isa_list}\"\n")
+list(JOIN WHITTLE_ISAS ", Isa::" isa_values)
+list(JOIN all_isas ", " known_list)
+string(REGEX REPLACE ", ([a-z0-9]+)$" " or \\1" known_list "${known_list}")
+file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/whittle_isa.h" @ONLY CONTENT [[
+#pragma once
+#define WHITTLE_ISAS(ROW)@isa_rows@
+#define WHITTLE_KNOWN_ISA_LIST "@known_list@"
+#define WHITTLE_BUILT_ISAS Isa::@isa_values@
+#define WHITTLE_ISA_LIST "@isa_list@"
+]])
 list(JOIN WHITTLE_ISAS "\", \"" isa_json)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/whittle-build.json" CONTENT "{\"isa\": [\"${isa_json}\"]}\n")
 
@@ -49,20 +73,24 @@ file(CREATE_LINK "${WHITTLE_HIGHWAY_DIR}/hwy" "${WHITTLE_GENERATED}/highway/hwy"
 
 # Sets `out` to one object library of `source` for each instruction set.
 function(whittle_add_simd out source)
-  # Highway's AVX2 target asks for AES and CLMUL unless told not to, and quietly falls back to 128 bits.
-  set(flags_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -DHWY_DISABLE_PCLMUL_AES)
-  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512cd)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    # Highway 1.0.3 does not compile without this. The kernels use no such instruction, so any CPU runs them.
-    set(flags_baseline -march=armv8-a+crypto)
-  endif()
   set(targets "")
   foreach(isa IN LISTS WHITTLE_ISAS)
-    whittle_object_library(whittle_simd_${isa} -O2 ${source})
-    target_include_directories(whittle_simd_${isa} SYSTEM PRIVATE "${WHITTLE_GENERATED}/highway")
-    target_compile_options(whittle_simd_${isa} PRIVATE ${flags_${isa}})
-    target_compile_definitions(whittle_simd_${isa} PRIVATE WHITTLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC)
-    list(APPEND targets whittle_simd_${isa})
+    set(target whittle_simd_${isa})
+    whittle_object_library(${target} -O2 ${source})
+    target_include_directories(${target} SYSTEM PRIVATE "${WHITTLE_GENERATED}/highway")
+    list(TRANSFORM isa_${isa}_FEATURES PREPEND -m OUTPUT_VARIABLE flags)
+    # g++ takes a family's source for a header, which several files might include.
+    target_compile_options(${target} PRIVATE ${flags} $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    target_compile_definitions(${target} PRIVATE WHITTLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC)
+    if(isa_${isa}_HIGHWAY)
+      # Highway's x86 targets ask for AES and CLMUL unless told not to, and quietly fall back to 128 bits.
+      target_compile_definitions(${target} PRIVATE WHITTLE_HIGHWAY_TARGET=${isa_${isa}_HIGHWAY} HWY_DISABLE_PCLMUL_AES)
+    endif()
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+      # Highway 1.0.3 does not compile without this. The kernels use no such instruction, so any CPU runs them.
+      target_compile_options(${target} PRIVATE -march=armv8-a+crypto)
+    endif()
+    list(APPEND targets ${target})
   endforeach()
   set(${out} ${targets} PARENT_SCOPE)
 endfunction()

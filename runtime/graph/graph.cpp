@@ -79,6 +79,7 @@ Status Graph::sort() {
   for (Node* root : nodes) {
     if (root->visit == kNew) open(root);
     while (!stack.empty()) {
+      TRY(scratch.check());
       Node* node = stack.back().node;
       if (stack.back().next_input == node->inputs.size()) {
         node->visit = kPlaced;
@@ -93,6 +94,7 @@ Status Graph::sort() {
       if (producer->visit == kNew) open(producer);
     }
   }
+  TRY(scratch.check());
   nodes = sorted;
   return {};
 }

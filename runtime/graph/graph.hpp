@@ -7,6 +7,8 @@
 #include "base/file.hpp"
 #include "base/region.hpp"
 #include "base/tensor.hpp"
+#include "graph/domains.hpp"
+#include "graph/traits.hpp"
 
 namespace whittle {
 
@@ -97,16 +99,13 @@ struct Attribute {
   void* data = nullptr;
 };
 
-enum class Domain : uint8_t { onnx, ml, preview, training, other, internal };
-inline constexpr int kLatestOpset = 27;
-
 // Runs a node. `state` is what its operator worked out at load.
 struct Kernel {
   Status (*run)(const void* state, Call& call) = nullptr;
   const void* state = nullptr;
 };
 
-// What passes have merged into a node.
+// What lowering and the passes have merged into a node.
 struct Fusion {
   static constexpr size_t kBiasInput = 2;
   static constexpr size_t kResidualInput = 3;
@@ -122,10 +121,13 @@ struct Fusion {
   bool real_sums = false;
   // Of a LayerNormalization that stands for Mul and Add: its scale and bias may widen a last axis of 1.
   bool widens = false;
-  // The result is clamped, then passed through the activation, a prepared elementwise node.
+  // Of a QuantizeLinear: the type that it divides in.
+  DType quotient_type = DType::undefined;
+  // The result is clamped, then passed through the activation. That is a unary node outside the graph, which
+  // is prepared along with this one.
   float low = -kInfinity;
   float high = kInfinity;
-  const Node* activation = nullptr;
+  Node* activation = nullptr;
   // Of an ExpandedDepthwise: what was merged into its pointwise convolution.
   const Fusion* expansion = nullptr;
 
@@ -142,10 +144,8 @@ struct Node {
   const char* domain_name = "";
   Domain domain = Domain::onnx;
   bool lowered = false;
-  // Gives another result each time or holds a graph, so it is never folded.
-  bool impure = false;
-  // Its work can grow faster than the sizes of its operands.
-  bool costly = false;
+  // Those of its operator, once it is lowered. A node that holds a graph is impure too.
+  uint8_t traits = 0;
   // Reported as missing; the load will fail.
   bool refused = false;
   uint8_t visit = 0;
@@ -166,6 +166,7 @@ struct Node {
   List<uint32_t> releases;
 
   bool is(const char* onnx_op) const;
+  bool has(Trait trait) const { return (traits & trait) != 0; }
   size_t input_count() const { return inputs.size() - capture_count; }
   // Null if skipped or past the end.
   Value* input(size_t index) const;

@@ -14,6 +14,7 @@ Span<const T> items_of(const Attribute* attribute) {
 void add_attribute(Node& node, Region& region, const char* name, Attribute::Kind kind, const void* items,
                    size_t count, size_t item_size) {
   void* copy = region.allocate(count * item_size);
+  if (copy == nullptr) return;
   copy_bytes(copy, items, count * item_size);
   node.attributes.push(region,
                        {.name = name, .kind = kind, .read = false, .type = {}, .count = count, .data = copy});
@@ -55,7 +56,8 @@ bool Node::constant_float(size_t index, float& number) const {
 }
 
 void Node::set_input(Region& region, size_t index, Value* value) {
-  while (inputs.size() <= index) inputs.push(region, nullptr);
+  for (size_t size = inputs.size(); size <= index; ++size) inputs.push(region, nullptr);
+  if (index >= inputs.size()) return;  // the load has failed
   value = current(value);
   if (value != nullptr) ++value->uses;
   if (inputs[index] != nullptr) --current(inputs[index])->uses;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/tensor.hpp"
-#include "kernels/simd/integer_blocks.hpp"
+#include "kernels/simd/byte_codes.hpp"
 
 namespace whittle {
 

@@ -1,12 +1,12 @@
 #include "kernels/conv.hpp"
-#include "kernels/simd/blocks.hpp"
-#include "kernels/simd/simd.hpp"
+#include "kernels/simd/depthwise.hpp"
 #include "kernels/strided.hpp"
 
 namespace whittle {
 
 DepthwiseConv::DepthwiseConv(Isa isa)
-    : row_(WHITTLE_SIMD(isa, depthwise)), least_channels_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
+    : row_(WHITTLE_SIMD(isa, DepthwiseKernels, depthwise)),
+      least_channels_(int64_t{2} * WHITTLE_SIMD(isa, DepthwiseKernels, lanes)()) {}
 
 Status DepthwiseConv::pack(const Filters& filters, const float* weights, float* packed) {
   transpose(Workers(), sizeof(float), {filters.count(), filters.taps()}, {1, 0}, weights, packed);

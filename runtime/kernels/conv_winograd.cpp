@@ -2,8 +2,7 @@
 // by that point's weights, and transform back.
 #include "base/tensor.hpp"
 #include "kernels/conv.hpp"
-#include "kernels/simd/blocks.hpp"
-#include "kernels/simd/simd.hpp"
+#include "kernels/simd/winograd.hpp"
 #include "kernels/strided.hpp"
 
 namespace whittle {
@@ -49,10 +48,10 @@ bool is_even(const int32_t (&pixels)[kWinogradPoints], int rows, int columns) {
 WinogradConv::WinogradConv(Isa isa)
     : gemm_(isa),
       general_(isa),
-      magnitudes_(WHITTLE_SIMD(isa, magnitudes)),
-      filter_(WHITTLE_SIMD(isa, winograd_filter)),
-      input_(WHITTLE_SIMD(isa, winograd_input)),
-      output_(WHITTLE_SIMD(isa, winograd_output)) {}
+      magnitudes_(WHITTLE_SIMD(isa, WinogradKernels, magnitudes)),
+      filter_(WHITTLE_SIMD(isa, WinogradKernels, winograd_filter)),
+      input_(WHITTLE_SIMD(isa, WinogradKernels, winograd_input)),
+      output_(WHITTLE_SIMD(isa, WinogradKernels, winograd_output)) {}
 
 int64_t WinogradConv::points_size(const Filters& filters) const {
   return kWinogradPoints * gemm_.packed_size(filters.group_channels(), filters.count());
@@ -135,7 +134,7 @@ Status WinogradConv::run(const Convolution& conv) const {
   const int64_t across = ceil_div(window.output[1], kWinogradOut);
   const int64_t per_image = ceil_div(window.output[0], kWinogradOut) * across;
   const int64_t tiles = conv.batch * per_image;
-  const int64_t group = round_up(ceil_div(tiles, ceil_div(tiles, kMostTiles)), kTileRows);
+  const int64_t group = round_up(ceil_div(tiles, ceil_div(tiles, kMostTiles)), gemm_.tile_rows());
   const auto corner_of = [&](int64_t tile) {
     return Corner{tile / per_image, tile % per_image / across * kWinogradOut, tile % across * kWinogradOut};
   };

@@ -2,15 +2,13 @@
 // machine; they suit a 32 KB first level and a second of 512 KB or more.
 #include "kernels/gemm.hpp"
 
-#include "kernels/simd/blocks.hpp"
-#include "kernels/simd/simd.hpp"
-
 namespace whittle {
 namespace {
 
 // A stretch of a panel, and the same stretch of the rows, stay in the second level. Shorter stretches would
 // fit the first, but saving and resuming the sums between them costs more.
 constexpr int64_t kStretch = 1024;
+// A multiple of every tile's rows.
 constexpr int64_t kMostRows = 132;
 // An activation finds this many outputs still in the cache.
 constexpr int64_t kMostOutputs = 131072;
@@ -63,23 +61,23 @@ int64_t even_piece(int64_t total, int64_t most, int64_t multiple) {
 
 }  // namespace
 
-Gemm::Gemm(Isa isa)
-    : block_(WHITTLE_SIMD(isa, gemm_block)), panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
+Gemm::Gemm(Isa isa) : tile_(WHITTLE_SIMD(isa, GemmKernels, tile)()) {}
 
 void Gemm::pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride,
                 int64_t column_stride, float* packed) const {
   // In squares, so that the cache lines and pages of both sides are used up while they are at hand.
   constexpr int64_t kDepthStep = 16;
-  const int64_t column_step = column_stride == 1 ? 64 * panel_width_ : panel_width_;
-  if (columns % panel_width_ != 0) {
-    zero_bytes(packed + columns / panel_width_ * panel_width_ * depth, depth * panel_width_ * sizeof(float));
+  const int64_t column_step = column_stride == 1 ? 64 * tile_.columns : tile_.columns;
+  if (columns % tile_.columns != 0) {
+    zero_bytes(packed + columns / tile_.columns * tile_.columns * depth,
+               depth * tile_.columns * sizeof(float));
   }
   for (int64_t start = 0; start < columns; start += column_step) {
     for (int64_t k = 0; k < depth; k += kDepthStep) {
-      for (int64_t first = start; first < min(start + column_step, columns); first += panel_width_) {
+      for (int64_t first = start; first < min(start + column_step, columns); first += tile_.columns) {
         copy_square(right + k * depth_stride + first * column_stride, depth_stride, column_stride,
-                    min(kDepthStep, depth - k), min(panel_width_, columns - first),
-                    packed + first * depth + k * panel_width_, panel_width_);
+                    min(kDepthStep, depth - k), min(tile_.columns, columns - first),
+                    packed + first * depth + k * tile_.columns, tile_.columns);
       }
     }
   }
@@ -103,7 +101,7 @@ void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int
   GemmBlock block;
   block.left = left;
   block.rows = rows;
-  block.panel_stride = product.depth * panel_width_;
+  block.panel_stride = product.depth * tile_.columns;
   block.columns = columns;
   block.out = product.out + out_offset;
   block.out_stride = product.out_stride;
@@ -120,21 +118,21 @@ void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int
     block.runs = block.run_count == 1 ? &piece_start : &runs[run];
     block.run_length = min(piece, run_length - within);
     block.resume = done > 0;
-    block.panel = first_panel + done * panel_width_;
+    block.panel = first_panel + done * tile_.columns;
     done += block.run_count * block.run_length;
     within += block.run_length;
     if (within == run_length) {
       run += block.run_count;
       within = 0;
     }
-    block.next_panel = first_panel + done * panel_width_;
+    block.next_panel = first_panel + done * tile_.columns;
     if (run == run_count) {
       block.next_panel = first_panel + packed_size(product.depth, columns);
       block.residual = epilogue.residual != nullptr ? epilogue.residual + out_offset : nullptr;
       block.low = epilogue.low;
       block.high = epilogue.high;
     }
-    block_(block);
+    tile_.multiply(block);
   }
 
   if (const UnaryKernel* activation = epilogue.activation) {
@@ -149,17 +147,17 @@ void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int
 void Gemm::multiply(Workers workers, const Product& product) const {
   if (product.rows == 0 || product.columns == 0) return;
   const bool small_right = product.depth * product.columns <= kSmallRight;
-  int64_t rows = even_piece(product.rows, small_right ? kShortBlockRows : kMostRows, kTileRows);
-  int64_t columns = even_piece(product.columns, kMostOutputs / rows, panel_width_);
+  int64_t rows = even_piece(product.rows, small_right ? kShortBlockRows : kMostRows, tile_.rows);
+  int64_t columns = even_piece(product.columns, kMostOutputs / rows, tile_.columns);
   const auto tasks = [&] { return ceil_div(product.rows, rows) * ceil_div(product.columns, columns); };
   // Enough tasks for the threads to finish together. Columns go first: they split the weights between
   // threads.
   const int64_t wanted = workers.count() > 1 ? int64_t{6} * workers.count() : 1;
   while (tasks() < wanted && min(rows, product.rows) * columns * product.depth >= 2 * kLeastTask) {
-    if (columns > (product.rows == 1 ? 4 : 2) * panel_width_) {
-      columns = round_up(columns / 2, panel_width_);
-    } else if (rows > int64_t{4} * kTileRows) {
-      rows = round_up(rows / 2, kTileRows);
+    if (columns > (product.rows == 1 ? 4 : 2) * tile_.columns) {
+      columns = round_up(columns / 2, tile_.columns);
+    } else if (rows > 4 * tile_.rows) {
+      rows = round_up(rows / 2, tile_.rows);
     } else {
       break;
     }

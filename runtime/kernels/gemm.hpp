@@ -5,14 +5,13 @@
 // in order of depth, however the work is split, so the bits do not depend on the number of threads.
 #pragma once
 
-#include "base/cpu.hpp"
+#include "base/isa.hpp"
 #include "base/shape.hpp"
 #include "base/thread_pool.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/simd/gemm.hpp"
 
 namespace whittle {
-
-struct GemmBlock;
 
 // What is applied to a product while it is still in registers or the cache, in this order.
 struct Epilogue {
@@ -53,11 +52,12 @@ class Gemm {
  public:
   explicit Gemm(Isa isa);
 
+  int64_t tile_rows() const { return tile_.rows; }
   // Floats in a panel's row.
-  int64_t panel_width() const { return panel_width_; }
+  int64_t panel_width() const { return tile_.columns; }
   // In floats.
   int64_t packed_size(int64_t depth, int64_t columns) const {
-    return depth * round_up(columns, panel_width_);
+    return depth * round_up(columns, tile_.columns);
   }
   // Element (k, n) of the right operand is right[k * depth_stride + n * column_stride].
   void pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride, int64_t column_stride,
@@ -69,8 +69,7 @@ class Gemm {
   void multiply_block(const Product& product, int64_t row, int64_t rows, int64_t column,
                       int64_t columns) const;
 
-  void (*block_)(const GemmBlock& block);
-  int64_t panel_width_;
+  FloatTile tile_;
 };
 
 }  // namespace whittle

@@ -1,7 +1,7 @@
 #include "kernels/integer_depthwise.hpp"
 
 #include "kernels/bytes.hpp"
-#include "kernels/simd/simd.hpp"
+#include "kernels/simd/integer_depthwise.hpp"
 
 namespace whittle {
 namespace {
@@ -15,7 +15,8 @@ constexpr int64_t kTaskChannels = 128;
 }  // namespace
 
 ByteDepthwise::ByteDepthwise(Isa isa)
-    : kernel_(WHITTLE_SIMD(isa, integer_depthwise)), panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()) {}
+    : kernel_(WHITTLE_SIMD(isa, IntegerDepthwiseKernels, integer_depthwise)),
+      panel_width_(int64_t{2} * WHITTLE_SIMD(isa, IntegerDepthwiseKernels, lanes)()) {}
 
 void ByteDepthwise::pack(const Tensor& weights, const Tensor& zero_points, int32_t* packed) const {
   const int64_t width = weights.dim(3);

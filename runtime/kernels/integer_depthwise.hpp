@@ -1,10 +1,10 @@
 // 8-bit depthwise convolution over two spatial axes, channels last and with no dilation along a line.
 #pragma once
 
-#include "base/cpu.hpp"
+#include "base/isa.hpp"
 #include "base/tensor.hpp"
 #include "base/thread_pool.hpp"
-#include "kernels/simd/integer_blocks.hpp"
+#include "kernels/simd/integer_depthwise.hpp"
 
 namespace whittle {
 

@@ -1,11 +1,8 @@
 #include "kernels/integer_gemm.hpp"
 
-#include "kernels/simd/simd.hpp"
-
 namespace whittle {
 namespace {
 
-constexpr int64_t kTileRows = IntegerPanel::kTileRows;
 constexpr int64_t kMostRows = IntegerPanel::kMostRows;
 // Decoded rows take at most half of a 512 KB second level cache.
 constexpr int64_t kMostDecoded = 110000;
@@ -14,24 +11,20 @@ constexpr int64_t kLeastCrossed = 64;
 // Multiply-adds below which a task is not worth halving.
 constexpr int64_t kLeastTask = 65536;
 
-int64_t most_rows(int64_t depth) {
-  return clamp(kMostDecoded / max(depth, 1) / kTileRows * kTileRows, kTileRows, kMostRows);
-}
-
 }  // namespace
 
 IntegerGemm::IntegerGemm(Isa isa, Kernel kernel)
-    : decode_rows_(WHITTLE_SIMD(isa, decode_rows)),
-      sum_row_terms_(WHITTLE_SIMD(isa, sum_row_terms)),
-      panel_(kernel),
-      panel_width_(int64_t{2} * WHITTLE_SIMD(isa, lanes)()),
-      has_byte_tile_(isa == Isa::avx2) {}
+    : tile_(WHITTLE_SIMD(isa, IntegerGemmKernels, tile)()), panel_(kernel) {}
+
+int64_t IntegerGemm::most_rows(int64_t depth) const {
+  return clamp(kMostDecoded / max(depth, 1) / tile_.rows * tile_.rows, tile_.rows, kMostRows);
+}
 
 void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int64_t depth_stride,
                        int64_t column_stride, FunctionRef<ByteCode(int64_t)> code, int8_t* packed) const {
   // The panels hold i8.
   constexpr uint8_t kSign = 0x80;
-  const int64_t width = panel_width_;
+  const int64_t width = tile_.columns;
   zero_bytes(packed, packed_size(depth, columns));
   bool small = true;
   for (int64_t column = 0; column < columns; ++column) {
@@ -53,13 +46,13 @@ void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int
 
 bool IntegerGemm::reads_in_place(const IntegerProduct& product) const {
   const Windows& windows = product.windows;
-  return has_byte_tile_ && product.packed_right[panels_size(product.depth, product.columns)] != 0 &&
+  return tile_.multiplies_bytes && product.packed_right[panels_size(product.depth, product.columns)] != 0 &&
          product.code_step == 0 && product.codes[0].flip == 0 && product.depth == padded(product.depth) &&
          windows.grid.rank() == 1 && windows.strides[0] == product.depth && windows.runs.size() == 1;
 }
 
 // The row terms, the decoded rows, and what decoding may overwrite.
-int64_t IntegerGemm::scratch_size(int64_t depth) {
+int64_t IntegerGemm::scratch_size(int64_t depth) const {
   return round_up(2 * kMostRows + most_rows(depth) * padded(depth) + 2 * kMostPanelWidth, kMostPanelWidth);
 }
 
@@ -82,7 +75,7 @@ void IntegerGemm::decode(const IntegerProduct& product, int64_t first, int64_t c
     rows.from = product.left + offset_of(position, windows.strides);
     rows.code = product.codes[(first + row) * product.code_step];
     rows.to = to + row * rows.to_stride;
-    decode_rows_(rows);
+    tile_.decode_rows(rows);
   }
 }
 
@@ -90,13 +83,13 @@ void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16
   const int64_t all_rows = product.windows.grid.count();
   if (all_rows == 0 || product.columns == 0) return;
   const int64_t depth = product.depth;
-  const int64_t rows = round_up(ceil_div(all_rows, ceil_div(all_rows, most_rows(depth))), kTileRows);
+  const int64_t rows = round_up(ceil_div(all_rows, ceil_div(all_rows, most_rows(depth))), tile_.rows);
   const int64_t down = ceil_div(all_rows, rows);
   // Enough tasks for the threads to finish together.
-  int64_t columns = round_up(product.columns, panel_width_);
+  int64_t columns = round_up(product.columns, tile_.columns);
   while (workers.count() > 1 && down * ceil_div(product.columns, columns) < int64_t{6} * workers.count() &&
-         columns > panel_width_ && rows * columns * depth >= 2 * kLeastTask) {
-    columns = round_up(columns / 2, panel_width_);
+         columns > tile_.columns && rows * columns * depth >= 2 * kLeastTask) {
+    columns = round_up(columns / 2, tile_.columns);
   }
   const int64_t across = ceil_div(product.columns, columns);
   const bool in_place = reads_in_place(product);
@@ -120,15 +113,15 @@ void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16
       panel.left_zero = product.codes[0].zero;
     } else if (decoded[worker] != row) {
       decode(product, row, panel.rows, left);
-      if (panel.row_terms != nullptr) sum_row_terms_(panel);
+      if (panel.row_terms != nullptr) tile_.sum_row_terms(panel);
       decoded[worker] = row;
     }
     const int64_t first = task % across * columns;
     const int64_t end = min(first + columns, product.columns);
-    for (int64_t column = first; column < end; column += panel_width_) {
+    for (int64_t column = first; column < end; column += tile_.columns) {
       panel.panel = product.packed_right + column * (panel.depth + 2);
       panel.column = product.first_column + column;
-      panel.columns = min(end - column, panel_width_);
+      panel.columns = min(end - column, tile_.columns);
       panel_(panel);
     }
   });

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/gemm.hpp"
-#include "kernels/simd/integer_blocks.hpp"
+#include "kernels/simd/integer_gemm.hpp"
 
 namespace whittle {
 
@@ -29,14 +29,14 @@ struct IntegerProduct {
 
 class IntegerGemm {
  public:
-  // One of Simd's panel kernels, which says what the sums become.
+  // One of the panel kernels of IntegerGemmKernels, which says what the sums become.
   using Kernel = void (*)(const IntegerPanel& panel);
 
   IntegerGemm(Isa isa, Kernel kernel);
 
   // In bytes. After the panels comes a flag: whether they can be multiplied by bytes without saturating.
   int64_t packed_size(int64_t depth, int64_t columns) const {
-    return panels_size(depth, columns) + panel_width_;
+    return panels_size(depth, columns) + tile_.columns;
   }
   // Element (k, n) of the right operand is right[k * depth_stride + n * column_stride], and has the code
   // `code(n)`.
@@ -44,22 +44,20 @@ class IntegerGemm {
             FunctionRef<ByteCode(int64_t)> code, int8_t* packed) const;
 
   // The scratch memory that multiply() needs for each worker.
-  static int64_t scratch_size(int64_t depth);
+  int64_t scratch_size(int64_t depth) const;
   void multiply(Workers workers, const IntegerProduct& product, int16_t* scratch) const;
 
  private:
-  static int64_t padded(int64_t depth) { return round_up(max(depth, 1), IntegerPanel::kDepthStep); }
+  int64_t padded(int64_t depth) const { return round_up(max(depth, 1), tile_.depth_step); }
+  int64_t most_rows(int64_t depth) const;
   int64_t panels_size(int64_t depth, int64_t columns) const {
-    return (padded(depth) + 2) * round_up(columns, panel_width_);
+    return (padded(depth) + 2) * round_up(columns, tile_.columns);
   }
   bool reads_in_place(const IntegerProduct& product) const;
   void decode(const IntegerProduct& product, int64_t first, int64_t count, int16_t* to) const;
 
-  void (*decode_rows_)(const ByteRows& rows);
-  void (*sum_row_terms_)(const IntegerPanel& panel);
+  IntegerTile tile_;
   Kernel panel_;
-  int64_t panel_width_;
-  bool has_byte_tile_;
 };
 
 }  // namespace whittle

@@ -1,11 +1,6 @@
 // Finds weights in other files. As in onnxruntime, such a file must lie, once links are followed, in the
 // model's folder. If the model's own file is a link, its target's folder will do too: in a Hugging Face
 // cache, both are links into one folder of blobs.
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -14,11 +9,13 @@
 
 namespace whittle {
 
+using platform::kLongestPath;
+
 struct ExternalFolder {
   // Without links or a last slash. The second is that of the model's file.
-  char allowed[2][PATH_MAX];
-  char given[PATH_MAX];
-  char resolved[PATH_MAX];
+  char allowed[2][kLongestPath];
+  char given[kLongestPath];
+  char resolved[kLongestPath];
   // Most models have one such file.
   const char* last_location;
   const File* last_file;
@@ -34,7 +31,7 @@ constexpr size_t kCharacterCost = 64;
 constexpr size_t kOpenCost = 2048;
 
 Status cannot_resolve(const char* path) {
-  return fail(Code::io_error, "cannot read '%s': %s", path, std::strerror(errno));
+  return fail(Code::io_error, "cannot read '%s': %s", path, platform::last_error());
 }
 
 Status resolve_folders(const Origin& origin, ExternalFolder& folder) {
@@ -42,15 +39,15 @@ Status resolve_folders(const Origin& origin, ExternalFolder& folder) {
   if (given == nullptr) {
     const char* slash = std::strrchr(origin.path, '/');
     const int length = slash != nullptr ? static_cast<int>(slash + 1 - origin.path) : 0;
-    std::snprintf(folder.given, PATH_MAX, "%.*s.", length, origin.path);
+    std::snprintf(folder.given, kLongestPath, "%.*s.", length, origin.path);
     given = folder.given;
   }
-  if (realpath(given, folder.allowed[0]) == nullptr) return cannot_resolve(given);
+  if (!platform::resolve_path(given, folder.allowed[0])) return cannot_resolve(given);
   if (same(folder.allowed[0], "/")) folder.allowed[0][0] = '\0';
-  if (origin.path != nullptr && realpath(origin.path, folder.allowed[1]) != nullptr) {
+  if (origin.path != nullptr && platform::resolve_path(origin.path, folder.allowed[1])) {
     *std::strrchr(folder.allowed[1], '/') = '\0';
   } else {
-    copy_bytes(folder.allowed[1], folder.allowed[0], PATH_MAX);
+    copy_bytes(folder.allowed[1], folder.allowed[0], kLongestPath);
   }
   return {};
 }
@@ -64,18 +61,6 @@ bool is_allowed(const ExternalFolder& folder) {
   return inside;
 }
 
-// A part of the path that became a link since it was resolved is not followed. Overwrites `path`.
-int open_without_links(char* path) {
-  int descriptor = open("/", O_PATH | O_CLOEXEC);
-  for (char* rest = path + 1; descriptor >= 0 && rest != nullptr;) {
-    const char* name = strsep(&rest, "/");
-    const int parent = descriptor;
-    descriptor = openat(parent, name, O_NOFOLLOW | O_CLOEXEC | (rest != nullptr ? O_PATH : O_NONBLOCK));
-    close(parent);
-  }
-  return descriptor;
-}
-
 Status open_location(Source& source, const char* location, const File*& result) {
   Region& region = source.region;
   if (source.origin.data_dir == nullptr && source.origin.path == nullptr) {
@@ -83,26 +68,27 @@ Status open_location(Source& source, const char* location, const File*& result) 
                 location);
   }
   if (source.external == nullptr) {
-    source.external = region.array<ExternalFolder>(1).begin();
+    Span<ExternalFolder> fresh;
+    TRY(region.array(1, fresh));
+    source.external = fresh.begin();
     TRY(resolve_folders(source.origin, *source.external));
   }
   ExternalFolder& folder = *source.external;
   result = folder.last_file;
   if (result != nullptr && same(location, folder.last_location)) return {};
 
-  const int length = std::snprintf(folder.given, PATH_MAX, "%s/%s", folder.allowed[0], location);
-  REQUIRE(length < PATH_MAX, "its data file's name is too long");
+  const int length = std::snprintf(folder.given, kLongestPath, "%s/%s", folder.allowed[0], location);
+  REQUIRE(static_cast<size_t>(length) < kLongestPath, "its data file's name is too long");
   region.spend(kOpenCost + kCharacterCost * std::strlen(location));
   const bool relative = *location != '\0' && *location != '/';
-  const bool found = relative && realpath(folder.given, folder.resolved) != nullptr;
+  const bool found = relative && platform::resolve_path(folder.given, folder.resolved);
   // The message does not tell a model's author which files exist elsewhere.
   if (relative && !found && std::strstr(location, "../") == nullptr) return cannot_resolve(folder.given);
   REQUIRE(found && is_allowed(folder), "its data file '%s' is not inside the model's folder", location);
 
-  // Nothing is allocated while the file is open, since that may abandon the load.
   const char* path = region.copy_text(folder.resolved, std::strlen(folder.resolved));
   File* file = region.make<File>();
-  const Status status = file->adopt(path, open_without_links(folder.resolved));
+  const Status status = file->adopt(path, platform::open_without_links(folder.resolved));
   file->close();
   TRY(status);
   folder.last_location = location;

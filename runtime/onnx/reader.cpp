@@ -15,10 +15,6 @@ namespace {
 constexpr int kMostNesting = 64;
 constexpr size_t kMostNodes = 4'000'000;
 constexpr int64_t kFirstIrWithDefaults = 4;
-// Stands for the latest version of a domain that nothing imports, which is what onnxruntime takes.
-constexpr int16_t kAssumedOpsets[] = {kLatestOpset, 5, 1, 1, 1};
-constexpr size_t kDomainCount = sizeof(kAssumedOpsets) / sizeof(kAssumedOpsets[0]);
-static_assert(kDomainCount == static_cast<size_t>(Domain::other) + 1);
 
 enum ModelField : uint8_t {
   kIrVersion = tag_of(1, kVarint),
@@ -59,7 +55,7 @@ enum AttributeField : uint8_t { kAttributeName = tag_of(1), kReference = tag_of(
 
 // The version of each Domain.
 struct Opsets {
-  int16_t of[kDomainCount];
+  int16_t of[sizeof(kLatestOpsets)];
 };
 
 struct Function {
@@ -80,10 +76,12 @@ struct Frame {
 };
 
 Domain domain_named(const char* name) {
-  if (*name == '\0' || same(name, "ai.onnx")) return Domain::onnx;
-  if (same(name, "ai.onnx.ml")) return Domain::ml;
-  if (same(name, "ai.onnx.preview")) return Domain::preview;
-  return same(name, "ai.onnx.preview.training") ? Domain::training : Domain::other;
+  if (*name == '\0') return Domain::onnx;
+  int domain = 0;
+  for (const char* known = kDomainNames; *known != '\0' && !same(known, name);
+       known += __builtin_strlen(known) + 1)
+    ++domain;
+  return static_cast<Domain>(domain);
 }
 
 class Reader {
@@ -93,11 +91,13 @@ class Reader {
   Status read_model() {
     const Message model = source_.origin.bytes;
     Frame frame{};
-    copy_bytes(frame.opsets.of, kAssumedOpsets, sizeof(kAssumedOpsets));
+    // As in onnxruntime, a domain that nothing imports has its latest version.
+    for (size_t domain = 0; domain < sizeof(kLatestOpsets); ++domain)
+      frame.opsets.of[domain] = kLatestOpsets[domain];
     // Files from before opsets existed import none.
     if (!read_opsets(model, kModelOpset, frame.opsets)) frame.opsets.of[0] = 1;
     has_defaults_ = static_cast<int64_t>(source_.number(model, kIrVersion)) >= kFirstIrWithDefaults;
-    read_functions(model);
+    TRY(read_functions(model));
     const Message graph = source_.child(model, kModelGraph);
     source_.damaged |= graph.bytes.empty() && graph.next == nullptr;
     if (source_.damaged) return {};
@@ -111,10 +111,10 @@ class Reader {
     return functions_[(hash_of(name) + hash_of(overload)) % functions_.size()];
   }
 
-  void read_functions(const Message& model) {
+  Status read_functions(const Message& model) {
     size_t count = 0;
     for (Fields field(source_, model); field.next(kModelFunction);) ++count;
-    functions_ = region_.array<const Function*>(count);
+    TRY(region_.array(count, functions_));
     for (Fields field(source_, model); field.next(kModelFunction);) {
       const Bytes name = source_.chars(field.bytes, kFunctionName);
       const Bytes overload = source_.chars(field.bytes, kFunctionOverload);
@@ -122,6 +122,7 @@ class Reader {
       first = region_.make<Function>(source_.text(field.bytes, kFunctionDomain), name, overload, field.bytes,
                                      first);
     }
+    return {};
   }
 
   // Null unless the node calls one.
@@ -371,7 +372,7 @@ class Reader {
     for (Value* captured : inner.captured())
       node.inputs.push(region_, captured == &skipped_ ? nullptr : captured);
     node.capture_count += graph.captures.size();
-    node.impure = true;
+    node.traits = kImpure;
     return {};
   }
 

@@ -29,10 +29,14 @@ Binding* Scope::find(Bytes name) const {
 void Scope::bind(Bytes name, Value* value, Binding::Kind kind) {
   if (2 * ++bound_ > table_.size()) {
     const Span<Binding> old = table_;
-    graph_.model->region.spend(2 * old.size() * sizeof(Binding));
-    table_ = region_.array<Binding>(max(2 * old.size(), 16));
-    for (const Binding& binding : old) {
-      if (binding.value != nullptr) place_for(binding.name) = binding;
+    const size_t size = max(2 * old.size(), 16);
+    graph_.model->region.spend(size * sizeof(Binding));
+    // If the load has failed, the old table still has room for the few names before the next check.
+    if (void* memory = region_.allocate(size * sizeof(Binding))) {
+      table_ = {static_cast<Binding*>(memory), size};
+      for (const Binding& binding : old) {
+        if (binding.value != nullptr && !region_.heap().load_failed()) place_for(binding.name) = binding;
+      }
     }
   }
   place_for(name) = {name, value, kind, false};
@@ -44,7 +48,7 @@ Value* Scope::resolve(Bytes name) {
     return own->value;
   }
   Value* outside = outer_ != nullptr ? outer_->resolve(name) : nullptr;
-  if (outside == nullptr) return nullptr;
+  if (outside == nullptr || region_.heap().load_failed()) return nullptr;
   Value* inside = graph_.captures.push(graph_.model->region, graph_.add_value());
   inside->name = outside->name;
   captured_.push(region_, outside);

@@ -45,6 +45,7 @@ Status read_dims(Source& source, const Message& message, uint32_t tag, Shape& sh
 
 Status allocate(Source& source, const Shape& shape, TensorFromFile& result) {
   if (source.in_function) source.region.spend(shape.count() * size_of(result.type));
+  TRY(source.region.check());
   if (result.stored == nullptr) return result.tensor.allocate(source.model.memory(), result.type, shape);
   result.tensor = Tensor(result.type, shape, nullptr);
   return {};
@@ -187,7 +188,6 @@ Bytes tensor_name(Source& source, const Message& message, bool sparse) {
 }
 
 Status read_tensor(Source& source, const Message& message, bool sparse, TensorFromFile& result) {
-  // First, because an error would leak if this abandoned the load.
   const char* name = source.text(tensor_name(source, message, sparse));
   const Status status = (sparse ? read_sparse : read_dense)(source, message, name, result);
   return status.ok() ? status : status.within("tensor '%s': ", name);

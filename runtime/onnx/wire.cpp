@@ -38,6 +38,7 @@ bool Fields::next() {
   // ONNX has no groups, so each is an unknown field, and is skipped with all that it holds.
   for (size_t open_groups = 0;;) {
     wire_.region.spend(kFieldCost);
+    if (wire_.region.heap().load_failed()) return false;
     if (at_ == end_ && open_groups == 0) {
       if (next_part_ == nullptr) return false;
       at_ = next_part_->bytes.begin();
@@ -90,7 +91,6 @@ void Wire::fill(Bytes part) {
   if (file == nullptr) return;
   const Status status = file->fill(part);
   if (status.ok()) return;
-  // It is not kept, since it would leak if the load were abandoned.
   status.discard();
   unreadable = true;
 }

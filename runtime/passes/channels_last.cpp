@@ -15,14 +15,6 @@ namespace {
 // With fewer channels no fast kernel applies, and the general one transposes as it pads.
 constexpr int64_t kLeastChannelsToTranspose = 16;
 
-// `ops` is a run of NUL-terminated names.
-bool is_one_of(const Node& node, const char* ops) {
-  for (; *ops != '\0'; ops += __builtin_strlen(ops) + 1) {
-    if (is_open(node, ops)) return true;
-  }
-  return false;
-}
-
 Value* transposed(Rewriter& rewriter, Value* value, const Shape& permutation, const Node& origin) {
   return rewriter.add(
       rewriter.make("Transpose", {value}, origin).set_ints(rewriter.region, "perm", permutation));
@@ -77,7 +69,7 @@ bool convert_quantized_conv(Rewriter& rewriter, Node& node) {
 int common_rank(const Node& node, bool allow_constants) {
   int rank = 0;
   for (const Value* input : node.inputs) {
-    if (input == nullptr) return 0;
+    if (input == nullptr || input->type != node.input(0)->type) return 0;
     if (input->note.twin != nullptr) rank = input->note.rank;
   }
   for (const Value* input : node.inputs) {
@@ -158,8 +150,10 @@ bool channels_last(Rewriter& rewriter, Node& node) {
   if (is_open(node, "Conv")) return convert_conv(rewriter, node);
   if (node.is("QLinearConv")) return convert_quantized_conv(rewriter, node);
   if (is_open(node, "Concat")) return convert_concat(rewriter, node);
-  if (is_one_of(node, "Add\0Sub\0Mul\0Div\0Sum\0Max\0Min\0PRelu\0")) {
-    const int rank = node.opset >= 7 ? common_rank(node, true) : 0;
+  if (node.has(kElementwise) && is_open(node) && node.outputs[0]->type == node.input(0)->type) {
+    // Before opset 7, operands were not broadcast from the last axis.
+    const bool broadcasts = node.inputs.size() == 1 || node.opset >= 7 || node.domain != Domain::onnx;
+    const int rank = broadcasts ? common_rank(node, true) : 0;
     return rank > 0 && convert_operands(rewriter, node, rank);
   }
 
@@ -168,12 +162,10 @@ bool channels_last(Rewriter& rewriter, Node& node) {
   const int rank = input->note.rank;
   if (is_open(node, "ReduceMean")) return convert_mean(rewriter, node, rank);
   if (is_open(node, "BatchNormalization")) return convert_batch_norm(rewriter, node, rank);
-  if (is_one_of(node, "MaxPool\0AveragePool\0GlobalAveragePool\0GlobalMaxPool\0")) {
+  if (node.has(kTakesChannelsLast) && is_open(node)) {
     node.fusion.channels_last_input = true;
-  } else if (!is_per_tensor(&node, "QuantizeLinear") && !is_per_tensor(&node, "DequantizeLinear") &&
-             !is_one_of(
-                 node,
-                 "Relu\0Clip\0Sigmoid\0Tanh\0Gelu\0Swish\0HardSwish\0HardSigmoid\0LeakyRelu\0Elu\0Mish\0")) {
+  } else if (!(node.has(kKeepsLayout) && is_open(node)) && !is_per_tensor(&node, "QuantizeLinear") &&
+             !is_per_tensor(&node, "DequantizeLinear")) {
     return false;
   }
   node.set_input(rewriter.region, 0, input->note.twin);

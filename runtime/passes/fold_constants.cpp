@@ -24,7 +24,7 @@ double work_of(const Node& node) {
     bytes += extent_of(*input->constant) * static_cast<double>(size_of(input->type.element));
     pairings *= extent_of(*input->constant);
   }
-  if (!node.costly) return bytes;
+  if (!node.has(kCostly)) return bytes;
   // A product multiplies only the elements of equal depth, several in the time that moving a byte takes.
   if (node.is("MatMul"))
     return bytes + pairings / 4 / static_cast<double>(max(node.constant_shape(0)->back(), 1));
@@ -67,7 +67,7 @@ bool run_once(Rewriter& rewriter, const Node& node, Run& run, Tensor* outputs) {
 }  // namespace
 
 bool fold_constants(Rewriter& rewriter, Node& node) {
-  if (node.impure) return false;
+  if (node.has(kImpure)) return false;
   for (const Value* input : node.inputs) {
     if (input != nullptr && input->constant == nullptr) return false;
   }
@@ -84,6 +84,7 @@ bool fold_constants(Rewriter& rewriter, Node& node) {
   for (uint32_t index = 0; index < node.outputs.size(); ++index) node.outputs[index]->slot = index;
   if (!run_once(rewriter, node, run, slots.data<Tensor>())) return false;
   for (Value* output : node.outputs) {
+    if (!rewriter.check(rewriter.region.check())) return false;
     const Tensor& result = slots.items()[output->slot];
     if (result.count() == 0) rewriter.loader.budget.work -= static_cast<int64_t>(extent_of(result));
     rewriter.graph.set_constant(*output, result);

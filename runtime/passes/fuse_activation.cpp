@@ -22,16 +22,17 @@ bool fuse_activation(Rewriter& rewriter, Node& node) {
     }
     if (!node.constant_float(1, fusion.low) || !node.constant_float(2, fusion.high) || !fully_read(node))
       return false;
-  } else {
-    // Preparing tells whether the node is elementwise, and no later pass changes a node with one input.
-    if (node.inputs.size() != 1 ||
-        !rewriter.check(node.blame(rewriter.loader.prepare(rewriter.graph, node))) || node.unary == nullptr) {
-      return false;
-    }
+  } else if (node.has(kUnary) && is_open(node)) {
     fusion.activation = &node;
+  } else {
+    return false;
   }
   product->fusion = fusion;
-  return Rewriter::replace(node, node.input(0));
+  Rewriter::replace(node, node.input(0));
+  // The node has left the graph, but preparing it still takes the type of its input.
+  if (fusion.activation != nullptr)
+    node.set_input(rewriter.region, 0, rewriter.graph.add_value({DType::f32}));
+  return true;
 }
 
 }  // namespace whittle

@@ -13,8 +13,8 @@ const Node* dequantizer(const Value* value, int64_t axis) {
   const Node* node = value->producer;
   if (is_per_tensor(node, "DequantizeLinear")) return node;
   const bool matches = node != nullptr && node->is("DequantizeLinear") && !node->refused &&
-                       node->constant(1) != nullptr && node->get_int("axis", 1) == axis &&
-                       node->get_int("block_size", 0) == 0;
+                       fully_read(*node) && node->constant(1) != nullptr &&
+                       node->get_int("axis", 1) == axis && node->get_int("block_size", 0) == 0;
   return matches ? node : nullptr;
 }
 

@@ -37,9 +37,9 @@ const Node* sole_maker(const Value* value, const char* op) {
 bool absorb_scales(Rewriter& rewriter, Node& node, const Value* sums, Value* scales) {
   const Node* cast = sole_maker(sums, "Cast");
   const Node* product = cast != nullptr ? sole_maker(cast->input(0), "MatMulInteger") : nullptr;
-  if (product == nullptr || !product->attributes.empty() || product->constant_shape(kWeights) == nullptr ||
-      product->constant_shape(kWeights)->rank() != 2 || !scales_columns(scales, *product) ||
-      !Rewriter::can_emit(kFused, Domain::internal)) {
+  if (product == nullptr || !fully_read(*cast) || !product->attributes.empty() ||
+      product->constant_shape(kWeights) == nullptr || product->constant_shape(kWeights)->rank() != 2 ||
+      !scales_columns(scales, *product) || !Rewriter::can_emit(kFused, Domain::internal)) {
     return false;
   }
   Node& fused = rewriter.make(

@@ -49,6 +49,7 @@ Status run_pass(Loader& loader, Graph& graph, cc::Entry<Pass> pass) {
     for (Value*& input : node->inputs) input = current(input);
     if (!node->refused) changed |= pass.function(rewriter, *node);
     TRY(rewriter.status());
+    TRY(rewriter.region.check());
   }
   if (!changed) return {};
   // Only now is the gate recorded.

@@ -5,11 +5,12 @@
 namespace whittle {
 
 bool Rewriter::can_emit(const char* op, Domain domain) {
-  cc_impl_site* gate = nullptr;
-  return find_operator(domain, op).prepare(gate) != nullptr;
+  return find_operator(domain, op).entry().function != nullptr;
 }
 
 Value* Rewriter::add(Node& node) {
+  // The node may be dropped before it is prepared, but a package must still let this pass make it.
+  static_cast<void>(find_operator(node.domain, node.op).entry().find());
   check(node.blame(loader.lower(graph, node)));
   return current(node.outputs[0]);
 }
@@ -22,8 +23,9 @@ bool Rewriter::replace(Node& node, Value* value) {
 
 Value* Rewriter::make_constant(const Shape& shape) {
   Tensor tensor;
-  return check(tensor.allocate(graph.model->memory(), DType::f32, shape)) ? graph.add_constant(tensor)
-                                                                          : nullptr;
+  return check(region.check()) && check(tensor.allocate(graph.model->memory(), DType::f32, shape))
+             ? graph.add_constant(tensor)
+             : nullptr;
 }
 
 bool Rewriter::check(Status status) {
@@ -36,8 +38,10 @@ bool Rewriter::check(Status status) {
   return ok;
 }
 
-bool is_open(const Node& node, const char* op) {
-  return node.is(op) && !node.refused && node.kernel.run == nullptr && node.input(0) != nullptr &&
+bool is_open(const Node& node, const char* op) { return node.is(op) && is_open(node); }
+
+bool is_open(const Node& node) {
+  return !node.refused && node.kernel.run == nullptr && node.input(0) != nullptr &&
          node.input(0)->type == Type{.element = DType::f32};
 }
 

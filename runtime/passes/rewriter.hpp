@@ -40,7 +40,10 @@ class Rewriter {
   Status status_;
 };
 
-// Whether the node is `op` on f32 and can still be changed.
+// Whether the node works on f32 and can still be changed. One that was too costly to fold is prepared
+// already.
+bool is_open(const Node& node);
+// The same, and it is `op`.
 bool is_open(const Node& node, const char* op);
 // The same, and it has no attributes, such as the broadcasting of old opsets.
 bool is_plain(const Node& node, const char* op);

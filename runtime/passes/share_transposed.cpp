@@ -24,7 +24,7 @@ bool absorb_transpose(Rewriter& rewriter, Node& product) {
 // Converts the Gathers that wait for the table, if a product packs it.
 bool gather_from_packed(Rewriter& rewriter, Value& table) {
   bool changed = false;
-  while (table.note.rank != 0 && table.note.twin != nullptr &&
+  while (table.note.rank != 0 && table.note.twin != nullptr && rewriter.status().ok() &&
          Rewriter::can_emit("PackedGather", Domain::internal)) {
     Node& node = *table.note.twin->producer;
     table.note.twin = table.note.twin->note.twin;

@@ -13,8 +13,7 @@ Status compile_graph(Loader& loader, Graph& graph) {
   for (Node* node : graph.nodes) TRY(node->blame(loader.prepare(graph, *node)));
   TRY(Loader::check_counts(graph));
   for (const Port& port : graph.outputs) TRY(port.value->fetch());
-  plan_slots(graph);
-  return {};
+  return plan_slots(graph);
 }
 
 }  // namespace whittle

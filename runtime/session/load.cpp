@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "base/float_mode.hpp"
+#include "platform/float_mode.hpp"
 #include "session/load_model.hpp"
 #include "session/model_record.hpp"
 #include "session/session.hpp"
@@ -10,20 +10,14 @@
 namespace whittle {
 namespace {
 
-// Null if it is unset or empty.
-const char* variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : nullptr;
-}
-
 struct Settings {
   uint64_t threads = 0;
   uint64_t optimize = 1;
   uint64_t memory_limit = 0;
   uint64_t timeout_ms = 0;
-  const char* isa = std::getenv("WHITTLE_ISA");
+  const char* isa = platform::environment_variable("WHITTLE_ISA");
   uint64_t seed = 0;
-  const char* seed_text = variable("WHITTLE_SEED");
+  const char* seed_text = platform::environment_variable("WHITTLE_SEED");
   const char* data_dir = nullptr;
 };
 
@@ -106,7 +100,7 @@ Status Session::load_models(const Origin& origin) {
 }
 
 Status Session::load(Origin origin, const char* const* options) {
-  const StandardFloatMode float_mode;
+  const platform::StandardFloatMode float_mode;
   Settings settings;
   for (; options != nullptr && *options != nullptr; ++options) TRY(parse_option(*options, settings));
   model_.seeded = settings.seed_text != nullptr;

@@ -29,7 +29,9 @@ Status load_model(const Origin& origin, const LoadOptions& options, Model& model
                   FunctionRef<Status()> before_compiling) {
   const Status status = model.heap.guard_load([&] {
     TRY(read_model(origin, model));
+    TRY(model.region.check());
     TRY(before_compiling());
+    TRY(model.region.check());
     return compile_main_graph(model, options);
   });
   if (model.refusals.empty()) return status;

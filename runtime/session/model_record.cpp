@@ -82,7 +82,9 @@ class Sha256 {
 Status add_external_weights(Model& model, char (&hex)[65]) {
   constexpr size_t kBlockSize = 1 << 20;
   if (model.external_files.empty()) return {};
-  uint8_t* const buffer = model.region.array<uint8_t>(sizeof(hex) + kBlockSize).begin();
+  Span<uint8_t> memory;
+  TRY(model.region.array(sizeof(hex) + kBlockSize, memory));
+  uint8_t* const buffer = memory.begin();
   List<const File*> done;
   for (const File* file : model.external_files) {
     bool is_new = true;

@@ -4,15 +4,16 @@
 
 namespace whittle {
 
-void plan_slots(Graph& graph) {
+Status plan_slots(Graph& graph) {
   Region scratch(graph.model->heap);
   List<uint32_t> free_slots;
   List<uint32_t> uses_left;
   const auto assign = [&](Value& value) {
-    if (free_slots.empty()) {
+    if (free_slots.empty() && !scratch.heap().load_failed()) {
       free_slots.push(scratch, graph.slot_count++);
       uses_left.push(scratch, 0);
     }
+    if (scratch.heap().load_failed()) return;
     value.slot = free_slots.back();
     free_slots.truncate(free_slots.size() - 1);
     uses_left[value.slot] = value.uses;
@@ -25,6 +26,7 @@ void plan_slots(Graph& graph) {
       free_slots.push(scratch, node->releases.push(graph.model->region, slot));
     };
     for (Value* output : node->outputs) assign(*output);
+    TRY(scratch.check());
     for (const Value* input : node->inputs) {
       if (input != nullptr && input->constant == nullptr && --uses_left[input->slot] == 0)
         release(input->slot);
@@ -33,6 +35,7 @@ void plan_slots(Graph& graph) {
       if (output->uses == 0) release(output->slot);
     }
   }
+  return scratch.check();
 }
 
 }  // namespace whittle

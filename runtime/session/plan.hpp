@@ -6,6 +6,6 @@ namespace whittle {
 
 // Gives each value a slot, and each node the slots to release after it, so that a tensor's memory goes back
 // to the arena with its last use.
-void plan_slots(Graph& graph);
+Status plan_slots(Graph& graph);
 
 }  // namespace whittle

@@ -1,9 +1,9 @@
 // Running: check the inputs, borrow the session's threads and arena, and execute the graph.
 #include <cinttypes>
 
-#include "base/float_mode.hpp"
 #include "base/sealed.hpp"
-#include "ops/framework/call.hpp"
+#include "platform/float_mode.hpp"
+#include "session/execute.hpp"
 #include "session/session.hpp"
 
 namespace whittle {
@@ -41,7 +41,7 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
   if (&graph != &model_.graph) overrides_.fill_defaults(inputs);
 
   const Sealed no_gates;
-  const StandardFloatMode float_mode;
+  const platform::StandardFloatMode float_mode;
   const uint64_t run_number = __atomic_fetch_add(&runs_begun_, 1, __ATOMIC_RELAXED);
   const bool has_pool = pool_.try_lock();
   const Stop stop(cancellations_, timeout_ms_);
@@ -49,9 +49,10 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
     Region strings(model_.heap);
     Run run{{&model_.heap, arena}, strings, Workers(has_pool ? &pool_ : nullptr, &stop)};
     run.run_number = run_number;
+    run.execute = execute;
     Tensor outputs;
     TRY(outputs.allocate_sequence(run.memory, DType::u8, static_cast<int64_t>(graph.outputs.size())));
-    TRY(run_graph(graph, run, inputs, outputs.items()));
+    TRY(execute(graph, run, nullptr, inputs, outputs.items()));
     return deliver(outputs.items());
   };
 

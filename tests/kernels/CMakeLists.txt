@@ -29,6 +29,4 @@ target_sources(kernel_tests PRIVATE integers_test.cpp products_test.cpp rows_tes
 set_source_files_properties(rows_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 target_include_directories(kernel_tests PRIVATE "${runtime}" "${generated}")
 target_link_libraries(kernel_tests PRIVATE whittle_base whittle_kernels ${isas} -pthread)
-# clang-tidy checks the whole runtime with the flags of this copy, so its generated files must exist.
-add_dependencies(kernel_tests whittle_operator_list)
 target_link_options(kernel_tests PRIVATE LINKER:--gc-sections)

@@ -1,7 +1,8 @@
 // The 8-bit kernels, whose results are exact. A new test is a line in a list of shapes.
 #include "kernels/integer_depthwise.hpp"
 #include "kernels/integer_gemm.hpp"
-#include "kernels/simd/simd.hpp"
+#include "kernels/simd/integer_gemm.hpp"
+#include "kernels/simd/quantize.hpp"
 #include "support.hpp"
 
 namespace whittle::test {
@@ -85,14 +86,14 @@ TEST_P(Integers, Gemm) {
         actual.fill(0);
         product.output = {actual.data(), product.columns, bias.data(),
                           scales.data(), offsets.data(),  kOutput};
-        std::vector<int16_t> scratch(workers.count() * IntegerGemm::scratch_size(product.depth), 12345);
+        std::vector<int16_t> scratch(workers.count() * gemm.scratch_size(product.depth), 12345);
         gemm.multiply(workers, product, scratch.data());
         EXPECT_EQ(worst_difference(actual, expected), 0);
       }
     };
-    check(WHITTLE_SIMD(GetParam(), integer_panel), sums);
-    check(WHITTLE_SIMD(GetParam(), rescaled_panel), reals);
-    check(WHITTLE_SIMD(GetParam(), requantized_panel), coded);
+    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, integer_panel), sums);
+    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, rescaled_panel), reals);
+    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, requantized_panel), coded);
   }
 }
 
@@ -155,9 +156,9 @@ TEST_P(Integers, Conversions) {
     xt::xtensor<uint8_t, 1> coded(x.shape(), 0);
     xt::xtensor<float, 1> restored(x.shape(), NAN);
     float range[2] = {};
-    WHITTLE_SIMD(GetParam(), quantize)(x.data(), 0.5F, kInput, coded.data(), count);
-    WHITTLE_SIMD(GetParam(), dequantize)(coded.data(), 0.5F, kInput, restored.data(), count);
-    WHITTLE_SIMD(GetParam(), widen_range)(x.data(), count, range);
+    WHITTLE_SIMD(GetParam(), QuantizeKernels, quantize)(x.data(), 0.5F, kInput, coded.data(), count);
+    WHITTLE_SIMD(GetParam(), QuantizeKernels, dequantize)(coded.data(), 0.5F, kInput, restored.data(), count);
+    WHITTLE_SIMD(GetParam(), QuantizeKernels, widen_range)(x.data(), count, range);
     for (size_t i = 0; i < count; ++i) {
       EXPECT_EQ(coded(i), encoded(x(i) * 2, kInput));
       EXPECT_EQ(restored(i), static_cast<float>(decoded(coded(i), kInput)) / 2);

@@ -1,7 +1,8 @@
 // Elementwise and normalizing rows against the C library in double precision.
 #include "kernels/rows.hpp"
 
-#include "kernels/simd/simd.hpp"
+#include "kernels/simd/normalize.hpp"
+#include "kernels/simd/rows.hpp"
 #include "support.hpp"
 
 namespace whittle::test {
@@ -24,20 +25,21 @@ struct Unary {
 
 std::vector<Unary> unary_rows(Isa isa) {
   return {
-      {"clamp", WHITTLE_SIMD(isa, clamp), [](double x) { return clamp(x, 0.25, 0.75); }, 0},
-      {"exp", WHITTLE_SIMD(isa, exp), [](double x) { return std::exp(x); }, 2e-45},
-      {"erf", WHITTLE_SIMD(isa, erf), [](double x) { return std::erf(x); }, 0},
-      {"tanh", WHITTLE_SIMD(isa, tanh), [](double x) { return std::tanh(x); }, 0},
-      {"sigmoid", WHITTLE_SIMD(isa, sigmoid), logistic, 1e-38},
-      {"swish", WHITTLE_SIMD(isa, swish), [](double x) { return x * logistic(x / 4); }, 0},
-      {"gelu", WHITTLE_SIMD(isa, gelu), [](double x) { return x * std::erfc(-x / std::sqrt(2)) / 2; }, 6e-8},
-      {"gelu_tanh", WHITTLE_SIMD(isa, gelu_tanh),
+      {"clamp", WHITTLE_SIMD(isa, RowKernels, clamp), [](double x) { return clamp(x, 0.25, 0.75); }, 0},
+      {"exp", WHITTLE_SIMD(isa, RowKernels, exp), [](double x) { return std::exp(x); }, 2e-45},
+      {"erf", WHITTLE_SIMD(isa, RowKernels, erf), [](double x) { return std::erf(x); }, 0},
+      {"tanh", WHITTLE_SIMD(isa, RowKernels, tanh), [](double x) { return std::tanh(x); }, 0},
+      {"sigmoid", WHITTLE_SIMD(isa, RowKernels, sigmoid), logistic, 1e-38},
+      {"swish", WHITTLE_SIMD(isa, RowKernels, swish), [](double x) { return x * logistic(x / 4); }, 0},
+      {"gelu", WHITTLE_SIMD(isa, RowKernels, gelu),
+       [](double x) { return x * std::erfc(-x / std::sqrt(2)) / 2; }, 6e-8},
+      {"gelu_tanh", WHITTLE_SIMD(isa, RowKernels, gelu_tanh),
        [](double x) { return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2; },
        6e-8},
-      {"hard_sigmoid", WHITTLE_SIMD(isa, hard_sigmoid), [](double x) { return clamp(x / 4 + 0.75, 0, 1); },
-       0},
-      {"hard_swish", WHITTLE_SIMD(isa, hard_swish), [](double x) { return x * clamp(x / 6 + 0.5, 0, 1); },
-       2e-7},
+      {"hard_sigmoid", WHITTLE_SIMD(isa, RowKernels, hard_sigmoid),
+       [](double x) { return clamp(x / 4 + 0.75, 0, 1); }, 0},
+      {"hard_swish", WHITTLE_SIMD(isa, RowKernels, hard_swish),
+       [](double x) { return x * clamp(x / 6 + 0.5, 0, 1); }, 2e-7},
   };
 }
 
@@ -75,11 +77,11 @@ TEST_P(Rows, UnaryRowsKeepNaNAndGiveTheSameBitsAtAnyLength) {
 TEST_P(Rows, BinaryRows) {
   const Isa isa = GetParam();
   const std::pair<BinaryRow, float (*)(float, float)> rows[] = {
-      {WHITTLE_SIMD(isa, add), [](float a, float b) { return a + b; }},
-      {WHITTLE_SIMD(isa, subtract), [](float a, float b) { return a - b; }},
-      {WHITTLE_SIMD(isa, multiply), [](float a, float b) { return a * b; }},
-      {WHITTLE_SIMD(isa, divide), [](float a, float b) { return a / b; }},
-      {WHITTLE_SIMD(isa, larger), [](float a, float b) { return std::max(a, b); }}};
+      {WHITTLE_SIMD(isa, RowKernels, add), [](float a, float b) { return a + b; }},
+      {WHITTLE_SIMD(isa, RowKernels, subtract), [](float a, float b) { return a - b; }},
+      {WHITTLE_SIMD(isa, RowKernels, multiply), [](float a, float b) { return a * b; }},
+      {WHITTLE_SIMD(isa, RowKernels, divide), [](float a, float b) { return a / b; }},
+      {WHITTLE_SIMD(isa, RowKernels, larger), [](float a, float b) { return std::max(a, b); }}};
   for (const auto& [row, exact] : rows) {
     for (const size_t length : kLengths) {
       const auto a = random<1>({length});
@@ -94,7 +96,7 @@ TEST_P(Rows, BinaryRows) {
 }
 
 TEST_P(Rows, MaskedSoftmax) {
-  const auto softmax = WHITTLE_SIMD(GetParam(), masked_softmax);
+  const auto softmax = WHITTLE_SIMD(GetParam(), NormKernels, masked_softmax);
   for (const size_t length : kLengths) {
     const auto x = random<1>({length});
     auto mask = random<1>({length});
@@ -122,8 +124,8 @@ TEST_P(Rows, LayerNormFarFromZero) {
     const xt::xtensor<double, 1> expected = centred / std::sqrt(variance + 0.01) * scale + bias;
     xt::xtensor<float, 1> y(x.shape());
     float statistics[2];
-    WHITTLE_SIMD(GetParam(), layer_norm)(x.data(), scale.data(), bias.data(), 0.01F, y.data(), length,
-                                         statistics);
+    WHITTLE_SIMD(GetParam(), NormKernels, layer_norm)(x.data(), scale.data(), bias.data(), 0.01F, y.data(),
+                                                      length, statistics);
     // The mean of numbers near 100 is good to a few times 8e-6.
     EXPECT_LE(worst_difference(y, expected), 1e-4) << length;
     EXPECT_NEAR(statistics[0], mean, 4e-5);

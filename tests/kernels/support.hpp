@@ -12,7 +12,7 @@
 #include <xtensor/xtensor.hpp>
 #endif
 
-#include "base/cpu.hpp"
+#include "base/isa.hpp"
 
 namespace whittle::test {
 

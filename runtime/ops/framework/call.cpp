@@ -2,36 +2,9 @@
 
 #include <cc/gates.hpp>
 
-#include "base/tensor_array.hpp"
 #include "ops/framework/loop_strings.hpp"
 
 namespace whittle {
-namespace {
-
-const Tensor& value_in(const Tensor* slots, const Value& value) {
-  return value.constant != nullptr ? *value.constant : slots[value.slot];
-}
-
-// `frame` becomes the slots of one execution of the graph, with the inputs in place.
-Status enter(const Graph& graph, Run& run, Span<const Tensor> inputs, TensorArray& frame) {
-  TRY(frame.allocate(run.memory, graph.slot_count));
-  for (size_t index = 0; index < inputs.size(); ++index)
-    frame.items()[graph.inputs[index].value->slot] = inputs[index];
-  // Here too, since the body of a loop may have no nodes.
-  return run.workers.check();
-}
-
-Status execute(const Graph& graph, Run& run, Tensor* slots, Span<Tensor> outputs) {
-  for (const Node* node : graph.nodes) {
-    TRY(run_node(*node, run, slots));
-    for (const uint32_t slot : node->releases) slots[slot].reset();
-  }
-  for (size_t index = 0; index < outputs.size(); ++index)
-    outputs[index] = value_in(slots, *graph.outputs[index].value);
-  return {};
-}
-
-}  // namespace
 
 Call::~Call() {
   while (Buffer* buffer = scratch_) {
@@ -133,13 +106,7 @@ Status Run::make_string(size_t size, StringRef& element, char*& chars) const {
 }
 
 Status Call::run_subgraph(const Graph& graph, Span<const Tensor> inputs, Span<Tensor> outputs) const {
-  TensorArray frame;
-  TRY(enter(graph, run_, inputs, frame));
-  for (size_t index = 0; index < graph.captures.size(); ++index) {
-    const Value* outer = node_.inputs[graph.first_capture + index];
-    if (outer != nullptr) frame.items()[graph.captures[index]->slot] = value_in(slots_, *outer);
-  }
-  return execute(graph, run_, frame.items().begin(), outputs);
+  return run_.execute(graph, run_, this, inputs, outputs);
 }
 
 Status run_node(const Node& node, Run& run, Tensor* slots) {
@@ -152,12 +119,6 @@ Status run_node(const Node& node, Run& run, Tensor* slots) {
   }
   if (!status.ok() && status.error()->code == Code::invalid_model) status.error()->code = Code::run_failed;
   return node.blame(status);
-}
-
-Status run_graph(const Graph& graph, Run& run, Span<const Tensor> inputs, Span<Tensor> outputs) {
-  TensorArray frame;
-  TRY(enter(graph, run, inputs, frame));
-  return execute(graph, run, frame.items().begin(), outputs);
 }
 
 }  // namespace whittle

@@ -23,10 +23,17 @@ struct Run {
   uint64_t run_number = 0;
   // Set while a loop runs, which then owns the strings that are made.
   LoopStrings* loop_strings = nullptr;
+  // The session's executor, for the bodies of control flow. Those are never folded, so folding has none.
+  Status (*execute)(const Graph& graph, Run& run, const Call* owner, Span<const Tensor> inputs,
+                    Span<Tensor> outputs) = nullptr;
 
   // A string element with `size` characters, which the caller writes through `chars`.
   Status make_string(size_t size, StringRef& element, char*& chars) const;
 };
+
+inline const Tensor& value_in(const Tensor* slots, const Value& value) {
+  return value.constant != nullptr ? *value.constant : slots[value.slot];
+}
 
 // One execution of one node.
 class Call {
@@ -43,6 +50,10 @@ class Call {
   size_t input_count() const { return node_.input_count(); }
   // Absent, with a count of 0, if the input is skipped or an empty optional.
   const Tensor& in(size_t index) const;
+  // The same, for the inputs past input_count(): the outer values that the node's bodies use.
+  const Tensor& captured(size_t index) const {
+    return node_.inputs[index] != nullptr ? value_in(slots_, *node_.inputs[index]) : run_.absent;
+  }
   bool has(size_t index) const { return in(index).present(); }
   // These read an input of one element, of any type in kNumbers or bool. If it is absent, `value` stays.
   Status scalar(size_t index, double& value) const;
@@ -81,7 +92,5 @@ class Call {
 
 // Runs a prepared node on the values in `slots`.
 Status run_node(const Node& node, Run& run, Tensor* slots);
-// Runs the main graph, once it is compiled.
-Status run_graph(const Graph& graph, Run& run, Span<const Tensor> inputs, Span<Tensor> outputs);
 
 }  // namespace whittle

@@ -9,13 +9,6 @@
 namespace whittle {
 namespace {
 
-constexpr int kLatestMlOpset = 5;
-
-int latest_opset(Domain domain) {
-  if (domain == Domain::ml) return kLatestMlOpset;
-  return domain == Domain::preview || domain == Domain::training ? 1 : kLatestOpset;
-}
-
 // No operator has half as many. Passes look attributes up again and again, which is linear in their number.
 constexpr size_t kMostAttributes = 64;
 
@@ -27,7 +20,9 @@ bool holds_half(const Value* value) { return value != nullptr && is_half(value->
 // Notes a node that the table has no operator for.
 void check_implemented(Model& model, const Operator& found, Node& node) {
   const bool too_old = node.opset < found.first_opset;
-  if (node.refused || (found.exists() && !too_old && node.opset <= latest_opset(node.domain))) return;
+  if (node.refused ||
+      (found.exists() && !too_old && node.opset <= kLatestOpsets[static_cast<int>(node.domain)]))
+    return;
   model.refusals.add(Code::not_implemented, node.label(),
                      !found.exists()   ? "%s%s%s"
                      : node.opset == 0 ? "%s%s%s, whose domain has no opset in the model"
@@ -40,15 +35,23 @@ void check_implemented(Model& model, const Operator& found, Node& node) {
 
 // Whether the node runs in f32 in place of f16 or bf16. One that computes always does. One that only moves
 // data does if that spares a result its rounding, which could overflow in the middle of a chain.
-bool runs_widened(const char* signature, const Node& node) {
+bool runs_widened(const Operator& found, const Node& node) {
+  const char* signature = found.signature;
   const bool computes = signature[0] == '~';
   // A scatter with a reduction has kernels of its own for these types.
-  const bool moves = std::strpbrk(signature, "!?S") == nullptr && std::strstr(signature, ":T") != nullptr &&
+  const bool moves = (found.traits & kHasLowering) == 0 && std::strchr(signature, 'S') == nullptr &&
+                     std::strstr(signature, ":T") != nullptr &&
                      same(node.get_string("reduction", "none"), "none");
   bool widened = false;
   for (const Value* input : node.inputs)
     widened |= holds_half(input) && (computes || (moves && input->rounded));
   return widened;
+}
+
+Status check_attributes(const Node& node) {
+  for (const Attribute& attribute : node.attributes)
+    REQUIRE(attribute.read, "attribute '%s' is unknown or has the wrong type", attribute.name);
+  return {};
 }
 
 Node& make_cast(const Graph& graph, const Node& origin, Value* value, DType to) {
@@ -93,6 +96,7 @@ Status Loader::lower(Graph& graph, Node& node) {
   // The passes and preparing take about as long for a node as making this many bytes of the graph.
   constexpr size_t kNodeCost = 1024;
   model.region.spend(kNodeCost);
+  TRY(model.region.check());
   REQUIRE(node.attributes.size() <= kMostAttributes, "it has more than %zu attributes", kMostAttributes);
   for (size_t index = 0; index < node.inputs.size(); ++index) {
     Value* input = current(node.inputs[index]);
@@ -100,6 +104,7 @@ Status Loader::lower(Graph& graph, Node& node) {
   }
   for (Value*& output : node.outputs) {
     if (output == nullptr) (output = graph.add_value())->producer = &node;
+    TRY(model.region.check());
   }
 
   const Operator found = find_operator(node.domain, node.op);
@@ -109,11 +114,13 @@ Status Loader::lower(Graph& graph, Node& node) {
     // An operator of another opset may well have other operands.
     if (!node.refused) TRY(status);
     status.discard();
-    if (status.ok() && runs_widened(found.signature, node)) return lower_widened(graph, node);
+    if (status.ok() && runs_widened(found, node)) return lower_widened(graph, node);
     cast_from_wide(model.region, node);
-    node.impure |= std::strchr(found.signature, '$') != nullptr;
-    node.costly = std::strchr(found.signature, '%') != nullptr;
-    if (std::strpbrk(found.signature, "!?") != nullptr) TRY(prepare(graph, node));
+    node.traits |= found.traits;
+    if (node.has(kHasLowering)) TRY(take_step(graph, node));
+    // A node that was expanded is never prepared.
+    if (!node.refused && !node.outputs.empty() && node.outputs[0]->replacement != nullptr)
+      TRY(check_attributes(node));
   }
   if (node.refused) TRY(look_past(node));
   node.lowered = true;
@@ -144,6 +151,7 @@ Status Loader::lower_widened(Graph& graph, Node& node) {
   List<Node*> roundings;
   for (Value*& output : node.outputs) {
     if (!holds_half(output)) continue;
+    TRY(model.region.check());
     Value* narrow = output;
     output = graph.add_value();
     output->name = narrow->name;
@@ -177,32 +185,51 @@ Status Loader::look_past(Node& refused) {
   return {};
 }
 
-Status Loader::prepare(Graph& graph, Node& node) {
-  if (node.kernel.run != nullptr || node.refused) return {};
+// Calls the operator, which lowers the node or prepares it.
+Status Loader::take_step(Graph& graph, Node& node) {
+  if (node.refused) return {};
   bool typed = true;
   for (const Value* input : node.inputs) typed &= input == nullptr || input->type.known();
 
-  Prepare* prepare_operator = find_operator(node.domain, node.op).prepare(node.gate);
-  if (prepare_operator == nullptr) {
+  const cc::Entry<Step> entry = find_operator(node.domain, node.op).entry();
+  node.gate = entry.handle;
+  Step* step = entry.find();
+  if (step == nullptr) {
     const Value* first = node.input(0);
     model.refusals.add(Code::not_in_package, node.label(),
-                       first != nullptr && first->type.known() ? "%s on %s" : "%s", node.op,
+                       first != nullptr && first->type.known() ? "%s%s%s on %s" : "%s%s%s", node.domain_name,
+                       *node.domain_name != '\0' ? "." : "", node.op,
                        first != nullptr ? name_of(first->type.element) : "");
   }
   // A type is only unknown after a refusal.
-  node.refused = prepare_operator == nullptr || !typed;
+  node.refused = step == nullptr || !typed;
   if (node.refused) return {};
 
   Setup setup(*this, graph, node);
-  TRY(prepare_operator(setup));
+  TRY(step(setup));
+  return model.region.check();
+}
+
+Status Loader::prepare_activation(Graph& graph, const Fusion* fusion) {
+  Node* activation = fusion != nullptr ? fusion->activation : nullptr;
+  if (activation == nullptr) return {};
+  TRY(activation->blame(prepare(graph, *activation)));
+  REQUIRE(activation->refused || activation->unary != nullptr, "%s does not use bind_unary()",
+          activation->op);
+  return {};
+}
+
+Status Loader::prepare(Graph& graph, Node& node) {
+  if (node.kernel.run != nullptr) return {};
+  TRY(prepare_activation(graph, &node.fusion));
+  TRY(prepare_activation(graph, node.fusion.expansion));
+  TRY(take_step(graph, node));
+  if (node.refused) return {};
+  TRY(check_attributes(node));
   for (const Value* constant : consumed_) constant->free_if_unused();
   consumed_.truncate(0);
   for (Value* input : node.inputs) {
-    if (input != nullptr && node.kernel.run != nullptr) TRY(input->fetch());
-  }
-  for (const Attribute& attribute : node.attributes) {
-    REQUIRE(attribute.read || node.refused, "attribute '%s' is unknown or has the wrong type",
-            attribute.name);
+    if (input != nullptr) TRY(input->fetch());
   }
   return {};
 }
@@ -215,6 +242,7 @@ Status Loader::compile_subgraph(Node& owner, Graph& graph) {
     if (inner.skipped) continue;
     inner.type = outer->type;
     if (outer->constant != nullptr) {
+      TRY(model.region.check());
       TRY(outer->fetch());
       graph.set_constant(inner, *outer->constant);
       inner.outer = outer->outer != nullptr ? outer->outer : outer;

@@ -1,11 +1,11 @@
 // Resolves nodes to kernels, in two steps with the passes between them.
 //
-// Lowering gives every value its type and replaces composite operators by simpler ones. Preparing passes a
-// node's gates and binds its kernel. A node that this library cannot run is noted in the model's refusals,
-// and both steps go on.
+// Lowering gives every value its type and replaces composite operators by simpler ones. It binds no kernel,
+// so a pass may change any node. Preparing passes a node's gates and binds its kernel. A node that this
+// library cannot run is noted in the model's refusals, and both steps go on.
 #pragma once
 
-#include "base/cpu.hpp"
+#include "base/isa.hpp"
 #include "graph/model.hpp"
 #include "ops/framework/budget.hpp"
 
@@ -45,6 +45,8 @@ class Loader {
   Status lower_widened(Graph& graph, Node& node);
   Status widen(Graph& graph, const Node& user, Value& value);
   Status look_past(Node& refused);
+  Status take_step(Graph& graph, Node& node);
+  Status prepare_activation(Graph& graph, const Fusion* fusion);
 
   friend class Setup;
   Compile compile_;

@@ -1,4 +1,5 @@
-// What an operator family's file includes. ops/NAME.cpp holds the gate domain ops_NAME and starts:
+// What an operator family's file includes. The file may lie in any folder of ops/. It names its gate
+// domain, which is stored in users' stats and so never changes:
 //
 //   #include "ops/framework/operator.hpp"
 //   #include CC_DOMAIN(ops_NAME)
@@ -69,19 +70,28 @@ class Op : public Setup {
 
 }  // namespace whittle
 
-// Defines an operator: the function that follows prepares a node, through `op`. The build finds these macros
-// by their text and makes the table of operators from them. The signature's letters are in signature.hpp.
-#define WHITTLE_OPERATOR(name, first_opset, signature) WHITTLE_OPERATOR_IN(onnx, name, first_opset, signature)
+// These define the steps of an operator. The function that follows each one works through `op`.
+// cmake/Operators.cmake finds them by their text, and makes the table of operators from them.
+//
+// The signature's letters are in signature.hpp. After it may come traits from graph/traits.hpp, joined by
+// `|`, and then a string with the names of the operators that it can expand into, which cc-build --keep adds.
 
-// The same, in another whittle::Domain.
-#define WHITTLE_OPERATOR_IN(domain, name, first_opset, signature) \
-  static Status define_##name(Op<Family, #name>& op);             \
-  Status prepare_##name(Setup& setup) {                           \
-    if (!cc::Gate<Family, #name>::kept) return {};                \
-    Op<Family, #name> op(setup);                                  \
-    return op.finish(define_##name(op));                          \
-  }                                                               \
-  static Status define_##name(Op<Family, #name>& op)
+// Prepares a node, after the passes: reads its attributes, passes its gates and binds its kernel.
+#define WHITTLE_OPERATOR(domain, name, first_opset, ...) WHITTLE_STEP(prepare, domain, name)
+// Lowers a node of such an operator, before the passes: sets the types that its signature leaves open, casts
+// its inputs, or expands it. Most operators need none.
+#define WHITTLE_LOWERING(domain, name) WHITTLE_STEP(lower, domain, name)
+// Lowers a node of an operator that always expands, and so has no kernel.
+#define WHITTLE_COMPOSITE(domain, name, first_opset, ...) WHITTLE_STEP(lower, domain, name)
+
+#define WHITTLE_STEP(step, domain, name)                         \
+  static Status step##_##domain##_##name(Op<Family, #name>& op); \
+  Status step##_##domain##_##name(Setup& setup) {                \
+    if (!cc::Gate<Family, #name>::kept) return {};               \
+    Op<Family, #name> op(setup);                                 \
+    return op.finish(step##_##domain##_##name(op));              \
+  }                                                              \
+  static Status step##_##domain##_##name(Op<Family, #name>& op)
 
 // True if an optional fast kernel may be used; passes its gate. Test it last in a condition.
 #define WHITTLE_FAST(op, family, name) ((op).options().optimize && CC_OPTIONAL(family, name))

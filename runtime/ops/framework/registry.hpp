@@ -2,21 +2,25 @@
 // from "not implemented" and follow types past an operator that is missing.
 #pragma once
 
+#include <cc/gates.hpp>
+
 #include "graph/graph.hpp"
 
 namespace whittle {
 
 class Setup;
-using Prepare = Status(Setup& op);
+// Lowers the node or, if it is lowered already, prepares it.
+using Step = Status(Setup& op);
 
 struct Operator {
   int index = -1;
   int first_opset = 0;
   const char* signature = "";
+  uint8_t traits = 0;
 
   bool exists() const { return index >= 0; }
-  // Passes the operator's gate. Null if it was left out.
-  Prepare* prepare(cc_impl_site*& gate) const;
+  // Its function is null if the operator was left out. Only its find() passes the gate.
+  cc::Entry<Step> entry() const;
 };
 
 Operator find_operator(Domain domain, const char* name);

@@ -82,8 +82,7 @@ Status Setup::pack_once(size_t index, int64_t packing, int64_t count, FunctionRe
 
 void Setup::consume(size_t index) const {
   if (!has(index)) return;
-  // While lowering, an expansion may still be about to use the constant. Linking frees it then.
-  if (node_.lowered) loader_.consumed_.push(region(), input(index));
+  loader_.consumed_.push(region(), input(index));
   node_.set_input(region(), index, nullptr);
 }
 
@@ -93,10 +92,15 @@ Status Setup::refuse(Code code, const char* variant) const {
   return {};
 }
 
-Status Setup::compile(const char* name, Span<const Type> input_types, const Graph*& graph) const {
+Graph* Setup::body(const char* name) const {
   const Attribute* attribute = node_.attribute(name, Attribute::Kind::graph);
-  REQUIRE(attribute != nullptr, "attribute '%s' is missing", name);
-  auto& body = *static_cast<Graph*>(attribute->data);
+  return attribute != nullptr ? static_cast<Graph*>(attribute->data) : nullptr;
+}
+
+Status Setup::compile(const char* name, Span<const Type> input_types, const Graph*& graph) const {
+  Graph* given = body(name);
+  REQUIRE(given != nullptr, "attribute '%s' is missing", name);
+  Graph& body = *given;
   REQUIRE(body.inputs.size() == input_types.size(), "'%s' has %zu inputs, not %zu", name, body.inputs.size(),
           input_types.size());
   for (size_t index = 0; index < input_types.size(); ++index)
@@ -126,7 +130,7 @@ Span<Value* const> Setup::emit_outputs(size_t count, const char* op, Span<Value*
                     attribute.is_number ? Ints(&attribute.number, 1) : attribute.numbers);
     }
   }
-  const Span<Value*> outputs = region().array<Value*>(count);
+  const Span<Value*> outputs(static_cast<Value**>(region().allocate(count * sizeof(Value*))), count);
   for (size_t index = 0; index < count; ++index) outputs[index] = node.outputs[index];
   if (expansion_.ok()) note(node.blame(loader_.lower(graph_, node)));
   for (Value*& output : outputs) output = current(output);
@@ -138,7 +142,7 @@ Value* Setup::emit(const char* op, Span<Value* const> inputs, Span<const NewAttr
 }
 
 Status Setup::splice(const char* name, Value*& value) {
-  auto& body = *static_cast<Graph*>(node_.attribute(name, Attribute::Kind::graph)->data);
+  Graph& body = *this->body(name);
   REQUIRE(body.inputs.size() == 1 && body.outputs.size() == 1, "'%s' must have one input and one output",
           name);
   TRY(body.sort());
@@ -186,7 +190,7 @@ Value* Setup::cast(Value* value, DType type) {
 
 Status Setup::result(size_t index, Value* value) const {
   if (Value* output = node_.output(index)) redirect(*output, value);
-  return {};
+  return region().check();
 }
 
 Status Setup::finish(Status status) {

@@ -1,5 +1,5 @@
-// What an operator sees while a model loads. It reads its attributes, passes its gates, and then either
-// binds a kernel or expands into other operators.
+// What an operator sees while a model loads. When its node is lowered, it may set types and expand into other
+// operators. When the node is prepared, it passes its gates and binds a kernel.
 #pragma once
 
 #include "ops/framework/call.hpp"
@@ -49,6 +49,7 @@ class Setup {
   bool has(size_t index) const { return input(index) != nullptr; }
   // DType::undefined if skipped.
   DType type(size_t index = 0) const;
+  DType output_type() const { return node_.outputs[0]->type.element; }
   // Null unless the input is known at load. An operator must also work when it is not.
   const Tensor* constant(size_t index) const { return node_.constant(index); }
 
@@ -69,7 +70,7 @@ class Setup {
   // For what was an attribute in older opsets: if there is one, it becomes a constant 1-D input (i64 or f32).
   void attribute_to_input(const char* name, size_t index);
 
-  // For a `?` in the signature. Does nothing if the node has no such output.
+  // While lowering, for a `?` in the signature. Does nothing if the node has no such output.
   void set_output_type(size_t index, Type type) const;
   void set_output_type(size_t index, DType type) const { set_output_type(index, Type{.element = type}); }
 
@@ -77,6 +78,7 @@ class Setup {
   template <class Function>
   Status bind(const Function& kernel) const {
     static_assert(std::is_trivially_destructible_v<Function>, "capture tensors through keep()");
+    static_assert(sizeof(Function) <= Region::kLargestRecord);
     node_.kernel = {
         [](const void* state, Call& call) -> Status { return (*static_cast<const Function*>(state))(call); },
         new (region().allocate(sizeof(Function))) Function(kernel)};
@@ -93,15 +95,14 @@ class Setup {
   void consume(size_t index) const;
   // Notes that this library cannot run the node, and returns success so that the load goes on.
   Status refuse(Code code, const char* variant) const;
-  // Compiles a graph attribute for inputs of these types. Its outputs' types are then in their values.
+  // A graph attribute, or null.
+  Graph* body(const char* name) const;
+  // While lowering, compiles a graph attribute for inputs of these types. Its outputs' types are then in
+  // their values.
   Status compile(const char* name, Span<const Type> input_types, const Graph*& graph) const;
 
-  // Expansion, for a signature with `!` or `?`. New nodes are of the latest opset, and an error in one
-  // fails the load when the operator returns.
-  //
-  // An operator with `!` that finds no need to expand may return success while `can_wait()`. It is then
-  // prepared again after the passes, unless one of them fuses it away.
-  bool can_wait() const { return !node_.lowered && node_.attributes.empty(); }
+  // The rest is for expanding a node while it is lowered. New nodes are of the latest opset, and an error in
+  // one fails the load when the operator returns.
   Value* emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
   Span<Value* const> emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
                                   Span<const NewAttribute> attributes = {});
@@ -118,7 +119,7 @@ class Setup {
   // Makes `value` this output of the node, if the node has one.
   Status result(size_t index, Value* value) const;
 
-  // For WHITTLE_OPERATOR: the operator's status, or the first error of its expansion.
+  // For WHITTLE_STEP: the operator's status, or the first error of its expansion.
   Status finish(Status status);
 
  private:

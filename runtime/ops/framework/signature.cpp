@@ -67,7 +67,7 @@ class Bindings {
 
 Status apply_signature(const char* signature, Node& node) {
   Bindings bindings;
-  Letters inputs(signature + std::strspn(signature, "~!$%"));
+  Letters inputs(signature + (signature[0] == '~' ? 1 : 0));
   for (size_t index = 0; index < node.input_count(); ++index) {
     const char letter = inputs.next();
     const Value* input = node.inputs[index];

@@ -3,7 +3,7 @@
 #include <cc/gates.h>
 
 #include "kernels/elementwise.hpp"
-#include "kernels/simd/simd.hpp"
+#include "kernels/simd/rows.hpp"
 
 #include CC_DOMAIN(passes)
 
@@ -22,8 +22,8 @@ Epilogue epilogue_of(const Fusion& fusion) {
 
 FusedTail::FusedTail(const Setup& op) : epilogue_(epilogue_of(op.node().fusion)) {
   if (kResiduals && op.has(Fusion::kResidualInput)) {
-    add_ = WHITTLE_SIMD(op.isa(), add);
-    clamp_ = WHITTLE_SIMD(op.isa(), clamp);
+    add_ = WHITTLE_SIMD(op.isa(), RowKernels, add);
+    clamp_ = WHITTLE_SIMD(op.isa(), RowKernels, clamp);
   }
 }
 

@@ -55,7 +55,8 @@ const Tensor* attribute_elements(const Setup& op, const char* name) {
     return view(DType::f32, reals->count, reals->data);
   if (op.node().attribute(name, Kind::strings) == nullptr) return op.node().get_tensor(name);
   const Span<const String> strings = op.node().get_strings(name);
-  const Span<StringRef> elements = op.region().array<StringRef>(strings.size());
+  Span<StringRef> elements;
+  if (!op.region().array(strings.size(), elements).ok()) return nullptr;
   for (size_t index = 0; index < strings.size(); ++index) elements[index].text = &strings[index];
   return view(DType::string, elements.size(), elements.begin());
 }
@@ -68,7 +69,7 @@ int64_t Key::cost() const {
 }
 
 // At most half full, so a search soon meets an empty slot.
-KeyTable::KeyTable(Region& region, size_t most_keys) : slots_(region.array<Slot>(2 * most_keys + 1)) {}
+Status KeyTable::reserve(Region& region, size_t most_keys) { return region.array(2 * most_keys + 1, slots_); }
 
 int64_t KeyTable::find(const Key& key) const {
   const Slot& slot = slot_of(key);

@@ -24,7 +24,8 @@ class KeyTable {
  public:
   static constexpr int64_t kMissing = -1;
 
-  KeyTable(Region& region, size_t most_keys);
+  // Call it once, before anything else.
+  Status reserve(Region& region, size_t most_keys);
 
   // Replaces an equal key. Its tensor must outlive the table.
   void put(const Key& key, int64_t position) { slot_of(key) = {key, position}; }

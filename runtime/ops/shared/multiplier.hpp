@@ -28,6 +28,7 @@ class PlainMultiplier {
  public:
   explicit PlainMultiplier(Isa /*isa*/) {}
 
+  int64_t tile_rows() const { return 1; }
   int64_t packed_size(int64_t depth, int64_t columns) const { return depth * columns; }
   void pack(const T* right, int64_t depth, int64_t columns, int64_t depth_stride, int64_t column_stride,
             T* packed) const {

@@ -1,0 +1,9 @@
+// The families are compiled together, once for each instruction set, because Highway's headers take seconds.
+#include "kernels/simd/depthwise.cpp"
+#include "kernels/simd/gemm.cpp"
+#include "kernels/simd/integer_depthwise.cpp"
+#include "kernels/simd/integer_gemm.cpp"
+#include "kernels/simd/normalize.cpp"
+#include "kernels/simd/quantize.cpp"
+#include "kernels/simd/rows.cpp"
+#include "kernels/simd/winograd.cpp"

@@ -1,0 +1,31 @@
+// What the kernels on bytes share. Plain data, the same for all instruction sets.
+#pragma once
+
+#include <cstdint>
+
+namespace whittle {
+
+// A byte stands for the number (byte ^ flip) - zero. Flipping the top bit turns i8 into u8, so that one
+// kernel serves both types.
+struct ByteCode {
+  uint8_t flip = 0;
+  uint8_t zero = 0;
+};
+
+// The widest panel of any instruction set.
+inline constexpr int kMostPanelWidth = 32;
+
+// Where sums go, in rows of `stride` elements. The vectors have an element for each column and a panel's
+// width more.
+struct IntegerOutput {
+  void* data = nullptr;
+  int64_t stride = 0;
+  // Added to the sums, unless null.
+  const int32_t* bias = nullptr;
+  // An f32 is sum * scale + offset, and a byte is sum * scale, rounded and coded.
+  const float* scales = nullptr;
+  const float* offsets = nullptr;
+  ByteCode code = {};
+};
+
+}  // namespace whittle

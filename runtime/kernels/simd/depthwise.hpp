@@ -1,0 +1,34 @@
+// Depthwise convolutions of f32.
+#pragma once
+
+#include "kernels/simd/dispatch.hpp"
+
+namespace whittle {
+
+// One row of a depthwise convolution's output, channels last. It needs two vectors' worth of channels.
+struct DepthwiseRow {
+  // The pixels under the window's rows, `line_length` for each, padding included; padding points to zeros.
+  const float* const* lines;
+  int64_t line_length;
+  int64_t kernel_height;
+  int64_t kernel_width;
+  int64_t stride;
+  int64_t dilation;
+  // [kernel_height, kernel_width, channels]
+  const float* weights;
+  const float* bias;
+  int64_t channels;
+  float* out;
+  int64_t width;
+  float low;
+  float high;
+};
+
+template <Isa Target>
+struct DepthwiseKernels {
+  static void depthwise(const DepthwiseRow& row);
+  // f32 lanes in a vector.
+  static int lanes();
+};
+
+}  // namespace whittle

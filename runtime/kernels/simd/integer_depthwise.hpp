@@ -1,0 +1,51 @@
+// Depthwise convolutions of bytes.
+#pragma once
+
+#include "kernels/simd/byte_codes.hpp"
+#include "kernels/simd/dispatch.hpp"
+
+namespace whittle {
+
+// Some lines of a depthwise convolution's output, for one panel's width of channels. Images are channels
+// last.
+struct IntegerDepthwise {
+  static constexpr int kPixels = 4;
+
+  const uint8_t* image;
+  ByteCode code;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+  int64_t channel;
+
+  // The part of the padded image that the lines see. `plane` gets a panel's width of numbers for each of its
+  // pixels.
+  int64_t top;
+  int64_t left;
+  int64_t plane_height;
+  int64_t plane_width;
+  int32_t* plane;
+
+  // A tap is two neighbouring weights of a line, as a pair of i16. `taps` are their offsets in the plane, in
+  // pixels.
+  const int64_t* taps;
+  int64_t tap_count;
+  // [taps, panel width]
+  const int32_t* weights;
+  int64_t line_stride;
+  int64_t pixel_stride;
+
+  int64_t out_height;
+  // The plane must be wide enough for whole groups of kPixels.
+  int64_t out_width;
+  IntegerOutput result;
+};
+
+template <Isa Target>
+struct IntegerDepthwiseKernels {
+  static void integer_depthwise(const IntegerDepthwise& given);
+  // f32 lanes in a vector.
+  static int lanes();
+};
+
+}  // namespace whittle

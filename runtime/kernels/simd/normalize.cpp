@@ -1,0 +1,90 @@
+// Kernels that reduce a row and then rescale it.
+#include "kernels/simd/normalize.hpp"
+
+#include "kernels/simd/shared/math.hpp"
+
+namespace whittle {
+namespace {
+
+// The sum of `term(element)`, where `term(neutral)` is 0. Four chains hide the latency of an addition.
+template <class Term>
+WHITTLE_INLINE float sum_terms(const float* x, size_t count, float neutral, Term term) {
+  constexpr size_t kChains = 4;
+  Floats sums[kChains] = {splat(0), splat(0), splat(0), splat(0)};
+  for (; count >= kChains * kLanes; count -= kChains * kLanes, x += kChains * kLanes) {
+    WHITTLE_UNROLL for (size_t chain = 0; chain < kChains; ++chain) sums[chain] +=
+        term(load(x + chain * kLanes));
+  }
+  Floats sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; count >= kLanes; count -= kLanes, x += kLanes) sum += term(load(x));
+  return sum_of_lanes(sum) + (count > 0 ? sum_of_lanes(term(load_some(x, count, neutral))) : 0);
+}
+
+}  // namespace
+
+template <Isa Target>
+float NormKernels<Target>::sum(const float* x, size_t count) {
+  return sum_terms(x, count, 0, [](Floats element) { return element; });
+}
+
+template <Isa Target>
+bool NormKernels<Target>::masked_softmax(const float* x, float scale, const float* mask, float* y,
+                                         size_t count) {
+  const size_t whole = count / kLanes * kLanes;
+  const size_t rest = count - whole;
+  // The lanes past the end hold minus infinity, which is never the largest and weighs nothing.
+  float last[kLanes];
+  store(splat(-kInfinity), last);
+  for (size_t i = 0; i < rest; ++i) last[i] = x[whole + i] * scale + (mask != nullptr ? mask[whole + i] : 0);
+
+  Floats largest = load(last);
+  for (size_t i = 0; i < whole; i += kLanes) {
+    Floats score = load(x + i) * splat(scale);
+    if (mask != nullptr) score += load(mask + i);
+    store(score, y + i);
+    largest = hn::Max(largest, score);
+  }
+  largest = splat(max_of_lanes(largest));
+
+  Floats total = exp_of_negative(load(last) - largest);
+  store(total, last);
+  for (size_t i = 0; i < whole; i += kLanes) {
+    const Floats weight = exp_of_negative(load(y + i) - largest);
+    store(weight, y + i);
+    total += weight;
+  }
+
+  const float inverse = 1 / sum_of_lanes(total);
+  for (size_t i = 0; i < whole; i += kLanes) store(load(y + i) * splat(inverse), y + i);
+  for (size_t i = 0; i < rest; ++i) y[whole + i] = last[i] * inverse;
+  return !__builtin_isnan(inverse);
+}
+
+template <Isa Target>
+void NormKernels<Target>::softmax(const float* x, float* y, size_t count) {
+  masked_softmax(x, 1, nullptr, y, count);
+}
+
+template <Isa Target>
+void NormKernels<Target>::layer_norm(const float* x, const float* scale, const float* bias, float epsilon,
+                                     float* y, size_t count, float* statistics) {
+  // Two sweeps, since the mean of squares minus the squared mean cancels.
+  const float mean = sum(x, count) / static_cast<float>(count);
+  const float squares = sum_terms(x, count, mean, [&](Floats element) {
+    const Floats centred = element - splat(mean);
+    return centred * centred;
+  });
+  const float inverse = 1 / __builtin_sqrtf(squares / static_cast<float>(count) + epsilon);
+  statistics[0] = mean;
+  statistics[1] = inverse;
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const Floats normal = (load(x + i) - splat(mean)) * splat(inverse);
+    store(hn::MulAdd(normal, load(scale + i), bias != nullptr ? load(bias + i) : splat(0)), y + i);
+  }
+  for (; i < count; ++i) y[i] = (x[i] - mean) * inverse * scale[i] + (bias != nullptr ? bias[i] : 0);
+}
+
+template struct NormKernels<kTarget>;
+
+}  // namespace whittle

@@ -1,0 +1,59 @@
+#include "kernels/simd/quantize.hpp"
+
+#include "kernels/simd/shared/integer_vectors.hpp"
+
+namespace whittle {
+
+template <Isa Target>
+void QuantizeKernels<Target>::widen_range(const float* x, size_t count, float* range) {
+  Floats low[2] = {splat(range[0]), splat(range[0])};
+  Floats high[2] = {splat(range[1]), splat(range[1])};
+  size_t at = 0;
+  for (; at + kSpan <= count; at += kSpan) {
+    WHITTLE_UNROLL for (int half = 0; half < 2; ++half) {
+      low[half] = at_most(low[half], load(x + at + half * kLanes));
+      high[half] = at_least(high[half], load(x + at + half * kLanes));
+    }
+  }
+  float least = min_of_lanes(hn::Min(low[0], low[1]));
+  float most = max_of_lanes(hn::Max(high[0], high[1]));
+  for (; at < count; ++at) {
+    least = min(least, x[at]);
+    most = max(most, x[at]);
+  }
+  range[0] = least;
+  range[1] = most;
+}
+
+template <Isa Target>
+void QuantizeKernels<Target>::quantize(const float* x, float scale, const ByteCode& code, uint8_t* y,
+                                       size_t count) {
+  const ByteEncoder encode(code);
+  const Floats divisor = splat(scale);
+  const auto encode_two = [&](const float* from, uint8_t* to) __attribute__((always_inline)) {
+    encode.two({load(from) / divisor, load(from + kLanes) / divisor},
+               {load(from + kSpan) / divisor, load(from + kSpan + kLanes) / divisor}, to, kSpan);
+  };
+  for (; count >= 2 * kSpan; count -= 2 * kSpan, x += 2 * kSpan, y += 2 * kSpan) encode_two(x, y);
+  if (count == 0) return;
+  float rest[2 * kSpan] = {};
+  uint8_t bytes[2 * kSpan];
+  copy_bytes(rest, x, count * sizeof(float));
+  encode_two(rest, bytes);
+  copy_bytes(y, bytes, count);
+}
+
+template <Isa Target>
+void QuantizeKernels<Target>::dequantize(const uint8_t* x, float scale, const ByteCode& code, float* y,
+                                         size_t count) {
+  const Words flip = splat_word(code.flip);
+  const Words zero = splat_word(code.zero);
+  size_t at = 0;
+  for (; at + kLanes <= count; at += kLanes)
+    store(hn::ConvertTo(kF32, (load(x + at) ^ flip) - zero) * splat(scale), y + at);
+  for (; at < count; ++at) y[at] = static_cast<float>((x[at] ^ code.flip) - code.zero) * scale;
+}
+
+template struct QuantizeKernels<kTarget>;
+
+}  // namespace whittle

@@ -1,0 +1,104 @@
+// Elementary functions of f32 vectors. The polynomials are minimax fits; each comment gives the fit's error,
+// to which rounding adds a few units in the last place.
+#pragma once
+
+#include "kernels/simd/shared/vectors.hpp"
+
+namespace whittle {
+namespace {
+
+template <class... Rest>
+WHITTLE_INLINE Floats polynomial(Floats x, float highest, Rest... rest) {
+  Floats sum = splat(highest);
+  ((sum = hn::MulAdd(sum, x, splat(rest))), ...);
+  return sum;
+}
+
+// Adding this to a small number rounds it and leaves it, with the exponent's bias, in the low bits.
+constexpr float kRoundingShift = 0x1.8p23F + 127;
+constexpr float kLog2E = 1.44269504F;
+
+// 2^n from n + kRoundingShift, for n in [-126, 127]; 0 for -127 and infinity for 128.
+WHITTLE_INLINE Floats power_of_two(Floats shifted) {
+  return hn::BitCast(kF32, hn::ShiftLeft<23>(hn::BitCast(kI32, shifted)));
+}
+
+// e^(x - n ln 2), where that exponent is within ln 2 / 2 of zero. Relative error 3e-9.
+WHITTLE_INLINE Floats exp_reduced(Floats x, Floats n) {
+  // ln 2 in two parts, the first short enough for its product with n to be exact.
+  const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+  return polynomial(r, 0.00138146174F, 0.0083687203F, 0.041668389F, 0.166665211F, 0.49999994F, 1.0F, 1.0F);
+}
+
+// For x <= 0. Below 2^-126.5 the result is 0, so a masked score weighs exactly nothing.
+WHITTLE_INLINE Floats exp_of_negative(Floats x) {
+  x = at_least(x, splat(-88));
+  const Floats shifted = hn::MulAdd(x, splat(kLog2E), splat(kRoundingShift));
+  return exp_reduced(x, shifted - splat(kRoundingShift)) * power_of_two(shifted);
+}
+
+WHITTLE_INLINE Floats exp_of(Floats x) {
+  x = between(x, splat(-104), splat(89));
+  const Floats shift = splat(kRoundingShift);
+  const Floats n = hn::MulAdd(x, splat(kLog2E), shift) - shift;
+  // In two factors, so that the result can be subnormal or overflow.
+  const Floats first = hn::MulAdd(n, splat(0.5F), shift);
+  return exp_reduced(x, n) * power_of_two(first) * power_of_two(n - (first - shift) + shift);
+}
+
+// 2^x for x in [-126, 0]. Relative error 9e-8.
+WHITTLE_INLINE Floats exp2_of_negative(Floats x) {
+  const Floats shifted = x + splat(kRoundingShift);
+  const Floats r = x - (shifted - splat(kRoundingShift));
+  return polynomial(r, 0.00132647424F, 0.0096715223F, 0.0555073395F, 0.240222424F, 0.693147004F, 1.0F) *
+         power_of_two(shifted);
+}
+
+// 1 + e^-x, which is infinite below -88.4.
+WHITTLE_INLINE Floats one_over_sigmoid(Floats x) {
+  const Floats exponent = between(hn::Neg(x), splat(-88), splat(88.5F));
+  const Floats shifted = hn::MulAdd(exponent, splat(kLog2E), splat(kRoundingShift));
+  return hn::MulAdd(exp_reduced(exponent, shifted - splat(kRoundingShift)), power_of_two(shifted), splat(1));
+}
+
+// Relative error 4e-9 in the polynomial, which takes over where 1 - e would cancel.
+WHITTLE_INLINE Floats tanh_of(Floats x) {
+  const Floats size = hn::Abs(x);
+  const Floats e = exp_of_negative(size * splat(-2));
+  const Floats small = size * polynomial(x * x, -0.00570488581F, 0.0206390005F, -0.0537396893F, 0.133314416F,
+                                         -0.333332807F, 1.0F);
+  return hn::CopySignToAbs(hn::IfThenElse(size < splat(0.625F), small, (splat(1) - e) / (splat(1) + e)), x);
+}
+
+// 1 - erf(x) is 2 to the power of a polynomial. Relative error 4e-8.
+WHITTLE_INLINE Floats erf_of(Floats x) {
+  const Floats size = at_most(hn::Abs(x), splat(4));
+  const Floats small = size * polynomial(x * x, -0.000674943905F, 0.00511433603F, -0.0268346202F,
+                                         0.112833768F, -0.3761262F, 1.12837911F);
+  const Floats exponent =
+      size * polynomial(size, -5.86477872e-05F, 0.000549055112F, -0.00180410349F, -0.000299341715F,
+                        0.0278772302F, -0.148330525F, -0.918443382F, -1.62790704F);
+  return hn::CopySignToAbs(hn::IfThenElse(size < splat(0.75F), small, splat(1) - exp2_of_negative(exponent)),
+                           x);
+}
+
+// max(x, 0) - |x| * (the normal distribution's tail beyond |x|). Absolute error 5e-8.
+WHITTLE_INLINE Floats gelu_of(Floats x) {
+  const Floats size = at_most(hn::Abs(x), splat(5.7F));
+  const Floats exponent =
+      polynomial(size, -2.83489135e-06F, 3.9377439e-05F, -0.000186179095F, -0.000136938979F, 0.00706342328F,
+                 -0.0524961799F, -0.45920819F, -1.15110517F, -1.0F);
+  // Unlike max(x, 0), this is NaN for minus infinity, as the definition is.
+  const Floats positive = x - at_most(x, splat(0));
+  return hn::NegMulAdd(size, exp2_of_negative(exponent), positive);
+}
+
+// (1 + tanh u) / 2 is sigmoid(2u).
+WHITTLE_INLINE Floats gelu_tanh_of(Floats x) {
+  constexpr float kTwiceRootOfTwoOverPi = 1.59576912F;
+  return x /
+         one_over_sigmoid(x * polynomial(x * x, kTwiceRootOfTwoOverPi * 0.044715F, kTwiceRootOfTwoOverPi));
+}
+
+}  // namespace
+}  // namespace whittle

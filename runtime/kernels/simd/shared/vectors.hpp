@@ -1,0 +1,73 @@
+// Highway, set up for the one instruction set of this translation unit. Everything in this folder has
+// internal linkage, so no function compiled for one set can be linked for another.
+#pragma once
+
+#include <hwy/highway.h>
+
+#include "kernels/simd/dispatch.hpp"
+
+namespace whittle {
+namespace {  // NOLINT(cert-dcl59-cpp, google-build-namespaces): compiled once for each instruction set
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr Isa kTarget = Isa::WHITTLE_TARGET;
+#ifdef WHITTLE_HIGHWAY_TARGET
+static_assert(HWY_TARGET == WHITTLE_HIGHWAY_TARGET,
+              "the flags do not select the target that the table names");
+#endif
+static_assert(!HWY_HAVE_SCALABLE, "the kernels keep vectors in arrays, which needs a fixed vector size");
+
+constexpr hn::ScalableTag<float> kF32;
+constexpr hn::RebindToSigned<decltype(kF32)> kI32;
+constexpr int kLanes = static_cast<int>(hn::MaxLanes(kF32));
+using Floats = hn::Vec<decltype(kF32)>;
+
+// g++ -O2 keeps an array of vectors in registers only if the loops over it are unrolled.
+#define WHITTLE_UNROLL _Pragma("GCC unroll 16")
+
+WHITTLE_INLINE Floats splat(float value) { return hn::Set(kF32, value); }
+WHITTLE_INLINE Floats load(const float* from) { return hn::LoadU(kF32, from); }
+WHITTLE_INLINE void store(Floats value, float* to) { hn::StoreU(value, kF32, to); }
+
+// For the end of a row, where memory past `count` may not be touched. The other lanes read as `rest`.
+[[gnu::noinline]] Floats load_some(const float* from, size_t count, float rest = 0) {
+  float lanes[kLanes];
+  store(splat(rest), lanes);
+  copy_bytes(lanes, from, count * sizeof(float));
+  return load(lanes);
+}
+
+[[gnu::noinline]] void store_some(Floats value, float* to, size_t count) {
+  float lanes[kLanes];
+  store(value, lanes);
+  copy_bytes(to, lanes, count * sizeof(float));
+}
+
+// These give `value` if it is NaN. On x86 that is what the bare instruction does with its second operand.
+WHITTLE_INLINE Floats at_least(Floats value, Floats low) {
+  return HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128 ? hn::Max(low, value)
+                                                                : hn::IfThenElse(value < low, low, value);
+}
+WHITTLE_INLINE Floats at_most(Floats value, Floats high) {
+  return HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128 ? hn::Min(high, value)
+                                                                : hn::IfThenElse(value > high, high, value);
+}
+WHITTLE_INLINE Floats between(Floats value, Floats low, Floats high) {
+  return at_most(at_least(value, low), high);
+}
+
+WHITTLE_INLINE float sum_of_lanes(Floats value) { return hn::GetLane(hn::SumOfLanes(kF32, value)); }
+
+// Highway's emulated target starts these reductions from the last finite number, which is the wrong result
+// if every lane is infinite.
+WHITTLE_INLINE float max_of_lanes(Floats value) {
+  if constexpr (HWY_TARGET == HWY_EMU128) {
+    if (hn::AllTrue(kF32, value == splat(-kInfinity))) return -kInfinity;
+  }
+  return hn::GetLane(hn::MaxOfLanes(kF32, value));
+}
+WHITTLE_INLINE float min_of_lanes(Floats value) { return -max_of_lanes(hn::Neg(value)); }
+
+}  // namespace
+}  // namespace whittle

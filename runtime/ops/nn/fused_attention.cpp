@@ -1,0 +1,235 @@
+// What the fuse_attention pass makes: softmax(query * key * scale + mask) * value, a block of queries at a
+// time. Axes before the last two broadcast, and each operand and the output may be read through a
+// permutation. The pass cannot know shapes, so those that fit no attention are computed step by step.
+#include "kernels/elementwise.hpp"
+#include "kernels/simd/normalize.hpp"
+#include "kernels/simd/rows.hpp"
+#include "ops/framework/operator.hpp"
+#include "ops/shared/attention_blocks.hpp"
+#include "ops/shared/matrix_product.hpp"
+
+#include CC_DOMAIN(ops_fused_attention)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_fused_attention);
+namespace {
+
+// A batch of matrices.
+struct View {
+  const float* data = nullptr;
+  Shape shape;
+  Shape strides;
+
+  Status read(const Tensor& tensor, Ints permutation) {
+    data = tensor.data<float>();
+    shape = tensor.shape();
+    strides = shape.strides();
+    if (permutation.empty()) return {};
+    REQUIRE(permutation.size() == shape.size(), "a permutation does not fit shape %s", shape.text().chars);
+    shape = permuted(shape, Shape(permutation));
+    strides = permuted(strides, Shape(permutation));
+    return {};
+  }
+  Shape batch() const { return shape.slice(0, max(shape.rank() - 2, 0)); }
+  int64_t stride(int from_end) const { return shape.back(from_end) == 1 ? 0 : strides.back(from_end); }
+  // Where the matrix at a position of the broadcast batch starts.
+  int64_t offset(const Shape& position) const {
+    int64_t sum = 0;
+    for (int from_end = 0; from_end < position.rank(); ++from_end)
+      sum += position.back(from_end) * stride(from_end + 2);
+    return sum;
+  }
+};
+
+enum Operand : uint8_t { kQuery, kKey, kValue, kMask, kOperands };
+
+struct Attention {
+  FloatMultiplier gemm;
+  bool (*softmax)(const float* x, float scale, const float* mask, float* y, size_t count);
+  BinaryRow add;
+  BinaryRow multiply;
+  Ints permutations[kOperands];
+  Ints output_permutation;
+  // Of the query and key before their product, and of the scores.
+  float query_scale;
+  float key_scale;
+  float scale;
+  // Softmax's. If it flattens, as before opset 13, all axes from that one on count as one.
+  int64_t axis;
+  bool flattens;
+  bool zero_nan;
+
+  Status run(Call& call) const {
+    View operands[kOperands];
+    for (size_t index = 0; index < kOperands && call.has(index); ++index)
+      TRY(operands[index].read(call.in(index), permutations[index]));
+    const Shape& query = operands[kQuery].shape;
+    const Shape& key = operands[kKey].shape;
+    const Shape& value = operands[kValue].shape;
+    const Shape& mask = operands[kMask].shape;
+    const bool usual = min(min(query.rank(), key.rank()), value.rank()) >= 2 && key.back(1) == query.back() &&
+                       value.back(1) == key.back() && (mask.back() == 1 || mask.back() == key.back()) &&
+                       (mask.back(1) == 1 || mask.back(1) == query.back(1)) &&
+                       (axis == -1 || axis == max(max(query.rank(), key.rank()), mask.rank()) - 1);
+    return usual ? run_blocks(call, operands) : run_steps(call, operands);
+  }
+
+  void weigh(float* scores, int64_t count, float factor, const float* mask) const {
+    if (!softmax(scores, factor, mask, scores, count) && zero_nan) zero_bytes(scores, count * sizeof(float));
+  }
+
+  Status make_dense(const Call& call, const View& view, float factor, Tensor& dense) const {
+    TRY(dense.allocate(call.run().memory, DType::f32, view.shape));
+    strided_copy(call.workers(), sizeof(float), view.shape, view.data, view.strides, dense.data(),
+                 view.shape.strides());
+    multiply(dense.data(), 1, &factor, 0, dense.data(), dense.count());
+    return {};
+  }
+
+  // Replaces `left` by its product with `view` times the factor.
+  Status multiply_by(Call& call, Tensor& left, const View& view, float factor) const {
+    Tensor right;
+    TRY(make_dense(call, view, factor, right));
+    ProductLayout layout;
+    TRY(layout.plan(left.shape(), right.shape(), false));
+    const Tensor before = left;
+    TRY(left.allocate(call.run().memory, DType::f32, layout.output));
+    return multiply_batch(call, gemm, layout, layout.first(before.data<float>(), left.data<float>()),
+                          right.data<float>(), false);
+  }
+
+  Status weigh_along_axis(Call& call, Tensor& scores) const {
+    int first = 0;
+    TRY(resolve_axis(axis, scores.rank(), first));
+    if (scores.count() == 0) return {};
+    const int64_t length = flattens ? scores.shape().count(first) : scores.dim(first);
+    const int64_t inner = scores.shape().count(first) / length;
+    float* line = nullptr;
+    TRY(call.scratch(length, line));
+    for (int64_t index = 0; index < scores.count() / length; ++index) {
+      float* start = scores.data<float>() + index / inner * length * inner + index % inner;
+      for (int64_t at = 0; at < length; ++at) line[at] = start[at * inner];
+      weigh(line, length, 1, nullptr);
+      for (int64_t at = 0; at < length; ++at) start[at * inner] = line[at];
+    }
+    return {};
+  }
+
+  // The nodes that were fused, one after another.
+  Status run_steps(Call& call, const View* operands) const {
+    Tensor result;
+    TRY(make_dense(call, operands[kQuery], query_scale, result));
+    TRY(multiply_by(call, result, operands[kKey], key_scale));
+    multiply(result.data(), 1, &scale, 0, result.data(), result.count());
+    View out;
+    if (call.has(kMask)) {
+      const Tensor scores = result;
+      TRY(broadcast(scores.shape(), operands[kMask].shape, out.shape));
+      TRY(result.allocate(call.run().memory, DType::f32, out.shape));
+      map_binary(call.workers(), add, scores, call.in(kMask), result);
+    }
+    TRY(weigh_along_axis(call, result));
+    TRY(multiply_by(call, result, operands[kValue], 1));
+    out.shape = result.shape();
+    TRY(allocate_output(call, out));
+    strided_copy(call.workers(), sizeof(float), out.shape, result.data(), out.shape.strides(),
+                 call.out().data(), out.strides);
+    return {};
+  }
+
+  // The output as a view in the order that it is computed.
+  Status allocate_output(Call& call, View& out) const {
+    const Shape order(output_permutation);
+    REQUIRE(order.rank() == 0 || order.rank() == out.shape.rank(), "a permutation does not fit shape %s",
+            out.shape.text().chars);
+    TRY(call.allocate(0, order.rank() == 0 ? out.shape : permuted(out.shape, order)));
+    const Shape stored = call.out().shape().strides();
+    out.strides = stored;
+    for (int i = 0; i < order.rank(); ++i) out.strides[static_cast<int>(order[i])] = stored[i];
+    return {};
+  }
+
+  // What attend() asks for. A block's spare memory holds its scaled queries, and later a mask that repeats
+  // along a row.
+  struct Steps {
+    const Attention& attention;
+    const View* operands;
+    const View& out;
+    float* output;
+    const Shape& batch;
+    const AttentionSizes& sizes;
+
+    int64_t offset(const View& view, int64_t head, int64_t row = 0) const {
+      return view.offset(position_of(head, batch)) + row * view.stride(1);
+    }
+    void pack(int64_t head, float* keys, float* values) const {
+      const View& key = operands[kKey];
+      const View& value = operands[kValue];
+      attention.gemm.pack(key.data + offset(key, head), sizes.depth, sizes.keys, key.stride(1), key.stride(0),
+                          keys);
+      if (attention.key_scale != 1) attention.multiply(keys, 1, &attention.key_scale, 0, keys, values - keys);
+      attention.gemm.pack(value.data + offset(value, head), sizes.keys, sizes.width, value.stride(1),
+                          value.stride(0), values);
+    }
+    Rows<const float> queries(const QueryBlock<float>& block) const {
+      const View& query = operands[kQuery];
+      const Rows<const float> given{query.data + offset(query, block.head, block.first), query.stride(1)};
+      if (attention.query_scale == 1) return given;
+      for (int64_t row = 0; row < block.rows; ++row)
+        attention.multiply(given.first + row * given.stride, 1, &attention.query_scale, 0,
+                           block.spare + row * sizes.depth, sizes.depth);
+      return {block.spare, sizes.depth};
+    }
+    void weigh(const QueryBlock<float>& block, float* scores) const {
+      const View& mask = operands[kMask];
+      const float* mask_row = mask.data + offset(mask, block.head, block.first);
+      for (int64_t row = 0; row < block.rows; ++row, mask_row += mask.stride(1)) {
+        const bool repeats = mask_row != nullptr && mask.shape.back() != sizes.keys;
+        if (repeats) fill(block.spare, sizes.keys, mask_row, sizeof(float));
+        attention.weigh(scores + row * sizes.keys, sizes.keys, attention.scale,
+                        repeats ? block.spare : mask_row);
+      }
+    }
+    Rows<float> results(const QueryBlock<float>& block) const {
+      return {output + offset(out, block.head, block.first), out.strides.back(1)};
+    }
+  };
+
+  Status run_blocks(Call& call, const View* operands) const {
+    Shape batch;
+    for (const View& operand : Span(operands, kOperands)) TRY(broadcast(batch, operand.batch(), batch));
+    const Shape& query = operands[kQuery].shape;
+    const int64_t keys = operands[kKey].shape.back();
+    const int64_t width = operands[kValue].shape.back();
+    View out;
+    out.shape = batch;
+    out.shape.append({query.back(1), width});
+    TRY(allocate_output(call, out));
+    if (call.out().count() == 0) return {};
+    const AttentionSizes sizes{batch.count(), 1,     query.back(1), keys,
+                               query.back(),  width, query.back(),  keys};
+    return attend<float>(call, gemm, sizes,
+                         Steps{*this, operands, out, call.out().data<float>(), batch, sizes});
+  }
+};
+
+}  // namespace
+
+WHITTLE_OPERATOR(internal, FusedAttention, 1, "fff|f:f") {
+  const Node& node = op.node();
+  const Attention attention{FloatMultiplier(op.isa()),
+                            WHITTLE_SIMD(op.isa(), NormKernels, masked_softmax),
+                            WHITTLE_SIMD(op.isa(), RowKernels, add),
+                            WHITTLE_SIMD(op.isa(), RowKernels, multiply),
+                            {node.get_ints("query"), node.get_ints("key"), node.get_ints("value"), {}},
+                            node.get_ints("output"),
+                            node.get_float("query_scale", 1),
+                            node.get_float("key_scale", 1),
+                            node.get_float("scale", 1),
+                            node.get_int("axis", -1),
+                            op.flag("flattens"),
+                            op.flag("zero_nan")};
+  return op.bind([attention](Call& call) { return attention.run(call); });
+}
+
+}  // namespace whittle

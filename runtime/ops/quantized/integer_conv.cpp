@@ -1,0 +1,309 @@
+// Convolutions of 8-bit images. They run channels last, where each output pixel's window is a row of a
+// product. With no spatial axes they are fully connected layers, which is what a quantized Gemm becomes.
+#include "kernels/bytes.hpp"
+#include "kernels/integer_depthwise.hpp"
+#include "kernels/integer_gemm.hpp"
+#include "kernels/simd/integer_gemm.hpp"
+#include "kernels/strided.hpp"
+#include "ops/framework/operator.hpp"
+#include "ops/shared/byte_weights.hpp"
+#include "ops/shared/window.hpp"
+
+#include CC_DOMAIN(ops_integer_conv)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_integer_conv);
+namespace {
+
+// Where the operands are among a node's inputs.
+struct Positions {
+  uint8_t x;
+  uint8_t x_zero;
+  uint8_t w;
+  uint8_t w_zero;
+};
+
+Shape image_shape(int64_t batch, const Shape& pixels, int64_t channels, bool channels_last = true) {
+  Shape shape = {batch};
+  shape.append(pixels);
+  shape.insert(channels_last ? shape.rank() : 1, channels);
+  return shape;
+}
+
+// One run. Its images are all channels last.
+struct Images {
+  Window window;
+  Tensor x;
+  ByteCode code;
+  Tensor y;
+  int64_t filters = 0;
+};
+
+class ByteConvolution {
+ public:
+  ByteConvolution(Isa isa, IntegerGemm::Kernel kernel, Positions at) : gemm_(isa, kernel), at_(at) {}
+
+  Status read(const Setup& op) {
+    REQUIRE(is_byte(op.type(at_.x)) && is_byte(op.type(at_.w)), "its operands must be u8 or i8");
+    groups_ = op.node().get_int("group", 1);
+    REQUIRE(groups_ > 0, "attribute 'group' must be positive");
+    const Tensor* w = op.constant(at_.w);
+    const Tensor* zero = op.has(at_.w_zero) ? op.constant(at_.w_zero) : op.region().make<Tensor>();
+    if (w != nullptr && zero != nullptr) {
+      TRY(check_weights(*w, *zero));
+      constant_weights_ = w;
+      constant_zero_ = zero;
+      w_shape_ = w->shape();
+    }
+    return attributes_.read(op);
+  }
+
+  bool is_depthwise() const {
+    const Ints dilations = attributes_.dilations;
+    return constant_weights_ != nullptr && w_shape_.rank() == 4 && w_shape_[0] == groups_ &&
+           w_shape_[1] == 1 && groups_ > 1 && (dilations.size() != 2 || dilations[1] == 1);
+  }
+
+  // Packs the weights if they are constants, for the depthwise kernel if one is given.
+  Status pack_constants(const Setup& op, const ByteDepthwise* depthwise) {
+    if (constant_weights_ == nullptr) return {};
+    const auto pack_weights = [&](int8_t* packed) {
+      if (depthwise == nullptr) return pack(*constant_weights_, *constant_zero_, packed);
+      depthwise->pack(*constant_weights_, *constant_zero_, reinterpret_cast<int32_t*>(packed));
+      return Status();
+    };
+    return pack_bytes_once(op, at_.w, at_.w_zero, depthwise != nullptr ? int64_t{kByteDepthwise} : groups_,
+                           depthwise != nullptr ? depthwise->packed_size(w_shape_) * int64_t{sizeof(int32_t)}
+                                                : groups_ * group_size(w_shape_),
+                           pack_weights, packed_);
+  }
+
+  // Checks the operands and allocates the output.
+  Status start(Call& call, Images& images) const {
+    const Fusion& fusion = call.node().fusion;
+    Tensor x = call.in(at_.x);
+    TRY(x.reshape(fusion.left_shape(x)));
+    if (packed_ == nullptr) TRY(check_weights(call.in(at_.w), call.in(at_.w_zero)));
+    const Shape& w = weights_shape(call);
+    const int rank = x.rank();
+    REQUIRE(rank == w.rank() && x.dim(fusion.channels_last_input ? rank - 1 : 1) == w[1] * groups_,
+            "input %s does not fit weights %s", x.shape().text().chars, w.text().chars);
+    REQUIRE(!call.has(at_.x_zero) || call.in(at_.x_zero).count() == 1, "the input needs one zero point");
+    images.code = byte_code(x.type(), call.in(at_.x_zero));
+    images.filters = w[0];
+    images.x = x;
+    if (!fusion.channels_last_input) TRY(permute(call, x, to_channels_last(rank), images.x));
+    TRY(attributes_.place(images.x.shape().slice(1, rank - 1), w.slice(2, rank), images.window));
+    TRY(call.allocate(0, image_shape(x.dim(0), images.window.output, w[0], fusion.channels_last_output)));
+    images.y = call.out();
+    if (fusion.channels_last_output) return {};
+    return images.y.allocate(call.run().memory, images.y.type(),
+                             image_shape(x.dim(0), images.window.output, w[0]));
+  }
+
+  static void finish(Call& call, const Images& images) {
+    if (call.node().fusion.channels_last_output) return;
+    const Tensor& y = images.y;
+    transpose(call.workers(), size_of(y.type()), {y.dim(0), images.window.output.count(), images.filters},
+              {0, 2, 1}, y.data(), call.out().data());
+  }
+
+  Status multiply(Call& call, Images& images, const IntegerOutput& output) const {
+    if (images.y.count() == 0) return {};
+    const Shape& w = weights_shape(call);
+    int8_t* fresh = nullptr;
+    if (packed_ == nullptr) {
+      TRY(call.scratch(groups_ * group_size(w), fresh));
+      TRY(pack(call.in(at_.w), call.in(at_.w_zero), fresh));
+    }
+    TRY(pad(call, images));
+    IntegerProduct product;
+    product.columns = w[0] / groups_;
+    product.depth = w.count(1);
+    product.left_end = images.x.data<uint8_t>() + images.x.count();
+    product.codes = &images.code;
+    product.output = output;
+    TRY(locate_windows(call, images, product.windows));
+    int16_t* scratch = nullptr;
+    TRY(call.scratch(call.workers().count() * gemm_.scratch_size(product.depth), scratch));
+    for (int64_t group = 0; group < groups_; ++group) {
+      product.left = images.x.data<uint8_t>() + group * w[1];
+      product.packed_right = (packed_ != nullptr ? packed_ : fresh) + group * group_size(w);
+      product.first_column = group * product.columns;
+      gemm_.multiply(call.workers(), product, scratch);
+    }
+    return {};
+  }
+
+  const int8_t* packed() const { return packed_; }
+
+ private:
+  const Shape& weights_shape(const Call& call) const {
+    return packed_ != nullptr ? w_shape_ : call.in(at_.w).shape();
+  }
+  int64_t group_size(const Shape& w) const { return gemm_.packed_size(w.count(1), w[0] / groups_); }
+
+  Status check_weights(const Tensor& w, const Tensor& zero) const {
+    REQUIRE(w.rank() >= 2 && w.dim(0) % groups_ == 0 && groups_ <= max(w.dim(0), 1) &&
+                (!zero.present() || zero.count() == 1 || zero.count() == w.dim(0)),
+            "weights %s do not fit their groups or zero points", w.shape().text().chars);
+    return {};
+  }
+
+  Status pack(const Tensor& w, const Tensor& zero, int8_t* packed) const {
+    Tensor rows;
+    TRY(rows.allocate({}, w.type(), w.shape()));
+    transpose(Workers(), 1, w.shape(), to_channels_last(w.rank()), w.data(), rows.data());
+    const int64_t depth = w.shape().count(1);
+    const int64_t columns = w.dim(0) / groups_;
+    for (int64_t first = 0; first < w.dim(0); first += columns, packed += group_size(w.shape())) {
+      gemm_.pack(
+          rows.data<uint8_t>() + first * depth, depth, columns, 1, depth,
+          [&](int64_t column) { return byte_code(w.type(), zero, first + column); }, packed);
+    }
+    return {};
+  }
+
+  static Status permute(Call& call, const Tensor& from, const Shape& order, Tensor& to) {
+    TRY(to.allocate(call.run().memory, from.type(), permuted(from.shape(), order)));
+    transpose(call.workers(), 1, from.shape(), order, from.data(), to.data());
+    return {};
+  }
+
+  // Surrounds the input with its zero point, if it has padding.
+  static Status pad(Call& call, Images& images) {
+    const Window& window = images.window;
+    const Tensor x = images.x;
+    Shape shape = x.shape();
+    for (int axis = 0; axis < window.rank(); ++axis)
+      shape[axis + 1] += window.pads_before[axis] + window.pads_after[axis];
+    if (!window.padded()) return {};
+    TRY(images.x.allocate(call.run().memory, x.type(), shape));
+    __builtin_memset(images.x.data(), images.code.zero ^ images.code.flip, images.x.bytes());
+    copy_into_padding(call.workers(), 1, window, x.shape(), x.data(), x.shape().strides(), images.x.data(),
+                      shape.strides());
+    return {};
+  }
+
+  Status locate_windows(Call& call, const Images& images, Windows& windows) const {
+    const Window& window = images.window;
+    const int rank = window.rank();
+    const Shape strides = images.x.shape().strides();
+    windows.grid = images.y.shape().slice(0, rank + 1);
+    windows.strides = strides.slice(0, rank + 1);
+    Shape taps = window.kernel;
+    Shape tap_strides;
+    bool pointwise = true;
+    for (int axis = 0; axis < rank; ++axis) {
+      windows.strides[axis + 1] *= window.strides[axis];
+      tap_strides.push(strides[axis + 1] * window.dilations[axis]);
+      pointwise &= window.kernel[axis] == 1 && window.strides[axis] == 1;
+    }
+    if (pointwise) windows = {{windows.grid.count()}, {images.x.shape().back()}, {}};
+    // The taps of a line lie end to end, unless groups or dilation part them.
+    if (rank > 0 && groups_ == 1 && window.dilations.back() == 1) taps[rank - 1] = 1;
+    int64_t* runs = nullptr;
+    TRY(call.scratch(taps.count(), runs));
+    for (int64_t tap = 0; tap < taps.count(); ++tap)
+      runs[tap] = offset_of(position_of(tap, taps), tap_strides);
+    windows.runs = {runs, static_cast<size_t>(taps.count())};
+    return {};
+  }
+
+  IntegerGemm gemm_;
+  Positions at_;
+  WindowAttributes attributes_;
+  int64_t groups_ = 1;
+  // Only while loading.
+  const Tensor* constant_weights_ = nullptr;
+  const Tensor* constant_zero_ = nullptr;
+  // Set if the weights are constants.
+  const int8_t* packed_ = nullptr;
+  Shape w_shape_;
+};
+
+enum QLinearInput : uint8_t { kX, kXScale, kXZero, kW, kWScale, kWZero, kYScale, kYZero, kBias };
+
+Status start_quantized(Call& call, const ByteConvolution& convolution, Images& images, IntegerOutput& how) {
+  TRY(convolution.start(call, images));
+  const int64_t filters = images.filters;
+  const Tensor& w_scale = call.in(kWScale);
+  const Tensor& given_bias = call.in(kBias);
+  REQUIRE(call.in(kXScale).count() == 1 && call.in(kYScale).count() == 1 && call.in(kYZero).count() == 1 &&
+              (w_scale.count() == 1 || w_scale.count() == filters) &&
+              (!given_bias.present() || given_bias.count() == filters),
+          "its scales, zero points or bias do not fit the weights");
+  float* scales = nullptr;
+  int32_t* bias = nullptr;
+  TRY(call.scratch(filters + kMostPanelWidth, scales));
+  TRY(call.scratch(filters + kMostPanelWidth, bias));
+  zero_bytes(scales + filters, kMostPanelWidth * sizeof(float));
+  zero_bytes(bias, (filters + kMostPanelWidth) * sizeof(int32_t));
+  copy_bytes(bias, given_bias.data(), given_bias.bytes());
+  const float x_scale = *call.in(kXScale).data<float>();
+  const float y_scale = *call.in(kYScale).data<float>();
+  const float* w_scales = w_scale.data<float>();
+  const int64_t step = w_scale.count() > 1 ? 1 : 0;
+  for (int64_t filter = 0; filter < filters; ++filter)
+    scales[filter] = x_scale * w_scales[filter * step] / y_scale;
+  how = {.data = images.y.data(),
+         .stride = filters,
+         .bias = bias,
+         .scales = scales,
+         .code = byte_code(images.y.type(), call.in(kYZero))};
+  return {};
+}
+
+Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const ByteDepthwise& depthwise) {
+  Images images;
+  IntegerOutput how;
+  TRY(start_quantized(call, convolution, images, how));
+  if (images.y.count() == 0) return {};
+  const Window& window = images.window;
+  TRY(depthwise.convolve(call.workers(), call.run().memory,
+                         {images.x.dim(0), images.filters, images.x.data<uint8_t>(), images.code,
+                          window.input, window.kernel, window.strides, window.pads_before, window.output,
+                          window.dilations[0], reinterpret_cast<const int32_t*>(convolution.packed()), how}));
+  ByteConvolution::finish(call, images);
+  return {};
+}
+
+}  // namespace
+
+WHITTLE_OPERATOR(onnx, ConvInteger, 10, "TU|TU:i", kCostly) {
+  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, integer_panel),
+                              {0, 2, 1, 3});
+  TRY(convolution.read(op));
+  TRY(convolution.pack_constants(op, nullptr));
+  return op.bind([convolution](Call& call) -> Status {
+    Images images;
+    TRY(convolution.start(call, images));
+    TRY(convolution.multiply(call, images, {images.y.data(), images.filters}));
+    ByteConvolution::finish(call, images);
+    return {};
+  });
+}
+
+WHITTLE_OPERATOR(onnx, QLinearConv, 10, "TfTUfUfV|i:V", kCostly) {
+  REQUIRE(is_byte(op.type(kYZero)), "its output must be u8 or i8");
+  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, requantized_panel),
+                              {kX, kXZero, kW, kWZero});
+  TRY(convolution.read(op));
+  if (convolution.is_depthwise() && WHITTLE_FAST(op, ops_integer_conv, "QLinearConv.depthwise")) {
+    const ByteDepthwise depthwise(op.isa());
+    TRY(convolution.pack_constants(op, &depthwise));
+    return op.bind(
+        [convolution, depthwise](Call& call) { return convolve_depthwise(call, convolution, depthwise); });
+  }
+  TRY(convolution.pack_constants(op, nullptr));
+  return op.bind([convolution](Call& call) -> Status {
+    Images images;
+    IntegerOutput how;
+    TRY(start_quantized(call, convolution, images, how));
+    TRY(convolution.multiply(call, images, how));
+    ByteConvolution::finish(call, images);
+    return {};
+  });
+}
+
+}  // namespace whittle

@@ -1,0 +1,57 @@
+// Operators that cost nothing at run time: their output is known, or is their input.
+#include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
+
+#include CC_DOMAIN(ops_constants)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_constants);
+namespace {
+
+// From value_int, value_ints and their like, which the reader holds in the model's region.
+Tensor listed_value(Setup& op, Attribute& attribute) {
+  const char* name = attribute.name;
+  const auto count = static_cast<int64_t>(attribute.count);
+  const auto view = [&](const char* one, const char* many, DType type, const void* data) {
+    // Any name will do, except that only the name tells one item from a list of one.
+    attribute.read = count == 1 ? same(name, many) || same(name, one) : !same(name, one);
+    return Tensor(type, same(name, one) ? Shape() : Shape{count}, data);
+  };
+  switch (attribute.kind) {
+    case Attribute::Kind::ints: return view("value_int", "value_ints", DType::i64, attribute.data);
+    case Attribute::Kind::floats: return view("value_float", "value_floats", DType::f32, attribute.data);
+    case Attribute::Kind::strings: {
+      Span<StringRef> elements;
+      if (!op.region().array(count, elements).ok()) return {};
+      for (int64_t index = 0; index < count; ++index)
+        elements[index].text = static_cast<const String*>(attribute.data) + index;
+      return view("value_string", "value_strings", DType::string, elements.begin());
+    }
+    default: return {};
+  }
+}
+
+}  // namespace
+
+WHITTLE_COMPOSITE(onnx, Constant, 1, ":?") {
+  REQUIRE(!op.node().attributes.empty(), "it needs an attribute");
+  // As in onnxruntime, only the first one counts.
+  ignore_unknown_attributes(op);
+  Attribute& attribute = op.node().attributes[0];
+  attribute.read = false;
+  Tensor value;
+  if (attribute.kind == Attribute::Kind::tensor) {
+    attribute.read = true;
+    // Taken from the attribute, so that weights given this way are freed once they are packed.
+    value = *static_cast<Tensor*>(attribute.data);
+    static_cast<Tensor*>(attribute.data)->reset();
+  } else {
+    value = listed_value(op, attribute);
+  }
+  REQUIRE(attribute.read, "attribute '%s' is unknown or has the wrong type", attribute.name);
+  return op.result(0, op.make_constant(value));
+}
+
+WHITTLE_COMPOSITE(onnx, Identity, 1, "X:X") { return op.result(0, op.input(0)); }
+
+}  // namespace whittle

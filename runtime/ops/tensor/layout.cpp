@@ -1,0 +1,112 @@
+// Operators that read or change a tensor's shape. Only Transpose moves data.
+#include "kernels/strided.hpp"
+#include "ops/framework/operator.hpp"
+#include "ops/shared/leniency.hpp"
+
+#include CC_DOMAIN(ops_layout)
+
+namespace whittle {
+using Family = CC_DOMAIN_OF(ops_layout);
+
+WHITTLE_OPERATOR(onnx, Shape, 1, "A:l") {
+  const int64_t start = op.node().get_int("start", 0);
+  const int64_t end = op.node().get_int("end", kMaxRank);
+  return op.bind([=](Call& call) -> Status {
+    const Shape& shape = call.in(0).shape();
+    const auto place = [&](int64_t axis) {
+      return clamp(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank());
+    };
+    TRY(call.allocate(0, {max(place(end) - place(start), 0)}));
+    copy_bytes(call.out().data(), shape.begin() + place(start), call.out().bytes());
+    return {};
+  });
+}
+
+WHITTLE_OPERATOR(onnx, Size, 1, "A:l") {
+  return op.bind([](Call& call) -> Status {
+    TRY(call.allocate(0, {}));
+    *call.out().data<int64_t>() = call.in(0).count();
+    return {};
+  });
+}
+
+WHITTLE_OPERATOR(onnx, Reshape, 1, "T|l:T") {
+  op.attribute_to_input("shape", 1);
+  REQUIRE(op.has(1), "input 1 is missing");
+  return op.bind([allow_zero = is_one(op, "allowzero")](Call& call) -> Status {
+    const Tensor& x = call.in(0);
+    Shape shape;
+    TRY(call.list(1, shape));
+    int inferred = -1;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == 0 && !allow_zero && axis < x.rank()) shape[axis] = x.dim(axis);
+      if (shape[axis] == -1 && inferred < 0) shape[inferred = axis] = 1;
+    }
+    if (inferred >= 0) {
+      const int64_t known = shape.count();
+      shape[inferred] = known > 0 && x.count() % known == 0 ? x.count() / known : -1;
+      REQUIRE(shape[inferred] >= 0, "cannot reshape %s to %s", x.shape().text().chars, shape.text().chars);
+    }
+    return call.alias(0, x, shape);
+  });
+}
+
+WHITTLE_OPERATOR(onnx, Flatten, 1, "T:T") {
+  return op.bind([given = op.node().get_int("axis", 1)](Call& call) -> Status {
+    const Tensor& x = call.in(0);
+    int axis = x.rank();
+    if (given != axis) TRY(resolve_axis(given, x.rank(), axis));
+    return call.alias(0, x, {x.shape().count(0, axis), x.shape().count(axis)});
+  });
+}
+
+WHITTLE_OPERATOR(onnx, Squeeze, 1, "T|l:T") {
+  op.attribute_to_input("axes", 1);
+  return op.bind([](Call& call) -> Status {
+    const Tensor& x = call.in(0);
+    uint32_t listed = 0;
+    TRY(resolve_axes_with_repeats(call.in(1).ints(), x.rank(), listed));
+    Shape shape;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const bool dropped = listed != 0 ? (listed >> axis & 1) != 0 : x.dim(axis) == 1;
+      REQUIRE(!dropped || x.dim(axis) == 1, "axis %d of %s is not 1", axis, x.shape().text().chars);
+      if (!dropped) shape.push(x.dim(axis));
+    }
+    return call.alias(0, x, shape);
+  });
+}
+
+WHITTLE_OPERATOR(onnx, Unsqueeze, 1, "T|l:T") {
+  op.attribute_to_input("axes", 1);
+  REQUIRE(op.has(1), "input 1 is missing");
+  return op.bind([](Call& call) -> Status {
+    const Tensor& x = call.in(0);
+    Shape axes;
+    TRY(call.list(1, axes));
+    const int rank = x.rank() + axes.rank();
+    uint32_t added = 0;
+    TRY(resolve_axes(axes, rank, added));
+    Shape shape;
+    for (int axis = 0, next = 0; axis < rank; ++axis)
+      shape.push((added >> axis & 1) != 0 ? 1 : x.dim(next++));
+    return call.alias(0, x, shape);
+  });
+}
+
+WHITTLE_OPERATOR(onnx, Transpose, 1, "T:T") {
+  return op.bind([given = op.node().get_ints("perm")](Call& call) -> Status {
+    const Tensor& x = call.in(0);
+    const int rank = x.rank();
+    REQUIRE(given.empty() || given.size() == x.shape().size(), "'perm' does not fit rank %d", rank);
+    uint32_t listed = 0;
+    TRY(resolve_axes(given, rank, listed));
+    Shape order;
+    for (int axis = 0; axis < rank; ++axis)
+      order.push(given.empty() ? rank - 1 - axis : (given[axis] + rank) % rank);
+    TRY(call.allocate(0, permuted(x.shape(), order)));
+    transpose(call.workers(), size_of(x.type()), x.shape(), order, x.data(), call.out().data());
+    return {};
+  });
+}
+
+}  // namespace whittle

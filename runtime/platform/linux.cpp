@@ -1,0 +1,168 @@
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "platform/system.hpp"
+
+namespace whittle::platform {
+namespace {
+
+static_assert(kLongestPath >= PATH_MAX);
+
+// Linux's C libraries initialize both with zeros.
+struct PosixMonitor {
+  pthread_mutex_t mutex;
+  pthread_cond_t condition;
+};
+static_assert(sizeof(PosixMonitor) <= sizeof(Monitor) && sizeof(pthread_t) == sizeof(Thread));
+
+PosixMonitor& posix(Monitor& monitor) { return *reinterpret_cast<PosixMonitor*>(monitor.state); }
+
+uint64_t nanoseconds(const timespec& time) {
+  return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
+
+uint64_t read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return nanoseconds(now);
+}
+
+}  // namespace
+
+Descriptor open_file(const char* path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
+
+Descriptor open_without_links(char* path) {
+  int descriptor = open("/", O_PATH | O_CLOEXEC);
+  for (char* rest = path + 1; descriptor >= 0 && rest != nullptr;) {
+    const char* name = strsep(&rest, "/");
+    const int parent = descriptor;
+    descriptor = openat(parent, name, O_NOFOLLOW | O_CLOEXEC | (rest != nullptr ? O_PATH : O_NONBLOCK));
+    close(parent);
+  }
+  return descriptor;
+}
+
+void close_file(Descriptor file) { close(file); }
+
+bool read_version(Descriptor file, FileVersion& version) {
+  struct stat status;
+  if (fstat(file, &status) != 0) return false;
+  version = {status.st_dev,
+             status.st_ino,
+             static_cast<uint64_t>(status.st_size),
+             status.st_nlink,
+             nanoseconds(status.st_mtim),
+             nanoseconds(status.st_ctim),
+             S_ISREG(status.st_mode)};
+  return true;
+}
+
+// A write shows only in the file's times, which it sets as it begins, from a clock that ticks every few
+// milliseconds. So this waits for that clock's next tick.
+void outwait_writes(Descriptor file, const FileVersion& version) {
+  constexpr uint64_t kLongestTick = 10'000'000;
+  constexpr uint64_t kPause = 500'000;
+  for (uint64_t waited = 0; waited <= 2 * kLongestTick; waited += kPause) {
+    // The difference wraps around once the clock has passed that time.
+    if (version.changed - read_clock(CLOCK_REALTIME_COARSE) > kLongestTick) break;
+    usleep(kPause / 1000);
+  }
+  // Looking for data takes the lock that a write in progress holds.
+  lseek(file, 0, SEEK_DATA);
+}
+
+ptrdiff_t read_at(Descriptor file, size_t offset, void* to, size_t size) {
+  for (;;) {
+    const ssize_t got = pread(file, to, size, static_cast<off_t>(offset));
+    if (got >= 0 || errno != EINTR) return got;
+  }
+}
+
+bool resolve_path(const char* path, char* resolved) { return realpath(path, resolved) != nullptr; }
+
+const char* last_error() { return std::strerror(errno); }
+
+bool last_error_is_lack_of_memory() { return errno == ENOMEM; }
+
+void* allocate_aligned(size_t size, size_t alignment) {
+  // Huge pages take fewer faults to fill and fewer TLB entries to stream.
+  const bool huge = size >= kHugePage;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, huge ? kHugePage : alignment, size) != 0) return nullptr;
+  if (huge) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return memory;
+}
+
+void* reserve_pages(size_t size) {
+  void* pages =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  // Otherwise writing one byte could take a whole huge page.
+  madvise(pages, size, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+void empty_pages(void* pages, size_t size) { madvise(pages, size, MADV_DONTNEED); }
+
+void release_pages(void* pages, size_t size) { munmap(pages, size); }
+
+int cpu_count() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+int process_id() { return getpid(); }
+
+bool start_thread(void* (*entry)(void*), void* argument, Thread& thread) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t started{};
+  const bool ok = pthread_create(&started, nullptr, entry, argument) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  thread = __builtin_bit_cast(Thread, started);
+  return ok;
+}
+
+void join_thread(Thread thread) { pthread_join(__builtin_bit_cast(pthread_t, thread), nullptr); }
+
+void lock(Monitor& monitor) { pthread_mutex_lock(&posix(monitor).mutex); }
+
+void unlock(Monitor& monitor) { pthread_mutex_unlock(&posix(monitor).mutex); }
+
+void wait(Monitor& monitor) { pthread_cond_wait(&posix(monitor).condition, &posix(monitor).mutex); }
+
+void wake_all(Monitor& monitor) { pthread_cond_broadcast(&posix(monitor).condition); }
+
+// Now and then it gives the CPU to whoever else wants it, which may be the thread that is being waited for.
+void relax(unsigned turn) {
+  if (turn % 64 == 63) sched_yield();
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("isb");
+#endif
+}
+
+uint64_t steady_milliseconds() { return read_clock(CLOCK_MONOTONIC) / 1'000'000; }
+
+bool random_word(uint64_t& word) { return getentropy(&word, sizeof(word)) == 0; }
+
+const char* environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
+}  // namespace whittle::platform

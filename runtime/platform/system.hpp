@@ -1,0 +1,87 @@
+// All that the runtime asks of the operating system. A port implements these functions in a file beside
+// linux.cpp. Beyond them, the runtime uses only the C library's strings, numbers and malloc.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace whittle::platform {
+
+// Files. A function that fails leaves its cause for last_error().
+
+using Descriptor = int;
+inline constexpr Descriptor kNoFile = -1;
+// With the NUL.
+inline constexpr size_t kLongestPath = 4096;
+
+// What tells one version of a file from another.
+struct FileVersion {
+  uint64_t device;
+  uint64_t inode;
+  uint64_t size;
+  uint64_t links;
+  // In nanoseconds. A program can set the first, but not the second.
+  uint64_t modified;
+  uint64_t changed;
+  bool is_regular;
+};
+
+// For reading. It does not wait, even for a pipe.
+Descriptor open_file(const char* path);
+// The same for a path from resolve_path(), but it fails if any part has become a link since. Overwrites
+// `path`.
+Descriptor open_without_links(char* path);
+void close_file(Descriptor file);
+bool read_version(Descriptor file, FileVersion& version);
+// After this, any write that is not yet complete will give the file another version than this one.
+void outwait_writes(Descriptor file, const FileVersion& version);
+// The number of bytes that were read: 0 at the end of the file, and negative after an error.
+ptrdiff_t read_at(Descriptor file, size_t offset, void* to, size_t size);
+// Writes the absolute path, without links, into `resolved`, which has room for kLongestPath.
+bool resolve_path(const char* path, char* resolved);
+const char* last_error();
+bool last_error_is_lack_of_memory();
+
+// Pages.
+
+inline constexpr size_t kHugePage = size_t{2} << 20;
+
+// Null if memory ran out. std::free() releases it. A large block gets huge pages where the system has them.
+void* allocate_aligned(size_t size, size_t alignment);
+// Addresses that read as zeros, and take no memory until they are written. Null on failure.
+void* reserve_pages(size_t size);
+// Gives their memory back, so that they read as zeros again.
+void empty_pages(void* pages, size_t size);
+void release_pages(void* pages, size_t size);
+
+// Threads.
+
+using Thread = uintptr_t;
+
+// A lock with one condition to wait for. It starts as all zeros.
+struct Monitor {
+  alignas(8) char state[96] = {};
+};
+
+int cpu_count();
+// It changes in a forked child, which has none of its parent's threads.
+int process_id();
+// The thread takes none of the host's signals.
+bool start_thread(void* (*entry)(void*), void* argument, Thread& thread);
+void join_thread(Thread thread);
+void lock(Monitor& monitor);
+void unlock(Monitor& monitor);
+// Unlocks the monitor until it is woken, which may also happen for no reason.
+void wait(Monitor& monitor);
+void wake_all(Monitor& monitor);
+// One turn of a loop that waits for another thread.
+void relax(unsigned turn);
+
+// The rest.
+
+uint64_t steady_milliseconds();
+bool random_word(uint64_t& word);
+// Null if it is unset or empty.
+const char* environment_variable(const char* name);
+
+}  // namespace whittle::platform

@@ -1,0 +1,28 @@
+#include "session/execute.hpp"
+
+#include "base/tensor_array.hpp"
+
+namespace whittle {
+
+Status execute(const Graph& graph, Run& run, const Call* owner, Span<const Tensor> inputs,
+               Span<Tensor> outputs) {
+  TensorArray frame;
+  TRY(frame.allocate(run.memory, graph.slot_count));
+  Tensor* slots = frame.items().begin();
+  for (size_t index = 0; index < inputs.size(); ++index)
+    slots[graph.inputs[index].value->slot] = inputs[index];
+  for (size_t index = 0; index < graph.captures.size(); ++index)
+    slots[graph.captures[index]->slot] = owner->captured(graph.first_capture + index);
+  // Each node checks for a stop as well, but the body of a loop may have no nodes.
+  TRY(run.workers.check());
+
+  for (const Node* node : graph.nodes) {
+    TRY(run_node(*node, run, slots));
+    for (const uint32_t slot : node->releases) slots[slot].reset();
+  }
+  for (size_t index = 0; index < outputs.size(); ++index)
+    outputs[index] = value_in(slots, *graph.outputs[index].value);
+  return {};
+}
+
+}  // namespace whittle
