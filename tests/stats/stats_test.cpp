@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "stats/csv.hpp"
+#include "stats/saved_text.hpp"
 #include "stats/formats.hpp"
 #include "stats/writer.hpp"
 

@@ -6,11 +6,12 @@
 #include "stats/row.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "stats/saved_text.hpp"
 
 namespace tools::annotate {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+using stats::kByteOrderMark;
 
 std::string with_insertions(std::string_view text, const Insertions& insertions) {
   size_t done = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;

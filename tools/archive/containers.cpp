@@ -2,11 +2,14 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <sys/stat.h>
 
+#include <array>
 #include <map>
 #include <memory>
 
 #include "support/error.hpp"
+#include "zip/zip.hpp"
 
 namespace tools::archive {
 namespace {
@@ -74,15 +77,37 @@ std::string tar_gz(const Entries& entries) {
 }
 
 std::string zip(const Entries& entries) {
-  Writer writer;
-  writer.check(archive_write_set_format_zip(writer.get()));
-  return writer.write(entries);
+  std::vector<ZipEntry> members;
+  for (const Entry& entry : entries) {
+    const bool is_file = entry.kind == Entry::kFile;
+    const unsigned type = is_file ? S_IFREG : entry.kind == Entry::kLink ? S_IFLNK : S_IFDIR;
+    members.push_back({entry.path, entry.bytes, type | entry.mode.value_or(is_file ? 0644 : 0755)});
+  }
+  return zip_bytes(members, Compression::kDeflate);
 }
 
 std::string ar(const Entries& entries) {
   Writer writer;
   writer.check(archive_write_set_format_ar_bsd(writer.get()));
   return writer.write(entries);
+}
+
+void for_each_packed(std::string_view bytes, const std::function<void(const std::string&)>& visit) {
+  const std::unique_ptr<::archive, int (*)(::archive*)> owner(archive_read_new(), archive_read_free);
+  ::archive* reader = owner.get();
+  for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+        archive_read_support_filter_zstd, archive_read_support_format_tar, archive_read_support_format_zip, archive_read_support_format_raw})
+    support(reader);
+  if (archive_read_open_memory(reader, bytes.data(), bytes.size()) != ARCHIVE_OK) return;
+  archive_entry* header = nullptr;
+  for (int status = 0; (status = archive_read_next_header(reader, &header)) == ARCHIVE_OK || status == ARCHIVE_WARN;) {
+    if (archive_format(reader) == ARCHIVE_FORMAT_RAW && archive_filter_count(reader) == 1) return;
+    std::string contents;
+    std::array<char, 65536> block{};
+    for (la_ssize_t count = 0; (count = archive_read_data(reader, block.data(), block.size())) > 0;)
+      contents.append(block.data(), static_cast<size_t>(count));
+    visit(contents);
+  }
 }
 
 }  // namespace tools::archive

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,5 +25,9 @@ std::string tar_gz(const Entries& entries);
 // These two keep the order.
 std::string zip(const Entries& entries);
 std::string ar(const Entries& entries);
+
+// Calls `visit` with the contents of a compressed file, or of each member of a zip or tar archive. Any other bytes
+// have none.
+void for_each_packed(std::string_view bytes, const std::function<void(const std::string& contents)>& visit);
 
 }  // namespace tools::archive

@@ -19,6 +19,15 @@ bool is_whittles_own(const std::string& name) {
          name == manifest_path("").parent_path();
 }
 
+// Manual pages, jars and the like hold their text compressed.
+void check_packed(const std::string& name, std::string_view bytes, const Privacy& privacy, int depth = 1) {
+  constexpr int kDeepest = 4;
+  for_each_packed(bytes, [&](const std::string& contents) {
+    privacy.check(name, contents, contents.starts_with("\177ELF"));
+    if (depth < kDeepest) check_packed(name, contents, privacy, depth + 1);
+  });
+}
+
 Entry file_entry(const Package& package, const std::string& name, const Privacy& privacy) {
   if (package.manifest && name == manifest_path(""))
     return {name, manifest_text(shareable_manifest(*package.manifest))};
@@ -32,6 +41,7 @@ Entry file_entry(const Package& package, const std::string& name, const Privacy&
         file, [&](std::span<char> section, bool only_strings) { privacy.blank(section, only_strings); });
   }
   privacy.check(name, entry.bytes, is_code);
+  if (!is_code) check_packed(name, entry.bytes, privacy);
   return entry;
 }
 

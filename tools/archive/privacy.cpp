@@ -24,10 +24,19 @@ bool is_in_names(char c) { return std::isalnum(static_cast<unsigned char>(c)) !=
 
 bool is_named_as_secret(std::string name) {
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
-  const auto ends_it = [&](const char* word) { return name.ends_with(word); };
-  return std::ranges::any_of(
-      std::array{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "AUTH", "KEY"},
-      ends_it);
+  const auto is_in_it = [&](const std::string& word) {
+    return name.ends_with(word) || name.find(word + '_') != kNowhere;
+  };
+  return name.ends_with("_PAT") || name.ends_with("_PASS") ||
+         std::ranges::any_of(std::array{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "AUTH", "KEY"}, is_in_it);
+}
+
+// As in postgres://user:password@host/name.
+bool is_address_with_password(std::string_view value) {
+  const size_t scheme = value.find("://");
+  if (scheme == kNowhere) return false;
+  const std::string_view authority = value.substr(scheme + 3, value.find('/', scheme + 3) - scheme - 3);
+  return authority.find('@') != kNowhere && authority.find(':') < authority.find('@');
 }
 
 // Where `path` is in the text as a whole path or the start of one, from `from` on.
@@ -89,7 +98,7 @@ void Privacy::add_setting(const std::string& name, const std::string& value) {
   std::erase_if(plain, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
   if (plain.size() < kShortestValue) return;
   values_.insert({value, plain});
-  if (is_named_as_secret(name)) secrets_.emplace(plain, name);
+  if (is_named_as_secret(name) || is_address_with_password(plain)) secrets_.emplace(plain, name);
 }
 
 void Privacy::blank(std::span<char> section, bool only_strings) const {

@@ -20,6 +20,12 @@ bool has_instruction_sets(const Manifest& reference, const Manifest& package) {
   });
 }
 
+// The hash of an annotated package's sources is that of the copy with gates, so it tells nothing here.
+bool is_like(const Manifest& package, Manifest reference) {
+  if (!package.policy.empty()) reference.sources = package.sources;
+  return same_recipe(package, reference);
+}
+
 // Only a build can tell what it depends on, so it is made each time; ccache does the reusing. The last one
 // stays in place if it is the same, since another command may be running it.
 void build_reference(const Package& package, const fs::path& destination) {
@@ -45,7 +51,7 @@ void build_reference(const Package& package, const fs::path& destination) {
 Package find_reference(const Package& package, const fs::path& chosen) {
   if (!chosen.empty()) {
     Package reference = open_package(chosen);
-    if (package.manifest && reference.manifest && !same_recipe(*package.manifest, *reference.manifest)) {
+    if (package.manifest && reference.manifest && !is_like(*package.manifest, *reference.manifest)) {
       warn("{} and {} differ in sources, compiler, target or options", package.root.string(),
            reference.root.string());
     }

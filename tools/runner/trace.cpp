@@ -26,6 +26,14 @@ bool is_unchanged(const fs::path& path, const fs::path& saved) {
           MappedFile(path).bytes() == MappedFile(saved).bytes());
 }
 
+// Whether a file that the command appended to has grown by more than that explains.
+bool has_other_writer(const fs::path& path, const fs::path& saved) {
+  const fs::path count = saved.string() + kAppendedSuffix;
+  if (!fs::exists(count) || type_of(path) != fs::file_type::regular) return false;
+  const uintmax_t before = type_of(saved) == fs::file_type::regular ? fs::file_size(saved) : 0;
+  return fs::file_size(path) > before + std::stoull(read_file(count));
+}
+
 void restore(const fs::path& path, const fs::path& saved) {
   if (type_of(saved) == fs::file_type::directory) {
     fs::create_directory(path, saved);
@@ -79,6 +87,14 @@ std::map<fs::path, fs::path> Trace::saved() const {
   return copies;
 }
 
+std::vector<fs::path> Trace::shared_files() const {
+  std::vector<fs::path> files;
+  for (const auto& [path, copy] : saved()) {
+    if (has_other_writer(path, copy)) files.push_back(path);
+  }
+  return files;
+}
+
 std::vector<fs::path> Trace::changed_files() const {
   std::vector<fs::path> files;
   for (const auto& [path, copy] : saved()) {
@@ -88,7 +104,8 @@ std::vector<fs::path> Trace::changed_files() const {
 }
 
 void Trace::undo() const {
-  const std::map<fs::path, fs::path> copies = saved();
+  std::map<fs::path, fs::path> copies = saved();
+  for (const fs::path& file : shared_files()) copies.erase(file);
   for (const auto& [path, copy] : std::views::reverse(copies)) {
     // A folder that has since become a link leads to files that were never touched.
     std::error_code gone;

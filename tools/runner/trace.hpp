@@ -23,7 +23,10 @@ class Trace {
   // The files and links that it created, wrote or removed. Ask before undo().
   [[nodiscard]] std::vector<fs::path> changed_files() const;
 
-  // Puts back what was there before. Throws Error.
+  // Those that it appended to while another program did too.
+  [[nodiscard]] std::vector<fs::path> shared_files() const;
+
+  // Puts back what was there before, except in shared files. Throws Error.
   void undo() const;
 
  private:

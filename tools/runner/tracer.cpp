@@ -4,20 +4,24 @@
 #include <cc/impl/tell.h>
 #include <fcntl.h>
 #include <linux/audit.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -58,7 +62,23 @@ class Records {
     return true;
   }
 
-  void save(const fs::path& path) {
+  [[nodiscard]] bool is_scratch(const fs::path& path) const {
+    const fs::path inside = path.lexically_relative(ignored_.at(1));
+    return is_under(inside, "trees") || inside.string().starts_with("builds/project-");
+  }
+
+  [[nodiscard]] bool follows_appends() const { return !appends_.empty(); }
+
+  void count_append(const fs::path& path, uint64_t bytes) {
+    if (const auto found = appends_.find(path); found != appends_.end()) found->second.bytes += bytes;
+  }
+
+  void write_appends() const {
+    for (const auto& [path, append] : appends_) std::ofstream(append.copy.string() + kAppendedSuffix) << append.bytes;
+  }
+
+  void save(const fs::path& path, bool appends = false) {
+    if (!appends) appends_.erase(path);
     if (path.empty() || std::ranges::any_of(ignored_, [&](const fs::path& in) { return is_under(path, in); }))
       return;
     if (!seen_.insert(path).second) return;
@@ -77,6 +97,7 @@ class Records {
     } else if (status.type() != fs::file_type::not_found) {
       return;  // a pipe or a device has no contents to lose
     }
+    if (appends) appends_[path].copy = copy;
     add(TraceRecord::kTouched, path);
     ++saved_;
   }
@@ -92,6 +113,12 @@ class Records {
   }
 
  private:
+  struct Append {
+    fs::path copy;
+    uint64_t bytes = 0;
+  };
+
+  std::map<fs::path, Append> appends_;
   fs::path folder_;
   std::vector<fs::path> ignored_;
   std::set<std::string> known_;
@@ -111,6 +138,15 @@ class Thread {
     switch (call) {
       case SYS_write:
         if (static_cast<int>(arg[0]) == CC_IMPL_VERIFIER) records_.add(TraceRecord::kGate, text(arg[1]));
+        [[fallthrough]];
+      case SYS_pwrite64: return count_append(arg[0], arg[2]);
+      case SYS_writev:
+        for (uint64_t part = 0; records_.follows_appends() && part < std::min<uint64_t>(arg[2], IOV_MAX); ++part)
+          count_append(arg[0], word(arg[1] + (part * sizeof(iovec)) + offsetof(iovec, iov_len)));
+        return;
+      case SYS_mmap:
+        if ((arg[2] & PROT_EXEC) != 0 && (arg[3] & MAP_ANONYMOUS) == 0)
+          records_.add(TraceRecord::kLoaded, file_of(arg[4]));
         return;
       case SYS_openat: return open(arg[0], arg[1], arg[2]);
       case SYS_openat2: return open(arg[0], arg[1], word(arg[2]));
@@ -140,6 +176,14 @@ class Thread {
   }
 
  private:
+  [[nodiscard]] fs::path file_of(uint64_t descriptor) const {
+    return link("fd/" + std::to_string(static_cast<int>(descriptor)));
+  }
+
+  void count_append(uint64_t descriptor, uint64_t bytes) {
+    if (records_.follows_appends()) records_.count_append(file_of(descriptor), bytes);
+  }
+
   void open(uint64_t folder, uint64_t name, uint64_t flags) {
     if ((flags & O_DIRECTORY) != 0) return;
     fs::path file = path(folder, name);
@@ -147,7 +191,9 @@ class Thread {
     for (int links = 0; links < kMostLinks && fs::is_symlink(file, missing); ++links)
       file = in_real_folder(file.parent_path() / fs::read_symlink(file));
     if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY) {
-      records_.save(file);
+      records_.save(file, (flags & (O_APPEND | O_TRUNC)) == O_APPEND);
+    } else if (records_.is_scratch(file) && fs::is_regular_file(file, missing)) {
+      records_.add(TraceRecord::kScratch, file);
     } else if (fs::is_regular_file(file, missing) &&
                (file.filename().string().find(".so") != std::string::npos ||
                 access(file.c_str(), X_OK) == 0)) {
@@ -167,10 +213,9 @@ class Thread {
   [[nodiscard]] fs::path path(uint64_t folder, uint64_t address) const {
     const fs::path name = text(address);
     if (name.empty()) return {};
-    const int descriptor = static_cast<int>(folder);
     const fs::path start = name.is_absolute()       ? link("root")
-                           : descriptor == AT_FDCWD ? link("cwd")
-                                                    : link("fd/" + std::to_string(descriptor));
+                           : static_cast<int>(folder) == AT_FDCWD ? link("cwd")
+                                                    : file_of(folder);
     return start.is_absolute() ? in_real_folder(start / name.relative_path()) : fs::path();
   }
 
@@ -313,10 +358,11 @@ int trace(std::span<char*> arguments) {
   const auto first = std::ranges::find_if(arguments, is_separator);
   const auto second =
       first == arguments.end() ? first : std::find_if(first + 1, arguments.end(), is_separator);
-  if (first == arguments.begin() || arguments.end() - second < 2)
+  if (first - arguments.begin() < 2 || arguments.end() - second < 2)
     throw std::runtime_error("an argument is missing; cc-tracer is not for direct use");
   Records records(arguments[0], {arguments.begin(), first});
   const int status = Tracer(records).run({first + 1, second}, &second[1]);
+  records.write_appends();
   if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);

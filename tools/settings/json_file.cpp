@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "stats/csv.hpp"
+#include "stats/saved_text.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -30,7 +30,7 @@ Json parse(const std::string& text) {
   } catch (const Json::exception& error) {
     if (text.find_first_not_of(" \t\r\n") == std::string::npos) fail("it is empty");
     if (text.find("<<<<<<< ") != std::string::npos) fail("it holds an unresolved merge conflict");
-    if (text.starts_with("version https://git-lfs")) fail("it is a Git LFS pointer; run git lfs pull");
+    if (stats::is_lfs_pointer(text)) fail("it is {}", stats::kLfsPointer);
     if (!stats::is_utf8(text)) fail("it is not UTF-8; save it as UTF-8");
     if (text.find("\u201c") != std::string::npos) fail("it has curly quotes where JSON needs straight ones");
     throw Error(json_error_text(error));

@@ -47,6 +47,8 @@ Verdict check_verdict(const Json& check, bool allowed) {
   if (check.value("verdict", "") == "inconclusive")
     return {"verification", name, allowed, lines.empty() ? "it was inconclusive" : join(lines, "\n"), true};
   const std::vector<std::string> not_compared = check.value("not_compared", std::vector<std::string>());
+  if (lines.empty() && against.empty() && check.value("kind", "") == "model")
+    return {"verification", name, check.at("ok"), "the model loads, but no outputs were compared", false, "", true};
   if (lines.empty())
     lines.emplace_back(not_compared.empty() ? "the outputs agree" : "the other outputs agree");
   for (const std::string& output : not_compared)

@@ -50,6 +50,7 @@ StandIn::StandIn(const fs::path& source, Gates gates, const fs::path& home)
     for (const fs::path& inner : copy_tree(next == 0 ? source : tree, image_of(tree), left_out)) {
       const fs::path folder = inner == "." ? tree : tree / inner;
       folders.insert(folder);
+      surroundings_.read_paths(image_of(folder));
       for (const fs::path& project : projects_named_in(folder, origin_)) {
         if (std::ranges::none_of(trees, [&](const fs::path& known) { return is_within(project, known); }))
           trees.push_back(project);
@@ -61,29 +62,12 @@ StandIn::StandIn(const fs::path& source, Gates gates, const fs::path& home)
     remove_gates(path_);
   }
   for (fs::path folder : trees) {
-    while (folder.has_relative_path()) {
+    for (int levels = 1; folder.has_relative_path(); ++levels) {
       folder = folder.parent_path();
-      if (folders.insert(folder).second) link_surroundings(folder);
+      if (folders.insert(folder).second) surroundings_.show(folder, image_of(folder), levels);
     }
   }
   for (const fs::path& folder : folders) mirror_repository(folder, image_of(folder));
-}
-
-StandIn::~StandIn() {
-  std::error_code ignored;
-  for (const fs::path& link : links_) {
-    if (fs::is_symlink(link, ignored)) fs::remove(link, ignored);
-  }
-}
-
-void StandIn::link_surroundings(const fs::path& folder) {
-  std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
-    const fs::path link = image_of(entry);
-    if (link.filename() == ".git" || fs::exists(fs::symlink_status(link))) continue;
-    fs::create_symlink(entry, link);
-    links_.push_back(link);
-  }
 }
 
 }  // namespace tools::sources

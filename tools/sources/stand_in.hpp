@@ -1,12 +1,11 @@
 // A copy of a project that CMake can configure in the place of the user's tree, which it might write into.
 //
-// The copy of /home/me/app lies at HOME/KEY/home/me/app. Each folder on the way holds links to what its
+// The copy of /home/me/app lies at HOME/KEY/home/me/app. Each folder on the way shows what its
 // original holds, so a path that leaves the tree resolves as it does for the user. The path is the same with
 // and without gates, so a package and its reference agree on __FILE__.
 #pragma once
 
-#include <vector>
-
+#include "sources/surroundings.hpp"
 #include "support/files.hpp"
 
 namespace tools::sources {
@@ -18,23 +17,18 @@ class StandIn {
   // `source` is a project, or a copy that cc-annotate wrote, which then stands in for its origin. `home` is a
   // folder for stand-ins. Waits while another one for the same tree exists there, even in this process.
   StandIn(const fs::path& source, Gates gates, const fs::path& home);
-  StandIn(const StandIn&) = delete;
-  StandIn& operator=(const StandIn&) = delete;
-  // Removes the links, which would lead a walk of the cache all over the machine. The files stay.
-  ~StandIn();
 
   // Canonical.
   [[nodiscard]] const fs::path& path() const { return path_; }
 
  private:
   [[nodiscard]] fs::path image_of(const fs::path& original) const { return root_ / original.relative_path(); }
-  void link_surroundings(const fs::path& folder);
 
   fs::path origin_;
   fs::path root_;
   FileLock lock_;
   fs::path path_;
-  std::vector<fs::path> links_;
+  Surroundings surroundings_;
 };
 
 }  // namespace tools::sources

@@ -1,18 +1,11 @@
 // CSV as RFC 4180 defines it and as spreadsheets save it. This knows nothing of stats.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace tools::stats {
-
-// Drops a byte-order mark and converts UTF-16. Other bytes stay as they are.
-std::string decode_text(std::string bytes);
-
-bool is_utf8(std::string_view text);
 
 struct CsvRecord {
   std::vector<std::string> fields;
@@ -38,8 +31,5 @@ class CsvScanner {
 };
 
 std::string csv_field(std::string_view text);
-
-// Reads a quantity that was whole when written, such as "1234", "1.234", "1 234,0" or "1,23E+09".
-std::optional<uint64_t> parse_whole_number(std::string_view text);
 
 }  // namespace tools::stats

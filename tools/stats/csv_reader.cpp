@@ -1,6 +1,8 @@
 // Columns are found by name, so their order, letter case, delimiter and a title above them do not matter.
 // A doubt about a gate's name is an error, since the package would lack it; a doubt about a time is not.
 #include <algorithm>
+#include <charconv>
+#include <optional>
 #include <cctype>
 #include <cstring>
 #include <optional>
@@ -9,6 +11,7 @@
 #include "stats/csv.hpp"
 #include "stats/formats.hpp"
 #include "stats/row.hpp"
+#include "stats/saved_text.hpp"
 
 namespace tools::stats {
 namespace {
@@ -63,6 +66,14 @@ std::pair<std::string, std::string> first_word(const std::string& text) {
   if (const size_t hard = text.find("\u00a0"); hard < space)
     return first_word(std::string(text).replace(hard, 2, " "));
   return {text.substr(0, space), space == std::string::npos ? "" : text.substr(space + 1)};
+}
+
+// A spreadsheet may have added decimals or grouped the digits. With `whole`, such text gives nothing.
+std::optional<uint64_t> leading_number(std::string_view text, bool whole) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || (whole && end != text.data() + text.size())) return std::nullopt;
+  return number;
 }
 
 class CsvReader {
@@ -122,9 +133,9 @@ class CsvReader {
 
   uint64_t number(const CsvRecord& record, size_t column) {
     if (column == kAbsent || record.fields[column].empty()) return 0;
-    const auto value = parse_whole_number(record.fields[column]);
+    const auto value = leading_number(record.fields[column], true);
     if (!value && !std::exchange(warned_of_numbers_, true)) {
-      warn_(where(record) + excerpt(record.fields[column]) + " is not a time or a count, and is read as 0");
+      warn_(where(record) + excerpt(record.fields[column]) + " is not a plain whole number, so this time or count is read as 0");
     }
     return value.value_or(0);
   }
@@ -133,7 +144,7 @@ class CsvReader {
   void read_reserved(const CsvRecord& record, const Gate& row) {
     const auto [word, rest] = first_word(row.name);
     if (row.domain == "cc.format") {
-      const auto format = parse_whole_number(row.name);
+      const auto format = leading_number(row.name, false);
       if (!format) throw Error(where(record) + excerpt(row.name) + " is not a format's number");
       if (*format > kFormat) {
         throw Error(file_ + " has format " + std::to_string(*format) +
@@ -141,7 +152,7 @@ class CsvReader {
                     ": use a newer one");
       }
     } else if (row.domain == "cc.lost") {
-      const auto cause = static_cast<int>(parse_whole_number(row.name).value_or(0));
+      const auto cause = static_cast<int>(leading_number(row.name, false).value_or(0));
       throw Error(file_ + " lacks gates that its process could not write: " + std::strerror(cause) +
                   ". Delete it, and collect again");
     } else if (row.domain == "cc.source") {

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <memory>
 
-#include "stats/csv.hpp"
+#include "stats/saved_text.hpp"
 #include "stats/formats.hpp"
 #include "stats/inputs.hpp"
 #include "stats/migration.hpp"
@@ -21,8 +21,8 @@ void refuse_other_formats(std::string_view start, const std::string& file) {
     kind = "a workbook or a zip archive; save or unpack it as CSV";
   } else if (start.starts_with("\x1f\x8b")) {
     kind = "compressed with gzip; unpack it";
-  } else if (start.starts_with("version https://git-lfs")) {
-    kind = "a Git LFS pointer; run git lfs pull";
+  } else if (is_lfs_pointer(start)) {
+    kind = kLfsPointer;
   } else if (file.ends_with(".onnx")) {
     kind = "a model; give it to cc-collect or cc-build with -m";
   } else if (decode_text(std::string(start.substr(0, 64))).find('\0') != std::string::npos) {

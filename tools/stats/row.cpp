@@ -1,6 +1,7 @@
 #include "stats/row.hpp"
 
 #include "stats/csv.hpp"
+#include "stats/saved_text.hpp"
 
 namespace tools::stats {
 namespace {

@@ -1,7 +1,2 @@
-# Debian's CMake package for libzip fails unless its command-line tools are installed too.
-find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
-find_library(LIBZIP_LIBRARY zip REQUIRED)
-
-tools_library(tools_values SOURCES element_type.cpp npy.cpp npz.cpp unicode.cpp LINK tools_support)
-target_include_directories(tools_values PUBLIC "${TOOLS_RUNTIME_HEADERS}" PRIVATE "${LIBZIP_INCLUDE_DIR}")
-target_link_libraries(tools_values PRIVATE "${LIBZIP_LIBRARY}")
+tools_library(tools_values SOURCES element_type.cpp npy.cpp npz.cpp unicode.cpp LINK tools_support tools_zip)
+target_include_directories(tools_values PUBLIC "${TOOLS_RUNTIME_HEADERS}")

@@ -81,7 +81,13 @@ class Judge {
     compare_standard_error();
     std::map<fs::path, fs::path> files = ours_.files;
     files.insert(theirs_.files.begin(), theirs_.files.end());
-    for (const auto& [name, copy] : files) compare_file(name);
+    for (const auto& [name, copy] : files) {
+      if (ours_.shared.contains(name) || theirs_.shared.contains(name)) {
+        check_.doubt = fmt::format("another program wrote to {} meanwhile, so it was neither compared nor put back. Give the command a file of its own.", printable(name.string()));
+      } else {
+        compare_file(name);
+      }
+    }
   }
 
   [[nodiscard]] bool needs_repeat() const { return check_.ok() && !suspects_.empty(); }
@@ -112,6 +118,9 @@ class Judge {
       check.doubt =
           "the command left nothing to compare: no output, and no file with anything in it but NaN. Make it "
           "print its results, or write them to a file.";
+    }
+    if (const std::vector<std::string>& files = ours_.trace.records(TraceRecord::kScratch); !files.empty()) {
+      check.doubt = fmt::format("it read {}, which is in Whittle's cache and not in the package. Have the project install that file, and find it there.", printable(files[0]));
     }
     for (const Side* side : {&ours_, &theirs_}) {
       if (const std::vector<std::string>& gaps = side->trace.records(TraceRecord::kGap); !gaps.empty()) {

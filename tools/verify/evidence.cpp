@@ -35,12 +35,23 @@ const Binary* own_binary(const Package& package, const fs::path& file) {
   return found == package.binaries.end() ? nullptr : &*found;
 }
 
+// Whether the file is another package's version of one of this package's programs.
+bool is_other_packages_program(const Package& package, const fs::path& file) {
+  return std::ranges::any_of(package.binaries, [&](const Binary& binary) {
+    const std::string name = '/' + binary.path.string();
+    return binary.kind == BinaryKind::kProgram && file.native().ends_with(name) &&
+           fs::exists(manifest_path(file.native().substr(0, file.native().size() - name.size())));
+  });
+}
+
 // In the witness's letters. An emulated loader cannot take the witness, but nothing is preloaded there, so a
 // file that was opened was wanted.
 std::vector<std::string> read_records(const Package& package, const Trace& trace, const fs::path& scratch) {
   std::vector<std::string> records;
   for (const std::string& program : trace.records(TraceRecord::kStarted)) records.push_back("L" + program);
   if (package.runs_here()) {
+    // A process that cleared its environment has no witness.
+    for (const std::string& file : trace.records(TraceRecord::kLoaded)) records.push_back("L" + file);
     std::ranges::copy(split(read_file(scratch / kLog), '\0'), std::back_inserter(records));
     return records;
   }
@@ -76,6 +87,8 @@ Evidence gather_evidence(const Package& package, const Trace& trace, const fs::p
     } else if (has_library_like(package, subject)) {
       evidence.objection =
           fmt::format("it loaded {}, which is not from {}", subject.string(), package.root.string());
+    } else if (is_other_packages_program(package, subject)) {
+      evidence.objection = fmt::format("it ran {}, which is another package's. Name the program without its folder, or start its path with {{pkg}}", subject.string());
     }
   }
   if (!used && !evidence.objection) {

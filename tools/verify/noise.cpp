@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <set>
 
 #include "support/text.hpp"
 
@@ -59,6 +60,46 @@ std::optional<std::string> surplus(const std::array<Counts, 2>& one, const std::
   return std::nullopt;
 }
 
+// The lines of a text by what is left of them without their numbers.
+std::map<std::string, std::vector<std::string>> by_pattern(const std::string& text) {
+  std::map<std::string, std::vector<std::string>> lines;
+  for (const std::string& line : split(masked(text, false), '\n')) lines[masked(line, true)].push_back(line);
+  return lines;
+}
+
+std::vector<std::string> numbers_in(const std::string& line) {
+  std::vector<std::string> numbers;
+  for (size_t at = 0; (at = line.find_first_of("0123456789#", at)) != std::string::npos; at += numbers.back().size())
+    numbers.push_back(line[at] == '#' ? "#" : line.substr(at, line.find_first_not_of("0123456789.:", at) - at));
+  return numbers;
+}
+
+std::string describe(const std::string& our_line, const std::string& their_line) {
+  return fmt::format("differs each time\n  package:    {}\n  full build: {}", our_line, their_line);
+}
+
+// A process id or a time stamp must not excuse the result beside it.
+std::optional<std::string> lasting_number(const Texts& ours, const Texts& theirs) {
+  std::array runs = {by_pattern(ours[0]), by_pattern(ours[1]), by_pattern(theirs[0]), by_pattern(theirs[1])};
+  for (const auto& [pattern, lines] : runs[0]) {
+    if (!std::ranges::all_of(runs, [&, &key = pattern](auto& run) { return run[key].size() == runs[0][key].size(); })) continue;
+    // Lines of one pattern may come in any order, so each place's numbers are compared as a whole.
+    std::array<std::vector<std::multiset<std::string>>, 4> places;
+    for (size_t run = 0; run < runs.size(); ++run) {
+      for (const std::string& line : runs.at(run)[pattern]) {
+        const std::vector<std::string> numbers = numbers_in(line);
+        places.at(run).resize(numbers.size());
+        for (size_t place = 0; place < numbers.size(); ++place) places.at(run)[place].insert(numbers[place]);
+      }
+    }
+    for (size_t place = 0; place < places[0].size(); ++place) {
+      if (places[0][place] == places[1].at(place) && places[2].at(place) == places[3].at(place) && places[0][place] != places[2][place])
+        return describe(printable(lines[0].substr(0, kExcerptBytes)), printable(runs[2][pattern][0].substr(0, kExcerptBytes)));
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string without_times(std::string_view text) { return masked(text, false); }
@@ -71,10 +112,9 @@ std::optional<std::string> lasting_difference(const Texts& ours, const Texts& th
     const std::optional<std::string> our_line = surplus(our_lines, their_lines);
     const std::optional<std::string> their_line = surplus(their_lines, our_lines);
     if (!our_line && !their_line) continue;
-    return fmt::format("differs each time\n  package:    {}\n  full build: {}",
-                       our_line.value_or("(no such line)"), their_line.value_or("(no such line)"));
+    return describe(our_line.value_or("(no such line)"), their_line.value_or("(no such line)"));
   }
-  return std::nullopt;
+  return lasting_number(ours, theirs);
 }
 
 }  // namespace tools

@@ -15,7 +15,7 @@ using Texts = std::array<std::string, 2>;
 // Replaces durations and times of day, which two runs can share by chance.
 std::string without_times(std::string_view text);
 
-// Describes a line that one side wrote in both its runs, and the other in neither.
+// Describes a line, or a number in one, that one side wrote in both its runs, and the other in neither.
 std::optional<std::string> lasting_difference(const Texts& ours, const Texts& theirs);
 
 }  // namespace tools

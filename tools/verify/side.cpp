@@ -55,6 +55,7 @@ Side Stage::run(const std::string& name, const Package& package) {
     }
     side.files[name_of(file, package)] = copy;
   }
+  for (const fs::path& file : trace.shared_files()) side.shared.insert(name_of(file, package));
   return side;
 }
 

@@ -17,6 +17,7 @@ struct Side {
   // Each file that it changed, and a copy, which is an empty path if it was removed. Names are relative to
   // the working folder, start with {pkg}, or are absolute.
   std::map<fs::path, fs::path> files{};
+  std::set<fs::path> shared{};  // the names of those that another program appended to meanwhile
 };
 
 // Runs a command with one build after another. Each run finds the same files and standard input.
