@@ -22,12 +22,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 add_subdirectory(collector)
 add_subdirectory(tools)
-include(cmake/ToolchainFiles.cmake)
+include(packaging/ToolchainFiles.cmake)
 if(WHITTLE_BUILD_RUNTIME)
-  include(cmake/RuntimePackages.cmake)
+  include(packaging/RuntimePackages.cmake)
 endif()
 
-include(cmake/ToolchainArchives.cmake)
+include(packaging/ToolchainArchives.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -52,9 +53,12 @@ def find_units(sources: list[Path], build: Path) -> list[Unit]:
     for entry in json.loads(database.read_text()):
         source = Path(entry["directory"], entry["file"]).resolve()
         compiled.setdefault(source, []).append(parser_flags(entry["command"]))
+    # The SIMD families are compiled, and so checked, as parts of one source.
+    parts = {name for source in sources for name in re.findall(r'#include "(.+\.cpp)"', source.read_text())}
     return [
         Unit(source, XTENSOR_FLAGS + flags)
         for source in sources
+        if not source.as_posix().endswith(tuple(parts))
         for flags in compiled.get(source, [user_flags(source)])
     ]
 
@@ -63,7 +67,7 @@ def user_flags(source: Path) -> list[str]:
     """For examples and other projects that only tests build. They see just the public headers."""
     folders = [REPO / "runtime/include", REPO / "itt_stubs/include", source.parent / "include"]
     if source.is_relative_to(REPO / "fuzz"):
-        folders += [REPO / "fuzz", REPO / "tools"]
+        folders += [REPO / "fuzz", REPO / "tools/lib"]
     # As Clang's own tools do, take what such a project's build defines from a file beside the source.
     listed = source.with_name("compile_flags.txt")
     own = listed.read_text().splitlines() if listed.exists() else []

@@ -1,4 +1,4 @@
-# The commands, and the libraries behind them. A folder uses only folders that are listed before it.
+# The commands, and the libraries behind them. A library uses only those that are listed before it.
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -7,11 +7,12 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 # The commands load a runtime with dlopen, so they need only its headers.
 set(TOOLS_RUNTIME_HEADERS "${CMAKE_CURRENT_SOURCE_DIR}/../runtime/include")
+set(TOOLS_GATE_HEADERS "${CMAKE_CURRENT_SOURCE_DIR}/../itt_stubs/include")
 
 function(tools_common_settings target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
-  target_include_directories(${target} PUBLIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  target_include_directories(${target} PUBLIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lib")
 endfunction()
 
 # tools_library(NAME SOURCES file... [LINK library...])
@@ -40,7 +41,8 @@ function(tools_helper target)
   install(TARGETS ${target} DESTINATION lib/whittle)
 endfunction()
 
-foreach(folder stats codegen support sources settings package policy values model inputs runner compare elf archive collect
-    infer verify size statistics annotate subgraphs build)
-  add_subdirectory(${folder})
+foreach(library stats codegen support zip sources settings package policy values model inputs runner compare elf archive
+    builder size verify collect annotate subgraphs pipeline)
+  add_subdirectory(lib/${library})
 endforeach()
+add_subdirectory(commands)

@@ -24,7 +24,8 @@ endfunction()
 function(cc_impl_compile_codegen version out)
   cmake_path(SET tools NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../tools")
   cc_impl_escape_glob("${tools}" pattern)
-  file(GLOB files RELATIVE "${tools}" "${pattern}/stats/*pp" "${pattern}/codegen/*pp")
+  file(GLOB files RELATIVE "${tools}"
+    "${pattern}/lib/stats/*pp" "${pattern}/lib/codegen/*pp" "${pattern}/commands/cc-codegen/*pp")
   set(digests "")
   set(unity "")
   foreach(file IN LISTS files)
@@ -49,8 +50,8 @@ function(cc_impl_compile_codegen version out)
   message(STATUS "Compiling cc-codegen with ${CC_HOST_CXX_COMPILER}")
   # One unoptimized translation unit reads the standard headers once.
   file(WRITE "${folder}/unity.cpp" "${unity}")
-  execute_process(COMMAND "${CC_HOST_CXX_COMPILER}" -std=c++20 "-I${tools}" "-DWHITTLE_VERSION=\"${version}\""
-      unity.cpp -o unfinished
+  execute_process(COMMAND "${CC_HOST_CXX_COMPILER}" -std=c++20 "-I${tools}" "-I${tools}/lib"
+      "-DWHITTLE_VERSION=\"${version}\"" unity.cpp -o unfinished
     WORKING_DIRECTORY "${folder}" RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
   if(NOT status EQUAL 0)
     message(FATAL_ERROR "${CC_HOST_CXX_COMPILER} could not compile cc-codegen (${status}). "

@@ -48,9 +48,9 @@ def test_the_collector_is_clean_under_tsan(repo, tmp_path):
         "-shared",
         "-fPIC",
         *(repo / "collector").glob("*.cpp"),
-        *(repo / f"tools/stats/{name}.cpp" for name in ("csv", "row")),
+        *(repo / f"tools/lib/stats/{name}.cpp" for name in ("csv", "row")),
         f"-I{repo}/itt_stubs/include",
-        f"-I{repo}/tools",
+        f"-I{repo}/tools/lib",
         "-o",
         collector,
     )

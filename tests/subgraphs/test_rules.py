@@ -64,7 +64,7 @@ def test_operators_match_on_version_attributes_types_and_ranks_but_not_on_sizes(
 
 
 def test_the_table_of_versions_is_the_standards(repo):
-    listed = re.findall(r"(\w+):([\d,]+) ", (repo / "tools/subgraphs/versions.cpp").read_text())
+    listed = re.findall(r"(\w+):([\d,]+) ", (repo / "tools/lib/subgraphs/versions.cpp").read_text())
     schemas = [
         schema for schema in onnx.defs.get_all_schemas_with_history() if schema.domain in ("", "ai.onnx.ml")
     ]

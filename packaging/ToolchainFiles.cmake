@@ -1,0 +1,18 @@
+# Lays out, in the build tree and in the install prefix, what other builds use: the CMake package and the
+# sources. The sources keep their relative places, so they work as they do in a checkout.
+include(CMakePackageConfigHelpers)
+
+set(package_folder lib/cmake/WhittleTools)
+configure_file(cmake_modules/WhittleToolsConfig.cmake ${package_folder}/WhittleToolsConfig.cmake COPYONLY)
+write_basic_package_version_file(${package_folder}/WhittleToolsConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/${package_folder}" DESTINATION lib/cmake)
+
+set(sources share/whittle/src)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${sources}/tools/commands" "${PROJECT_BINARY_DIR}/${sources}/tools/lib")
+foreach(folder cmake_modules itt_stubs python runtime tools/commands/cc-codegen tools/lib/codegen
+    tools/lib/runner tools/lib/stats tools/lib/values)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${sources}/${folder}" SYMBOLIC)
+  install(DIRECTORY ${folder}/ DESTINATION ${sources}/${folder} MESSAGE_NEVER
+    PATTERN ".*" EXCLUDE PATTERN "__pycache__" EXCLUDE)
+endforeach()

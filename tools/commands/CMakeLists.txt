@@ -1,0 +1,21 @@
+tools_command(cc-build SOURCES cc-build/main.cpp LINK tools_pipeline)
+tools_command(cc-collect SOURCES cc-collect/main.cpp LINK tools_collect)
+tools_command(cc-infer SOURCES cc-infer/infer.cpp cc-infer/main.cpp LINK tools_runner)
+tools_command(cc-size SOURCES cc-size/main.cpp LINK tools_size)
+tools_command(cc-stats SOURCES cc-stats/actions.cpp cc-stats/main.cpp LINK tools_policy)
+tools_command(cc-subgraphs SOURCES cc-subgraphs/main.cpp LINK tools_subgraphs)
+tools_command(cc-verify SOURCES cc-verify/main.cpp LINK tools_verify)
+
+# SelectiveBuild.cmake also compiles it on machines that have only a compiler, so it uses no other library.
+add_executable(cc-codegen cc-codegen/main.cpp)
+tools_common_settings(cc-codegen)
+target_link_libraries(cc-codegen PRIVATE tools_codegen)
+target_compile_definitions(cc-codegen PRIVATE WHITTLE_VERSION="${PROJECT_VERSION}")
+install(TARGETS cc-codegen RUNTIME DESTINATION bin)
+add_dependencies(cc-build cc-codegen)
+
+if(TARGET tools_annotate)
+  tools_command(cc-annotate SOURCES cc-annotate/main.cpp LINK tools_annotate)
+  get_target_property(llvm_libraries tools_annotate LLVM_LIBRARY_DIR)
+  set_target_properties(cc-annotate PROPERTIES INSTALL_RPATH "${llvm_libraries}")
+endif()

@@ -1,0 +1,48 @@
+#include "pipeline/make_package.hpp"
+#include "pipeline/options.hpp"
+#include "pipeline/release.hpp"
+#include "support/command_line.hpp"
+#include "support/error.hpp"
+
+namespace tools::build {
+namespace {
+
+void add_release_options(CommandLine& cli, Release& release) {
+  cli.option("--config", "FILE", release.config,
+             "Instead, build, verify and gate the packages of a whittle.json");
+  cli.option("--only", "NAME", release.only, "With --config: just this package; repeats");
+  cli.option("--reports", "DIR", release.reports, "With --config: write each package's size reports here");
+  cli.flag("--update-baseline", release.update_baseline, "With --config: accept the present sizes");
+}
+
+int run(const Order& order, const Release& release, const CommandLine& cli) {
+  const bool for_release = !release.config.empty();
+  for (const std::string& name : cli.given()) {
+    const bool of_release =
+        name == "--config" || name == "--only" || name == "--reports" || name == "--update-baseline";
+    if (name == "--json" || name == "--allow-unverified" || of_release == for_release) continue;
+    if (of_release) fail("{} needs --config", name);
+    fail("{} does not go with --config: put it into the file, or choose packages with --only", name);
+  }
+  if (for_release && !order.purpose.command.empty()) fail("a command does not go with --config");
+  if (for_release) return make_release(release, order.allow_unverified, cli.json());
+  if (order.output.empty()) fail("-o or --config is required (see cc-build --help)");
+  const Outcome outcome = make_package(order, cli.json());
+  if (cli.json()) print_json(outcome.report);
+  return outcome.status;
+}
+
+}  // namespace
+}  // namespace tools::build
+
+int main(int argc, char** argv) {
+  tools::build::Order order;
+  tools::build::Release release;
+  tools::CommandLine cli(
+      "cc-build", "Build a package that holds only the code that stats, models or a command after -- need.",
+      {"cc-build -m model.onnx -o package", "cc-build 'run.pid*.csv' --isa avx2 --archive deb -o package",
+       "cc-build --config whittle.json", "cc-build --source mylib -o package -- mytool photo.png"});
+  tools::build::add_options(cli, order);
+  tools::build::add_release_options(cli, release);
+  return cli.run(argc, argv, [&] { return tools::build::run(order, release, cli); });
+}

@@ -1,0 +1,240 @@
+#include "archive/archives.hpp"
+
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "archive/contents.hpp"
+#include "support/command_line.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/layout.hpp"
+#include "support/process.hpp"
+#include "support/sha256.hpp"
+#include "support/text.hpp"
+
+namespace tools::archive {
+namespace {
+
+constexpr const char* kDigits = "0123456789";
+
+std::vector<std::string> formats_of(const Request& request) { return split(join(request.formats, ","), ','); }
+
+std::string default_name(const Package& package, const Manifest& manifest) {
+  if (package.has_runtime()) return "whittle-runtime";
+  std::string name;
+  for (const unsigned char c : manifest.project) name += c == '_' ? '-' : static_cast<char>(std::tolower(c));
+  return name;
+}
+
+// As a wheel's RECORD wants it: SHA-256 in URL-safe base 64, without padding.
+std::string record_digest(const std::string& bytes) {
+  std::array<unsigned char, 32> digest{};
+  std::array<unsigned char, 45> text{};
+  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
+  EVP_EncodeBlock(text.data(), digest.data(), digest.size());
+  return replace_all(replace_all({text.begin(), text.end() - 2}, "+", "-"), "/", "_");
+}
+
+class Archiver {
+ public:
+  Archiver(const Package& package, const Request& request, Entries contents)
+      : package_(package),
+        contents_(std::move(contents)),
+        manifest_(package.manifest.value_or(Manifest())),
+        name_(request.name.empty() ? default_name(package, manifest_) : request.name),
+        version_(request.version.empty() ? tools_version() : request.version) {}
+
+  [[nodiscard]] Entries make(const std::string& format) const {
+    if (format == "deb") return {deb()};
+    if (format == "wheel") return {wheel()};
+    const std::string stem = fmt::format("{}-{}-{}", name_, version_, manifest_.target);
+    Entries files = {{stem + ".tar.gz", tar_gz(contents(stem + '/', false))}};
+    if (const Entries debug = contents(stem + '/', true); !debug.empty())
+      files.push_back({stem + "-debug.tar.gz", tar_gz(debug)});
+    return files;
+  }
+
+ private:
+  // Either the debug files, or all others.
+  [[nodiscard]] Entries contents(const std::string& prefix, bool debug) const {
+    Entries entries;
+    for (const Entry& entry : contents_) {
+      if (entry.path.starts_with("lib/debug/") != debug) continue;
+      entries.push_back(entry);
+      entries.back().path.insert(0, prefix);
+    }
+    return entries;
+  }
+
+  // N of the newest symbol version GLIBC_2.N that a binary needs.
+  [[nodiscard]] int glibc_minor() const {
+    constexpr std::string_view kMark = "GLIBC_2.";
+    int newest = 17;  // the oldest that wheels have a tag for on every architecture
+    for (const Binary& binary : package_.binaries) {
+      const MappedFile file(package_.root / binary.path);
+      for (std::string_view rest = file.bytes(); rest.find(kMark) != std::string_view::npos;) {
+        rest.remove_prefix(rest.find(kMark) + kMark.size());
+        newest =
+            std::max(newest, parse_number<int>(rest.substr(0, rest.find_first_not_of(kDigits))).value_or(0));
+      }
+    }
+    return newest;
+  }
+
+  [[nodiscard]] std::string summary() const {
+    return fmt::format("{}, minimized with Whittle",
+                       package_.has_runtime() ? "An ONNX runtime" : manifest_.project);
+  }
+
+  // The prefix becomes /usr, and what was installed outside it goes where it was meant to be.
+  [[nodiscard]] Entries deb_contents() const {
+    const std::string outside = kOutsidePrefix + std::string("/");
+    const auto chosen = manifest_.options.find("CMAKE_INSTALL_PREFIX");
+    const std::string prefix =
+        fs::path(chosen == manifest_.options.end() ? "/usr/local" : chosen->second) / "";
+    std::map<std::string, Entry> by_path;
+    for (Entry entry : contents("", false)) {
+      // Other packages have a manifest too.
+      const std::string own = "share/whittle/";
+      if (!package_.has_runtime() && entry.path.starts_with(own))
+        entry.path.replace(0, own.size(), "share/" + name_ + '/');
+      entry.path =
+          entry.path.starts_with(outside) ? "./" + entry.path.substr(outside.size()) : "./usr/" + entry.path;
+      if (entry.kind == Entry::kLink && entry.bytes.starts_with(prefix))
+        entry.bytes.replace(0, prefix.size(), "/usr/");
+      if (!by_path.emplace(entry.path, entry).second && entry.kind != Entry::kFolder) {
+        fail("cannot make a .deb: {} is installed both inside the prefix and outside it",
+             printable(entry.path.substr(1)));
+      }
+    }
+    Entries entries;
+    for (auto& [path, entry] : by_path) entries.push_back(std::move(entry));
+    return entries;
+  }
+
+  [[nodiscard]] Entry deb() const {
+    const std::string architecture = package_.target().debian_architecture();
+    const Entries data = deb_contents();
+    size_t bytes = 0;
+    std::string settings;  // dpkg keeps what an administrator changed in these
+    for (const Entry& entry : data) {
+      bytes += entry.bytes.size();
+      if (entry.kind == Entry::kFile && entry.path.starts_with("./etc/"))
+        settings += entry.path.substr(1) + '\n';
+    }
+    const std::string address = environment_variable("DEBEMAIL");
+    const std::string maintainer = address.empty()
+                                       ? "Unspecified"
+                                       : fmt::format("{} <{}>", environment_variable("DEBFULLNAME"), address);
+    const std::string control = fmt::format(
+        "Package: {}\nVersion: {}\nArchitecture: {}\nMaintainer: {}\nInstalled-Size: {}\nDepends: libc6 (>= "
+        "2.{})\n{}"
+        "Section: libs\nPriority: optional\nDescription: {}\n",
+        name_, version_, architecture, printable(maintainer), (bytes + 1023) / 1024, glibc_minor(),
+        package_.has_runtime() ? "Provides: libwhittle\nConflicts: libwhittle\n" : "", summary());
+    Entries controls = {{"./control", control}, {"./triggers", "activate-noawait ldconfig\n"}};
+    if (!settings.empty()) controls.push_back({"./conffiles", settings});
+    return {fmt::format("{}_{}_{}.deb", name_, version_, architecture),
+            ar({{"debian-binary", "2.0\n"},
+                {"control.tar.gz", tar_gz(controls)},
+                {"data.tar.gz", tar_gz(data)}})};
+  }
+
+  [[nodiscard]] Entry wheel() const {
+    if (!package_.has_runtime())
+      fail("a wheel holds the ONNX runtime, and this package is of {}", manifest_.project);
+    const std::string stem = replace_all(replace_all(name_, "-", "_"), ".", "_") + '-' + version_;
+    const std::string info = stem + ".dist-info/";
+    const std::string tag = "py3-none-" + package_.target().wheel_platform(glibc_minor());
+    Entries entries;
+    const fs::path python = layout::sources() / "python/whittle";
+    for (const fs::path& name : files_under(python)) {
+      const bool is_module = name.extension() == ".py" || name.extension() == ".pyi" || name == "py.typed";
+      if (is_module && !name.has_parent_path())
+        entries.push_back({"whittle/" + name.string(), read_file(python / name)});
+    }
+    for (const Entry& entry : contents("", false)) {
+      const bool is_licence = entry.path.starts_with("share/doc/");
+      const bool is_needed =
+          entry.path == package_.target().runtime_library() || entry.path == manifest_path("");
+      if (entry.kind == Entry::kFolder) continue;
+      if (entry.path.starts_with(kOutsidePrefix) ||
+          ((is_licence || is_needed) && entry.kind == Entry::kLink)) {
+        fail(
+            "cannot make a wheel: it can hold no link and no file outside the prefix, and the package has {}",
+            printable(entry.path));
+      }
+      if (is_licence)
+        entries.push_back({info + "licenses/" + fs::path(entry.path).filename().string(), entry.bytes});
+      if (is_needed)
+        entries.push_back({"whittle/package/" + entry.path, entry.bytes, entry.kind, entry.mode});
+    }
+    entries.push_back(
+        {info + "METADATA",
+         fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\nSummary: {}\nRequires-Python: >=3.10\n"
+                     "Requires-Dist: numpy>=1.24\nRequires-Dist: ml_dtypes>=0.5\n",
+                     name_, version_, summary())});
+    entries.push_back(
+        {info + "WHEEL",
+         "Wheel-Version: 1.0\nGenerator: cc-build\nRoot-Is-Purelib: false\nTag: " + tag + '\n'});
+    std::string record;
+    for (const Entry& entry : entries)
+      record += fmt::format("{},sha256={},{}\n", entry.path, record_digest(entry.bytes), entry.bytes.size());
+    entries.push_back({info + "RECORD", record + info + "RECORD,,\n"});
+    return {stem + '-' + tag + ".whl", zip(entries)};
+  }
+
+  const Package& package_;
+  Entries contents_;
+  Manifest manifest_;
+  std::string name_;
+  std::string version_;
+};
+
+}  // namespace
+
+void Request::check() const {
+  for (const std::string& format : formats_of(*this)) {
+    if (format != "tar.gz" && format != "deb" && format != "wheel") {
+      fail("'{}' is no kind of archive: choose from tar.gz, deb and wheel", printable(format));
+    }
+  }
+  if (formats.empty() && !(name.empty() && version.empty()))
+    fail("--archive-name and --archive-version need --archive");
+  const auto consists_of = [](const std::string& text, const std::string& ends, const std::string& inner) {
+    return text.empty() || (text.find_first_not_of(ends + inner) == std::string::npos &&
+                            std::string{text.front(), text.back()}.find_first_of(inner) == std::string::npos);
+  };
+  const std::string letters = std::string("abcdefghijklmnopqrstuvwxyz") + kDigits;
+  if (!consists_of(name, letters, "-.") || name.size() == 1) {
+    fail(
+        "the archives' name '{}' must be two or more lower-case letters and digits, with - or . between them",
+        printable(name));
+  }
+  if (!consists_of(version, letters, ".+") || (!version.empty() && version.find_first_of(kDigits) != 0)) {
+    fail("the archives' version '{}' must be like 1.4.0, 1.4rc1 or 1.4+edge", printable(version));
+  }
+}
+
+std::vector<std::string> write_archives(const Package& package, const Request& request,
+                                        const std::vector<fs::path>& private_paths) {
+  if (request.formats.empty()) return {};
+  const Archiver archiver(package, request, shipped_contents(package, private_paths));
+  std::map<std::string, std::string> files;
+  for (const std::string& format : formats_of(request)) {
+    for (Entry& file : archiver.make(format)) files[file.path] = std::move(file.bytes);
+  }
+  if (files.empty()) return {};
+  std::string sums;
+  for (const auto& [name, bytes] : files) sums += sha256(bytes) + "  " + name + '\n';
+  files["SHA256SUMS"] = sums;
+  std::vector<std::string> paths;
+  for (const auto& [name, bytes] : files)
+    write_file_atomically(package.root / paths.emplace_back("dist/" + name), bytes);
+  return paths;
+}
+
+}  // namespace tools::archive

@@ -1,0 +1,33 @@
+// Archives in memory. They record no time and no owner, so equal entries give equal bytes.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tools::archive {
+
+struct Entry {
+  enum Kind : uint8_t { kFile, kLink, kFolder };
+
+  std::string path;
+  std::string bytes{};  // for a link, its target
+  Kind kind = kFile;
+  std::optional<unsigned> mode{};  // default: 0644 for a file, and 0755 otherwise
+};
+
+using Entries = std::vector<Entry>;
+
+// Sorts the entries and adds the folders that are missing. A folder's path ends in a slash.
+std::string tar_gz(const Entries& entries);
+// These two keep the order.
+std::string zip(const Entries& entries);
+std::string ar(const Entries& entries);
+
+// Calls `visit` with the contents of a compressed file, or of each member of a zip or tar archive. Any other
+// bytes have none.
+void for_each_packed(std::string_view bytes, const std::function<void(const std::string& contents)>& visit);
+
+}  // namespace tools::archive

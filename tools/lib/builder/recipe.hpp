@@ -1,0 +1,51 @@
+// How to build a project, apart from which gates to keep.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "package/manifest.hpp"
+#include "support/process.hpp"
+
+namespace tools::build {
+
+class ProjectKind;
+
+struct Recipe {
+  std::string mode = "on";
+  std::filesystem::path source;       // default: the runtime
+  const ProjectKind* kind = nullptr;  // set by complete_recipe()
+  std::string isa;
+  std::filesystem::path toolchain;
+  std::map<std::string, std::string> definitions;
+  Environment environment;  // compilers and their flags
+};
+
+// Checks what the user gave, makes paths absolute and fills in defaults. Variables such as CC come from
+// `overrides`, or else from our environment. Throws Error.
+Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definitions,
+                       const Environment& overrides = {});
+
+// Whether it has a toolchain file that does not come with the tools.
+bool has_own_toolchain(const Recipe& recipe);
+
+// Whether a CMake file of the project calls cc_selective_build(), or sets CMAKE_BUILD_TYPE.
+bool mentions_selective_build(const std::filesystem::path& source);
+bool may_choose_build_type(const std::filesystem::path& source);
+
+// The CMake generator to use.
+std::string generator();
+
+// The definitions and environment flags that can change the code. Given back with -D, they repeat the build.
+std::map<std::string, std::string> manifest_options(const Recipe& recipe);
+
+// The manifest of the full build that comes with the tools. There is none while that is being built.
+std::optional<Manifest> installed_full_build();
+
+// Chooses those of these compilers that are on PATH.
+void use_compilers(const Manifest::Compiler& compiler, Recipe& recipe);
+
+}  // namespace tools::build

@@ -1,0 +1,22 @@
+// A finished package in a folder of this run's own, where no other build can change it.
+#pragma once
+
+#include "builder/build_folder.hpp"
+#include "package/manifest.hpp"
+
+namespace tools::build {
+
+struct Staged {
+  fs::path root;
+  Manifest manifest;
+  fs::path log;
+  std::vector<std::string> unused_options;
+};
+
+// Builds the recipe into `root`, which must not exist, and must be in the cache. Throws Error.
+Staged stage(const Recipe& recipe, const Kept& kept, const fs::path& root);
+
+// The full build to compare a package of this recipe with. One that has to be built goes to `root`.
+fs::path reference_for(Recipe recipe, const Staged& package, const fs::path& root);
+
+}  // namespace tools::build

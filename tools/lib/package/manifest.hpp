@@ -1,0 +1,65 @@
+// share/whittle/manifest.json: what is in a package and how it was built. It holds no folder and no time.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tools {
+
+constexpr int kManifestFormat = 1;
+
+// Gate names by domain.
+using GateSet = std::map<std::string, std::set<std::string>>;
+
+struct Manifest {
+  struct Model {
+    std::string name;
+    std::string sha256;
+    GateSet needs;
+    bool operator==(const Model&) const = default;
+  };
+  struct Compiler {
+    std::string id;       // CMake's, such as "GNU"
+    std::string version;  // "12.2.0"
+    std::string c;        // the programs' names without their folder, to build a matching full build with
+    std::string cxx;
+    bool operator==(const Compiler&) const = default;
+  };
+
+  using Choices = std::map<std::string, std::vector<std::string>>;
+
+  std::string project;  // as in the stats' cc.source row
+  std::string sources;  // the hash in that row
+  std::string mode;     // "off", "collect" or "on"
+  std::string target;   // such as "x86_64-linux"
+  Compiler compiler;
+  std::vector<std::string> isa;
+  std::map<std::string, std::string> options;  // -DNAME=VALUE
+  std::string toolchain;                       // the text of the toolchain file, if there was one
+  std::string policy;                          // for an annotated project, whose `gates` are its input
+  Choices choices;                             // further options of cc-build, by their keys in whittle.json
+  GateSet gates;
+  GateSet unoptimized;  // what the models need when no pass changes them, whether or not it is kept
+  std::vector<Model> models;
+  std::map<std::string, uint64_t> sizes;  // bytes of each library and program, by path in the package
+  bool unverified = false;                // its verification was inconclusive, and the user accepted that
+
+  bool operator==(const Manifest&) const = default;
+};
+
+// Throws Error for a file that is no manifest, or has a newer format.
+Manifest read_manifest(const std::filesystem::path& file);
+
+// Models are sorted, so equal contents give equal bytes.
+std::string manifest_text(const Manifest& manifest);
+
+// Writes the manifest of the package at `root`, atomically.
+void write_manifest(const std::filesystem::path& root, const Manifest& manifest);
+
+std::filesystem::path manifest_path(const std::filesystem::path& root);
+
+}  // namespace tools

@@ -1,0 +1,73 @@
+#include "package/package.hpp"
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace tools {
+namespace {
+
+std::optional<BinaryKind> kind_of(const fs::path& file) {
+  const MappedFile mapped(file);
+  const std::string_view bytes = mapped.bytes();
+  if (bytes.starts_with("!<arch>\ndebian-binary")) return std::nullopt;  // a .deb
+  if (bytes.starts_with("!<arch>\n") || bytes.starts_with("!<thin>\n")) return BinaryKind::kStaticLibrary;
+  if (!bytes.starts_with("\177ELF") || file.extension() == ".debug") return std::nullopt;
+  if (file.extension() == ".o") return BinaryKind::kStaticLibrary;
+  const std::string name = file.filename().string();
+  const bool shared = name.ends_with(".so") || name.find(".so.") != std::string::npos;
+  return shared ? BinaryKind::kSharedLibrary : BinaryKind::kProgram;
+}
+
+// A file keeps its own name if that is in the package, and otherwise gets that of the first link to it.
+std::vector<Binary> binaries_in(const fs::path& folder, bool behind_links) {
+  const fs::path root = fs::canonical(folder);
+  std::map<fs::path, fs::path> names;  // by real path
+  for (const fs::path& name : files_under(root)) {
+    const fs::path real = fs::canonical(root / name);
+    if (real == root / name) {
+      names[real] = name;
+    } else if (behind_links) {
+      names.try_emplace(real, name);
+    }
+  }
+  std::vector<Binary> binaries;
+  for (const auto& [real, name] : names) {
+    if (const std::optional<BinaryKind> kind = kind_of(root / name)) binaries.push_back({name, *kind});
+  }
+  std::ranges::sort(binaries, {}, &Binary::path);
+  return binaries;
+}
+
+}  // namespace
+
+std::vector<Binary> find_binaries(const fs::path& root) { return binaries_in(root, false); }
+
+bool Package::has_runtime() const { return fs::is_regular_file(root / target().runtime_library()); }
+
+fs::path debug_file(const fs::path& root, const std::string& build_id) {
+  return root / "lib/debug/.build-id" / build_id.substr(0, 2) / (build_id.substr(2) + ".debug");
+}
+
+fs::path Package::runtime_library() const {
+  if (!has_runtime())
+    fail("the package {} cannot run models: it has no {}", root.string(),
+         target().runtime_library().string());
+  return root / target().runtime_library();
+}
+
+Package open_package(const fs::path& folder) {
+  if (!fs::exists(folder)) fail("there is no package at {}: the folder does not exist", folder.string());
+  if (!fs::is_directory(folder)) {
+    fail("{} is a file, but a package is a folder, as cc-build -o makes it", folder.string());
+  }
+  Package package{fs::canonical(folder), std::nullopt, binaries_in(folder, true)};
+  if (fs::exists(manifest_path(folder))) package.manifest = read_manifest(manifest_path(folder));
+  if (package.binaries.empty()) {
+    fail("{} is not a package: it has no library in lib/ and no program in bin/", folder.string());
+  }
+  return package;
+}
+
+}  // namespace tools

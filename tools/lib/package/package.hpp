@@ -1,0 +1,49 @@
+// A package is an install prefix. One that plain CMake installed may have no manifest.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "package/manifest.hpp"
+#include "package/target.hpp"
+
+namespace tools {
+
+enum class BinaryKind : uint8_t { kSharedLibrary, kStaticLibrary, kProgram };
+
+struct Binary {
+  std::filesystem::path path;  // relative to the package
+  BinaryKind kind;
+};
+
+// Holds what a project installs outside its prefix: /etc/app.conf is outside-prefix/etc/app.conf.
+constexpr const char* kOutsidePrefix = "outside-prefix";
+
+// The ELF files and static archives that lie anywhere in the folder itself, sorted. No link is followed, so
+// the caller may change them.
+std::vector<Binary> find_binaries(const std::filesystem::path& root);
+
+struct Package {
+  std::filesystem::path root;  // canonical
+  std::optional<Manifest> manifest;
+  // Also those that links lead to outside the folder. A file with several names is here once.
+  std::vector<Binary> binaries;
+
+  // Throws Error if this is a package of another project.
+  [[nodiscard]] std::filesystem::path runtime_library() const;
+  [[nodiscard]] bool has_runtime() const;
+  // One without a manifest is taken to be for this machine.
+  [[nodiscard]] Target target() const {
+    return manifest ? Target(manifest->target) : Target::of_this_machine();
+  }
+  [[nodiscard]] bool runs_here() const { return target().runs_here(); }
+};
+
+// Where a package keeps the symbols of the binary with this build id, as debuggers look for them.
+std::filesystem::path debug_file(const std::filesystem::path& root, const std::string& build_id);
+
+// Throws Error unless the folder holds a library or a program.
+Package open_package(const std::filesystem::path& folder);
+
+}  // namespace tools

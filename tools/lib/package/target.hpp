@@ -1,0 +1,32 @@
+// The kind of machine that a package is for, and what follows from that.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace tools {
+
+class Target {
+ public:
+  // As a manifest names it, such as "x86_64-linux".
+  explicit Target(std::string name) : name_(std::move(name)) {}
+  static Target of_this_machine();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string processor() const { return name_.substr(0, name_.find('-')); }
+  // Whether its programs run without an emulator.
+  [[nodiscard]] bool runs_here() const { return name_ == of_this_machine().name_; }
+
+  // Where a package keeps the runtime.
+  [[nodiscard]] std::filesystem::path runtime_library() const { return "lib/libwhittle.so"; }
+  [[nodiscard]] std::filesystem::path runtime_archive() const { return "lib/libwhittle.a"; }
+
+  // What archives call it. The first throws Error if Debian's name is not known.
+  [[nodiscard]] std::string debian_architecture() const;
+  [[nodiscard]] std::string wheel_platform(int glibc_minor) const;
+
+ private:
+  std::string name_;
+};
+
+}  // namespace tools

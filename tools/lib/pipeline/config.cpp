@@ -1,0 +1,156 @@
+#include "pipeline/config.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "package/toolchains.hpp"
+#include "pipeline/options.hpp"
+#include "settings/amount.hpp"
+#include "settings/json_file.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace tools::build {
+namespace {
+
+constexpr int kConfigFormat = 1;
+
+std::string text_of(const Json& value, const std::string& key) {
+  if (value.is_number_unsigned()) return value.dump();
+  if (!value.is_string() || value.get<std::string>().empty())
+    fail("\"{}\" holds {}, where it needs text in quotes", key, value.dump());
+  return value;
+}
+
+Words values_of(const Json& value, const Option& option, bool repeats) {
+  std::vector<std::string> values;
+  if (option.meaning == Meaning::kPairs) {
+    if (!value.is_object()) fail(R"("{}" must be an object, such as {{"NAME": "VALUE"}})", option.key);
+    for (const auto& pair : value.items())
+      values.push_back(pair.key() + '=' + text_of(pair.value(), option.key));
+  } else if (value.is_array() && repeats) {
+    for (const Json& item : value) values.push_back(text_of(item, option.key));
+  } else {
+    values.push_back(text_of(value, option.key));
+  }
+  return values;
+}
+
+// A file that was edited on Windows may part its paths with backslashes.
+fs::path resolved(const fs::path& folder, const std::string& text) {
+  const fs::path literal = (folder / text).lexically_normal();
+  const fs::path path =
+      fs::exists(literal) ? literal : (folder / replace_all(text, "\\", "/")).lexically_normal();
+  return path.string().starts_with('-') ? "." / path : path;
+}
+
+// A bare name that is no file beside the configuration is a program on PATH, or a library of the system.
+std::string peer_of(const Json& value, const fs::path& folder) {
+  if (value == true) return "";
+  if (!value.is_string() || value == "")
+    fail("\"peer\" holds {}, where it needs true, false or a path in quotes", value.dump());
+  std::string text = value;
+  const fs::path path = resolved(folder, text);
+  if (fs::exists(path)) return path;
+  if (text.find_first_of("/\\") != std::string::npos)
+    fail("\"peer\" names {}, which does not exist", printable(path.string()));
+  return text;
+}
+
+void apply(const Option& option, const Json& json, const fs::path& folder, Order& order) {
+  using enum Meaning;
+  const Field field = option.field(order);
+  const bool is_flag = std::holds_alternative<bool*>(field);
+  if (is_flag && !json.is_boolean())
+    fail("\"{}\" holds {}, where it needs true or false", option.key, json.dump());
+  if (is_flag || option.meaning == kPeer) {
+    if (json != false) set_option(option, {is_flag ? "true" : peer_of(json, folder)}, order);
+    return;
+  }
+  const bool repeats = option.meaning == kList || std::holds_alternative<Words*>(field) ||
+                       std::holds_alternative<std::vector<fs::path>*>(field);
+  Words values = values_of(json, option, repeats);
+  if (values.empty()) return;
+  const bool must_exist =
+      option.meaning == kFiles || (option.meaning == kTarget && named_toolchain(values[0]).empty());
+  for (std::string& value : values) {
+    if (must_exist || option.meaning == kPaths) value = resolved(folder, value);
+    if (must_exist && !fs::exists(value))
+      fail("\"{}\" names {}, which does not exist", option.key, printable(value));
+  }
+  set_option(option, values, order);
+}
+
+void check_keys(const Json& object, const std::vector<std::string>& known) {
+  for (const auto& item : object.items()) {
+    if (std::ranges::find(known, item.key()) == known.end()) {
+      fail("the key \"{}\" is unknown{}", printable(item.key()), suggestion(item.key(), known));
+    }
+  }
+}
+
+PackageConfig read_package(const std::string& name, const Json& json, const fs::path& folder) {
+  if (name.empty() || name.starts_with('.') || name.find_first_of("/\\") != std::string::npos ||
+      name != printable(name)) {
+    fail("its name must be fit to name a folder");
+  }
+  if (!json.is_object()) fail("it must be an object");
+  std::vector<std::string> known;
+  for (const Option& option : options()) {
+    if (option.key != nullptr) known.emplace_back(option.key);
+  }
+  check_keys(json, known);
+  PackageConfig package{.name = name};
+  package.order.output = resolved(folder, "packages/" + name);
+  package.order.always_measures = true;
+  for (const Option& option : options()) {
+    if (option.key != nullptr && json.contains(option.key))
+      apply(option, json[option.key], folder, package.order);
+  }
+  const SizeRequest& size = package.order.size;
+  if (!size.budget.empty()) parse_bytes(size.budget, "\"budget\"");
+  if (!size.max_growth.empty()) parse_amount(size.max_growth, "\"max_growth\"");
+  if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep"},
+                           [&](const char* key) { return !json.value(key, Json()).empty(); })) {
+    fail(R"(it needs "models", "stats", "cases" or "keep")");
+  }
+  if (package.order.purpose.peer && json.value("models", Json()).empty() &&
+      json.value("cases", Json()).empty())
+    fail(R"("peer" needs "models" or "cases")");
+  if (!size.max_growth.empty() && size.baseline.empty()) fail(R"("max_growth" needs "baseline")");
+  return package;
+}
+
+}  // namespace
+
+std::vector<PackageConfig> read_config(const fs::path& file) {
+  const Json json = read_json_file(file, "a description of packages", kConfigFormat);
+  std::vector<PackageConfig> packages;
+  std::string where = file.string();
+  try {
+    check_keys(json, {"format", "packages"});
+    if (!json.contains("packages") || !json["packages"].is_object() || json["packages"].empty()) {
+      fail(R"(it needs "packages": an object with a key for each package)");
+    }
+    std::set<fs::path> written;
+    for (const auto& item : json["packages"].items()) {
+      where = fmt::format("{}: package \"{}\"", file.string(), printable(item.key()));
+      const PackageConfig& package =
+          packages.emplace_back(read_package(item.key(), item.value(), file.parent_path()));
+      if (!written.insert(fs::weakly_canonical(package.order.output / "")).second)
+        fail("another package has the same \"output\"");
+      if (const fs::path& baseline = package.order.size.baseline;
+          !baseline.empty() && !written.insert(baseline).second) {
+        fail("another package has the same \"baseline\"");
+      }
+    }
+  } catch (const Error& error) {
+    fail("{}: {}", where, error.what());
+  }
+  return packages;
+}
+
+}  // namespace tools::build

@@ -1,0 +1,21 @@
+// whittle.json: several packages, described once.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "pipeline/make_package.hpp"
+
+namespace tools::build {
+
+// Paths are resolved against the file's folder.
+struct PackageConfig {
+  std::string name;
+  Order order{};
+};
+
+// Throws Error, naming the package and the key.
+std::vector<PackageConfig> read_config(const std::filesystem::path& file);
+
+}  // namespace tools::build

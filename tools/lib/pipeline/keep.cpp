@@ -1,0 +1,49 @@
+#include "pipeline/keep.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "codegen/gate_records.hpp"
+#include "support/files.hpp"
+#include "support/report.hpp"
+
+namespace tools::build {
+namespace {
+
+// A case is no use without the gate that leads to its switch.
+void add_with_base(const stats::Gate& gate, const Gates& all, Gates& kept) {
+  kept.insert(gate);
+  if (const stats::Gate base{gate.domain, base_name(gate.name)}; all.contains(base)) kept.insert(base);
+}
+
+}  // namespace
+
+Gates kept_gates(const std::vector<std::string>& patterns, const Package& instrumented) {
+  Gates all;
+  for (const Binary& binary : instrumented.binaries) {
+    all.merge(codegen::gates_in_object(MappedFile(instrumented.root / binary.path).bytes()));
+  }
+  Gates kept;
+  const auto keep = [&](const std::vector<std::string>& list, const std::string& where) {
+    for (const std::string& pattern : list) {
+      for (const stats::Gate& gate : matching_gates(pattern, all, where)) add_with_base(gate, all, kept);
+    }
+  };
+  keep(patterns, instrumented.manifest.value_or(Manifest()).project);
+
+  // Keeping a gate that matches a key keeps those that match its values.
+  const fs::path file = instrumented.root / "share/whittle/needs.json";
+  std::map<std::string, std::vector<std::string>> needs;
+  if (fs::exists(file)) Json::parse(read_file(file)).get_to(needs);
+  const auto applies = [&](const auto& need) {
+    return std::ranges::any_of(kept, [&](const stats::Gate& gate) { return gate_matches(need.first, gate); });
+  };
+  for (auto need = std::ranges::find_if(needs, applies); need != needs.end();
+       need = std::ranges::find_if(needs, applies)) {
+    keep(need->second, "the project, though " + need->first + " expands into it");
+    needs.erase(need);
+  }
+  return kept;
+}
+
+}  // namespace tools::build

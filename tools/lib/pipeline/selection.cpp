@@ -1,0 +1,93 @@
+#include "pipeline/selection.hpp"
+
+#include "builder/host.hpp"
+#include "builder/stage.hpp"
+#include "collect/collect.hpp"
+#include "pipeline/keep.hpp"
+#include "stats/reader.hpp"
+#include "stats/writer.hpp"
+#include "support/error.hpp"
+#include "support/layout.hpp"
+#include "support/report.hpp"
+
+namespace tools::build {
+namespace {
+
+using Files = std::vector<fs::path>;
+
+Files collect_files(const CollectRequest& request) {
+  if (request.models.models.empty() && request.cases.empty() && request.command.empty()) return {};
+  Collected collected;
+  try {
+    collected = collect(request);
+  } catch (const Error& error) {
+    fail("nothing was built: {}", error.what());
+  }
+  if (!collected.exit.ok()) fail("nothing was built, because the command {}", collected.exit.describe());
+  return collected.files;
+}
+
+Selection select_with(const Order& order, const Recipe& recipe, const fs::path& instrumented,
+                      const fs::path& scratch) {
+  const Package package = open_package(instrumented);
+  const Manifest manifest = package.manifest.value_or(Manifest());
+  Selection selection;
+  if (!order.rules.keep.empty() && recipe.kind->calls_selective_build()) {
+    write_file(scratch / "keep.csv",
+               stats_text(kept_gates(order.rules.keep, package), {manifest.project, manifest.sources}));
+    selection.files = {scratch / "keep.csv"};
+  }
+  const auto add = [&](const Files& files) {
+    selection.files.insert(selection.files.end(), files.begin(), files.end());
+  };
+  const Purpose& purpose = order.purpose;
+  add(collect_files({.prefix = scratch / "models/stats", .models = purpose.models, .package = instrumented}));
+  add(collect_files({.prefix = scratch / "command/stats",
+                     .command = purpose.command,
+                     .package = instrumented,
+                     .staging = Staging::kRehearsal}));
+  if (const Files files =
+          collect_files({.prefix = scratch / "cases/stats", .cases = purpose.cases, .package = instrumented});
+      !files.empty()) {
+    stats::Stats recorded = read_stats(files);
+    recorded.models.clear();  // they are not the user's models
+    write_file(scratch / "cases.csv", stats::csv_text(recorded));
+    selection.for_cases = {scratch / "cases.csv"};
+  }
+  return selection;
+}
+
+// Other sources than the installed ones need their own instrumented build, for this machine.
+Selection record(const Order& order, const Recipe& recipe, const fs::path& scratch) {
+  if (order.purpose.empty() && (order.rules.keep.empty() || !recipe.kind->calls_selective_build())) return {};
+  if (order.recipe.source.empty()) return select_with(order, recipe, layout::instrumented_package(), scratch);
+  Recipe collecting = for_this_machine(recipe);
+  collecting.mode = "collect";
+  collecting.isa.clear();
+  note("building an instrumented {}", order.recipe.source.string());
+  return select_with(order, recipe, stage(collecting, {}, scratch / "instrumented").root, scratch);
+}
+
+// Adds `file`, in which the unoptimized gates of the others are gates.
+void keep_unoptimized(Files& files, const fs::path& file) {
+  if (files.empty()) return;
+  // The build warns of what is wrong with them.
+  stats::Stats recorded = stats::read_all(files, [](const std::string&) {});
+  recorded.keep_unoptimized();
+  write_file(file, stats::csv_text(recorded));
+  files.push_back(file);
+}
+
+}  // namespace
+
+Selection select(const Order& order, const Recipe& recipe, const Files& given, const fs::path& scratch) {
+  Selection selection = record(order, recipe, scratch);
+  selection.files.insert(selection.files.begin(), given.begin(), given.end());
+  if (order.unoptimized) {
+    keep_unoptimized(selection.files, scratch / "unoptimized.csv");
+    keep_unoptimized(selection.for_cases, scratch / "unoptimized-cases.csv");
+  }
+  return selection;
+}
+
+}  // namespace tools::build

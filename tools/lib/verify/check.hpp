@@ -1,0 +1,101 @@
+// What cc-verify looks at, what it found, and its report.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compare/compare.hpp"
+#include "package/package.hpp"
+#include "runner/peer.hpp"
+#include "support/report.hpp"
+
+namespace tools {
+
+constexpr const char* kFullBuild = "the full build";
+
+struct Workload;
+
+struct Subject {
+  Package package;
+  std::string library{};  // the static library that it was linked from, if it is not the package itself
+};
+
+// The package comes first.
+using Subjects = std::vector<Subject>;
+
+// From best to worst.
+enum class Verdict : uint8_t { kPass, kInDoubt, kFail };
+
+// Where a model's values start to differ from the peer's.
+struct Divergence {
+  std::string op{};  // empty if no node can be named
+  std::string node{};
+  std::string value{};
+  std::string message;  // may have several lines
+};
+
+// One comparison: of a model on one set of inputs, of a case, or of a command.
+struct Check {
+  std::string kind;  // "model", "case", "command", "peer" or "package"
+  std::string name;
+  std::string isa{};
+  std::string inputs{};
+  std::string against{};   // what the results were compared with, if anything
+  std::string compared{};  // such as "2 outputs"; empty if the model only had to run
+  std::optional<Tolerance> tolerance{};
+  bool by_range = false;  // instead of a tolerance, each output had one of its own
+  std::vector<std::string> errors{};
+  std::vector<Difference> differences{};
+  std::optional<Divergence> divergence{};
+  std::vector<std::string> not_compared{};  // outputs that depend on random operators
+  // Outputs that differ only by enlarged rounding errors, and the values where the model was cut to show it.
+  std::vector<std::string> explained{};
+  std::vector<std::string> explained_at{};
+  double weight = 1;                  // of a case
+  std::set<std::string> operators{};  // of a case
+  bool bad_input = false;  // the errors are the fault of the model, inputs or case, not of the package
+  std::string library{};   // of its Subject
+  std::set<std::filesystem::path> binaries{};  // of the package, that a command started or loaded
+  std::vector<std::string> blind_outputs{};    // they show nothing of the computation
+  struct {
+    const Workload* workload = nullptr;
+    size_t run = 0;
+  } blind{};                           // set if all outputs are so
+  std::string doubt{};                 // why agreement proves nothing, and what would settle it
+  std::vector<std::string> remarks{};  // what else was left out
+
+  // Whether nothing is known to be wrong.
+  [[nodiscard]] bool ok() const { return errors.empty() && differences.empty(); }
+  [[nodiscard]] Verdict verdict() const {
+    if (!ok()) return Verdict::kFail;
+    return doubt.empty() ? Verdict::kPass : Verdict::kInDoubt;
+  }
+};
+
+using Checks = std::vector<Check>;
+
+// SHA-256 by path in the package.
+using FileHashes = std::map<std::string, std::string>;
+
+struct Findings {
+  std::filesystem::path package;
+  std::filesystem::path reference{};  // empty if there was no need for one
+  std::optional<Peer> peer{};
+  bool allow_unverified = false;
+  Checks checks{};
+  FileHashes files{};    // that the verdict is about
+  FileHashes not_run{};  // the other binaries
+  std::vector<std::string> instruction_sets_not_run{};
+
+  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] int exit_status() const;
+};
+
+void print_findings(const Findings& findings);
+Json findings_json(const Findings& findings);
+
+}  // namespace tools

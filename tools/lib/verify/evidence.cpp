@@ -1,0 +1,106 @@
+#include "verify/evidence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "package/environment.hpp"
+#include "runner/emulation.hpp"
+#include "support/layout.hpp"
+#include "support/text.hpp"
+
+namespace tools {
+namespace {
+
+constexpr const char* kLog = "witness";
+
+// libz.so, libz.so.1 and libz.so.1.3 are one library.
+std::string library_name(const fs::path& file) {
+  const std::string name = file.filename().string() + ".";
+  const size_t suffix = name.find(".so.");
+  return suffix == std::string::npos ? "" : name.substr(0, suffix);
+}
+
+bool has_library_like(const Package& package, const fs::path& file) {
+  return std::ranges::any_of(package.binaries, [&](const Binary& binary) {
+    return binary.kind == BinaryKind::kSharedLibrary && library_name(binary.path) == library_name(file);
+  });
+}
+
+const Binary* own_binary(const Package& package, const fs::path& file) {
+  const auto found = std::ranges::find_if(package.binaries, [&](const Binary& binary) {
+    std::error_code missing;
+    return fs::equivalent(package.root / binary.path, file, missing);
+  });
+  return found == package.binaries.end() ? nullptr : &*found;
+}
+
+// Whether the file is another package's version of one of this package's programs.
+bool is_other_packages_program(const Package& package, const fs::path& file) {
+  return std::ranges::any_of(package.binaries, [&](const Binary& binary) {
+    const std::string name = '/' + binary.path.string();
+    return binary.kind == BinaryKind::kProgram && file.native().ends_with(name) &&
+           fs::exists(manifest_path(file.native().substr(0, file.native().size() - name.size())));
+  });
+}
+
+// In the witness's letters. An emulated loader cannot take the witness, but nothing is preloaded there, so a
+// file that was opened was wanted.
+std::vector<std::string> read_records(const Package& package, const Trace& trace, const fs::path& scratch) {
+  std::vector<std::string> records;
+  for (const std::string& program : trace.records(TraceRecord::kStarted)) records.push_back("L" + program);
+  if (package.runs_here()) {
+    // A process that cleared its environment has no witness.
+    for (const std::string& file : trace.records(TraceRecord::kLoaded)) records.push_back("L" + file);
+    std::ranges::copy(split(read_file(scratch / kLog), '\0'), std::back_inserter(records));
+    return records;
+  }
+  for (const std::string& file : trace.records(TraceRecord::kOpened)) {
+    if (is_for_target(file, package)) records.insert(records.end(), {"L" + file, "N" + file});
+  }
+  return records;
+}
+
+}  // namespace
+
+void add_witness(const Package& package, Process& process, const fs::path& scratch) {
+  write_file(scratch / kLog, "");
+  const fs::path witness = path_for_loader(layout::helper("libcc_witness.so"), scratch);
+  std::string& auditors = process.environment["LD_AUDIT"];
+  auditors = auditors.empty() ? prepended("LD_AUDIT", {witness}) : witness.string() + ":" + auditors;
+  process.environment["CC_WITNESS_LOG"] = scratch / kLog;
+  process.environment["CC_WITNESS_ROOT"] = package.root;
+}
+
+Evidence gather_evidence(const Package& package, const Trace& trace, const fs::path& scratch) {
+  Evidence evidence;
+  bool used = false;
+  const std::vector<std::string> records = read_records(package, trace, scratch);
+  for (const std::string& record : std::set(records.begin(), records.end())) {
+    if (record.empty()) continue;
+    const fs::path subject = record.substr(1);
+    if (record[0] != 'L') {
+      used = used || record[0] == 'S' || has_library_like(package, subject);
+    } else if (const Binary* own = own_binary(package, subject)) {
+      evidence.binaries.insert(own->path);
+      used = used || own->kind == BinaryKind::kProgram;
+    } else if (has_library_like(package, subject)) {
+      evidence.objection =
+          fmt::format("it loaded {}, which is not from {}", subject.string(), package.root.string());
+    } else if (is_other_packages_program(package, subject)) {
+      evidence.objection = fmt::format(
+          "it ran {}, which is another package's. Name the program without its folder, or start its path "
+          "with {{pkg}}",
+          subject.string());
+    }
+  }
+  if (!used && !evidence.objection) {
+    evidence.objection = fmt::format(
+        "it used no library or program of {}. An application that is linked statically has to be relinked: "
+        "link it with the shared library, or put one that is linked with each side into that side's bin/",
+        package.root.string());
+  }
+  return evidence;
+}
+
+}  // namespace tools

@@ -1,0 +1,33 @@
+// Checks a package against its full build, onnxruntime or expected results.
+#pragma once
+
+#include "runner/workloads.hpp"
+#include "verify/check.hpp"
+
+namespace tools {
+
+struct VerifyRequest {
+  std::filesystem::path package;
+  std::filesystem::path reference;
+  std::filesystem::path toolchain;
+  ModelOptions models;
+  std::vector<std::filesystem::path> cases;
+  std::vector<std::string> command;
+  std::vector<std::filesystem::path> expected;
+  bool loads = false;
+  bool allow_unverified = false;
+  std::optional<std::string> peer;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+
+  // Whether the package is judged without any other runtime.
+  [[nodiscard]] bool alone() const { return loads || !expected.empty(); }
+  // Throws Error for options that do not go together.
+  void check() const;
+  [[nodiscard]] std::optional<Tolerance> tolerance() const;
+};
+
+// Throws Error if the request itself is at fault.
+Findings verify(const VerifyRequest& request);
+
+}  // namespace tools

@@ -1,8 +1,0 @@
-tools_library(tools_package
-  SOURCES environment.cpp gates.cpp manifest.cpp model_names.cpp package.cpp publish.cpp rebuild.cpp reference.cpp
-    toolchains.cpp trust.cpp withheld.cpp
-  LINK tools_settings tools_stats tools_support)
-
-add_library(cc_redirect MODULE redirect.c)
-tools_helper(cc_redirect)
-add_dependencies(tools_package cc_redirect)

@@ -1,1 +1,0 @@
-tools_command(cc-stats SOURCES actions.cpp main.cpp LINK tools_policy)
