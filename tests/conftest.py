@@ -31,13 +31,16 @@ def pytest_configure():
     os.environ["WHITTLE_BUILD_DIR"] = str(
         Path(os.environ.get("WHITTLE_BUILD_DIR") or REPO / "build").resolve()
     )
-    os.environ["PYTHONPATH"] = os.pathsep.join(str(REPO / folder) for folder in ("python", "tests"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        str(REPO / folder) for folder in ("python", "tests", "tests/flows", "tests/runtime", "tests/tools")
+    )
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("slow"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="it is in the slow tier"))
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ import onnxruntime
 import pytest
 
 from commands.support import report, run
-from flows.subjects import MINILM, RESNET, SUBJECTS, parameters
 from model_recipes.agreement import disagreement
+from packages.subjects import MINILM, RESNET, SUBJECTS, parameters
 
 each_subject = pytest.mark.parametrize("subject", parameters(SUBJECTS))
 

@@ -1,4 +1,4 @@
-"""The cases of ONNX's suite and of tests/operators, each judged as it is and in all its rewritings."""
+"""The cases of ONNX's suite and of tests/runtime/operators, each judged as it is and in all its rewritings."""
 
 import hashlib
 import os
@@ -27,7 +27,7 @@ from .judge import AGREED, AS_EXPECTED, ERROR, FAULTS, MISMATCH, REFUSED, Oracle
 from .rewrites import rewrites
 from .trial import Trial, Values, all_nodes
 
-REPO = Path(__file__).resolve().parents[2]
+REPO = Path(__file__).resolve().parents[3]
 ORIGINAL = "as it is"
 
 
@@ -86,7 +86,7 @@ def suite_cases(seed: int = 0, count: int | None = None) -> list[Rewritten]:
 
 
 def operator_cases(seed: int = 0, tests: int | None = None) -> list[Rewritten]:
-    """Runs the tests of tests/operators, or a sample of them, to learn their models and inputs."""
+    """Runs the tests of tests/runtime/operators, or a sample of them, to learn their models and inputs."""
     from operators.harness import TOLERANCES
 
     def tolerance(value: Any) -> Tolerance:
@@ -99,7 +99,9 @@ def operator_cases(seed: int = 0, tests: int | None = None) -> list[Rewritten]:
 
     cases: dict[bytes, Rewritten] = {}
     for test, index, *run in _record("" if tests is None else f"{seed} {tests}"):
-        words = re.sub(r"\W+", "_", test.removeprefix("tests/operators/").replace(".py", ""))[:100].strip("_")
+        words = re.sub(r"\W+", "_", test.removeprefix("tests/runtime/operators/").replace(".py", ""))[
+            :100
+        ].strip("_")
         name = f"operators/{words}_{hashlib.sha1(test.encode()).hexdigest()[:4]}_{index}"
         cases.setdefault(
             hashlib.sha1(pickle.dumps(run[:2])).digest(), Rewritten(name, lambda run=run: load(*run))
@@ -118,7 +120,7 @@ def _record(sample: str) -> Iterator[Any]:
                 "--tb=no",
                 "-p",
                 "differential.recorder",
-                "tests/operators",
+                "tests/runtime/operators",
             ],
             cwd=REPO,
             env=os.environ | {"WHITTLE_RECORDING": file.name, "WHITTLE_RECORDING_SAMPLE": sample},
@@ -127,7 +129,9 @@ def _record(sample: str) -> Iterator[Any]:
         )
         # Status 1 says that tests failed. Their cases are compared with onnxruntime all the same.
         if result.returncode not in (0, 1):
-            raise RuntimeError(f"tests/operators did not run to the end:\n{result.stdout}{result.stderr}")
+            raise RuntimeError(
+                f"tests/runtime/operators did not run to the end:\n{result.stdout}{result.stderr}"
+            )
         with open(file.name, "rb") as recording:
             while recording.peek():
                 yield pickle.load(recording)

@@ -14,7 +14,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   endfunction()
 endif()
 
-set(runtime "${CMAKE_CURRENT_SOURCE_DIR}/../../runtime")
+set(runtime "${CMAKE_CURRENT_SOURCE_DIR}/../../../runtime")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(WHITTLE_ISA "baseline,avx2,avx512")
 endif()

@@ -88,7 +88,7 @@ def test_flags_from_the_environment_and_a_parent_project(
 def test_the_mode_of_an_arm_host(cc, repo, model_file, stats, tmp_path):
     toolchain = repo / "cmake_modules/toolchains/aarch64-linux-gnu.cmake"
     cc("cc-build", stats, "--toolchain", toolchain, "-o", tmp_path / "package")
-    source, program = repo / "tests/runtime/programs/float_modes.c", tmp_path / "float_modes"
+    source, program = repo / "tests/runtime/session/programs/float_modes.c", tmp_path / "float_modes"
     run(
         *("aarch64-linux-gnu-gcc", "-static", source, f"-I{tmp_path}/package/include"),
         *(tmp_path / "package/lib/libwhittle.a", "-lm", "-pthread", "-o", program),

@@ -40,6 +40,6 @@ def test_the_conformance_suite_is_clean(repo, sanitized):
     outcomes = json.loads(run(sys.executable, "-m", "conformance", "--json", env=env).stdout)
 
     assert {name for name, outcome in outcomes.items() if outcome["status"] != PASSED} == set(
-        expectations.read(repo / "tests/conformance/expected_failures.txt")
+        expectations.read(repo / "tests/runtime/conformance/expected_failures.txt")
     )
     assert b"__ubsan_handle" in (sanitized / "runtime/lib/libwhittle.so").read_bytes()

@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper
 
 import whittle
 from operators.harness import assert_same, graph, ints, onnxruntime, run
-from runtime.models import model
+from session.models import model
 
 LARGE = np.array([300.25, 1.01], np.float16)
 OPERANDS = {"flat": ints(-1), "order": ints(0, 1), "yes": np.array([True])}

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "stats/saved_text.hpp"
 #include "stats/formats.hpp"
+#include "stats/saved_text.hpp"
 #include "stats/writer.hpp"
 
 namespace tools::stats {

@@ -11,8 +11,8 @@ import pytest
 
 import whittle
 from operators.harness import assert_same, onnxruntime
-from runtime import test_passes, test_quantized_passes
-from runtime.models import model
+from session import test_passes, test_quantized_passes
+from session.models import model
 
 DENSE = model("p = MatMul(x, w)  a = Add(p, b)  y = Relu(a)", {"x": (2, 9)}, {"w": (9, 5), "b": (5,)})
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from operators.harness import assert_same, onnxruntime, random, run
-from runtime.models import model
+from session.models import model
 
 IMAGE = {"x": (2, 32, 7, 6)}
 CONV = {"w": (32, 32, 1, 1), "b": (32,)}

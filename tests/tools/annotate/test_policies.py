@@ -96,7 +96,7 @@ def test_the_default_cuts_nothing_and_says_what_the_others_would(cc, folder):
 
 @pytest.mark.parametrize(("named", "kept"), [("aggressive", "aggressive"), ("", "careful"), ("none", "none")])
 def test_a_manifest_passes_its_policy_on(cc, folder, named, kept):
-    manifest = json.loads((Path(__file__).parents[1] / "compatibility/samples/manifest-1.json").read_text())
+    manifest = json.loads((Path(__file__).parents[2] / "compatibility/samples/manifest-1.json").read_text())
     manifest |= {
         "project": "P",
         "policy": named,

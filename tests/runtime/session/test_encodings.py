@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 import whittle
 from operators.harness import assert_same
 from operators.text_models import function, parsed
-from runtime.wire_format import (
+from session.wire_format import (
     BYTES,
     FIXED32,
     FIXED64,

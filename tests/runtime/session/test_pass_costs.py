@@ -7,7 +7,7 @@ from onnx import numpy_helper
 import whittle
 from bench.patterns import PATTERNS, Pattern, repeated
 from operators.harness import Case, assert_same, ints, onnxruntime, run
-from runtime.models import model
+from session.models import model
 
 MOST_MEMORY = 400_000_000
 

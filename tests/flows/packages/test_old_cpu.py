@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from commands.support import run
-from flows.subjects import MINILM, SUBJECTS, parameters
+from packages.subjects import MINILM, SUBJECTS, parameters
 
 OLD_CPU = ("qemu-x86_64", "-cpu", "qemu64")
 UNSUPPORTED_CPU = 6

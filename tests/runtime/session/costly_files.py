@@ -6,7 +6,7 @@ import numpy as np
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from operators.harness import graph
-from runtime.wire_format import GROUP_END, GROUP_START, field
+from session.wire_format import GROUP_END, GROUP_START, field
 
 make = helper.make_node
 IMPORTS = [helper.make_opsetid("", 21), helper.make_opsetid("own", 1)]

@@ -11,7 +11,7 @@ def test_kernels_on_neon(repo, tmp_path):
     cross += ["C_COMPILER=aarch64-linux-gnu-gcc", "CXX_COMPILER=aarch64-linux-gnu-g++"]
     options = [f"-DCMAKE_{option}" for option in cross]
     subprocess.run(
-        ["cmake", "-S", repo / "tests/kernels", "-B", tmp_path, "-G", "Ninja", *options], check=True
+        ["cmake", "-S", repo / "tests/runtime/kernels", "-B", tmp_path, "-G", "Ninja", *options], check=True
     )
     subprocess.run(["cmake", "--build", tmp_path], check=True)
     result = subprocess.run(["qemu-aarch64", tmp_path / "kernel_tests"], capture_output=True, text=True)

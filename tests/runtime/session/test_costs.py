@@ -9,8 +9,8 @@ import pytest
 from onnx import AttributeProto, helper, parser
 
 from operators.harness import Case, check
-from runtime.costly_files import FEEDS, FILES, IMPORTS, content_of, model, names
-from runtime.wire_format import field
+from session.costly_files import FEEDS, FILES, IMPORTS, content_of, model, names
+from session.wire_format import field
 
 MB = 1 << 20
 
