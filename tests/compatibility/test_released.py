@@ -75,6 +75,14 @@ def test_stored_stats_of_real_models_build_packages_that_run_them(cc, model, nam
     whittle.InferenceSession(path, package="pkg", options={"optimize": 0})
 
 
+@pytest.mark.slow
+def test_a_stored_manifest_of_the_ten_models_builds_a_package_that_runs_them(cc, model):
+    cc("cc-build", "ten-models-1.json", "-o", "pkg")
+
+    for file in sorted(SAMPLES.glob("models-1/*.csv")):
+        cc("cc-verify", "pkg", "-m", model(file.stem), "-i", model(file.stem).with_suffix(".npz"))
+
+
 def test_a_stored_config_and_baseline(cc):
     (package,) = report(cc("cc-build", "--config", "whittle-1.json", "--json"))["packages"]
 

@@ -1,6 +1,7 @@
 """cc-build --keep: a kept operator passes its cases of the suite."""
 
 import hashlib
+import json
 from collections import defaultdict
 from fnmatch import fnmatchcase
 
@@ -42,12 +43,9 @@ def test_kept_operators_pass_their_cases(cc, run_suite, passing, tmp_path, patte
     assert names and {name: outcomes[name].status for name in names} == dict.fromkeys(names, PASSED)
 
 
-def test_the_list_of_needs_covers_what_every_case_records(repo, passing, instrumented_run):
-    lines = [
-        line.split(":")
-        for line in (repo / "runtime/gate-needs.txt").read_text().splitlines()
-        if line and line[0] != "#"
-    ]
+def test_the_list_of_needs_covers_what_every_case_records(instrumented_package, passing, instrumented_run):
+    exported = json.loads((instrumented_package / "share/whittle/needs.json").read_text())
+    needs = {gate.rpartition("/")[2]: names for gate, names in exported.items()}
     recorded, fused_swish = defaultdict(set), set()
     for digest, domain, gate in (
         name.split(" ", 2) for domain, name in instrumented_run[1] if domain == "cc.need"
@@ -61,14 +59,9 @@ def test_the_list_of_needs_covers_what_every_case_records(repo, passing, instrum
     missing = {}
 
     for case, operators in passing:
-        kept = operators | {"ops_*/*"}
+        kept = operators | {"*"}
         for _ in range(3):
-            kept |= {
-                effect
-                for causes, effects in lines
-                if kept & set(causes.split())
-                for effect in effects.split()
-            }
+            kept |= {name for cause in kept for name in needs.get(cause, ())}
         gates = recorded[hashlib.sha256(case.model.read_bytes()).hexdigest()]
         if lacking := {
             gate for gate in gates - kept - {"Cast"} if gate.split("<")[0].split(".")[0] not in kept

@@ -1,4 +1,4 @@
-"""The cases of ONNX's suite and of tests/runtime/operators, each judged as it is and in all its rewritings."""
+"""The cases of ONNX's suite and of the operator tests, each judged as it is and in all its rewritings."""
 
 import hashlib
 import os

@@ -54,6 +54,10 @@ def test_the_command_in_a_refusal_makes_optimize_0_work(cc, tmp_path):
     cc(*shlex.split(command.replace("PKG", "first")), cwd=tmp_path)
 
     assert_same(without_passes(tmp_path, tmp_path / "second"), onnxruntime(DENSE))
+    # The manifest remembers the option for the next model that is added.
+    other = collect(cc, test_passes.CASES["gelu"][1], tmp_path / "other")
+    cc("cc-build", "second", other, "-o", "second", cwd=tmp_path)
+    assert "Erf" in gates_of(tmp_path / "second")
 
 
 def test_a_config_asks_for_them_and_a_manifest_of_other_sources_keeps_them(cc, tmp_path):

@@ -72,6 +72,41 @@ def test_paths_that_leave_the_tree_resolve_and_nothing_is_written_there(cc):
     assert contents(Path("all")) == before
 
 
+def test_what_cmake_writes_beside_the_tree_does_not_reach_the_users_files(cc):
+    rules = """set(TOP ${CMAKE_SOURCE_DIR}/..)
+        set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${TOP}/bin)
+        file(WRITE ${TOP}/include/${PROJECT_NAME}/config.h "#define TEXT \\"made\\"")
+        file(APPEND ${TOP}/log "configured")
+        add_executable(app app.c)
+        install(TARGETS app)"""
+    write(
+        {
+            "all/src/CMakeLists.txt": START + rules,
+            "all/src/app.c": '#include "../include/App/config.h"\n' + MAIN,
+        }
+    )
+    write(dict.fromkeys(("all/bin/app", "all/include/App/config.h", "all/log"), "mine"))
+    before = contents(Path("all"))
+
+    cc("cc-build", "--source", "all/src", "-o", "pkg", "--", "app")
+
+    assert run("pkg/bin/app").stdout == "made\n"
+    assert contents(Path("all")) == before
+
+
+def test_a_program_that_needs_a_file_of_the_build_folder_is_not_verified(cc):
+    rules = """configure_file(text text)
+        add_executable(app app.c)
+        target_compile_definitions(app PRIVATE FILE_NAME="${CMAKE_BINARY_DIR}/text")
+        install(TARGETS app)"""
+    reads = MAIN.replace("TEXT", 'fopen(FILE_NAME, "r") ? "found" : "lost"')
+    write({"app/CMakeLists.txt": START + rules, "app/app.c": reads, "app/text": ""})
+
+    assert (
+        "not in the package" in cc("cc-build", "--source", "app", "-o", "pkg", "--", "app", status=3).stdout
+    )
+
+
 def test_the_users_compiler_and_cmake_files_are_honoured(cc):
     write(
         {

@@ -131,6 +131,36 @@ def test_what_another_program_writes_meanwhile_is_left_alone(verify):
     assert Path("theirs").read_text() == "1\n2\n"
 
 
+def test_another_programs_lines_in_a_shared_log_are_not_erased(verify):
+    os.mkfifo("started")
+    os.mkfifo("written")
+    with subprocess.Popen(["sh", "-c", "for n in 1 2; do cat started; echo $n >> log; echo > written; done"]):
+        result = verify("echo ours >> log; echo > started; cat written", status=3, timeout=60)
+
+    assert "another program wrote to log" in result.stdout
+    assert Path("log").read_text() == "ours\n1\nours\n2\n"
+
+
+def test_another_packages_program_does_not_stand_in(verify, sides):
+    shutil.copytree(sides[0], "earlier")
+    Path("earlier/share/whittle").mkdir(parents=True)
+    Path("earlier/share/whittle/manifest.json").touch()
+
+    assert "which is another package's" in verify("earlier/bin/app").stdout
+
+
+def test_a_step_with_a_cleared_environment_is_seen_to_use_another_runtime(
+    cc, build_dir, package, example_model
+):
+    infer = f"{build_dir}/bin/cc-infer -m {example_model} -r results"
+
+    result = cc(
+        "cc-verify", package, "--", "sh", "-c", f"{infer} >/dev/null; env -i {infer} >/dev/null", status=1
+    )
+
+    assert "full/lib/libwhittle.so, which is not from" in result.stdout
+
+
 def test_both_runs_get_piped_input(verify):
     text = "".join(f"{number}\n" for number in range(200_000))
 
@@ -151,7 +181,9 @@ def test_a_pipe_that_stays_open_is_not_waited_for(verify):
     os.close(writer)
 
 
-@pytest.mark.parametrize("line", ["$(app)", "[$$] $(app)", "score $(app | cksum)"])
+@pytest.mark.parametrize(
+    "line", ["$(app)", "[$$] $(app)", "score $(app | cksum)", "pid $$, total $(app | cksum)"]
+)
 def test_a_lasting_difference_on_standard_error_fails(verify, line):
     assert "standard error differs each time" in verify(f'echo done; echo "{line}" >&2').stdout
 

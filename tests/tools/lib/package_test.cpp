@@ -4,7 +4,7 @@
 
 #include "error_message.hpp"
 #include "package/model_names.hpp"
-#include "package/rebuild.hpp"
+#include "package/recipes.hpp"
 #include "package/reference.hpp"
 #include "support/files.hpp"
 

@@ -54,11 +54,11 @@ TEST(StatsCsv, ReadsTheSameGatesHoweverTheFileWasSaved) {
       u"passes\tfusé\t0\t0\t0\t0\t1\r\n";
   const std::string european =
       "sep=;\r\nDomain;NAME;Min;Max;Avg;Total;Count\r\n"
-      "ops;Cast<i64,f32>;1.200;45 000;23100,5;4,62E+04;2,00\r\n"
+      "ops;Cast<i64,f32>;1200;45000;23100,5;46200;2\r\n"
       "passes;fusé;0;0;0;0;1";
   const std::string rearranged =
       "count,total,max,min,name,domain,note,\r"
-      "2,\"46,200\",45000.0,1200, \"Cast<i64,f32>\" , ops ,x,\r"
+      "2,\"46200\",45000,1200, \"Cast<i64,f32>\" , ops ,x,\r"
       "\"1\",,,,\"fusé\",\"passes\",,\r";
   const std::string files[] = {
       kHeader + kRows,
@@ -75,6 +75,15 @@ TEST(StatsCsv, ReadsTheSameGatesHoweverTheFileWasSaved) {
     EXPECT_EQ(parsed.stats.gates, expected) << file;
     EXPECT_EQ(parsed.warnings, "") << file;
   }
+}
+
+TEST(StatsCsv, NumbersThatASpreadsheetFormattedCostNoGate) {
+  const Parsed parsed = parse(
+      "domain;name;min;max;avg;total;count\ncc.format;1,00;0;0;0;0;1\nops;Add;1.200;45 "
+      "000;23100,5;4,62E+04;2,00\n");
+  EXPECT_TRUE(parsed.stats.gates.contains({"ops", "Add"}));
+  EXPECT_EQ(parsed.warnings,
+            "f.csv:3: '1.200' is not a plain whole number, so this time or count is read as 0");
 }
 
 TEST(StatsCsv, JoinsSurrogatePairs) {
@@ -113,7 +122,8 @@ TEST(StatsCsv, ErrorsNameTheLineAndTheCause) {
 TEST(StatsCsv, AnUnreadableTimeCostsOneWarningAndNoGate) {
   const Parsed parsed = parse(kHeader + "ops,Add,####,-1,0,0,3\n");
   EXPECT_EQ(parsed.stats.gates.at({"ops", "Add"}), (Timing{0, 0, 0, 3}));
-  EXPECT_EQ(parsed.warnings, "f.csv:2: '####' is not a time or a count, and is read as 0");
+  EXPECT_EQ(parsed.warnings,
+            "f.csv:2: '####' is not a plain whole number, so this time or count is read as 0");
 }
 
 TEST(StatsCsv, ReadsAndWritesReservedRows) {

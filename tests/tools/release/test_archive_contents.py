@@ -109,6 +109,26 @@ def test_a_file_that_tells_of_the_builder_stops_the_build(cc, tmp_path, content,
     assert not (tmp_path / "pkg").exists()
 
 
+@pytest.mark.parametrize(
+    ("option", "packing"),
+    [
+        ("API_KEY_PROD=planted-value", "FORMAT raw COMPRESSION GZip"),
+        ("GITHUB_PAT=planted-value", "FORMAT zip"),
+        ("DATABASE=postgres://me:planted@example.com/db", "FORMAT gnutar COMPRESSION XZ"),
+    ],
+)
+def test_a_secret_in_a_compressed_file_stops_the_build(cc, tmp_path, option, packing):
+    name = option.partition("=")[0]
+    rules = f"""file(WRITE ${{CMAKE_BINARY_DIR}}/page "uses ${{{name}}}")
+        file(ARCHIVE_CREATE OUTPUT ${{CMAKE_BINARY_DIR}}/packed PATHS ${{CMAKE_BINARY_DIR}}/page {packing})
+        install(FILES ${{CMAKE_BINARY_DIR}}/packed DESTINATION share)"""
+
+    assert (
+        f"share/packed holds the value of {name}"
+        in build(cc, tmp_path, rules, f"-D{option}", status=2).stderr
+    )
+
+
 def test_the_advice_for_a_path_in_a_program_works(cc, tmp_path):
     said = build(cc, tmp_path, "", body="puts(__FILE__);", status=2).stderr
 

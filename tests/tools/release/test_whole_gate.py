@@ -170,6 +170,11 @@ def write_verification(app, **changes):
         ({"files": {}}, 1, "does not vouch for bin/app"),
         ({"files": {"bin/app": "0" * 64}}, 1, "another bin/app"),
         ({"checks": []}, 1, "no checks"),
+        (
+            {"checks": [{"kind": "model", "name": "m", "ok": True, "errors": [], "differences": []}]},
+            0,
+            "no outputs were compared",
+        ),
         ({"verdict": "fail"}, 1, "did not pass"),
         ({"verdict": "inconclusive"}, 3, "INCONCLUSIVE"),
     ],

@@ -4,7 +4,7 @@
 #include "support/command_line.hpp"
 
 int main(int argc, char** argv) {
-  tools::SizeRequest request;
+  tools::size::SizeRequest request;
   tools::CommandLine cli(
       "cc-size",
       "Compares a package's size with the full build, a budget or a baseline, and says where the bytes are.",
@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
   cli.option("--junit", "FILE", request.junit, "Write the checks as JUnit XML");
   cli.option("--html", "FILE", request.html, "Write one page with a treemap");
   return cli.run(argc, argv, [&] {
-    const tools::SizeReport report = check_size(request);
+    const tools::size::SizeReport report = check_size(request);
     fmt::print("{}", cli.json() ? tools::json_text(report_json(report)) : report_text(report));
     return conclude(report);
   });

@@ -110,9 +110,9 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
     if (option.key != nullptr && json.contains(option.key))
       apply(option, json[option.key], folder, package.order);
   }
-  const SizeRequest& size = package.order.size;
-  if (!size.budget.empty()) parse_bytes(size.budget, "\"budget\"");
-  if (!size.max_growth.empty()) parse_amount(size.max_growth, "\"max_growth\"");
+  const size::SizeRequest& limits = package.order.limits;
+  if (!limits.budget.empty()) parse_bytes(limits.budget, "\"budget\"");
+  if (!limits.max_growth.empty()) parse_amount(limits.max_growth, "\"max_growth\"");
   if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep"},
                            [&](const char* key) { return !json.value(key, Json()).empty(); })) {
     fail(R"(it needs "models", "stats", "cases" or "keep")");
@@ -120,7 +120,7 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
   if (package.order.purpose.peer && json.value("models", Json()).empty() &&
       json.value("cases", Json()).empty())
     fail(R"("peer" needs "models" or "cases")");
-  if (!size.max_growth.empty() && size.baseline.empty()) fail(R"("max_growth" needs "baseline")");
+  if (!limits.max_growth.empty() && limits.baseline.empty()) fail(R"("max_growth" needs "baseline")");
   return package;
 }
 
@@ -142,7 +142,7 @@ std::vector<PackageConfig> read_config(const fs::path& file) {
           packages.emplace_back(read_package(item.key(), item.value(), file.parent_path()));
       if (!written.insert(fs::weakly_canonical(package.order.output / "")).second)
         fail("another package has the same \"output\"");
-      if (const fs::path& baseline = package.order.size.baseline;
+      if (const fs::path& baseline = package.order.limits.baseline;
           !baseline.empty() && !written.insert(baseline).second) {
         fail("another package has the same \"baseline\"");
       }

@@ -156,7 +156,7 @@ class Maker {
 
   void check_sizes(Verification& verification) {
     const Purpose& purpose = order_.purpose;
-    SizeRequest request = order_.size;
+    size::SizeRequest request = order_.limits;
     const bool compares = !purpose.models.models.empty() || !purpose.command.empty() ||
                           (order_.always_measures && !request.has_limit());
     if (!compares && !order_.always_measures) return;
@@ -168,7 +168,7 @@ class Maker {
     }
     refusal_ = "the package did not pass cc-size";
     try {
-      const SizeReport sizes = check_size(request);
+      const size::SizeReport sizes = check_size(request);
       report_["size"] = report_json(sizes);
       if (!json_) size_table_ = report_text(sizes);
       status_ = conclude(sizes);

@@ -114,9 +114,9 @@ constexpr Option kOptions[] = {
      .value_name = "VERSION",
      .help = "Their version (default: Whittle's)",
      .key = "archive_version"},
-    {.field = FIELD(size.budget), .key = "budget"},
-    {.field = FIELD(size.baseline), .key = "baseline", .meaning = kPaths},
-    {.field = FIELD(size.max_growth), .key = "max_growth"},
+    {.field = FIELD(limits.budget), .key = "budget"},
+    {.field = FIELD(limits.baseline), .key = "baseline", .meaning = kPaths},
+    {.field = FIELD(limits.max_growth), .key = "max_growth"},
 };
 
 #undef FIELD

@@ -30,7 +30,7 @@ struct Order {
   std::vector<std::string> definitions;
   archive::Request archives;
   // The limits and reports of a package of whittle.json, whose size is checked even if it has no model.
-  SizeRequest size;
+  size::SizeRequest limits;
   bool always_measures = false;
 };
 

@@ -24,14 +24,14 @@ void explain_failed_verification(const Json& report) {
 
 Order order_for(const PackageConfig& package, const Release& release) {
   Order order = package.order;
-  SizeRequest& size = order.size;
-  size.update_baseline = release.update_baseline && !size.baseline.empty();
+  size::SizeRequest& limits = order.limits;
+  limits.update_baseline = release.update_baseline && !limits.baseline.empty();
   if (!release.reports.empty()) {
     const std::string stem = release.reports / package.name;
-    size.by = {"folder"};
-    size.markdown = stem + ".md";
-    size.junit = stem + ".xml";
-    size.html = stem + ".html";
+    limits.by = {"folder"};
+    limits.markdown = stem + ".md";
+    limits.junit = stem + ".xml";
+    limits.html = stem + ".html";
   }
   return order;
 }

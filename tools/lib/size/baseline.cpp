@@ -11,7 +11,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 constexpr int kBaselineFormat = 1;
@@ -118,4 +118,4 @@ void write_baseline(const fs::path& file, const Baseline& baseline) {
                                          {"sources", baseline.sources}}));
 }
 
-}  // namespace tools
+}  // namespace tools::size

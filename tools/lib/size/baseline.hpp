@@ -6,7 +6,7 @@
 
 #include "size/sizes.hpp"
 
-namespace tools {
+namespace tools::size {
 
 struct Baseline {
   std::string target;
@@ -27,4 +27,4 @@ Baseline read_baseline(const std::filesystem::path& file);
 void check_same_target(const std::filesystem::path& file, const Baseline& baseline, const Baseline& now);
 void write_baseline(const std::filesystem::path& file, const Baseline& baseline);
 
-}  // namespace tools
+}  // namespace tools::size

@@ -6,7 +6,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 std::string label_of(const Piece& piece, const std::string& by) {
@@ -45,4 +45,4 @@ Breakdown break_down(const Subject& subject, const std::string& by) {
   return {by, rows};
 }
 
-}  // namespace tools
+}  // namespace tools::size

@@ -3,7 +3,7 @@
 
 #include "size/sizes.hpp"
 
-namespace tools {
+namespace tools::size {
 
 struct Share {
   std::string name;
@@ -21,4 +21,4 @@ void check_breakdown_name(const std::string& by);
 
 Breakdown break_down(const Subject& subject, const std::string& by);
 
-}  // namespace tools
+}  // namespace tools::size

@@ -7,7 +7,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 void apply_baseline(const SizeRequest& request, const Amount& allowed, SizeReport& report) {
@@ -75,4 +75,4 @@ int conclude(const SizeReport& report) {
   return report.inconclusive() ? kInconclusive : kCheckFailed;
 }
 
-}  // namespace tools
+}  // namespace tools::size

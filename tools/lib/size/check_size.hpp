@@ -3,7 +3,7 @@
 
 #include "size/size_report.hpp"
 
-namespace tools {
+namespace tools::size {
 
 struct SizeRequest {
   std::filesystem::path subject;
@@ -28,4 +28,4 @@ SizeReport check_size(const SizeRequest& request);
 // Says on stderr which checks failed, and returns the exit status.
 int conclude(const SizeReport& report);
 
-}  // namespace tools
+}  // namespace tools::size

@@ -11,7 +11,7 @@
 #include "support/sha256.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 Manifest minimized_manifest(const Subject& subject) {
@@ -109,4 +109,4 @@ std::vector<Share> model_costs(const Subject& subject) {
   return scales.completed(rows, "[shared]");
 }
 
-}  // namespace tools
+}  // namespace tools::size

@@ -5,7 +5,7 @@
 #include "package/gates.hpp"
 #include "size/breakdown.hpp"
 
-namespace tools {
+namespace tools::size {
 
 // Removes the gates one after the other, cases before their operator, and gives each what its removal saved.
 std::vector<Share> gate_costs(const Subject& subject);
@@ -13,4 +13,4 @@ std::vector<Share> gate_costs(const Subject& subject);
 // Gives each model what dropping it alone saves.
 std::vector<Share> model_costs(const Subject& subject);
 
-}  // namespace tools
+}  // namespace tools::size

@@ -4,7 +4,7 @@
 #include "size/size_report.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 constexpr const char* kPage =
@@ -52,4 +52,4 @@ std::string report_html(const SizeReport& report) {
   return replace_all(kPage, "{\"report\": null}", replace_all(text, "<", "\\u003c"));
 }
 
-}  // namespace tools
+}  // namespace tools::size

@@ -5,7 +5,7 @@
 #include "size/size_report.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 std::string escaped(const std::string& text) {
@@ -45,4 +45,4 @@ std::string report_junit(const SizeReport& report) {
   return xml + "</testsuite>\n</testsuites>\n";
 }
 
-}  // namespace tools
+}  // namespace tools::size

@@ -4,7 +4,7 @@
 #include "size/size_report.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 // More backticks than any run of them in the text.
@@ -69,4 +69,4 @@ std::string report_markdown(const SizeReport& report) {
   return text;
 }
 
-}  // namespace tools
+}  // namespace tools::size

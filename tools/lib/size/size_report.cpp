@@ -7,7 +7,7 @@
 
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 constexpr size_t kMostRows = 40;
@@ -196,4 +196,4 @@ Json report_json(const SizeReport& report) {
   return json;
 }
 
-}  // namespace tools
+}  // namespace tools::size

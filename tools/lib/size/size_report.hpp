@@ -5,7 +5,7 @@
 #include "support/report.hpp"
 #include "support/table.hpp"
 
-namespace tools {
+namespace tools::size {
 
 struct SizeReport {
   std::string title;
@@ -27,4 +27,4 @@ std::string report_markdown(const SizeReport& report);
 std::string report_junit(const SizeReport& report);
 std::string report_html(const SizeReport& report);
 
-}  // namespace tools
+}  // namespace tools::size

@@ -11,7 +11,7 @@
 #include "support/files.hpp"
 #include "support/report.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 int64_t compressed_size(const fs::path& file) {
@@ -134,4 +134,4 @@ void compare_with_full_build(Subject& subject, const fs::path& chosen) {
   }
 }
 
-}  // namespace tools
+}  // namespace tools::size

@@ -7,7 +7,7 @@
 #include "elf/pieces.hpp"
 #include "package/package.hpp"
 
-namespace tools {
+namespace tools::size {
 
 struct Sizes {
   int64_t file = 0;
@@ -48,4 +48,4 @@ void check_measured(const Subject& subject);
 // Throws Error if they have nothing in common, or differ in architecture.
 void compare_with_full_build(Subject& subject, const std::filesystem::path& chosen);
 
-}  // namespace tools
+}  // namespace tools::size

@@ -7,7 +7,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 bool may_hide_code(const fs::path& link) {
@@ -45,4 +45,4 @@ void check_nothing_unseen(const Package& package) {
   }
 }
 
-}  // namespace tools
+}  // namespace tools::size

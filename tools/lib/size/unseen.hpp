@@ -3,10 +3,10 @@
 
 #include "package/package.hpp"
 
-namespace tools {
+namespace tools::size {
 
 // Throws Error if the package has a program or library in another format than ELF, or a broken link where
 // one would be.
 void check_nothing_unseen(const Package& package);
 
-}  // namespace tools
+}  // namespace tools::size

@@ -6,7 +6,7 @@
 #include "support/report.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 constexpr size_t kMostCauses = 10;
@@ -145,4 +145,4 @@ std::vector<Verdict> judge_contents(const Change& change) {
   return verdicts;
 }
 
-}  // namespace tools
+}  // namespace tools::size

@@ -5,7 +5,7 @@
 #include "size/baseline.hpp"
 #include "size/breakdown.hpp"
 
-namespace tools {
+namespace tools::size {
 
 struct Verdict {
   std::string kind;  // "reference", "budget", "growth", "contents" or "verification"
@@ -42,4 +42,4 @@ Verdict judge_growth(const Change& change, const Amount& allowed);
 // One failure for each library or program that is gone.
 std::vector<Verdict> judge_contents(const Change& change);
 
-}  // namespace tools
+}  // namespace tools::size

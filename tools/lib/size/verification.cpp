@@ -9,7 +9,7 @@
 #include "support/sha256.hpp"
 #include "support/text.hpp"
 
-namespace tools {
+namespace tools::size {
 namespace {
 
 using Hashes = std::map<std::string, std::string>;  // by path in the package
@@ -110,4 +110,4 @@ std::vector<Verdict> judge_verification(const Subject& subject, const fs::path& 
   }
 }
 
-}  // namespace tools
+}  // namespace tools::size
