@@ -5,7 +5,7 @@ import re
 import pytest
 
 SYSTEM_HEADER = re.compile(
-    r"#include <((?:sys|linux)/.*|(?:unistd|fcntl|pthread|sched|dlfcn|cpuid)\.h|c(?:setjmp|signal|time|fenv|errno))>"
+    r"#include <(sys/.*|(unistd|fcntl|pthread|sched|dlfcn|cpuid)\.h|c(setjmp|signal|time|fenv|errno))>"
 )
 
 

@@ -1,7 +1,7 @@
 // Depthwise convolution: four pixels by two vectors of channels at a time.
 #include "kernels/simd/depthwise.hpp"
 
-#include "kernels/simd/shared/vectors.hpp"
+#include "kernels/simd/vectors.hpp"
 
 namespace whittle {
 

@@ -1,6 +1,6 @@
 #include "kernels/simd/gemm.hpp"
 
-#include "kernels/simd/shared/vectors.hpp"
+#include "kernels/simd/vectors.hpp"
 
 namespace whittle {
 namespace {

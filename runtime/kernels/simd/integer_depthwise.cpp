@@ -3,7 +3,7 @@
 // from the bias.
 #include "kernels/simd/integer_depthwise.hpp"
 
-#include "kernels/simd/shared/integer_outputs.hpp"
+#include "kernels/simd/integer_outputs.hpp"
 
 namespace whittle {
 namespace {

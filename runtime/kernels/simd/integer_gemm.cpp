@@ -6,8 +6,8 @@
 // once for each row and once for each column. In integers that is exact.
 #include "kernels/simd/integer_gemm.hpp"
 
-#include "kernels/simd/shared/byte_tile.hpp"
-#include "kernels/simd/shared/integer_outputs.hpp"
+#include "kernels/simd/byte_tile.hpp"
+#include "kernels/simd/integer_outputs.hpp"
 
 namespace whittle {
 namespace {

@@ -1,7 +1,7 @@
 // Kernels that reduce a row and then rescale it.
 #include "kernels/simd/normalize.hpp"
 
-#include "kernels/simd/shared/math.hpp"
+#include "kernels/simd/math.hpp"
 
 namespace whittle {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/simd/quantize.hpp"
 
-#include "kernels/simd/shared/integer_vectors.hpp"
+#include "kernels/simd/integer_vectors.hpp"
 
 namespace whittle {
 

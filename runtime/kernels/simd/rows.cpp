@@ -2,7 +2,7 @@
 // bits do not depend on where a row is split.
 #include "kernels/simd/rows.hpp"
 
-#include "kernels/simd/shared/math.hpp"
+#include "kernels/simd/math.hpp"
 
 namespace whittle {
 namespace {

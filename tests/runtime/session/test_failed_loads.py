@@ -1,5 +1,7 @@
 """Wherever memory runs out in a load, it is an error. Each model makes records in one long loop."""
 
+import itertools
+
 import numpy as np
 import pytest
 from onnx import helper
@@ -37,7 +39,7 @@ def optimizer(parameters=100):
 
 MODELS = {
     "chain": lambda: graph(
-        [make("Neg", [a], [b]) for a, b in zip(NAMES, NAMES[1:], strict=False)], {"v0": X}, NAMES[-1:]
+        [make("Neg", [a], [b]) for a, b in itertools.pairwise(NAMES)], {"v0": X}, NAMES[-1:]
     ),
     "many outputs": lambda: node("Split", X.astype(np.float16), outputs=COUNT, num_outputs=COUNT),
     "skipped outputs": lambda: node("Split", X, outputs=["y"] + [""] * (COUNT - 1), num_outputs=COUNT),

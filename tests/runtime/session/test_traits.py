@@ -34,7 +34,7 @@ def test_it_is_fused_into_a_product(cc, tmp_path):
 
 
 def test_it_keeps_an_image_channels_last(cc, tmp_path):
-    # The product is an output too, so the two cannot be fused. Each output is then transposed back on its own.
+    # The product is an output too, so the two are not fused. The input and each output are transposed.
     recorded = counts(cc, after_conv("c", "y"), tmp_path)
 
     assert "fuse_activation" not in recorded

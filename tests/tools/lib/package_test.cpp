@@ -5,7 +5,6 @@
 #include "error_message.hpp"
 #include "package/model_names.hpp"
 #include "package/recipes.hpp"
-#include "package/reference.hpp"
 #include "support/files.hpp"
 
 namespace tools {

@@ -1,4 +1,4 @@
-// Highway, set up for the one instruction set of this translation unit. Everything in this folder has
+// Highway, set up for the one instruction set of this translation unit. Every helper of the families has
 // internal linkage, so no function compiled for one set can be linked for another.
 #pragma once
 

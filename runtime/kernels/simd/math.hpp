@@ -2,7 +2,7 @@
 // to which rounding adds a few units in the last place.
 #pragma once
 
-#include "kernels/simd/shared/vectors.hpp"
+#include "kernels/simd/vectors.hpp"
 
 namespace whittle {
 namespace {

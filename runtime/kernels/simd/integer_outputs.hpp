@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/simd/integer_gemm.hpp"
-#include "kernels/simd/shared/integer_vectors.hpp"
+#include "kernels/simd/integer_vectors.hpp"
 
 namespace whittle {
 namespace {

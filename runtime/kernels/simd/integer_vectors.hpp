@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/simd/byte_codes.hpp"
-#include "kernels/simd/shared/vectors.hpp"
+#include "kernels/simd/vectors.hpp"
 
 namespace whittle {
 namespace {

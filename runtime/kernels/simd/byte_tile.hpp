@@ -2,7 +2,7 @@
 // operand needs no decoding. It saturates at 16 bits, which these weights cannot reach.
 #pragma once
 
-#include "kernels/simd/shared/integer_outputs.hpp"
+#include "kernels/simd/integer_outputs.hpp"
 
 #if HWY_TARGET == HWY_AVX2
 
