@@ -2,7 +2,7 @@
 // then along the rows. The last vector of channels steps back to stay inside.
 #include "kernels/simd/winograd.hpp"
 
-#include "kernels/simd/shared/vectors.hpp"
+#include "kernels/simd/vectors.hpp"
 
 namespace whittle {
 namespace {
