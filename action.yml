@@ -1,8 +1,8 @@
-name: Whittle size gate
-description: Builds, verifies and gates minimized packages, and puts the size report into the job summary.
+name: Whittle size check
+description: Builds and verifies minimized packages, checks their sizes, and puts the size report into the job summary.
 inputs:
   config:
-    description: A whittle.json, whose packages are built, verified and gated. Not used with `package`.
+    description: A whittle.json, whose packages are built, verified and measured. Not used with `package`.
     default: whittle.json
   package:
     description: A package, ELF file or static archive that an earlier step built.
@@ -21,7 +21,7 @@ inputs:
 runs:
   using: composite
   steps:
-    - run: '"$GITHUB_ACTION_PATH/scripts/gate"'
+    - run: '"$GITHUB_ACTION_PATH/scripts/check-packages"'
       shell: bash
       env:
         INPUT_CONFIG: ${{ inputs.config }}

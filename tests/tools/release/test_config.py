@@ -130,7 +130,7 @@ def action(repo, build_dir):
             if "INPUT" in name
         )
         Path("summary.md").write_text("")
-        run(repo / "scripts/gate", env=os.environ | variables, status=status)
+        run(repo / "scripts/check-packages", env=os.environ | variables, status=status)
         return Path("summary.md").read_text()
 
     return start

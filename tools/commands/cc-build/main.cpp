@@ -9,7 +9,7 @@ namespace {
 
 void add_release_options(CommandLine& cli, Release& release) {
   cli.option("--config", "FILE", release.config,
-             "Instead, build, verify and gate the packages of a whittle.json");
+             "Instead, build, verify and measure the packages of a whittle.json");
   cli.option("--only", "NAME", release.only, "With --config: just this package; repeats");
   cli.option("--reports", "DIR", release.reports, "With --config: write each package's size reports here");
   cli.flag("--update-baseline", release.update_baseline, "With --config: accept the present sizes");

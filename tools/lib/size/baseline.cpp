@@ -38,10 +38,10 @@ Baseline baseline_of(const Subject& subject) {
   Baseline baseline;
   baseline.total = subject.total();
   for (const Library& library : subject.libraries) {
-    if (library.gated) baseline.machines.insert(library.machine);
+    if (library.counts) baseline.machines.insert(library.machine);
     if (!subject.single_file) baseline.libraries.insert(library.name());
     for (const Piece& piece : library.pieces) {
-      if (library.gated && piece.loaded) baseline.sources[piece.source] += piece.bytes;
+      if (library.counts && piece.loaded) baseline.sources[piece.source] += piece.bytes;
     }
   }
   if (const std::optional<Manifest>& manifest = subject.package.manifest) {

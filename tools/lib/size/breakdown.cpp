@@ -20,7 +20,7 @@ std::string label_of(const Piece& piece, const std::string& by) {
 std::vector<Share> group_pieces(const Subject& subject, const std::string& by) {
   std::map<std::string, int64_t> sums;
   for (const Library& library : subject.libraries) {
-    if (!library.gated) continue;
+    if (!library.counts) continue;
     for (const Piece& piece : library.pieces) sums[label_of(piece, by)] += piece.bytes;
   }
   std::vector<Share> rows;

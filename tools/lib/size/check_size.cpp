@@ -40,9 +40,9 @@ SizeReport examine(const SizeRequest& request) {
 
   SizeReport report{fs::weakly_canonical(request.subject).filename(),
                     measure(request.subject, request.debug)};
-  const bool is_gate = request.has_limit();
-  if (is_gate) check_measured(report.subject);
-  if (!request.reference.empty() || !(is_gate || report.subject.single_file)) {
+  const bool has_limit = request.has_limit();
+  if (has_limit) check_measured(report.subject);
+  if (!request.reference.empty() || !(has_limit || report.subject.single_file)) {
     compare_with_full_build(report.subject, request.reference);
     report.verdicts = judge_against_full_build(report.subject);
   }

@@ -15,7 +15,7 @@ constexpr const char* kPage =
 Json leaves_of(const Subject& subject, bool by_section) {
   Json leaves = Json::array();
   for (const Library& library : subject.libraries) {
-    if (!library.gated) continue;
+    if (!library.counts) continue;
     for (const Piece& piece : library.pieces) {
       Json leaf = {piece.bytes, library.name()};
       const std::string& group = by_section ? piece.section : piece.source;

@@ -96,7 +96,7 @@ Json shares_json(const std::vector<Share>& shares) {
 }
 
 Json library_json(const Library& library, bool ok) {
-  Json json = {{"path", library.name()}, {"ok", ok}, {"gated", library.gated}};
+  Json json = {{"path", library.name()}, {"ok", ok}, {"gated", library.counts}};
   if (!library.unmeasured.empty()) json["unmeasured"] = library.unmeasured;
   for (const auto& [name, bytes] : kMeasures) {
     json[name] = {{"minimized", library.sizes.*bytes}};

@@ -65,7 +65,7 @@ fs::path counterpart(const Package& reference, const Binary& binary, bool by_fil
 Sizes Subject::total() const {
   Sizes sum;
   for (const Library& library : libraries) {
-    if (!library.gated) continue;
+    if (!library.counts) continue;
     sum.file += library.sizes.file;
     sum.sections += library.sizes.sections;
     sum.compressed += library.sizes.compressed;
@@ -83,7 +83,7 @@ Subject measure(const fs::path& path, const fs::path& debug) {
     const fs::path file = subject.package.root / binary.path;
     const ElfFile elf = read_elf(file);
     subject.libraries.push_back({.binary = binary,
-                                 .gated = only_archives || !is_archive(binary),
+                                 .counts = only_archives || !is_archive(binary),
                                  .sizes = sizes_of(file, elf),
                                  .pieces = read_pieces(file, find_debug_file(subject, debug, elf.build_id)),
                                  .machine = elf.machine,
@@ -95,11 +95,11 @@ Subject measure(const fs::path& path, const fs::path& debug) {
 
 void check_measured(const Subject& subject) {
   for (const Library& library : subject.libraries) {
-    if (!library.gated || library.unmeasured.empty()) continue;
+    if (!library.counts || library.unmeasured.empty()) continue;
     fail("cannot measure {}: {}{}", (subject.package.root / library.binary.path).string(), library.unmeasured,
          library.unmeasured.find("LTO") == std::string::npos
              ? ""
-             : ". Gate the program that it is linked into, or compile without -flto");
+             : ". Check the program that it is linked into, or compile without -flto");
   }
   if (!subject.single_file) check_nothing_unseen(subject.package);
 }

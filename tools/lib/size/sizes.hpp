@@ -18,7 +18,7 @@ struct Sizes {
 struct Library {
   Binary binary;
   // Budgets and baselines pass over a static archive that comes with a shared library or a program.
-  bool gated = true;
+  bool counts = true;
   Sizes sizes{};
   std::optional<Sizes> full{};
   std::vector<Piece> pieces{};

@@ -27,7 +27,7 @@ std::string other_bytes(const Subject& subject, const Json& report) {
         std::ranges::any_of(hashes, [&](const auto& file) { return file.second == hash; }))
       continue;
     const auto vouched = hashes.find(library.name());
-    if (vouched == hashes.end() && library.gated) return "it does not vouch for " + library.name();
+    if (vouched == hashes.end() && library.counts) return "it does not vouch for " + library.name();
     if (vouched != hashes.end() && vouched->second != hash) return "it verified another " + library.name();
   }
   return {};
