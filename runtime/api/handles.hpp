@@ -11,7 +11,8 @@ struct whittle_value {
   whittle::Tensor tensor;
   // What the caller sees of a string tensor or a sequence: an array of whittle_string or whittle_value*.
   const void* elements = nullptr;
-  // Holds `elements` of an output. The items of an output are freed with it.
+  // For an output of a run, the memory behind `elements`. The items of an output sequence are freed with the
+  // output.
   whittle::Tensor owned;
 };
 
@@ -19,8 +20,8 @@ namespace whittle {
 
 inline whittle_error* to_handle(Status status) { return reinterpret_cast<whittle_error*>(status.error()); }
 
-// A value that owns all its data, from an output of a run. Null for an empty optional. It counts against
-// `heap`, and must not outlive it, until it is disowned.
+// Makes a value that owns all its data from an output of a run, or null for an empty optional. Until disown()
+// is called, the value counts against `heap` and must not outlive it.
 Status export_value(Heap* heap, Tensor& tensor, whittle_value*& value);
 void disown(const whittle_value* value);
 

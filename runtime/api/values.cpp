@@ -13,7 +13,7 @@ Status export_items(Heap* heap, Tensor& sequence, whittle_value& value) {
   auto** items = value.owned.data<whittle_value*>();
   value.elements = static_cast<const void*>(items);
   for (int64_t index = 0; index < sequence.count(); ++index) {
-    // The sequence may be a constant or the caller's, so its items are not taken from it.
+    // The sequence may be a constant or belong to the caller, so each item is exported from a copy.
     Tensor item = sequence.items()[index];
     TRY(export_value(heap, item, items[index]));
     value.tensor.items()[index] = items[index]->tensor;
@@ -21,7 +21,7 @@ Status export_items(Heap* heap, Tensor& sequence, whittle_value& value) {
   return {};
 }
 
-// Copies the text, which belongs to the run, behind an array of whittle_string.
+// Copies the text, which belongs to the run, into one buffer that starts with an array of whittle_string.
 Status export_strings(Heap* heap, whittle_value& value) {
   const Span<StringRef> elements(value.tensor.data<StringRef>(), value.tensor.count());
   size_t size = 0;
@@ -55,7 +55,7 @@ Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle
       REQUIRE(byte <= 1, "a bool must be 0 or 1");
   }
   if (type != DType::string) {
-    // Kernels compute addresses in an empty tensor too, which null does not allow.
+    // Kernels do pointer arithmetic on empty tensors too, so null data is replaced by a valid address.
     value.tensor = Tensor(type, shape, data != nullptr ? data : &value);
     return {};
   }

@@ -5,7 +5,8 @@
 namespace whittle {
 namespace {
 
-// Finding a gap is linear in the live buffers, so long sequences go to the heap.
+// Finding a gap takes time linear in the number of live buffers, so any beyond this limit, such as the items
+// of a long sequence, go to the heap.
 constexpr size_t kMostLive = kSeparateAllocations ? 0 : 256;
 
 }  // namespace

@@ -1,8 +1,8 @@
-// Where a run's tensors live.
+// The arena is the block of memory that holds a run's tensors.
 //
-// Shapes may change from run to run, so offsets are planned as tensors come and go: each takes the first gap
-// that fits. One that lands past the end of the block spills to the heap, and the block grows to the highest
-// offset before the next run. From the second run at a size on, no tensor is allocated.
+// Shapes may change from run to run, so offsets are planned as tensors come and go: each tensor takes the
+// first gap that fits. A tensor that lands past the end of the block spills to the heap, and the block grows
+// to the highest offset before the next run. Later runs with the same shapes then fit in the block.
 #pragma once
 
 #include "base/heap.hpp"
@@ -14,7 +14,7 @@ class Arena;
 // The header of reference-counted memory; the data follows it.
 struct alignas(64) Buffer {
   size_t references;
-  // Of a sequence: its items are released with it.
+  // The number of Tensors in the data, if this is a sequence. They are released with the buffer.
   size_t item_count;
   // Null for memory from the heap.
   Arena* arena;
@@ -27,13 +27,13 @@ struct alignas(64) Buffer {
   void* data() { return this + 1; }
 };
 
-// Where a buffer comes from: the arena if there is one, or else the heap. With neither, it belongs to no
-// session.
+// Where a buffer comes from: the arena if there is one, or else the heap. If both are null, the buffer
+// belongs to no session.
 struct Memory {
   Heap* heap = nullptr;
   Arena* arena = nullptr;
 
-  // For what must outlive the run.
+  // The same heap without the arena, for buffers that must outlive the run.
   Memory lasting() const { return {heap}; }
 };
 
@@ -41,7 +41,7 @@ struct Memory {
 Buffer* allocate_buffer(Memory memory, size_t size);
 void free_buffer(Buffer* buffer);
 
-// For one thread at a time.
+// Only one thread may use an arena at a time.
 class Arena {
  public:
   Arena() = default;
@@ -49,11 +49,11 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena() { release(); }
 
-  // Call these between runs, when no buffer is live.
+  // Grows the block to the last run's peak. Call this and the next two between runs, when no buffer is live.
   void fit_last_run(Heap& heap);
   // A run that failed says nothing about what the next will need.
   void forget_last_run() { peak_ = 0; }
-  // False if it held no memory.
+  // Frees the block. Returns false if there was none.
   bool release();
 
  private:

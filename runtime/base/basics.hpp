@@ -1,4 +1,5 @@
-// Small generic helpers. The standard headers that hold their like cost a second a file to compile.
+// Small generic helpers. The standard headers with their equivalents add a second to each file's compile
+// time.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +7,8 @@
 #include <initializer_list>
 #include <type_traits>
 
-// cmake/Flags.cmake undoes the flags that a build inherits. This catches one that comes after its own.
+// cmake/Flags.cmake undoes the fast-math flags that a build inherits. This check catches such a flag that
+// comes later on the command line.
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
 #error "Whittle's runtime gives wrong results with -ffast-math or -ffinite-math-only"
 #endif
@@ -15,7 +17,8 @@ namespace whittle {
 
 inline constexpr size_t kCacheLine = 64;
 
-// Always inlined: the SIMD kernels use these, and a copy compiled for AVX2 must never be linked for all.
+// The SIMD kernels use these helpers. They are always inlined, so that the linker cannot pick a copy compiled
+// for AVX2 for callers that must run on any CPU.
 #define WHITTLE_INLINE [[gnu::always_inline]] inline
 
 template <class T>
@@ -66,7 +69,7 @@ class Span {
 
 using Ints = Span<const int64_t>;
 
-// A view of a callable, for arguments.
+// A non-owning reference to a callable, for use as a function parameter.
 template <class Signature>
 class FunctionRef;
 template <class Result, class... Arguments>

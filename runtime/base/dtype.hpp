@@ -46,7 +46,8 @@ inline constexpr uint8_t kDTypeSizes[kDTypeCount] = {
     0, 4, 1, 1, 2, 2, 4, 8, sizeof(void*), 1, 2, 8, 4, 8, 8, 16, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
 
 constexpr const char* name_of(DType type) { return kDTypeNames[static_cast<int>(type)]; }
-// In memory, where an element of a sub-byte type takes a whole byte and sits in its low bits.
+// The size of an element in memory. An element of a sub-byte type takes a whole byte and sits in its low
+// bits.
 constexpr size_t size_of(DType type) { return kDTypeSizes[static_cast<int>(type)]; }
 // DType::undefined for a number that names no type.
 constexpr DType dtype_from_onnx(int64_t number) {
@@ -60,7 +61,7 @@ struct String {
   size_t size;
 };
 // A string element points to text that the session, the run or the caller owns, so operators that move data
-// treat it as any other word. Null is the empty string, so zeroed memory holds valid elements.
+// can copy it like a number. Null is the empty string, so zeroed memory holds valid elements.
 struct StringRef {
   const String* text;
 

@@ -9,8 +9,8 @@ namespace whittle {
 
 using Bytes = Span<const uint8_t>;
 
-// One version of a regular file. It is read, never mapped: touching the mapping of a file that was truncated
-// kills the process.
+// A regular file, as it was when it was opened. It is read rather than mapped, because touching the mapping
+// of a truncated file kills the process.
 class File {
  public:
   File() = default;
@@ -20,22 +20,23 @@ class File {
 
   // `path` must outlive the file.
   Status open(const char* path);
-  // The same, for a file that the caller opened, or failed to.
+  // Like open(), for a descriptor that the caller opened. It may be kNoFile if that failed.
   Status adopt(const char* path, platform::Descriptor descriptor);
-  // From now on each read opens the file anew, and fails if it has changed. A model may have more files than
-  // a process may keep open.
+  // Gives up the descriptor, since a model may have more files than a process may keep open. Each later read
+  // reopens the file, and fails if it has changed.
   void close();
   const char* path() const { return path_; }
   size_t size() const { return version_.size; }
   Status read(size_t offset, void* to, size_t size) const;
-  // Fails if what was read so far may be of several versions. With `may_be_replaced`, another file may have
-  // taken this one's name, which leaves its contents as they were.
+  // Fails if the file has changed since it was opened, so that the reads so far may mix two versions. With
+  // `may_be_replaced`, it is no error if another file has taken this one's name, which leaves the contents
+  // intact.
   Status check_unchanged(bool may_be_replaced) const;
 
   // Reserves addresses for a copy of the file, until the file is destroyed. They hold zeros, and take no
   // memory, until they are filled.
   Status reserve_copy(Bytes& copy);
-  // `part` lies in the copy. No byte is read twice, so one that was filled stays as it is.
+  // Reads `part`, a range of the copy, from the file. No byte is read twice, so filled bytes never change.
   Status fill(Bytes part) const;
   // Gives the copy's memory back. It may be filled again.
   void empty_copy() const;
@@ -51,7 +52,7 @@ class File {
   const char* path_ = "";
   platform::Descriptor descriptor_ = platform::kNoFile;
   Version version_{};
-  // Followed by a flag for each chunk, set once it is filled.
+  // The copy of the file, followed by a flag for each chunk that is set once the chunk is filled.
   uint8_t* copy_ = nullptr;
 };
 

@@ -7,7 +7,8 @@
 
 namespace whittle {
 
-// The longest stretch between two checks is the expansion of an optimizer's step, which takes about 20 KB.
+// The most that is allocated between two checks for failure is about 20 KB, when an optimizer operator is
+// expanded.
 constexpr size_t kReserveSize = size_t{96} << 10;
 
 struct alignas(kCacheLine) Heap::Block {
@@ -23,7 +24,8 @@ Heap::~Heap() {
   std::free(reserve_);
 }
 
-// What does not fit is never counted, not even for a moment, since that would fail other threads' requests.
+// A request that does not fit is never added to `used_`, even briefly, since that could make other threads'
+// requests fail.
 bool Heap::try_count(size_t size) {
   if (allowance != nullptr && (*allowance -= static_cast<int64_t>(size)) < 0) return false;
   size_t used = __atomic_load_n(&used_, __ATOMIC_RELAXED);
@@ -81,7 +83,7 @@ Status Heap::guard_load(FunctionRef<Status()> load) {
   loading_ = true;
   const Status status = load();
   loading_ = false;
-  // Records that lie in the reserve are still read when the model is destroyed.
+  // A reserve that was used is kept, because its records are still read when the model is destroyed.
   if (reserve_used_ == 0) {
     std::free(reserve_);
     reserve_ = nullptr;

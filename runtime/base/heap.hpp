@@ -1,9 +1,10 @@
 // The memory of one session, counted against its limit.
 //
-// A tensor or an array that does not fit is an error where it is asked for. The loader's many small records
-// are not checked one by one, which would cost kilobytes of code. If one does not fit, the heap notes that
-// the load has failed, and serves records from a reserve until the loader next checks. It does so at each
-// node, at each field of the file, and in every other loop that makes records.
+// A tensor or an array that does not fit gives an error where it is allocated. The loader's many small
+// records are not checked one by one, which would cost kilobytes of code. If a record does not fit, the heap
+// notes that the load has failed, and serves records from a reserve until the loader next checks for failure.
+// The loader checks at each node and each field of the file, and every other loop that makes records must
+// check too.
 #pragma once
 
 #include "base/basics.hpp"
@@ -35,11 +36,13 @@ class Heap {
   void set_limit(size_t limit) { limit_ = limit; }
   bool limited() const { return limit_ != 0; }
   size_t limit() const { return limit_; }
-  // For two heaps that share a limit, while no run is under way: what one holds is charged to the other.
+  // These let two heaps share a limit: each is charged what the other uses. Call them only while no run is
+  // under way.
   size_t used() const { return used_; }
   void charge(size_t size) { used_ += size; }
 
-  // Uninitialized and aligned to a cache line; null if memory ran out. A null heap counts nothing.
+  // Returns uninitialized memory aligned to a cache line, or null if memory ran out. If `heap` is null, the
+  // memory counts against no limit.
   static void* allocate(Heap* heap, size_t size);
   // Takes null too.
   static void release(void* memory);
@@ -47,18 +50,18 @@ class Heap {
   static void disown(void* memory);
   [[gnu::cold]] static Status refuse(const Heap* heap, size_t size);
 
-  // Calls `load` with a reserve at hand. If that fails the load, its cause replaces the status. For one
-  // thread.
+  // Calls `load` with the reserve allocated. If fail_load() was called meanwhile, an error for that cause
+  // replaces the status of `load`. Not thread-safe.
   Status guard_load(FunctionRef<Status()> load);
   enum Failure : uint8_t { kNone, kNoMemory, kTooCostly };
-  // The first cause counts.
+  // Marks the load as failed. Only the first cause is kept.
   void fail_load(Failure cause) { failure_ = failure_ != kNone ? failure_ : cause; }
   bool load_failed() const { return failure_ != kNone; }
   // Zeroed. `size` is a multiple of the alignment that is needed.
   [[gnu::cold, gnu::returns_nonnull]] void* take_from_reserve(size_t size);
 
-  // While a node is folded: the bytes that it may still allocate. Each allocation is subtracted first, and
-  // fails if that leaves this negative. For the loading thread only.
+  // Set while constant folding runs a node: the bytes that the node may still allocate. Each allocation is
+  // subtracted first, and fails if the result is negative. Only the loading thread may use this.
   int64_t* allowance = nullptr;
 
  private:
@@ -68,7 +71,7 @@ class Heap {
 
   size_t limit_ = 0;
   size_t used_ = 0;
-  // The blocks that were allocated while loading, which go with the heap.
+  // The blocks that were allocated while loading. The destructor frees those that remain.
   Block* loaded_ = nullptr;
   char* reserve_ = nullptr;
   size_t reserve_used_ = 0;

@@ -13,8 +13,8 @@ enum class Isa : uint8_t { WHITTLE_ISAS(WHITTLE_NAME) };
 
 const char* name_of(Isa isa);
 
-// The fastest one that is built in, supported by the CPU, and named in `allowed` (a comma-separated list, or
-// null for all).
+// Picks the fastest instruction set that is built in, supported by the CPU, and named in `allowed` (a
+// comma-separated list, or null for all).
 Status choose_isa(const char* allowed, Isa& isa);
 
 }  // namespace whittle

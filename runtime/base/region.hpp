@@ -1,4 +1,5 @@
-// Memory for many small objects that die together. No destructors run, which keeps the loader small.
+// A region is a bump allocator for many small objects that are freed together. No destructors run, which
+// keeps the loader's code small.
 #pragma once
 
 #include <new>
@@ -17,15 +18,17 @@ class Region {
   // Zeroed and aligned for any scalar; null if memory ran out.
   void* try_allocate(size_t size);
 
-  // The rest is only for loading. If memory or the allowance runs out, the load has failed, as heap.hpp
-  // explains.
+  // The members below are only for loading. If memory or `allowance` runs out, they mark the load as failed,
+  // as heap.hpp explains.
 
-  // Up to kLargestRecord, it gives memory even then. Above that it gives null.
+  // Even after such a failure, allocate() succeeds for sizes up to kLargestRecord. Larger requests return
+  // null.
   static constexpr size_t kLargestRecord = 2048;
   void* allocate(size_t size);
-  // Takes from the allowance, for other memory or for work that is worth this many bytes of the graph.
+  // Deducts from `allowance`, to account for memory allocated elsewhere, or for work that takes as long as
+  // building `size` bytes of the graph.
   void spend(size_t size);
-  // An error once the load has failed.
+  // Returns an error once the load has failed.
   Status check() const { return heap_.load_failed() ? out_of_memory() : Status(); }
 
   template <class T, class... Arguments>
@@ -40,12 +43,13 @@ class Region {
     items = {memory, count};
     return {};
   }
-  // With a NUL after it. It may be empty once the load has failed.
+  // Returns a NUL-terminated copy. Once the load has failed, it may return an empty string instead.
   const char* copy_text(const void* text, size_t size);
 
   Heap& heap() const { return heap_; }
 
-  // The bytes that allocate() and spend() may still take. It keeps a small file from making a vast graph.
+  // The load's budget: the bytes that allocate() and spend() may still take. It keeps a small file from
+  // expanding into a vast graph.
   size_t allowance = SIZE_MAX;
 
  private:

@@ -4,8 +4,8 @@
 
 namespace whittle {
 
-// Code that must not pass a gate, because what it reaches depends on inputs. The collector reports any that
-// it does pass as late, and the tests fail on those.
+// Marks a scope that must not pass a gate, because which code runs in it depends on the inputs. The collector
+// reports a gate that is passed in such a scope as late, and the tests fail on late gates.
 class Sealed {
  public:
   Sealed() { change(1); }

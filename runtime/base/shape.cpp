@@ -46,7 +46,7 @@ Shape Shape::strides() const {
 
 Status Shape::check() const {
   REQUIRE(rank_ <= kMaxRank, "a tensor may have at most %d dimensions", kMaxRank);
-  // Zeros are skipped so that the product of any of the dimensions is in range too.
+  // Zeros count as 1, so that the product of any subset of the dimensions is in range too.
   int64_t product = 1;
   for (const int64_t dim : *this) {
     REQUIRE(dim >= 0 && !__builtin_mul_overflow(product, max(dim, 1), &product) && product <= kMaxElements,

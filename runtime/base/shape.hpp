@@ -12,7 +12,8 @@ inline constexpr int64_t kMaxElements = int64_t{1} << 48;
 // An empty tensor takes no memory, so nothing else bounds the loops over its other dimensions.
 inline constexpr int64_t kMaxEmptyExtent = int64_t{1} << 27;
 
-// Also holds strides, permutations and positions. Growing past kMaxRank is safe and makes check() fail.
+// A list of dimensions, also used for strides, permutations and positions. Growing past kMaxRank is safe and
+// makes check() fail.
 class Shape {
  public:
   Shape() = default;
@@ -26,7 +27,7 @@ class Shape {
   int64_t operator[](int axis) const { return dims_[axis]; }
   const int64_t* begin() const { return dims_; }
   const int64_t* end() const { return dims_ + rank_; }
-  // Counts from the last axis, and is 1 before the first, as in broadcasting.
+  // The dimension `from_end` axes before the last. Axes before the first count as 1, as in broadcasting.
   int64_t back(int from_end = 0) const { return from_end < rank_ ? dims_[rank_ - 1 - from_end] : 1; }
 
   void push(int64_t dim);
@@ -38,9 +39,9 @@ class Shape {
   // The product of the dimensions in [from, to).
   int64_t count(int from, int to) const;
   int64_t count(int from = 0) const { return count(from, rank_); }
-  // Of a dense tensor, in elements.
+  // The strides of a dense tensor of this shape, in elements.
   Shape strides() const;
-  // Rank and size are within the limits and no dimension is negative.
+  // Fails unless the rank and size are within the limits and no dimension is negative.
   Status check() const;
 
   bool operator==(const Shape& other) const;
@@ -58,9 +59,9 @@ class Shape {
 
 // Turns a possibly negative axis into one in [0, rank).
 Status resolve_axis(int64_t axis, int rank, int& resolved);
-// The same for a list without repeats; bit i of `mask` stands for axis i.
+// Resolves a list of axes, which must have no repeats. Bit i of `mask` stands for axis i.
 Status resolve_axes(Ints axes, int rank, uint32_t& mask);
-// numpy's rule. `result` may be `a`.
+// Broadcasts two shapes by numpy's rule. `result` may be `a`.
 Status broadcast(const Shape& a, const Shape& b, Shape& result);
 // Fails unless `from` broadcasts to exactly `to`.
 Status check_broadcasts_to(const Shape& from, const Shape& to);

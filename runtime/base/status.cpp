@@ -8,7 +8,7 @@
 namespace whittle {
 namespace {
 
-// Reporting that memory ran out must not need any.
+// This error is static, because reporting that memory ran out must not allocate.
 constinit Error no_memory{Code::out_of_memory, "out of memory"};
 
 [[gnu::format(printf, 2, 0)]] Status make_error(Code code, const char* format, va_list arguments,

@@ -42,7 +42,7 @@ class [[nodiscard]] Status {
 };
 
 [[gnu::cold, gnu::format(printf, 2, 3)]] Status fail(Code code, const char* format, ...);
-// Code::invalid_model, which becomes Code::run_failed if a kernel returns it.
+// Makes an error with Code::invalid_model, which becomes Code::run_failed if a kernel returns it.
 [[gnu::cold, gnu::format(printf, 1, 2)]] Status invalid(const char* format, ...);
 [[gnu::cold]] Status out_of_memory();
 

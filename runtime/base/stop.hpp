@@ -1,4 +1,4 @@
-// Whether a run should end early. Once it should, it stays so.
+// Tells whether a run should end early, after a cancellation or a timeout. A stop is never withdrawn.
 #pragma once
 
 #include "base/status.hpp"

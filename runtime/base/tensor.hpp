@@ -19,11 +19,12 @@ class Tensor {
 
   // Uninitialized.
   Status allocate(Memory memory, DType type, const Shape& shape);
-  // Of `count` absent items, to be assigned.
+  // Allocates a sequence of `count` absent items, for the caller to assign.
   Status allocate_sequence(Memory memory, DType type, int64_t count);
   // Replaces the data with a copy on the heap, unless it is already there and has no other owner.
   Status make_private(Heap* heap);
-  // Lets private data outlive the session.
+  // After make_private(), stops counting the data against the session's heap, so that it may outlive the
+  // session.
   void disown() const;
   void reset();
 
@@ -33,7 +34,7 @@ class Tensor {
   const Shape& shape() const { return shape_; }
   int rank() const { return shape_.rank(); }
   int64_t dim(int axis) const { return shape_[axis]; }
-  // Elements, or the items of a sequence. 0 if absent.
+  // The number of elements, or of items in a sequence. 0 if the tensor is absent.
   int64_t count() const { return shape_.count(); }
   size_t bytes() const { return count() * size_of(type_); }
 
@@ -47,7 +48,7 @@ class Tensor {
   }
   Span<const Tensor> items() const { return {data<Tensor>(), static_cast<size_t>(count())}; }
   Span<Tensor> items() { return {data<Tensor>(), static_cast<size_t>(count())}; }
-  // Of an i64 tensor; empty if absent.
+  // The elements of an i64 tensor; empty if the tensor is absent.
   Ints ints() const { return {data<int64_t>(), static_cast<size_t>(count())}; }
   // An element of an i32 or i64 tensor.
   int64_t index(int64_t at) const { return type_ == DType::i32 ? data<int32_t>()[at] : data<int64_t>()[at]; }
@@ -56,8 +57,9 @@ class Tensor {
   Status reshape(const Shape& shape);
   // Keeps the first `length` entries of the first axis, or items of a sequence. The others stay allocated.
   void shorten(int64_t length) { shape_[0] = length; }
-  // Grows a sequence into an absent item that shorten() left behind it; false if there is none. Its copies do
-  // not see the item, but share the memory, so a sequence with such room must stay within one run.
+  // Appends to a sequence in place, using an absent item that shorten() left past its end. Returns false if
+  // there is none. Copies of the sequence do not see the new item but share its memory, so a sequence with
+  // spare items must stay within one run.
   bool try_append(const Tensor& item);
   // Reads the same bytes as another type of the same size.
   void reinterpret(DType type) { type_ = type; }

@@ -4,8 +4,8 @@
 
 namespace whittle {
 
-// Tensors for the length of a scope. It is one pointer, where a sequence would be a whole Tensor: each level
-// of nested graphs keeps several of these on the stack.
+// An array of tensors that is released at the end of a scope. It takes one pointer where a sequence would
+// take a whole Tensor, which matters because each level of nested graphs keeps several on the stack.
 class TensorArray {
  public:
   TensorArray() = default;
@@ -13,7 +13,7 @@ class TensorArray {
   TensorArray& operator=(const TensorArray&) = delete;
   ~TensorArray();
 
-  // Once. They start absent.
+  // Call this only once. The tensors start absent.
   Status allocate(Memory memory, size_t count);
   Span<Tensor> items() const { return {static_cast<Tensor*>(buffer_->data()), buffer_->item_count}; }
 

@@ -5,7 +5,7 @@
 namespace whittle {
 namespace {
 
-// About 100 microseconds.
+// An idle thread spins for about 100 microseconds before it sleeps.
 constexpr int kSpins = 4000;
 
 bool any(uint64_t range) { return static_cast<uint32_t>(range) != range >> 32; }
@@ -73,7 +73,8 @@ void ThreadPool::run(uint32_t tasks, const Workers::Task& task) {
 }
 
 void ThreadPool::drain(int worker) {
-  // Working from both ends keeps a thread on the same part of a tensor from one kernel to the next.
+  // Even workers take tasks from the front and odd ones from the back, which keeps a thread on the same part
+  // of a tensor from one kernel to the next.
   const bool from_front = worker % 2 == 0;
   uint64_t range = __atomic_load_n(&unclaimed_, __ATOMIC_RELAXED);
   while (any(range)) {

@@ -13,22 +13,23 @@ namespace whittle {
 class ThreadPool;
 
 // The threads that a kernel may use. What a task computes must not depend on their number. Once the run is
-// to stop, the tasks not yet begun are skipped, so a kernel must not trust what they would have written.
+// cancelled or times out, the tasks not yet begun are skipped, so a kernel must not rely on what they would
+// have written.
 class Workers {
  public:
   using Task = FunctionRef<void(int64_t task, int worker)>;
 
   explicit Workers(ThreadPool* pool = nullptr, const Stop* stop = nullptr) : pool_(pool), stop_(stop) {}
 
-  // The calling thread alone, which still stops with the run: for work that must be in order, or inside a
-  // task.
+  // Workers that use only the calling thread, but still notice when the run is stopped. Use them for work
+  // that must be done in order, or inside a task.
   Workers alone() const { return Workers(nullptr, stop_); }
 
-  // For a loop that may be long. Once this is true, the node fails whatever its kernel returns.
+  // A long loop should poll this. Once it is true, the node fails whatever its kernel returns.
   bool stopping() const;
   Status check() const;
 
-  // A task's `worker` is below this, so it can pick a piece of scratch memory.
+  // The number of threads. A task's `worker` is below it, and so can index per-thread scratch memory.
   int count() const;
   void run(int64_t tasks, Task task) const;
   // Covers [0, size) with ranges of about `grain` items.
@@ -61,7 +62,7 @@ class ThreadPool {
   void drain(int worker);
   void serve();
 
-  // The unclaimed tasks: [low half, high half).
+  // The range of unclaimed tasks. Its start is in the low 32 bits and its end is in the high 32 bits.
   alignas(64) uint64_t unclaimed_ = 0;
   uint32_t unfinished_ = 0;
   const Workers::Task* task_ = nullptr;

@@ -9,8 +9,9 @@ void* WeightStore::allocate(size_t size) {
   size = round_up(max(size, 1), kCacheLine);
   total_ += size;
   if (size > room_) {
-    // A small model does not pay for a huge page. The part of a chunk that is never written takes no memory,
-    // but it does take address space, which may be limited too.
+    // Chunks are used only once the weights would fill a huge page, so that a small model does not pay for
+    // one. The unwritten part of a chunk takes no memory, but it does take address space, which may be
+    // limited too. If no chunk can be had, the weights get a block of their own.
     const size_t chunk_size = 32 * platform::kHugePage - kCacheLine;
     void* chunk =
         total_ >= platform::kHugePage && size < chunk_size ? Heap::allocate(&heap_, chunk_size) : nullptr;

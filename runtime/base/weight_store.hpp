@@ -5,7 +5,7 @@
 
 namespace whittle {
 
-// Its memory goes with the heap.
+// The store frees nothing: its memory is released when the heap is destroyed.
 class WeightStore {
  public:
   explicit WeightStore(Heap& heap) : heap_(heap) {}

@@ -14,7 +14,7 @@ Status Value::fetch() {
 
 Value* current(Value* value) {
   for (; value != nullptr && value->replacement != nullptr; value = value->replacement) {
-    // Halving the chain on the way keeps a long one from being walked again for each of its links.
+    // Path halving keeps a long chain of replacements from being walked again for each of its links.
     if (value->replacement->replacement != nullptr) value->replacement = value->replacement->replacement;
   }
   return value;
@@ -60,8 +60,8 @@ Node* Graph::make_node(const char* op, Span<Value* const> node_inputs, const Nod
   return node;
 }
 
-// Depth first with its own stack, so a long chain cannot overflow the thread's. Sorted nodes keep their
-// order.
+// A depth-first search with an explicit stack, so that a long chain cannot overflow the thread's stack. Nodes
+// that are already sorted keep their order.
 Status Graph::sort() {
   enum : uint8_t { kNew, kOpen, kPlaced };
   struct Frame {
@@ -133,7 +133,7 @@ void Graph::link() {
   for (const Value* constant : constants) constant->free_if_unused();
 }
 
-// Takes each use off its value's count, which has to leave none, and then puts them back.
+// Subtracts each use from its value's count, checks that all counts are then 0, and adds the uses back.
 bool Graph::counts_are_right() const {
   const auto for_each_use = [&](FunctionRef<void(Value&)> visit) {
     for (const Port& port : outputs) visit(*current(port.value));

@@ -28,20 +28,20 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
-// Where a constant's data is until something needs it. Weights that get packed are read one at a time, so a
-// load touches little more memory than it keeps.
+// Where a constant's data lies in its file until something needs it. Weights that get packed are read one at
+// a time, so a load touches little more memory than it keeps.
 struct Stored {
   // The model's own file, or an external one.
   const File* file;
   size_t offset;
-  // Where it goes once it is read.
+  // The heap that the data is allocated from when it is read.
   Heap* heap;
 };
 
-// A constant as a kernel packed it, so that its other users need no copy.
+// A constant rearranged into a kernel's layout. Other nodes that need the same layout share this copy.
 struct Packed {
   int64_t packing;
-  // Another constant that went into it, or null.
+  // Another constant that the packed data depends on, such as zero points, or null.
   const Value* with;
   const float* data;
   const Packed* next;
@@ -52,27 +52,28 @@ struct Value {
   Type type;
   // The run hands this value to the caller, so it is not put in the arena.
   bool escapes = false;
-  // It stands in a subgraph for an input that the call of a function skipped.
+  // Set on a subgraph's capture that refers to an optional input which the function's caller left out.
   bool skipped = false;
-  // It is an f16 or bf16 result that was rounded from `wide`.
+  // Set on an f16 or bf16 result that was computed in f32 and rounded from `wide`.
   bool rounded = false;
-  // The inputs of nodes and outputs of the graph that name this value, or one that was redirected to it. Only
+  // How many node inputs and graph outputs name this value, or a value that was redirected to it. Only
   // Node::set_input(), redirect() and Graph::link() change the count.
   uint32_t uses = 0;
-  // Where a run keeps the value.
+  // The value's slot: its index in the array of tensors that a run keeps for the graph.
   uint32_t slot = 0;
   Node* producer = nullptr;
   // Non-null if the value is known at load. It has a type and shape but no data while `stored` is set.
   Tensor* constant = nullptr;
   const Stored* stored = nullptr;
   const Packed* packed = nullptr;
-  // The outer constant that this one stands for in a subgraph, which keeps `packed` for both.
+  // For a subgraph's capture of a constant: the outer constant, whose `packed` list serves both values.
   Value* outer = nullptr;
-  // Set by redirect(). Graph::link() makes the users name it.
+  // The value that takes this one's place, set by redirect(). Graph::link() updates the users to name it.
   Value* replacement = nullptr;
   // While lowering: the f32 form of an f16 or bf16 value.
   Value* wide = nullptr;
-  // What the running pass knows about the value. It is cleared before each pass.
+  // Scratch fields for the running pass, cleared before each pass. `twin` is a related value, such as this
+  // one in another layout. Each pass that uses the fields says what they mean.
   struct Note {
     Value* twin = nullptr;
     int rank = 0;
@@ -80,8 +81,8 @@ struct Value {
 
   // Reads a constant's data if it is still in its file.
   Status fetch();
-  // Frees a constant's data if nothing uses it. Not for the middle of an edit, which may be about to add a
-  // use.
+  // Frees a constant's data if nothing uses it. Do not call this in the middle of an edit, which may be about
+  // to add a use.
   void free_if_unused() const;
 };
 
@@ -105,33 +106,35 @@ struct Kernel {
   const void* state = nullptr;
 };
 
-// What lowering and the passes have merged into a node.
+// What lowering and the passes have merged into a node. Lowering is the step of loading that gives values
+// their types and replaces composite operators by simpler ones.
 struct Fusion {
   static constexpr size_t kBiasInput = 2;
   static constexpr size_t kResidualInput = 3;
 
-  // Of a MatMul: the right operand's last two axes are swapped.
+  // For a MatMul: the right operand's last two axes are swapped.
   bool transposed_right = false;
-  // Of a product that was a Gemm: onnxruntime takes a left operand of one axis as a matrix, by putting an
-  // axis of size 1 here. Otherwise -1.
+  // For a product that was a Gemm: where to insert an axis of size 1 to make a 1-D left operand a matrix, as
+  // onnxruntime does. Otherwise -1.
   int8_t new_left_axis = -1;
   bool channels_last_input = false;
   bool channels_last_output = false;
-  // Of a QLinearMatMul that stands for a product of floats: its sums must not wrap around.
+  // For a QLinearMatMul that replaced a product of floats: its integer sums must not wrap around.
   bool real_sums = false;
-  // Of a LayerNormalization that stands for Mul and Add: its scale and bias may widen a last axis of 1.
+  // For a LayerNormalization that replaced Mul and Add nodes: a last axis of size 1 may be broadcast to the
+  // length of the scale and bias.
   bool widens = false;
-  // Of a QuantizeLinear: the type that it divides in.
+  // For a QuantizeLinear: the type in which it divides by the scale.
   DType quotient_type = DType::undefined;
-  // The result is clamped, then passed through the activation. That is a unary node outside the graph, which
-  // is prepared along with this one.
+  // The result is clamped to [low, high], then passed through `activation`. The activation is a unary node
+  // outside the graph, which is prepared along with this node.
   float low = -kInfinity;
   float high = kInfinity;
   Node* activation = nullptr;
-  // Of an ExpandedDepthwise: what was merged into its pointwise convolution.
+  // For an ExpandedDepthwise: what was merged into its pointwise convolution.
   const Fusion* expansion = nullptr;
 
-  // The shape that a product's left operand counts as.
+  // The shape of a product's left operand, with `new_left_axis` applied.
   Shape left_shape(const Tensor& left) const;
 };
 
@@ -140,13 +143,14 @@ struct UnaryKernel;
 struct Node {
   const char* op = "";
   const char* name = "";
-  // As the file spells it, if it is not the default one.
+  // The domain as the file spells it; empty for the default domain.
   const char* domain_name = "";
   Domain domain = Domain::onnx;
   bool lowered = false;
-  // Those of its operator, once it is lowered. A node that holds a graph is impure too.
+  // The Trait bits of the node's operator, set when the node is lowered. A node that holds a graph also gets
+  // kImpure.
   uint8_t traits = 0;
-  // Reported as missing; the load will fail.
+  // Set once the node is reported as one that this library cannot run. The load will fail.
   bool refused = false;
   uint8_t visit = 0;
   int opset = kLatestOpset;
@@ -171,16 +175,18 @@ struct Node {
   // Null if skipped or past the end.
   Value* input(size_t index) const;
   Value* output(size_t index) const;
-  // Null unless that input is a constant. The second is cheaper, since it leaves the data in the file.
+  // These return null unless the input is a constant. constant_shape() is cheaper, since it leaves the data
+  // in the file.
   const Tensor* constant(size_t index) const;
   const Shape* constant_shape(size_t index) const;
-  // True if that input is a constant of one f32, or is skipped, which leaves `number` as it is.
+  // Reads an input that is a constant with one f32 element. Returns false for any other input, except that a
+  // skipped input returns true and leaves `number` as it is.
   bool constant_float(size_t index, float& number) const;
   void set_input(Region& region, size_t index, Value* value);
-  // For a node whose results nothing uses any more: gives up its inputs.
+  // Drops the node's inputs, and so its uses of them. Call this once nothing uses the node's results.
   void retire();
 
-  // These mark the attribute as read. One of another kind counts as absent.
+  // These mark the attribute as read. An attribute of another kind counts as absent.
   Attribute* attribute(const char* attribute_name, Attribute::Kind kind) const;
   int64_t get_int(const char* attribute_name, int64_t otherwise) const;
   float get_float(const char* attribute_name, float otherwise) const;
@@ -197,7 +203,7 @@ struct Node {
 
   // Puts the operator and the node's name before an error's message.
   Status blame(Status status) const;
-  // Its name, or that of its first output if it has none.
+  // The node's name, or that of its first output if the node has none.
   const char* label() const;
 };
 
@@ -217,7 +223,8 @@ struct Graph {
   List<Node*> nodes;
   List<Port> inputs;
   List<Port> outputs;
-  // Stand-ins for outer values: the owning node's inputs from `first_capture` on.
+  // The values that stand for outer values in this subgraph. They correspond to the owning node's inputs from
+  // `first_capture` on.
   List<Value*> captures;
   uint32_t first_capture = 0;
   List<Value*> constants;
@@ -236,7 +243,7 @@ struct Graph {
   Status sort();
   // After edits: applies replacements, recounts uses, and drops unused nodes and constants.
   void link();
-  // Whether a recount of the uses gives what the values say.
+  // Recounts the uses, and returns whether every Value::uses is correct.
   bool counts_are_right() const;
 };
 

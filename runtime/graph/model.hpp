@@ -19,7 +19,7 @@ struct Model {
   Tensor* keep(const Tensor& tensor) { return tensors.push(region, region.make<Tensor>(tensor)); }
   Memory memory() { return {&heap}; }
 
-  // First, so that it goes last. Runs allocate from it too.
+  // Declared first, so that it is destroyed last. Runs allocate from it too.
   mutable Heap heap;
   Region region{heap};
   WeightStore weights{heap};
@@ -28,7 +28,7 @@ struct Model {
   // Constants that the file also lists as inputs: those that a run may replace, and the others.
   List<Port> overridable;
   List<const char*> constant_inputs;
-  // Closed, and only of use while loading.
+  // The files of external weights. They hold no descriptors, and are only used while loading.
   List<const File*> external_files;
   // Whether the session has a seed. If not, random operators without their own ask the system for one.
   bool seeded = false;

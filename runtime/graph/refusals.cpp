@@ -9,10 +9,11 @@
 namespace whittle {
 namespace {
 
-// Twice the operators that exist; keeps the cost linear for a file full of made-up names.
+// About twice the number of operators. The limit keeps the cost linear for a file full of made-up names.
 constexpr size_t kMostEntries = 512;
 
-// Written from its end. A shell takes '\'' for a quote between quotes.
+// The message is built backwards, since within() prepends. Each quote in the path is escaped for the shell as
+// '\''.
 Status command_that_adds(const char* path, bool unoptimized) {
   Status status = fail(Code::not_in_package, "'%s -o PKG", unoptimized ? " --unoptimized" : "");
   for (size_t at = std::strlen(path); at-- > 0;)

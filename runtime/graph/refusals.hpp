@@ -1,4 +1,5 @@
-// What a model needs and this library lacks. Loading goes on past each, so that one error can list them all.
+// A refusal records something that a model needs and this library lacks. Loading goes on after each refusal,
+// so that one error can list them all.
 #pragma once
 
 #include "base/region.hpp"
@@ -10,14 +11,16 @@ class Refusals {
  public:
   explicit Refusals(Region& region) : region_(region) {}
 
-  // `code` is Code::not_in_package or Code::not_implemented, and `where` names a node or tensor. Only the
-  // first place is kept for each thing.
+  // `code` is Code::not_in_package or Code::not_implemented, and `where` names a node or tensor. If the same
+  // thing is refused again, only the first `where` is kept.
   [[gnu::cold, gnu::format(printf, 4, 5)]] void add(Code code, const char* where, const char* format, ...);
   bool empty() const { return entries_.empty(); }
-  // `path` is for the command that the message suggests.
+  // Returns the error that lists the refusals. `path` goes into the cc-build command that the message
+  // suggests.
   [[gnu::cold]] Status report(const char* path) const;
 
-  // The model is loaded without passes, so that command has to ask for what they would replace.
+  // Set if the model is loaded without passes. The suggested command then needs --unoptimized, to keep the
+  // operators that passes would replace.
   bool unoptimized = false;
 
  private:

@@ -9,7 +9,7 @@ enum Trait : uint8_t {
   // Each element of the result comes from the elements at the same position of the inputs, which broadcast.
   // With the signature T:T, its f32 kernel must come from bind_unary(), so that a product can apply it.
   kElementwise = 1 << 0,
-  // The same goes for its first input, and the others are scalars.
+  // The operator is elementwise in its first input, and its other inputs are scalars.
   kKeepsLayout = 1 << 1,
   // Its kernel honours Fusion::channels_last_input, and then writes that layout too.
   kTakesChannelsLast = 1 << 2,
@@ -18,7 +18,7 @@ enum Trait : uint8_t {
   // It has to run each time, even if its inputs are constants.
   kImpure = 1 << 4,
 
-  // The table of operators works these two out itself.
+  // Operators do not declare these two: they are derived when the table of operators is generated.
   kHasLowering = 1 << 5,
   kUnary = 1 << 6,
 };

@@ -8,12 +8,13 @@ namespace whittle {
 
 constexpr bool is_byte(DType type) { return type == DType::u8 || type == DType::i8; }
 
-// Of two bytes, each less its zero point.
+// The largest product of two bytes after their zero points are subtracted.
 inline constexpr int64_t kLargestByteProduct = int64_t{255} * 255;
 // A sum of this many such products always fits in 32 bits.
 inline constexpr int64_t kMostByteDepth = INT32_MAX / kLargestByteProduct;
 
-// The code of a tensor of this type. `zero_points` is absent, has one element for all, or has one at `index`.
+// Returns the ByteCode of a tensor of this type. `zero_points` is absent, has one element for the whole
+// tensor, or is read at `index`.
 inline ByteCode byte_code(DType type, const Tensor& zero_points, int64_t index = 0) {
   const int64_t count = zero_points.count();
   const uint8_t flip = type == DType::i8 ? 0x80 : 0;

@@ -26,18 +26,20 @@ struct Convolution {
   const Filters& filters;
   const Window& window;
   int64_t batch;
-  // [batch, spatial..., channels] with these strides. Only the general algorithm takes any but dense ones.
+  // The input is [batch, spatial..., channels] with these strides. Only GeneralConv accepts strides that are
+  // not dense.
   const float* input;
   Shape input_strides;
   const float* packed;
-  // Dense. The epilogue has a bias.
+  // The output is dense. `epilogue.bias` must not be null.
   float* out;
   Epilogue epilogue;
   Workers workers;
   Scratch scratch;
 };
 
-// A product whose rows are the windows of a padded copy of the input. Runs every convolution.
+// Computes any convolution as a matrix product, whose left rows are the windows of a padded copy of the
+// input.
 class GeneralConv {
  public:
   explicit GeneralConv(Isa isa) : gemm_(isa) {}
@@ -60,8 +62,8 @@ class DepthwiseConv {
   static Status pack(const Filters& filters, const float* weights, float* packed);
   // Writes one line of the input. Lines are counted through all the images of the batch.
   using MakeLine = FunctionRef<void(int64_t line, float* pixels)>;
-  // With `make_line`, the input is never whole: each line is made just before the window reaches it, and is
-  // read from the cache. That needs a dilation of 1 along the height.
+  // With `make_line`, the input never exists as a whole: each line is made just before the window reaches it,
+  // and is read from the cache. That needs a dilation of 1 along the height.
   Status run(const Convolution& conv, const MakeLine* make_line = nullptr) const;
 
  private:
@@ -69,9 +71,9 @@ class DepthwiseConv {
   int64_t least_channels_;
 };
 
-// 3x3 with a stride and dilation of 1, in a quarter of the multiplications. Its transforms mix all the pixels
-// of a tile, so a tile whose pixels differ too much in size is computed directly. That takes the weights in
-// both forms, five times their size.
+// Winograd's algorithm for 3x3 kernels with a stride and dilation of 1, which needs a quarter of the
+// multiplications. Its transforms mix all the pixels of a tile, so a tile whose pixels differ too much in
+// magnitude is computed directly. The weights are therefore packed in both forms, at five times their size.
 class WinogradConv {
  public:
   static constexpr int64_t kLeastChannels = 32;

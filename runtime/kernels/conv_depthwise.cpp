@@ -14,7 +14,7 @@ Status DepthwiseConv::pack(const Filters& filters, const float* weights, float* 
 }
 
 Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) const {
-  // With one axis, back(1) is 1: an image one pixel high.
+  // With one spatial axis, back(1) is 1, so the input is treated as an image one pixel high.
   const Window& window = conv.window;
   const int64_t channels = conv.filters.count();
   const int64_t height = window.input.back(1);
@@ -38,7 +38,7 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
                              .low = conv.epilogue.low,
                              .high = conv.epilogue.high};
   constexpr int64_t kFloatsInPointer = 2;
-  // A cache line more than needed, so that threads share none.
+  // Each thread has a table of pixel pointers, padded so that no two threads share a cache line.
   const Shape tables{conv.workers.count(), pattern.kernel_height, pattern.line_length + 8, kFloatsInPointer};
   TRY(tables.check());
   float* table_memory = nullptr;
@@ -52,7 +52,8 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
   float* ring_memory = nullptr;
   if (make_line != nullptr) TRY(conv.scratch(rings.count(), ring_memory));
 
-  // A task that makes lines makes those it shares with its neighbour again, so there are few such tasks.
+  // With `make_line`, neighbouring tasks both make the input lines that they share, so the rows are split
+  // into only a few bands.
   const int64_t rows = conv.batch * out_height;
   const int64_t band =
       make_line == nullptr ? 1 : ceil_div(rows, conv.workers.count() == 1 ? 1 : 2 * conv.workers.count());

@@ -41,7 +41,7 @@ int64_t GeneralConv::packed_size(const Filters& filters) const {
 Status GeneralConv::pack(const Filters& filters, const float* weights, float* packed) const {
   const int64_t depth = filters.shape.count(1);
   const int64_t columns = filters.count() / filters.groups;
-  // A panel's filters at a time go from [channel, tap] order to the windows' [tap, channel].
+  // The filters are reordered, one panel at a time, from [channel, tap] order to the windows' [tap, channel].
   Tensor reordered;
   TRY(reordered.allocate({}, DType::f32, {gemm_.panel_width(), depth}));
   for (int64_t filter = 0; filter < filters.count(); packed += gemm_.panel_width() * depth) {
@@ -68,7 +68,8 @@ Status GeneralConv::run(const Convolution& conv) const {
     windows.strides.push(strides[axis + 1] * window.strides[axis]);
     tap_strides.push(strides[axis + 1] * window.dilations[axis]);
   }
-  // Taps that touch along the last axis make one run, which matters when there are only three channels.
+  // Taps that are adjacent in memory along the last axis are merged into one run, which matters when there
+  // are only three channels.
   Shape taps = window.kernel;
   if (tap_strides.back() == filters.group_channels()) taps[window.rank() - 1] = 1;
   float* memory = nullptr;

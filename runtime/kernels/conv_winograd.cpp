@@ -1,5 +1,5 @@
-// A group of 4x4 output tiles at a time: transform their inputs to 36 points, multiply each point's channels
-// by that point's weights, and transform back.
+// Works on a group of 4x4 output tiles at a time: transforms each tile's input to 36 points, multiplies each
+// point's channels by that point's weights, and transforms back.
 #include "base/tensor.hpp"
 #include "kernels/conv.hpp"
 #include "kernels/simd/winograd.hpp"
@@ -8,9 +8,11 @@
 namespace whittle {
 namespace {
 
-// More tiles reuse each weight more often, and fewer keep the points in a nearer cache.
+// The most tiles in a group. More tiles reuse each weight more often, and fewer keep the points in a nearer
+// cache.
 constexpr int64_t kMostTiles = 54;
-// Keeps a tile's points from falling into the same cache sets when the channels are a power of two.
+// This padding keeps a tile's points from falling into the same cache sets when the number of channels is a
+// power of two.
 constexpr int64_t kSkew = 16;
 
 struct Corner {
@@ -19,17 +21,18 @@ struct Corner {
   int64_t x;
 };
 
-// Magnitudes are held as the bits of floats, so adding this many doubles one.
+// Magnitudes are held as the bits of floats, so adding kOctave doubles a magnitude.
 constexpr int32_t kOctave = 1 << 23;
-// Every output of a tile is off by about a millionth of its largest pixel. With that pixel at most 64 times
-// the largest one that an output reads, the output keeps four digits.
+// Every output of a tile is off by about a millionth of the tile's largest pixel. If that pixel is at most 64
+// times the largest pixel in an output's own window, the output keeps four digits.
 constexpr int32_t kMostSpread = 6 * kOctave;
 // 2^50. Sums of products of such pixels and weights are still far from overflowing.
 constexpr int32_t kLargest = (127 + 50) * kOctave;
 
 bool is_narrow(int32_t least, int32_t most) { return most <= kLargest && most - least <= kMostSpread; }
 
-// Whether the transforms suit a tile with pixels of these magnitudes, and this many outputs.
+// Whether the transforms are accurate enough for a tile with pixels of these magnitudes and `rows` by
+// `columns` outputs.
 bool is_even(const int32_t (&pixels)[kWinogradPoints], int rows, int columns) {
   int32_t most = 0;
   for (const int32_t pixel : pixels) most = max(most, pixel);
@@ -57,7 +60,8 @@ int64_t WinogradConv::points_size(const Filters& filters) const {
   return kWinogradPoints * gemm_.packed_size(filters.group_channels(), filters.count());
 }
 
-// The points' weights, those of the general algorithm, and whether the transforms suit the weights.
+// The packed form holds the points' weights, then GeneralConv's weights, then a flag that says whether the
+// transforms are accurate enough for these weights.
 int64_t WinogradConv::packed_size(const Filters& filters) const {
   return points_size(filters) + general_.packed_size(filters) + 1;
 }
@@ -67,7 +71,7 @@ Status WinogradConv::pack(const Filters& filters, const float* weights, float* p
   const int64_t panel = channels * gemm_.panel_width();
   float* direct = packed + points_size(filters);
   TRY(general_.pack(filters, weights, direct));
-  // The transforms mix the taps as they mix the pixels.
+  // The transforms mix the taps as they mix the pixels, so the taps too must be similar in magnitude.
   int32_t tap_sizes[9] = {};
   for (int64_t filter = 0; filter < filters.count(); filter += gemm_.panel_width(), direct += 9 * panel) {
     int32_t sizes[9];
@@ -83,7 +87,7 @@ Status WinogradConv::pack(const Filters& filters, const float* weights, float* p
   *direct = is_narrow(least, most) ? 1 : 0;
 
   const int64_t matrix = gemm_.packed_size(channels, filters.count());
-  // One panel of each tap, then of each half-transformed point.
+  // The scratch holds one panel for each of the 9 taps, then one for each of the 18 half-transformed points.
   Tensor scratch;
   TRY(scratch.allocate({}, DType::f32, {9 + 3 * kWinogradIn, panel}));
   auto* taps = scratch.data<float>();
@@ -100,7 +104,7 @@ Status WinogradConv::pack(const Filters& filters, const float* weights, float* p
   return {};
 }
 
-// `pixels` are the tile's 6x6, padding included.
+// `pixels` holds the tile's 6x6 input pixels, padding included.
 void WinogradConv::convolve_directly(const Convolution& conv, const WinogradTile& tile, const float* pixels,
                                      int64_t pixel_stride) const {
   int64_t taps[9];
@@ -178,7 +182,8 @@ Status WinogradConv::run(const Convolution& conv) const {
       }
       transformed[index] = is_even(sizes, extent(0, corner.y), extent(1, corner.x));
       if (transformed[index]) return input_(tile);
-      // The pixels wait in the place of the points, and what the products make of them there is not used.
+      // This tile will be computed directly, so its pixels are stored where its points would be. The products
+      // below still run over them, but those results are ignored.
       for (int point = 0; point < kWinogradPoints; ++point)
         copy_bytes(tile.points + point * tile.point_stride, tile.in[point], channels * sizeof(float));
     });

@@ -1,7 +1,8 @@
-// Rows that convert between numeric element types.
+// Functions that convert a row of elements between numeric types.
 //
 // Every type widens exactly to f64, i64 or u64, and every type can be made from those three with one
-// rounding. So any conversion is at most two rows, and the rows of all types are a sum, not a product.
+// rounding. So any conversion takes at most two steps, and the number of functions grows with the number of
+// types rather than with the number of pairs.
 #pragma once
 
 #include <limits>
@@ -20,7 +21,7 @@ constexpr DType wide_type(DType type) {
 template <class T>
 inline constexpr bool kIsReal = wide_type(dtype_of<T>) == DType::f64;
 
-// For the 8-bit floats.
+// Options for converting to the 8-bit floats.
 struct Narrowing {
   bool saturate = true;
   ExponentRounding rounding = ExponentRounding::up;
@@ -57,8 +58,8 @@ WHITTLE_INLINE Integer truncate(Real value) {
   return value < 0 ? Limits::min() : 0;
 }
 
-// Exact, or with the lost digits of a long integer folded into one sticky bit. Rounding that to a narrower
-// float gives what rounding the integer would.
+// Converts to a double exactly if possible. Otherwise the integer's lost low bits are folded into one sticky
+// bit, so that rounding the double to a narrower float gives what rounding the integer would.
 template <class Number>
 WHITTLE_INLINE double sticky_double(Number value) {
   if constexpr (std::is_integral_v<Number> && sizeof(Number) == 8) {

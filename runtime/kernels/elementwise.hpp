@@ -1,4 +1,4 @@
-// Elementwise loops: a row function for each operator and type, and one walker for all.
+// Elementwise loops. Each operator and type has a function for one row, and all share the loops that call it.
 #pragma once
 
 #include "base/tensor.hpp"
@@ -12,7 +12,7 @@ void map_unary(Workers workers, const UnaryKernel& kernel, const Tensor& x, Tens
 // `a` and `b` broadcast to the shape of `y`, which may be either of them.
 void map_binary(Workers workers, BinaryRow row, const Tensor& a, const Tensor& b, Tensor& y);
 
-// The row of a lambda without captures: `Out(In x)` or `Out(In x, float alpha, float beta)`.
+// Makes a row function from a lambda without captures: `Out(In x)` or `Out(In x, float alpha, float beta)`.
 template <class In, class Out = In, class Function>
 constexpr UnaryRow unary_row(Function /*function*/) {
   return [](const void* x, void* y, size_t count, [[maybe_unused]] const float* parameters) {
@@ -27,7 +27,7 @@ constexpr UnaryRow unary_row(Function /*function*/) {
   };
 }
 
-// The row of a lambda without captures: `Out(A a, B b)`.
+// Makes a row function from a lambda without captures: `Out(A a, B b)`.
 template <class A, class B = A, class Out = A, class Function>
 constexpr BinaryRow binary_row(Function /*function*/) {
   return [](const void* a, size_t a_step, const void* b, size_t b_step, void* y, size_t count) {

@@ -1,18 +1,20 @@
-// Cuts a product into blocks that fit the caches. The sizes are constants, since they may not depend on the
-// machine; they suit a 32 KB first level and a second of 512 KB or more.
+// Cuts a product into blocks that fit the caches. The sizes are constants, since they must not depend on the
+// machine. They suit a 32 KB L1 cache and an L2 cache of 512 KB or more.
 #include "kernels/gemm.hpp"
 
 namespace whittle {
 namespace {
 
-// A stretch of a panel, and the same stretch of the rows, stay in the second level. Shorter stretches would
-// fit the first, but saving and resuming the sums between them costs more.
+// A stretch is the part of the depth that is multiplied in one go. At this length, a stretch of a panel and
+// of the left rows stays in the L2 cache. Shorter stretches would fit L1, but saving and resuming the sums
+// between them costs more than that gains.
 constexpr int64_t kStretch = 1024;
-// A multiple of every tile's rows.
+// The most rows in a block. It is a multiple of every instruction set's tile height.
 constexpr int64_t kMostRows = 132;
-// An activation finds this many outputs still in the cache.
+// The most outputs in a block, so that they are still in the cache when the activation is applied.
 constexpr int64_t kMostOutputs = 131072;
-// A right operand this small stays in the second level whole, so short blocks can write the output in order.
+// A right operand of at most kSmallRight elements stays whole in the L2 cache. Blocks can then have few rows,
+// and so write the output in order.
 constexpr int64_t kSmallRight = 32768;
 constexpr int64_t kShortBlockRows = 48;
 // Multiply-adds below which a product is not worth sharing out, or a task worth halving.
@@ -65,7 +67,8 @@ Gemm::Gemm(Isa isa) : tile_(WHITTLE_SIMD(isa, GemmKernels, tile)()) {}
 
 void Gemm::pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride,
                 int64_t column_stride, float* packed) const {
-  // In squares, so that the cache lines and pages of both sides are used up while they are at hand.
+  // The operand is copied in small squares, so that each cache line and page of the source and the
+  // destination is used fully while it is cached.
   constexpr int64_t kDepthStep = 16;
   const int64_t column_step = column_stride == 1 ? 64 * tile_.columns : tile_.columns;
   if (columns % tile_.columns != 0) {
@@ -92,7 +95,8 @@ void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int
   const Ints runs = product.windows != nullptr ? product.windows->runs : Ints(&kWholeRow, 1);
   const auto run_count = static_cast<int64_t>(runs.size());
   const int64_t run_length = product.depth / run_count;
-  // One row reuses nothing, so it takes the whole depth at once.
+  // Stretches keep a panel in the cache for the next rows. A single row has no such reuse, so it takes the
+  // whole depth at once.
   const int64_t stretch = rows == 1 ? max(product.depth, 1) : kStretch;
   const int64_t piece = run_length > stretch ? even_piece(run_length, stretch, 1) : run_length;
 
@@ -150,8 +154,8 @@ void Gemm::multiply(Workers workers, const Product& product) const {
   int64_t rows = even_piece(product.rows, small_right ? kShortBlockRows : kMostRows, tile_.rows);
   int64_t columns = even_piece(product.columns, kMostOutputs / rows, tile_.columns);
   const auto tasks = [&] { return ceil_div(product.rows, rows) * ceil_div(product.columns, columns); };
-  // Enough tasks for the threads to finish together. Columns go first: they split the weights between
-  // threads.
+  // Blocks are halved until there are enough tasks for the threads to finish together. Columns are split
+  // first, since that divides the weights among the threads.
   const int64_t wanted = workers.count() > 1 ? int64_t{6} * workers.count() : 1;
   while (tasks() < wanted && min(rows, product.rows) * columns * product.depth >= 2 * kLeastTask) {
     if (columns > (product.rows == 1 ? 4 : 2) * tile_.columns) {

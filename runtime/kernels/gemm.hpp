@@ -1,8 +1,9 @@
 // f32 matrix products, for MatMul, Gemm, Conv, attention and the recurrent operators.
 //
-// The right operand is packed into panels two vectors wide. The left one is read where it lies, through one
-// pointer a row, which lets a convolution treat each output pixel's window as a row. Every output is summed
-// in order of depth, however the work is split, so the bits do not depend on the number of threads.
+// The right operand is packed into panels: strips of columns, two vectors wide, each contiguous in memory.
+// The left operand is read in place, through one pointer for each row, which lets a convolution treat each
+// output pixel's window as a row. Every output is summed in order of depth (the axis that the operands
+// share), however the work is split, so the bits do not depend on the number of threads.
 #pragma once
 
 #include "base/isa.hpp"
@@ -29,7 +30,7 @@ struct Windows {
   // Row r starts at offset_of(position_of(r, grid), strides).
   Shape grid;
   Shape strides;
-  // A row is runs of equal length, at these offsets from its start.
+  // A row consists of runs: contiguous pieces of equal length, at these offsets from the row's start.
   Ints runs;
 };
 
@@ -62,7 +63,7 @@ class Gemm {
   // Element (k, n) of the right operand is right[k * depth_stride + n * column_stride].
   void pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride, int64_t column_stride,
             float* packed) const;
-  // Inside a task, pass Workers().
+  // Inside a task, pass workers without a pool, such as Workers(), since tasks cannot nest.
   void multiply(Workers workers, const Product& product) const;
 
  private:

@@ -6,10 +6,10 @@
 namespace whittle {
 namespace {
 
-// Pixels in a plane. Fewer would stay in the first level cache, but more of their lines would be decoded
-// twice.
+// The target size of a plane, which is a task's decoded copy of its part of the image. A smaller plane would
+// stay in the L1 cache, but more lines would be decoded twice, by neighbouring tasks.
 constexpr int64_t kPlanePixels = 1400;
-// Two cache lines of each pixel, so that threads seldom write to the same one.
+// A task covers two cache lines of each pixel, so that threads seldom write to the same cache line.
 constexpr int64_t kTaskChannels = 128;
 
 }  // namespace

@@ -29,7 +29,7 @@ class ByteDepthwise {
   ByteDepthwise() = default;
   explicit ByteDepthwise(Isa isa);
 
-  // In words, for weights of shape [channels, 1, height, width].
+  // The packed size in i32 words, for weights of shape [channels, 1, height, width].
   int64_t packed_size(const Shape& weights) const {
     return round_up(weights[0], panel_width_) * weights[2] * ceil_div(weights[3], 2);
   }

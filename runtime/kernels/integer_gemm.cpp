@@ -4,9 +4,10 @@ namespace whittle {
 namespace {
 
 constexpr int64_t kMostRows = IntegerPanel::kMostRows;
-// Decoded rows take at most half of a 512 KB second level cache.
+// The most decoded elements in a block, which then take at most half of a 512 KB L2 cache.
 constexpr int64_t kMostDecoded = 110000;
-// With fewer columns or less depth, summing the row terms costs more than they save.
+// The crossed tile (see simd/integer_gemm.cpp) needs at least this many columns and this much depth. Below
+// that, summing its row terms costs more than it saves.
 constexpr int64_t kLeastCrossed = 64;
 // Multiply-adds below which a task is not worth halving.
 constexpr int64_t kLeastTask = 65536;
@@ -37,7 +38,8 @@ void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int
       to += 2 * width;
       to[0] = static_cast<int8_t>(from[k * depth_stride] ^ coded.flip ^ kSign);
       if (k + 1 < depth) to[1] = static_cast<int8_t>(from[(k + 1) * depth_stride] ^ coded.flip ^ kSign);
-      // 255 times 128 fits in i16. Quantizers that are told to reduce the range give such weights.
+      // A pair of weights whose sum is at most 128 in magnitude cannot overflow i16 when multiplied by bytes,
+      // since 255 times 128 fits. Quantizers that are told to reduce the range give such weights.
       small &= to[0] + to[1] >= -128 && to[0] + to[1] <= 128;
     }
   }
@@ -51,7 +53,7 @@ bool IntegerGemm::reads_in_place(const IntegerProduct& product) const {
          windows.grid.rank() == 1 && windows.strides[0] == product.depth && windows.runs.size() == 1;
 }
 
-// The row terms, the decoded rows, and what decoding may overwrite.
+// The scratch holds the row terms, the decoded rows, and slack that decoding may overwrite.
 int64_t IntegerGemm::scratch_size(int64_t depth) const {
   return round_up(2 * kMostRows + most_rows(depth) * padded(depth) + 2 * kMostPanelWidth, kMostPanelWidth);
 }
@@ -85,7 +87,7 @@ void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16
   const int64_t depth = product.depth;
   const int64_t rows = round_up(ceil_div(all_rows, ceil_div(all_rows, most_rows(depth))), tile_.rows);
   const int64_t down = ceil_div(all_rows, rows);
-  // Enough tasks for the threads to finish together.
+  // Blocks are halved until there are enough tasks for the threads to finish together.
   int64_t columns = round_up(product.columns, tile_.columns);
   while (workers.count() > 1 && down * ceil_div(product.columns, columns) < int64_t{6} * workers.count() &&
          columns > tile_.columns && rows * columns * depth >= 2 * kLeastTask) {

@@ -34,7 +34,8 @@ class IntegerGemm {
 
   IntegerGemm(Isa isa, Kernel kernel);
 
-  // In bytes. After the panels comes a flag: whether they can be multiplied by bytes without saturating.
+  // In bytes. A flag after the panels says whether they can be multiplied by undecoded bytes without
+  // saturating.
   int64_t packed_size(int64_t depth, int64_t columns) const {
     return panels_size(depth, columns) + tile_.columns;
   }
@@ -43,7 +44,7 @@ class IntegerGemm {
   void pack(const uint8_t* right, int64_t depth, int64_t columns, int64_t depth_stride, int64_t column_stride,
             FunctionRef<ByteCode(int64_t)> code, int8_t* packed) const;
 
-  // The scratch memory that multiply() needs for each worker.
+  // The scratch memory that multiply() needs for each worker, in i16 elements.
   int64_t scratch_size(int64_t depth) const;
   void multiply(Workers workers, const IntegerProduct& product, int16_t* scratch) const;
 

@@ -54,7 +54,7 @@ constexpr Run kPairs[] = {
     {0xa7b3, 0xab53, 1, 1},  {0xa7b4, 0xa7b5, 8, 2},  {0xa7c4, 0xa794, 1, 1},  {0xa7c5, 0x282, 1, 1},
     {0xa7c6, 0x1d8e, 1, 1},  {0xa7c7, 0xa7c8, 2, 2},  {0xa7d0, 0xa7d1, 1, 1},  {0xa7d6, 0xa7d7, 2, 2},
     {0xa7f5, 0xa7f6, 1, 1},  {0xff21, 0xff41, 26, 1}};
-// These have no way back, like the Kelvin sign and the final sigma.
+// These mappings go only one way, like those of the Kelvin sign and the final sigma.
 constexpr Run kOnlyToLower[] = {
     {0x130, 0x69, 1, 1},    {0x1c5, 0x1c6, 1, 1},   {0x1c8, 0x1c9, 1, 1},   {0x1cb, 0x1cc, 1, 1},
     {0x1f2, 0x1f3, 1, 1},   {0x3f4, 0x3b8, 1, 1},   {0x1e9e, 0xdf, 1, 1},   {0x1f88, 0x1f80, 8, 1},
@@ -84,7 +84,7 @@ Span<const Run> all(const Run (&runs)[Count]) {
   return {runs, Count};
 }
 
-// 0 if the letter stays.
+// Returns 0 if the letter does not change.
 uint32_t other_case(uint32_t letter, bool upper) {
   if (letter < 0x80) return look_up({kPairs, 1}, upper, letter);
   const uint32_t paired = look_up(all(kPairs), upper, letter);
@@ -93,7 +93,8 @@ uint32_t other_case(uint32_t letter, bool upper) {
 
 size_t utf8_size(uint32_t letter) { return letter < 0x80 ? 1 : letter < 0x800 ? 2 : 3; }
 
-// The letter of at most three bytes that the text starts with; 0, which takes one byte, for anything else.
+// Decodes the character of at most three bytes that the text starts with. Returns 0 for anything else, so
+// that the caller steps over one byte.
 uint32_t read_letter(const char* text, size_t size) {
   const auto lead = static_cast<uint8_t>(text[0]);
   if (lead < 0x80) return lead;

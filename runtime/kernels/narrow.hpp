@@ -13,7 +13,8 @@ struct FloatFormat {
   uint16_t largest = 0;
   // 0 if there is none.
   uint16_t infinity = 0;
-  // Equal to `sign` where it takes the place of a negative zero, and 0 if there is none.
+  // The code of NaN, or 0 if there is none. It equals `sign` in formats where NaN takes the place of negative
+  // zero.
   uint16_t nan = 0;
 };
 
@@ -32,8 +33,9 @@ constexpr FloatFormat float_format(DType type) {
 }
 
 float decode_float(const FloatFormat& format, uint32_t code);
-// Rounds once, to the nearest, ties to even. What is too large becomes the largest value if `saturate` is set
-// or the format has nothing else, and otherwise infinity or NaN. A format without NaN gives a zero for one.
+// Rounds once, to the nearest, ties to even. A value that is too large becomes the largest finite one if
+// `saturate` is set or the format has neither infinity nor NaN, and otherwise becomes infinity or NaN. A
+// format without NaN encodes NaN as zero.
 uint32_t encode_float(const FloatFormat& format, double value, bool saturate);
 
 enum class ExponentRounding : uint8_t { up, down, nearest };
@@ -41,7 +43,7 @@ float decode_e8m0(uint8_t code);
 // Ignores the sign. What is out of range, such as zero, becomes the nearest end if `saturate` is set, or NaN.
 uint8_t encode_e8m0(double value, bool saturate, ExponentRounding rounding);
 
-// Faster forms of the above for the two types that hold whole models.
+// Faster forms of the above for f16 and bf16, in which whole models are stored.
 WHITTLE_INLINE float decode_f16(uint16_t code) {
   const uint32_t magnitude = code & 0x7fffU;
   uint32_t bits = (magnitude << 13) + ((magnitude >= 0x7c00 ? 224U : 112U) << 23);
@@ -52,7 +54,7 @@ WHITTLE_INLINE uint16_t encode_f16(float value) {
   const auto bits = __builtin_bit_cast(uint32_t, value);
   const uint32_t magnitude = bits & 0x7fffffffU;
   uint32_t code = min((magnitude - (112U << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13, 0x7c00);
-  // The last place of 0.5 is worth one subnormal, so the addition does the rounding.
+  // One unit in the last place of 0.5F equals the smallest f16 subnormal, so adding 0.5F does the rounding.
   if (magnitude < 113U << 23) code = __builtin_bit_cast(uint32_t, __builtin_fabsf(value) + 0.5F) & 0x7ff;
   if (magnitude > 0x7f800000U) code = 0x7e00;
   return static_cast<uint16_t>(code | (bits >> 16 & 0x8000));

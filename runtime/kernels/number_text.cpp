@@ -25,7 +25,7 @@ class Scanner {
   bool done() const { return at_ == end_; }
   bool at_digit() const { return !done() && is_digit(*at_); }
   char next() { return *at_++; }
-  // Also in upper case.
+  // Consumes `word` if the text starts with it, in either case.
   bool take(const char* word) {
     const char* at = at_;
     for (; *word != '\0'; ++word, ++at) {
@@ -44,7 +44,8 @@ class Scanner {
 
 // Digits times a power of ten.
 struct Decimal {
-  // Halfway between two f64 lies a number of at most 768 digits. Later ones only matter as being zero or not.
+  // A number halfway between two f64 values has at most 768 digits. For later digits, it only matters whether
+  // any is nonzero.
   static constexpr int kMostDigits = 770;
 
   char digits[kMostDigits + 24];

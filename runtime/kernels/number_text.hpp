@@ -11,7 +11,7 @@ struct NumberText {
   size_t size = 0;
 };
 
-// Without an exponent, in the fewest digits that read back as the same f64, or f32 if `single` is set.
+// Prints without an exponent, in the fewest digits that read back as the same f64, or f32 if `single` is set.
 NumberText print_number(double value, bool single);
 NumberText print_number(int64_t value, bool single);
 NumberText print_number(uint64_t value, bool single);

@@ -1,4 +1,4 @@
-// The shapes of elementwise row functions, which scalar and SIMD code share.
+// The signatures of elementwise row functions, which scalar and SIMD code share.
 #pragma once
 
 #include <cstddef>

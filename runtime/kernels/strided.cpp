@@ -77,8 +77,8 @@ void for_each_row(Workers workers, const Shape& shape, Span<const Shape> strides
 void strided_copy(Workers workers, size_t element_size, const Shape& shape, const void* from,
                   const Shape& from_strides, void* to, const Shape& to_strides) {
   Shape order[] = {from_strides, to_strides, shape};
-  // A short row that is scattered anyway, such as an image's three channels, costs more to start than to
-  // copy.
+  // A short row that is not contiguous anyway, such as an image's three channels, costs more to start than to
+  // copy. The last two axes are then swapped, to make the rows longer.
   constexpr int64_t kShortRow = 8;
   const int last = shape.rank() - 1;
   if (last > 0 && shape[last] < kShortRow && shape[last] < shape[last - 1] &&

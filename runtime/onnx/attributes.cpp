@@ -44,11 +44,11 @@ Status read_attribute_value(Source& source, const Message& message, Attribute& a
   const auto take_float = [&](uint64_t item) { floats.push(region, static_cast<uint32_t>(item)); };
   for (Fields field(source, message); field.next();) {
     const uint32_t tag = field.tag;
-    // Protobuf takes a number that is not in the enumeration for an unknown field.
+    // Protobuf treats a number that is not in the enumeration as an unknown field.
     if (tag == kDeclaredType && static_cast<uint32_t>(field.value) <= kLastDeclaredType)
       declared = static_cast<uint32_t>(field.value);
     if (tag == kTensor || tag == kSparseTensor || tag == kTypeProto || tag == kGraph) nested = tag;
-    // Of a field that is not repeated, the last one counts.
+    // If a field that is not repeated occurs several times, the last occurrence counts.
     if (tag == kInt) ints.truncate(0);
     if (tag == kFloat) floats.truncate(0);
     if (tag == kString) strings.truncate(0);

@@ -12,11 +12,12 @@ namespace whittle {
 using platform::kLongestPath;
 
 struct ExternalFolder {
-  // Without links or a last slash. The second is that of the model's file.
+  // The folders that data files may lie in, with links resolved and no trailing slash: the model's folder or
+  // data_dir, and the folder that really holds the model's file.
   char allowed[2][kLongestPath];
   char given[kLongestPath];
   char resolved[kLongestPath];
-  // Most models have one such file.
+  // The last file that was opened is cached, since most models have only one.
   const char* last_location;
   const File* last_file;
 };
@@ -25,8 +26,8 @@ namespace {
 
 enum : uint8_t { kExternalData = tag_of(13), kKey = tag_of(1), kValue = tag_of(2) };
 
-// Resolving and opening a path takes about as long as making this many bytes of the graph for each of its
-// characters, and this many more.
+// What resolving and opening a path costs from the region's allowance: kCharacterCost for each character,
+// plus kOpenCost. Building that many bytes of the graph takes about as long.
 constexpr size_t kCharacterCost = 64;
 constexpr size_t kOpenCost = 2048;
 
@@ -82,7 +83,8 @@ Status open_location(Source& source, const char* location, const File*& result) 
   region.spend(kOpenCost + kCharacterCost * std::strlen(location));
   const bool relative = *location != '\0' && *location != '/';
   const bool found = relative && platform::resolve_path(folder.given, folder.resolved);
-  // The message does not tell a model's author which files exist elsewhere.
+  // A missing file outside the folder gets the same error as one that exists, so that a model's author cannot
+  // probe for files elsewhere.
   if (relative && !found && std::strstr(location, "../") == nullptr) return cannot_resolve(folder.given);
   REQUIRE(found && is_allowed(folder), "its data file '%s' is not inside the model's folder", location);
 

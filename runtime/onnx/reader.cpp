@@ -1,8 +1,8 @@
 // Reads graphs, nodes and functions. A graph is read in sweeps: names first, since a node may use a value
 // that a later node makes, then nodes, and last the initializers that turned out to be used.
 //
-// The functions that nested graphs recurse through keep little on the stack. What needs more is in functions
-// of its own, which are not inlined.
+// The functions that nested graphs recurse through keep little on the stack. Work that needs more stack is in
+// separate functions, which are not inlined.
 #include "onnx/reader.hpp"
 
 #include "graph/features.hpp"
@@ -63,11 +63,12 @@ struct Function {
   Bytes name;
   Bytes overload;
   Bytes message;
-  // In its bucket.
+  // The next function in the same hash bucket.
   const Function* next;
 };
 
-// The model's own text or one call of a function: what opsets and attribute references mean there.
+// The context that nodes are read in: the model itself, or one call of a function. It determines their opsets
+// and what their attribute references mean.
 struct Frame {
   Opsets opsets;
   Bytes function;
@@ -125,7 +126,7 @@ class Reader {
     return {};
   }
 
-  // Null unless the node calls one.
+  // Returns the model-local function that the node calls, or null.
   [[gnu::noinline]] const Function* function_for(Bytes message, const Node& node) {
     if (functions_.empty()) return nullptr;
     const Bytes name = source_.chars(message, kOpType);
@@ -140,7 +141,7 @@ class Reader {
     return function;
   }
 
-  // False if there are none.
+  // Returns false if the message imports no opsets.
   [[gnu::noinline]] bool read_opsets(const Message& message, uint32_t tag, Opsets& opsets) {
     bool any = false;
     for (Fields import(source_, message); import.next(tag); any = true) {
@@ -151,7 +152,7 @@ class Reader {
     return any;
   }
 
-  // Of several constants with one name, the last counts, as in onnxruntime.
+  // If several constants have the same name, the last one counts, as in onnxruntime.
   Status define(Scope& scope, Bytes name, Binding::Kind kind) {
     const Binding* earlier = scope.find(name);
     REQUIRE(earlier == nullptr || (earlier->kind != Binding::kVariable && kind != Binding::kVariable),
@@ -197,7 +198,7 @@ class Reader {
     return name;
   }
 
-  // An input without a type may have one among the graph's notes on values.
+  // An input without a type may have one in the graph's value_info.
   void type_from_notes(const Message& message, Bytes name, Port& port) {
     for (Fields note(source_, message); !port.type.known() && note.next(kValueInfo);) {
       if (same(source_.chars(note.bytes, kPortName), name)) read_port(note.bytes, port = {});
@@ -337,7 +338,8 @@ class Reader {
     return {};
   }
 
-  // Follows references to the attributes of calls. Empty if the one referred to is not set.
+  // Follows ref_attr_name to the attribute that the function's caller gave, or else to its default. Returns
+  // empty bytes if there is neither.
   [[gnu::noinline]] Bytes dereference(Bytes message, const Frame*& frame) {
     const Bytes name = frame->caller != nullptr ? source_.chars(message, kReference) : Bytes();
     if (name.empty()) return message;
@@ -350,7 +352,8 @@ class Reader {
 
   Status read_attribute(Bytes message, Scope& scope, const Frame& written_in, Node& node) {
     const char* name = source_.text(message, kAttributeName);
-    // ONNX leaves names with two underscores to tools. consumed_inputs was a hint in the first opsets.
+    // ONNX reserves names that start with two underscores for tools. consumed_inputs was a hint in the first
+    // opsets.
     if ((name[0] == '_' && name[1] == '_') || same(name, "consumed_inputs")) return {};
     const Frame* frame = &written_in;
     if (CC_KEPT(features, "functions")) message = dereference(message, frame);
@@ -387,7 +390,7 @@ class Reader {
   size_t node_count_ = 0;
 };
 
-// For a file that does not parse.
+// Guesses what a file that does not parse really is, for the error message.
 const char* what_it_is(Bytes bytes) {
   const auto has = [&](size_t offset, const char* text) {
     const size_t size = __builtin_strlen(text);

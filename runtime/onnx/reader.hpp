@@ -7,14 +7,14 @@ namespace whittle {
 
 // Where a model comes from. All but `bytes` may be null.
 struct Origin {
-  // The caller's, or else the copy that `file` reserved.
+  // The caller's bytes, or else the copy that `file` reserved.
   Bytes bytes;
   const File* file = nullptr;
   const char* path = nullptr;
   // The folder of external weights, if it is not that of `path`.
   const char* data_dir = nullptr;
 
-  // For a command that an error suggests.
+  // The model's name in a command that an error message suggests.
   const char* label() const { return path != nullptr ? path : "MODEL"; }
 };
 

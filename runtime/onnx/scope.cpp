@@ -4,7 +4,7 @@
 
 namespace whittle {
 
-// FNV-1a, folded so that the low bits depend on all of it.
+// FNV-1a, with the high half folded in so that the low bits depend on the whole hash.
 uint64_t hash_of(Bytes name) {
   uint64_t hash = 0xCBF29CE484222325;
   for (const uint8_t byte : name) hash = (hash ^ byte) * 0x100000001B3;

@@ -24,12 +24,13 @@ class Scope {
   Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer), region_(graph.model->heap) {}
 
   Graph& graph() const { return graph_; }
-  // Of this scope only; null if the name has none. Valid until the next name is bound.
+  // Looks in this scope only, and returns null if the name is not bound. The result is valid until the next
+  // name is bound.
   Binding* find(Bytes name) const;
   // `name` must outlive the scope.
   void bind(Bytes name, Value* value, Binding::Kind kind = Binding::kVariable);
-  // Marks the name as used. Also looks outward, and adds a capture to each graph on the way. Null if no scope
-  // has the name.
+  // Returns the name's value and marks the name as used. A name from an outer scope adds a capture to each
+  // graph in between. Returns null if no scope has the name.
   Value* resolve(Bytes name);
   // The outer values behind the graph's captures.
   Span<Value* const> captured() const { return captured_; }

@@ -23,7 +23,7 @@ struct Source : Wire {
 struct TensorFromFile {
   DType type = DType::undefined;
   Tensor tensor;
-  // Set by the caller to let a large tensor's data stay in its file, which `stored` then says.
+  // Set by the caller to let a large tensor's data stay in its file for now. If it does, `stored` says where.
   bool may_wait = false;
   const Stored* stored = nullptr;
 };
@@ -37,8 +37,8 @@ Status find_external_data(Source& source, const Message& tensor, size_t size, co
 // A TypeProto. The element type stays undefined for a type that this runtime has no values of.
 void read_type(Source& source, Message message, Port& port);
 
-// An AttributeProto's value, unless that is a graph: then `attribute` only gets its kind, and `graph` is set.
-// `refused` is set if this package cannot read it.
+// Reads an AttributeProto's value. If the value is a graph, `attribute` only gets its kind, and `graph` is
+// set for the caller to read. `refused` is set if this package cannot read the value.
 Status read_attribute_value(Source& source, const Message& message, Attribute& attribute, Message& graph,
                             bool& refused);
 

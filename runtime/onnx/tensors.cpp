@@ -20,16 +20,17 @@ enum TensorField : uint8_t {
 };
 enum SparseField : uint8_t { kValues = tag_of(1), kIndices = tag_of(2), kDenseDims = tag_of(3, kVarint) };
 
-// In bytes. A smaller one is taken from the copy of the file, which holds its neighbours anyway.
+// In bytes. A smaller tensor is taken from the in-memory copy of the file, where reading its neighbours has
+// brought it in anyway.
 constexpr size_t kLargeTensor = 4096;
 
-// In the file, where sub-byte elements are packed.
+// The bits of an element in the file, where sub-byte elements are packed.
 size_t bits_of(DType type) {
   if (type == DType::u4 || type == DType::i4 || type == DType::f4e2m1) return 4;
   return type == DType::u2 || type == DType::i2 ? 2 : 8 * size_of(type);
 }
 
-// Backwards, so that it works in place.
+// Gives each packed element a byte of its own. It goes backwards, so that it can work in place.
 void unpack(Tensor& tensor, size_t bits) {
   auto* bytes = tensor.data<uint8_t>();
   for (size_t index = tensor.count(); index-- > 0;) {
@@ -59,7 +60,7 @@ TensorField list_of(DType type) {
   return type == DType::i64 ? kInt64Data : kInt32Data;
 }
 
-// Each number gives the low bytes of one element.
+// Reads elements from a typed list, such as int32_data. The low bytes of each number make one element.
 Status read_listed(Source& source, const Message& message, size_t size, Tensor& tensor) {
   const DType type = tensor.type();
   const size_t step = size_of(type) / (type == DType::c64 || type == DType::c128 ? 2 : 1);
@@ -174,7 +175,7 @@ Status read_sparse(Source& source, const Message& message, const char* name, Ten
   if (!values.tensor.present() || !indices.tensor.present()) return {};
   Shape shape;
   TRY(read_dims(source, message, kDenseDims, shape));
-  // A bad one is refused before it takes the memory of its dense shape.
+  // The indices are checked first, so that a bad tensor is refused before its dense form is allocated.
   TRY(scatter(values.tensor, indices.tensor, shape, nullptr));
   TRY(allocate(source, shape, result));
   zero_bytes(result.tensor.data(), result.tensor.bytes());

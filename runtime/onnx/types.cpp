@@ -5,7 +5,8 @@ namespace whittle {
 namespace {
 
 enum TypeField : uint8_t { kTensor = tag_of(1), kSequence = tag_of(4), kOptional = tag_of(9) };
-// The numbers of TypeProto's oneof: those three, and maps, opaque types and sparse tensors.
+// A mask of the field numbers in TypeProto's oneof: the three above, and maps, opaque types and sparse
+// tensors.
 constexpr uint32_t kKinds = 1 << 1 | 1 << 4 | 1 << 9 | 1 << 5 | 1 << 7 | 1 << 8;
 
 enum : uint8_t {
@@ -21,7 +22,7 @@ void read_shape(Source& source, const Message& message, Port& port) {
   for (Fields dim(source, message); dim.next(kDimension);) {
     int64_t size = -1;
     Bytes name;
-    // The two share a oneof.
+    // dim_value and dim_param share a oneof, so the last of them counts.
     for (Fields field(source, dim.bytes); field.next();) {
       if (field.tag != kSize && field.tag != kSizeName) continue;
       size = field.tag == kSize ? max(static_cast<int64_t>(field.value), -1) : -1;

@@ -9,9 +9,10 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "numbers are copied from the file as they are");
 
-// Two varints.
+// A field's header is at most two varints: its tag, and its length or value.
 constexpr size_t kLongestHeader = 20;
-// Stepping over a field takes about as long as making this many bytes of the graph.
+// What stepping over a field costs from the region's allowance. Building that many bytes of the graph takes
+// about as long.
 constexpr size_t kFieldCost = 6;
 
 }  // namespace

@@ -6,12 +6,13 @@
 
 namespace whittle {
 
-// A field is known by its tag, which is its number and its encoding. With another encoding it is an unknown
-// field.
+// A field is identified by its tag, which combines its number and its encoding. A known number with an
+// unexpected encoding is therefore an unknown field.
 enum Encoding : uint8_t { kVarint, kFixed64, kBytes, kGroupStart, kGroupEnd, kFixed32 };
 constexpr uint8_t tag_of(int number, Encoding encoding = kBytes) { return number << 3 | encoding; }
 
-// A message that is not repeated may come in several parts, which mean what they would if joined.
+// A message that is not repeated may occur in several parts, which protobuf treats as if they were
+// concatenated.
 struct Message {
   Message() = default;
   Message(Bytes only_part) : bytes(only_part) {}  // NOLINT(google-explicit-constructor): the usual case
@@ -22,23 +23,24 @@ struct Message {
   Message* next = nullptr;
 };
 
-// The bytes being parsed. Damage ends each loop over fields and sets the flag, which the reader of a file
+// The state of parsing one file. Malformed bytes end the loop over fields and set `damaged`, which the reader
 // checks when it is done.
 struct Wire {
   // The last string with this tag; empty if there is none.
   Bytes chars(const Message& message, uint32_t tag);
-  // The same, or any characters, copied to the region.
+  // These copy a string to the region, with a NUL: the last string with this tag, or the given characters.
   const char* text(const Message& message, uint32_t tag);
   const char* text(Bytes characters);
   // The last number with this tag, or 0.
   uint64_t number(const Message& message, uint32_t tag);
-  // All parts of the message with this tag. `rivals` has a bit for the number of each message that shares a
-  // oneof with it, and so clears it.
+  // Returns all parts of the message with this tag. `rivals` has a bit for the number of each field in the
+  // same oneof. Such a field discards the parts that came before it.
   Message child(const Message& message, uint32_t tag, uint32_t rivals = 0);
-  // Must come before bytes are looked at.
+  // Reads `part` from the file, if there is one. Call this before looking at any bytes.
   void fill(Bytes part);
 
-  // The work of parsing counts against its allowance, since a function's body is parsed for each call.
+  // The work of parsing counts against this region's allowance, since a function's body is parsed anew for
+  // each call.
   Region& region;
   // The file that the bytes are the copy of, if any.
   const File* file;
@@ -56,13 +58,13 @@ class Fields {
   bool next();
   // To the next field with this tag.
   bool next(uint32_t wanted);
-  // The contents of a string. `bytes` only says where they are.
+  // Reads and returns the contents of a string field. `bytes` alone may not be filled from the file yet.
   Bytes chars() const;
   // If this is the repeated field with this tag, packed or not, calls `take` with each of its numbers.
   void numbers(uint32_t item_tag, FunctionRef<void(uint64_t)> take) const;
 
   uint32_t tag = 0;
-  // Only the one that the field's encoding sets has a meaning.
+  // The field's contents: `bytes` if it is length-delimited, and `value` otherwise.
   uint64_t value = 0;
   Bytes bytes;
 

@@ -10,7 +10,7 @@ class BatchNorm {
   // False if the node is anything else.
   bool match(const Node& node) {
     if (!is_open(node, "BatchNormalization")) return false;
-    // Naming another output asks for training.
+    // A node that names more than one output is in training mode.
     for (size_t index = 1; index < node.outputs.size(); ++index) {
       if (*node.outputs[index]->name != '\0') return false;
     }

@@ -1,8 +1,8 @@
 // Keeps images channels last from one convolution to the next.
 //
-// A node that can work on that layout is changed to, and a Transpose after it restores its old result. That
-// result's twin is the channels-last value, which later nodes take instead. Only the transposes that
-// something still reads survive.
+// A node that can work on that layout is converted to it, and a Transpose after the node restores its old
+// result. The channels-last value is noted as the "twin" of that result, and later nodes read the twin
+// instead. Only the transposes that something still reads survive.
 #include "kernels/strided.hpp"
 #include "kernels/window.hpp"
 #include "passes/batch_norm.hpp"
@@ -12,7 +12,8 @@
 namespace whittle {
 namespace {
 
-// With fewer channels no fast kernel applies, and the general one transposes as it pads.
+// An input with fewer channels is not worth a Transpose: no fast kernel applies, and the general kernel
+// transposes as it pads.
 constexpr int64_t kLeastChannelsToTranspose = 16;
 
 Value* transposed(Rewriter& rewriter, Value* value, const Shape& permutation, const Node& origin) {
@@ -20,7 +21,7 @@ Value* transposed(Rewriter& rewriter, Value* value, const Shape& permutation, co
       rewriter.make("Transpose", {value}, origin).set_ints(rewriter.region, "perm", permutation));
 }
 
-// Makes `result`, which is channels last, stand for the old result of `node`.
+// Replaces `old`, the node's former result, by a Transpose of the channels-last `result`.
 bool restore(Rewriter& rewriter, const Node& node, Value* old, Value* result, int rank) {
   Value* restored = transposed(rewriter, result, to_channels_first(rank), node);
   restored->note.twin = result;
@@ -29,7 +30,7 @@ bool restore(Rewriter& rewriter, const Node& node, Value* old, Value* result, in
   return true;
 }
 
-// For a node whose inputs are channels last now.
+// Gives a node whose inputs are now channels last a new output in that layout.
 bool convert(Rewriter& rewriter, Node& node, int rank) {
   node.name = node.label();
   Value* old = node.outputs[0];
@@ -54,7 +55,7 @@ bool convert_conv(Rewriter& rewriter, Node& node) {
   return convert(rewriter, node, rank);
 }
 
-// Its kernel transposes an input that is not channels last yet.
+// No Transpose is added for the input, because the kernel itself transposes one that is not channels last.
 bool convert_quantized_conv(Rewriter& rewriter, Node& node) {
   const Shape* weights = node.constant_shape(3);
   if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;

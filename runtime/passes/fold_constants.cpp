@@ -1,14 +1,14 @@
-// Runs a node whose inputs are all constants, once, at load, as far as the load's budget goes.
+// Runs a node whose inputs are all constants, once, at load, if the load's budget allows.
 #include "ops/framework/call.hpp"
 #include "passes/rewriter.hpp"
 
 namespace whittle {
 namespace {
 
-// More than any budget, and small enough to be added to.
+// This exceeds any budget, but can still be added to without overflow.
 constexpr double kUnknownWork = 0x1p60;
 
-// Loops over the other axes of an empty tensor take time too.
+// The number of elements, with empty axes counted as 1, since loops over the other axes take time too.
 double extent_of(const Tensor& tensor) {
   double extent = 1;
   for (const int64_t dim : tensor.shape()) extent *= static_cast<double>(max(dim, 1));
@@ -25,13 +25,15 @@ double work_of(const Node& node) {
     pairings *= extent_of(*input->constant);
   }
   if (!node.has(kCostly)) return bytes;
-  // A product multiplies only the elements of equal depth, several in the time that moving a byte takes.
+  // MatMul pairs only the elements at the same depth, and does about four multiplications in the time that
+  // moving a byte takes.
   if (node.is("MatMul"))
     return bytes + pairings / 4 / static_cast<double>(max(node.constant_shape(0)->back(), 1));
   return node.is("Einsum") ? bytes + pairings : kUnknownWork;
 }
 
-// The characters of the node's strings, which elements may share, and the printing of numbers.
+// The cost of the node's text: the characters of every string element, even if elements share them, and the
+// printing of numbers.
 size_t text_work_of(const Node& node) {
   constexpr size_t kPrinting = 1000;
   size_t bytes = 0;
@@ -56,10 +58,11 @@ bool run_once(Rewriter& rewriter, const Node& node, Run& run, Tensor* outputs) {
   const Status status = run_node(node, run, outputs);
   heap.allowance = nullptr;
   if (allowance >= 0) work = allowance;
-  // Going on without memory would make another graph, which a package may lack the gates for.
+  // Running out of real memory fails the load. Skipping the fold instead would make a different graph, which
+  // a package may lack the gates for.
   if (status.ok() || (allowance >= 0 && status.error()->code == Code::out_of_memory))
     return rewriter.check(status);
-  // The node may be in a branch that no run takes.
+  // Other errors are left to the run, since the node may be in a branch that no run takes.
   status.discard();
   return false;
 }
@@ -89,7 +92,7 @@ bool fold_constants(Rewriter& rewriter, Node& node) {
     if (result.count() == 0) rewriter.loader.budget.work -= static_cast<int64_t>(extent_of(result));
     rewriter.graph.set_constant(*output, result);
   }
-  // At once, so that a model's weights are not held both before and after a Cast.
+  // The inputs are freed at once, so that a model's weights are not held both before and after a Cast.
   const List<Value*> inputs = node.inputs;
   node.retire();
   for (const Value* input : inputs) {

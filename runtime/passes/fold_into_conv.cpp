@@ -6,14 +6,14 @@
 namespace whittle {
 namespace {
 
-// Whether the constant varies along the channels only, of a tensor of this rank.
+// Whether the constant varies only along the channels when it is broadcast to a tensor of this rank.
 bool follows_channels(const Tensor& constant, int rank, int64_t channels) {
   return constant.rank() <= rank && (constant.count() == 1 || (constant.count() == channels &&
                                                                constant.shape().back(rank - 2) == channels));
 }
 
-// Whether the weights and bias stay finite when each channel is scaled. Infinite terms of both signs would
-// sum to NaN, where the scaled sum is a number or an infinity.
+// Whether the weights and bias stay finite when each channel is scaled. Otherwise infinite terms of both
+// signs could sum to NaN, where scaling the sum gives a number or an infinity.
 bool stays_finite(const Node& conv, int64_t channels, int64_t filter_size,
                   FunctionRef<float(int64_t)> scale_of) {
   const float* weights = conv.constant(1)->data<float>();
@@ -29,8 +29,8 @@ bool stays_finite(const Node& conv, int64_t channels, int64_t filter_size,
   return true;
 }
 
-// Gives the node a constant of its own in place of this input, and returns its data, or null if memory ran
-// out. The old value never holds other data, but its buffer is taken over if nothing else uses it.
+// Gives the node a private copy of this constant input, and returns its data, or null if memory ran out. The
+// old value is never modified, but its buffer is taken over if nothing else uses it.
 float* own_input(Rewriter& rewriter, Node& node, size_t index) {
   Value* old = node.input(index);
   if (!rewriter.check(old->fetch())) return nullptr;

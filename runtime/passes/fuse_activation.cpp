@@ -1,5 +1,5 @@
-// An elementwise function of a Conv or MatMul. Relu and Clip become a clamp in registers; any other is
-// applied to each block of the result while it is in the cache.
+// Merges an elementwise function into the Conv or MatMul before it. Relu and Clip become a clamp in
+// registers. Any other function is applied to each block of the result while the block is in the cache.
 #include "passes/rewriter.hpp"
 
 namespace whittle {
@@ -29,7 +29,8 @@ bool fuse_activation(Rewriter& rewriter, Node& node) {
   }
   product->fusion = fusion;
   Rewriter::replace(node, node.input(0));
-  // The node has left the graph, but preparing it still takes the type of its input.
+  // The node has left the graph, but preparing it still needs the type of its input, so it gets a
+  // placeholder.
   if (fusion.activation != nullptr)
     node.set_input(rewriter.region, 0, rewriter.graph.add_value({DType::f32}));
   return true;

@@ -1,5 +1,5 @@
-// MatMul(Softmax(MatMul(q, k) * scale + mask), v), with the transposes and scalings around it. The scores
-// then stay in the cache, and the transposes become strides.
+// Fuses MatMul(Softmax(MatMul(q, k) * scale + mask), v), with the transposes and scalings around it. The
+// scores then stay in the cache, and the transposes become strides.
 #include "passes/rewriter.hpp"
 
 namespace whittle {
@@ -17,7 +17,7 @@ int likely_rank_of_result(const Node& node) {
   if (node.is("Transpose")) return static_cast<int>(node.get_ints("perm").size());
   if (node.is("Reshape") && node.input(1) != nullptr) {
     if (const Shape* shape = node.constant_shape(1)) return static_cast<int>(min(shape->count(), kMaxRank));
-    // Exporters build a shape from one piece for each dimension.
+    // Exporters build a shape by concatenating one piece for each dimension.
     const Node* pieces = node.input(1)->producer;
     return pieces != nullptr && pieces->is("Concat") ? static_cast<int>(pieces->inputs.size()) : 0;
   }
@@ -28,7 +28,8 @@ int likely_rank_of_result(const Node& node) {
   return rank;
 }
 
-// Takes a scalar factor or divisor off a value that nothing else uses.
+// If the value has one use and is x times or divided by a scalar, returns x and sets `scale`. Otherwise
+// returns the value, with a scale of 1.
 Value* unscaled(Value* value, float& scale) {
   float scalar = 1;
   scale = 1;
@@ -45,7 +46,7 @@ Value* unscaled(Value* value, float& scale) {
   return value;
 }
 
-// Empty unless the node is a Transpose that is explicit about a valid permutation.
+// Returns the node's `perm` if it is a Transpose with an explicit, valid permutation. Otherwise empty.
 Ints permutation_of(const Node* node) {
   if (node == nullptr || !is_open(*node, "Transpose")) return {};
   const Ints axes = node->get_ints("perm");
@@ -59,7 +60,8 @@ bool keeps_last_axis(Ints axes) {
   return !axes.empty() && axes[axes.size() - 1] + 1 == static_cast<int64_t>(axes.size());
 }
 
-// torch guards rows that are masked whole with Where(IsNaN(p), 0, p). Gives p.
+// torch guards against fully masked rows with Where(IsNaN(p), 0, p). Returns p, or null if the value is not
+// such a guard.
 Value* without_nan_guard(const Value* value) {
   const Node* where = value->uses == 1 ? value->producer : nullptr;
   if (where == nullptr || !where->is("Where") || where->refused || !where->attributes.empty()) return nullptr;
@@ -88,7 +90,7 @@ const Node* find_scores(Value* scores, float& scale, Value*& mask) {
   return nullptr;
 }
 
-// A Transpose of the fused node's result.
+// Merges a Transpose of the fused node's result into that node.
 bool absorb_output_transpose(Rewriter& rewriter, Node& node) {
   Node* fused = node.input(0)->uses == 1 ? node.input(0)->producer : nullptr;
   if (fused == nullptr || fused->domain != Domain::internal || !same(fused->op, kFused) ||

@@ -1,5 +1,5 @@
-// A pointwise Conv that multiplies the channels, and the depthwise Conv after it, as in MobileNet's blocks.
-// The image between them is the largest of such a network, and is then never written to memory.
+// Fuses a pointwise Conv that increases the channels with the depthwise Conv after it, as in MobileNet's
+// blocks. The image between them is the largest in such a network, and is then never written out whole.
 #include "passes/rewriter.hpp"
 
 namespace whittle {
@@ -7,7 +7,7 @@ namespace {
 
 // Blocks with more channels work on small images, which fit the cache anyway.
 constexpr int64_t kMostInputChannels = 40;
-// Two vectors of the widest instruction set.
+// The depthwise kernel needs two vectors of channels, which is 32 in the widest instruction set.
 constexpr int64_t kLeastChannels = 32;
 
 bool all_are(Ints values, int64_t expected) {

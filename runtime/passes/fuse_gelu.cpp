@@ -1,4 +1,5 @@
-// 0.5 * x * (1 + Erf(x / sqrt 2)), and its approximation with Tanh, in any order of the factors.
+// Replaces 0.5 * x * (1 + Erf(x / sqrt 2)), or its approximation with Tanh, by Gelu. The factors may be in
+// any order.
 #include "passes/rewriter.hpp"
 
 namespace whittle {

@@ -5,7 +5,7 @@
 namespace whittle {
 namespace {
 
-// The x of a mean over the last axis that keeps it.
+// Returns x if the value is ReduceMean(x) over the last axis with keepdims. Otherwise null.
 Value* without_mean(const Value* value) {
   const Node* node = value != nullptr ? value->producer : nullptr;
   if (node == nullptr || !is_open(*node, "ReduceMean")) return nullptr;

@@ -7,8 +7,8 @@
 namespace whittle {
 namespace {
 
-// The DequantizeLinear that makes `value`, if its scales are constants: one for all, or a vector along
-// `axis`.
+// Returns the DequantizeLinear that makes `value`, if it has one constant scale or a constant vector of
+// scales along `axis`. Otherwise null.
 const Node* dequantizer(const Value* value, int64_t axis) {
   const Node* node = value->producer;
   if (is_per_tensor(node, "DequantizeLinear")) return node;
@@ -43,9 +43,10 @@ bool is_summable(const Node* bias, const Node& x, const Node& w) {
   return true;
 }
 
-// Whether a convolution's sums fit in 32 bits for any input, as the floats that they stand for do.
+// Whether a convolution's sums fit in 32 bits for any input. The float sums that they replace never wrap
+// around.
 bool sums_fit(const Node& w, const Node* bias) {
-  // Weights from training with quantization are quantized in the graph.
+  // After quantization-aware training, the weights are floats that a QuantizeLinear in the graph quantizes.
   const Node* quantizer = w.input(0)->producer;
   const Shape* shape =
       (quantizer != nullptr && quantizer->is("QuantizeLinear") ? quantizer : &w)->constant_shape(0);
@@ -66,7 +67,8 @@ bool has_moderate_scales(const Node& node, bool divides) {
   return moderate;
 }
 
-// A DequantizeLinear's or QuantizeLinear's zero point, which the fused operators do not let go unsaid.
+// Returns a DequantizeLinear's or QuantizeLinear's zero point, or a constant 0 if it has none, since the
+// fused operators require one.
 Value* zero_point(Rewriter& rewriter, const Node& node, DType type) {
   static constexpr uint8_t kZero = 0;
   return node.input(2) != nullptr ? node.input(2) : rewriter.graph.add_constant(Tensor(type, {}, &kZero));
@@ -98,7 +100,7 @@ bool fuse_quantized_product(Rewriter& rewriter, Node& node) {
   }
   const Node* quantized_bias = bias != nullptr ? dequantizer(bias, 0) : nullptr;
   const DType types[] = {x->input(0)->type.element, w->input(0)->type.element, node.outputs[0]->type.element};
-  // The checks read a few numbers for each filter.
+  // The checks below read a few numbers for each filter, which is charged to the load's budget.
   const Shape* bias_shape = quantized_bias != nullptr ? quantized_bias->constant_shape(0) : nullptr;
   const int64_t filters = max(w->constant(1)->count(), bias_shape != nullptr ? bias_shape->count() : 0);
   if (!is_byte(types[0]) || !is_byte(types[1]) || !is_byte(types[2]) ||

@@ -1,4 +1,5 @@
-// Conv or MatMul + another tensor: the product adds it before it stores.
+// Merges the addition of another tensor, the residual, into a Conv or MatMul, which adds it before storing
+// its result.
 #include "passes/rewriter.hpp"
 
 namespace whittle {
@@ -6,7 +7,8 @@ namespace {
 
 bool takes_residual(const Node& node) {
   if (node.input(Fusion::kResidualInput) != nullptr) return false;
-  // The depthwise kernel takes none, and is worth more.
+  // A Conv with one channel per group is left alone: the depthwise kernel cannot add a residual, and using
+  // that kernel saves more time than this fusion would.
   return node.is("MatMul") || (node.fusion.channels_last_output && (*node.constant_shape(1))[1] > 1);
 }
 

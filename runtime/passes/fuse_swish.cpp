@@ -1,4 +1,4 @@
-// x * Sigmoid(x).
+// Replaces x * Sigmoid(x) by Swish.
 #include "passes/rewriter.hpp"
 
 namespace whittle {

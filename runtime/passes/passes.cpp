@@ -6,7 +6,7 @@
 
 #include CC_DOMAIN(passes)
 
-// In the order that they run. Each is a function in the file of its name, and a gate of that name.
+// The passes, in the order that they run. Each has a function, a source file and a gate of the same name.
 #define WHITTLE_PASSES(PASS)   \
   PASS(fuse_quantized_product) \
   PASS(gather_quantized)       \
@@ -52,7 +52,7 @@ Status run_pass(Loader& loader, Graph& graph, cc::Entry<Pass> pass) {
     TRY(rewriter.region.check());
   }
   if (!changed) return {};
-  // Only now is the gate recorded.
+  // The pass's gate is recorded only now, so that a package keeps the pass only if it changed a graph.
   static_cast<void>(pass.find());
   TRY(Loader::check_counts(graph));
   TRY(graph.sort());

@@ -5,7 +5,7 @@
 
 namespace whittle {
 
-// On a lowered graph.
+// The graph must already be lowered.
 Status run_passes(Loader& loader, Graph& graph);
 
 }  // namespace whittle

@@ -9,7 +9,8 @@ bool Rewriter::can_emit(const char* op, Domain domain) {
 }
 
 Value* Rewriter::add(Node& node) {
-  // The node may be dropped before it is prepared, but a package must still let this pass make it.
+  // This passes the operator's gate. The node may be dropped before it is prepared, but a package must still
+  // keep the operator for this pass to make the node.
   static_cast<void>(find_operator(node.domain, node.op).entry().find());
   check(node.blame(loader.lower(graph, node)));
   return current(node.outputs[0]);
@@ -86,7 +87,7 @@ Value* without_scalar(const Value* value, const char* op, float& scalar) {
 Value* without_constant(const Value* value, const char* op, float expected) {
   float scalar = 0;
   Value* rest = without_scalar(value, op, scalar);
-  // A negative number to a power that is nearly whole is NaN.
+  // An exponent must match exactly, because a negative number to a power that is only nearly whole is NaN.
   const float tolerance = same(op, "Pow") ? 0 : 1e-6F * expected;
   return __builtin_fabsf(scalar - expected) <= tolerance ? rest : nullptr;
 }

@@ -23,12 +23,12 @@ class Rewriter {
   // Makes `value` the result of `node` for all its users, and retires the node. Returns true, as a pass does
   // that changed something.
   static bool replace(Node& node, Value* value);
-  // Asks the load's budget for reading or writing this many bytes of constants. If it is spent, the pass
-  // should leave the node alone.
+  // Deducts reading or writing this many bytes of constants from the load's budget. If this returns false,
+  // the pass should leave the node alone.
   bool afford(size_t bytes) const { return loader.budget.afford(static_cast<int64_t>(bytes)); }
   // An uninitialized f32 constant, or null if memory ran out.
   Value* make_constant(const Shape& shape);
-  // Keeps the first error, which fails the load. True if `status` is none.
+  // Keeps the first error, which fails the load. Returns true if `status` is success.
   bool check(Status status);
   Status status() const { return status_; }
 
@@ -40,28 +40,28 @@ class Rewriter {
   Status status_;
 };
 
-// Whether the node works on f32 and can still be changed. One that was too costly to fold is prepared
-// already.
+// Whether the node works on f32 and can still be changed. A node that constant folding tried and gave up on
+// cannot, because it is already prepared.
 bool is_open(const Node& node);
-// The same, and it is `op`.
+// Whether the node is open and its operator is `op`.
 bool is_open(const Node& node, const char* op);
-// The same, and it has no attributes, such as the broadcasting of old opsets.
+// Whether the node is an open `op` with no attributes, such as the `broadcast` of old opsets.
 bool is_plain(const Node& node, const char* op);
-// Whether every attribute has been read, so that dropping the node hides nothing.
+// Whether every attribute has been read, so that dropping the node cannot hide an unknown attribute.
 bool fully_read(const Node& node);
 
-// The axes of a reduction that keeps them, if they are known at load. Otherwise empty.
+// The axes of a reduction with keepdims, if they are known at load. Otherwise empty.
 Ints reduced_axes(const Node& node);
 
-// These take and give null for "no match", so that they chain.
+// The matchers below accept and return null for "no match", so that calls can be nested.
 
 // The node that makes `value`, if it is_plain() `op`.
 Node* plain_producer(const Value* value, const char* op);
-// The node that makes `value`, if it is_open() `op` and has no other user.
+// The node that makes `value`, if that node is an open `op` and `value` has only one use.
 Node* sole_producer(const Value* value, const char* op);
 // The x of `op(x, c)`, or of `op(c, x)` for Add and Mul, where c is a constant of rank 0.
 Value* without_scalar(const Value* value, const char* op, float& scalar);
-// The same, where c is `expected` to six digits.
+// Like without_scalar(), where c must equal `expected` to six digits, or exactly for Pow.
 Value* without_constant(const Value* value, const char* op, float expected);
 // The operand of a binary node that is not `known`.
 Value* other_operand(const Node* node, const Value* known);

@@ -1,8 +1,9 @@
 // MatMul(x, Transpose(constant)) packs the constant as it is, without a transposed copy. A language model
 // looks its tokens up in the same table, so its Gather reads the packed form too and the table is held once.
 //
-// A table's note has a rank once a product packs it. Until then its twin is the result of the latest Gather
-// from it, whose twin is that of the Gather before, and so on.
+// The table's `note.rank` is set once a product packs it. Until then, the Gathers from the table wait in a
+// linked list: the table's `note.twin` is the latest Gather's result, whose `note.twin` is the result of the
+// Gather before, and so on.
 #include "passes/rewriter.hpp"
 
 namespace whittle {

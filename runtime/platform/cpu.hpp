@@ -21,7 +21,7 @@ enum class CpuFeature : uint8_t {
 
 constexpr uint32_t bit_of(CpuFeature feature) { return uint32_t{1} << static_cast<int>(feature); }
 
-// The bits of those that the CPU has and the operating system has turned on.
+// Returns a mask of the features that the CPU has and the operating system has turned on.
 uint32_t cpu_features();
 
 }  // namespace whittle::platform

@@ -4,14 +4,16 @@
 
 namespace whittle::platform {
 
-// While it lives, this thread rounds to nearest, keeps subnormal numbers and traps on nothing, whatever the
-// host chose. Threads that start meanwhile inherit that for good. The host's mode and flags then come back.
+// While this object lives, the thread rounds to nearest, keeps subnormal numbers and traps on nothing,
+// whatever the host program chose. Threads that it starts meanwhile keep that mode permanently. The
+// destructor restores the host's mode and flags.
 class StandardFloatMode {
  public:
   StandardFloatMode() {
     std::fegetenv(&host_);
 #if defined(__aarch64__)
-    // FE_DFL_ENV would keep the bits for default NaNs and for the other format of halves.
+    // FE_DFL_ENV would not clear the FPCR bits for default NaNs and for the alternative half-precision
+    // format.
     __asm__ volatile("msr fpcr, xzr" ::: "memory");
 #else
     std::fesetenv(FE_DFL_ENV);

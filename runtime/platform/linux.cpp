@@ -19,7 +19,7 @@ namespace {
 
 static_assert(kLongestPath >= PATH_MAX);
 
-// Linux's C libraries initialize both with zeros.
+// Linux's C libraries initialize both members with zeros, so a zeroed Monitor is ready to use.
 struct PosixMonitor {
   pthread_mutex_t mutex;
   pthread_cond_t condition;
@@ -68,17 +68,17 @@ bool read_version(Descriptor file, FileVersion& version) {
   return true;
 }
 
-// A write shows only in the file's times, which it sets as it begins, from a clock that ticks every few
-// milliseconds. So this waits for that clock's next tick.
+// A write can only be detected by the file's timestamps, which are set as the write begins, from a clock that
+// ticks every few milliseconds. Waiting for that clock's next tick ensures that a later write changes them.
 void outwait_writes(Descriptor file, const FileVersion& version) {
   constexpr uint64_t kLongestTick = 10'000'000;
   constexpr uint64_t kPause = 500'000;
   for (uint64_t waited = 0; waited <= 2 * kLongestTick; waited += kPause) {
-    // The difference wraps around once the clock has passed that time.
+    // The unsigned difference wraps around once the clock has passed `version.changed`.
     if (version.changed - read_clock(CLOCK_REALTIME_COARSE) > kLongestTick) break;
     usleep(kPause / 1000);
   }
-  // Looking for data takes the lock that a write in progress holds.
+  // SEEK_DATA takes the lock that a write in progress holds, and so waits for that write to finish.
   lseek(file, 0, SEEK_DATA);
 }
 
@@ -146,7 +146,7 @@ void wait(Monitor& monitor) { pthread_cond_wait(&posix(monitor).condition, &posi
 
 void wake_all(Monitor& monitor) { pthread_cond_broadcast(&posix(monitor).condition); }
 
-// Now and then it gives the CPU to whoever else wants it, which may be the thread that is being waited for.
+// Yields the CPU now and then, since the thread that is being waited for may need it.
 void relax(unsigned turn) {
   if (turn % 64 == 63) sched_yield();
 #if defined(__x86_64__)

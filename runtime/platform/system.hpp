@@ -11,7 +11,7 @@ namespace whittle::platform {
 
 using Descriptor = int;
 inline constexpr Descriptor kNoFile = -1;
-// With the NUL.
+// In bytes, including the NUL.
 inline constexpr size_t kLongestPath = 4096;
 
 // What tells one version of a file from another.
@@ -20,20 +20,20 @@ struct FileVersion {
   uint64_t inode;
   uint64_t size;
   uint64_t links;
-  // In nanoseconds. A program can set the first, but not the second.
+  // The mtime and ctime, in nanoseconds. A program can set `modified` to any time, but not `changed`.
   uint64_t modified;
   uint64_t changed;
   bool is_regular;
 };
 
-// For reading. It does not wait, even for a pipe.
+// Opens a file for reading. It never blocks, even on a pipe.
 Descriptor open_file(const char* path);
-// The same for a path from resolve_path(), but it fails if any part has become a link since. Overwrites
-// `path`.
+// Like open_file(), for a path from resolve_path(). Fails if any part of the path has since become a link.
+// Overwrites `path`.
 Descriptor open_without_links(char* path);
 void close_file(Descriptor file);
 bool read_version(Descriptor file, FileVersion& version);
-// After this, any write that is not yet complete will give the file another version than this one.
+// Waits for writes in progress, so that any write that completes later gives the file a different version.
 void outwait_writes(Descriptor file, const FileVersion& version);
 // The number of bytes that were read: 0 at the end of the file, and negative after an error.
 ptrdiff_t read_at(Descriptor file, size_t offset, void* to, size_t size);
@@ -64,9 +64,9 @@ struct Monitor {
 };
 
 int cpu_count();
-// It changes in a forked child, which has none of its parent's threads.
+// The id changes in a forked child, which has none of its parent's threads.
 int process_id();
-// The thread takes none of the host's signals.
+// The new thread blocks all signals, so that it never handles those of the host program.
 bool start_thread(void* (*entry)(void*), void* argument, Thread& thread);
 void join_thread(Thread thread);
 void lock(Monitor& monitor);
@@ -77,7 +77,7 @@ void wake_all(Monitor& monitor);
 // One turn of a loop that waits for another thread.
 void relax(unsigned turn);
 
-// The rest.
+// Time, randomness and the environment.
 
 uint64_t steady_milliseconds();
 bool random_word(uint64_t& word);

@@ -58,14 +58,15 @@ Status parse_option(const char* option, Settings& settings) {
   return {};
 }
 
-// What the graph's records and the work on them may cost. A file under 1 MiB then stays within 500 MB and
-// about a second, however its functions and operators expand. A larger one has room for any node to expand.
+// The allowance of the model's region: what the graph's records and the work on them may cost. A file under 1
+// MiB then loads within 500 MB and about a second, however its functions and operators expand. A larger file
+// gets enough for any of its nodes to expand.
 size_t allowance_for(Bytes file) {
   constexpr size_t kSmallFile = size_t{1} << 20;
   return 320 * kSmallFile + 1024 * (max(file.size(), kSmallFile) - kSmallFile);
 }
 
-// The instrumented build needs all of the bytes, for their hash.
+// The instrumented build reads the whole file, in order to hash it.
 Status fill_for_record([[maybe_unused]] const Origin& origin) {
   return CC_MODE == CC_MODE_COLLECT && origin.file != nullptr ? origin.file->fill(origin.bytes) : Status();
 }
@@ -117,7 +118,7 @@ Status Session::load(Origin origin, const char* const* options) {
   if (CC_MODE == CC_MODE_COLLECT && origin.file != nullptr) origin.file->empty_copy();
   const Status status = load_models(origin);
   if (const Status changed = check_unchanged(origin, model_); !changed.ok()) {
-    // Any other error may only be a consequence.
+    // Any other error may only be a consequence of the file changing.
     status.discard();
     return changed;
   }

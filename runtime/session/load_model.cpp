@@ -44,7 +44,8 @@ Status check_unchanged(const Origin& origin, const Model& model) {
   if (CC_KEPT(features, "external_data")) {
     for (const File* file : model.external_files) TRY(file->check_unchanged(false));
   }
-  // If another model has taken this one's place, the external weights that were found may be that one's.
+  // A model file that was replaced is accepted only if it has no external weights, since the weights that
+  // were found may belong to the new model.
   return origin.file != nullptr ? origin.file->check_unchanged(model.external_files.empty()) : Status();
 }
 

@@ -1,5 +1,5 @@
-// Only in the instrumented build. It drops in for the full library, so it too may need only libc and libm,
-// and has its own SHA-256 (FIPS 180-4).
+// This file is empty except in the instrumented build. That build is a drop-in replacement for the full
+// library, so it too may depend only on libc and libm, and has its own SHA-256 (FIPS 180-4).
 #include "session/model_record.hpp"
 
 #if CC_MODE == CC_MODE_COLLECT
@@ -61,7 +61,7 @@ class Sha256 {
     copy_bytes(ring, state_, sizeof(ring));
 #pragma GCC unroll 64
     for (int round = 0; round < kRounds; ++round) {
-      // The eight working variables turn through the ring instead of moving.
+      // Instead of shifting the eight working variables in each round, their indices rotate.
       const auto at = [&](int variable) -> uint32_t& { return ring[(variable - round) & 7]; };
       const uint32_t a = at(0);
       const uint32_t e = at(4);
@@ -104,7 +104,8 @@ Status add_external_weights(Model& model, char (&hex)[65]) {
 }  // namespace
 
 ModelRecord::ModelRecord(const Origin& origin, size_t allowance) {
-  // The gates that this reading passes are not yet the model's. If it fails, the real load says why.
+  // The model is read here only to hash it, so the gates passed are not yet recorded as the model's. If
+  // reading fails, the real load says why.
   char hex[65] = "";
   if (cc_impl_unoptimized(1) != 0) {
     Sha256().digest(origin.bytes, hex);
@@ -117,8 +118,8 @@ ModelRecord::ModelRecord(const Origin& origin, size_t allowance) {
     model.heap.guard_load(read).discard();
   }
   cc_impl_unoptimized(0);
-  // Stats are shared, so they name no folder. Links stay unresolved: in a Hugging Face cache they lead to
-  // files named by hash.
+  // Stats get shared with others, so only the file's name is recorded, without its folder. Links stay
+  // unresolved: in a Hugging Face cache they lead to files named by hash.
   char in_memory[32];
   std::snprintf(in_memory, sizeof(in_memory), "memory-%.12s.onnx", hex);
   const char* const path = origin.path != nullptr ? origin.path : in_memory;

@@ -36,7 +36,7 @@ void Overrides::share_initializers() {
     Value& value = *own[index];
     Value& original = *initializers_[index];
     value.outer = &original;
-    // Its data is gone if it was folded or packed.
+    // The original has no data to share if it is still in the file, or was freed after folding or packing.
     if (original.stored != nullptr || original.constant == nullptr || !original.constant->present()) continue;
     *value.constant = *original.constant;
     value.stored = nullptr;

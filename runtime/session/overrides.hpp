@@ -1,8 +1,9 @@
 // Runs that replace initializers.
 //
-// The session's model takes every initializer for a constant, so that passes can fold and pack it. A run that
-// feeds one uses a second model, in which the overridable ones are inputs. That is compiled at load too,
-// since gates are passed only then, and shares the first one's other weights.
+// The session's model treats every initializer as a constant, so that passes can fold and pack it. A run that
+// feeds an initializer uses a second model, in which the overridable initializers are inputs. The second
+// model is compiled at load too, since gates are passed only then, and shares the first model's other
+// weights.
 #pragma once
 
 #include "onnx/reader.hpp"
@@ -17,13 +18,14 @@ class Overrides {
   Overrides& operator=(const Overrides&) = delete;
   ~Overrides();
 
-  // Between reading and compiling the session's model.
+  // Call this between reading and compiling the session's model.
   void note_initializers(Model& first);
-  // Once that is compiled. A failure is kept for the runs that override.
+  // Loads the second model, once the first is compiled. A failure is reported only to the runs that override
+  // an initializer.
   void load(const Origin& origin, const LoadOptions& options, Model& first);
 
-  // `graph` starts as the first model's, and becomes the second's if `inputs` replaces any initializer.
-  // `inputs` is cut to that graph's.
+  // `graph` starts as the first model's graph, and becomes the second's if `inputs` replaces any initializer.
+  // `inputs` is trimmed to the inputs of the chosen graph.
   Status choose(const Graph*& graph, Span<Tensor>& inputs) const;
   // For the second graph: puts the defaults in place of the absent values.
   void fill_defaults(Span<Tensor> inputs) const;
@@ -34,10 +36,10 @@ class Overrides {
   Status make_inputs();
   void drop_second();
 
-  // The first model's, in the order that they were read.
+  // The first model's initializers, in the order that they were read.
   List<Value*> initializers_;
   Model* second_ = nullptr;
-  // For each overridable initializer.
+  // The default value of each overridable initializer.
   List<const Tensor*> defaults_;
   Status failure_;
 };

@@ -4,8 +4,8 @@
 
 namespace whittle {
 
-// Gives each value a slot, and each node the slots to release after it, so that a tensor's memory goes back
-// to the arena with its last use.
+// Gives each value a slot, which is an index into a run's array of tensors, and lists the slots to release
+// after each node. A tensor's memory then goes back to the arena after its last use.
 Status plan_slots(Graph& graph);
 
 }  // namespace whittle

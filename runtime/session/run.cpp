@@ -17,7 +17,8 @@ Status check_input(const Port& port, const Tensor& tensor) {
                 port.type.sequence ? " sequence" : "", name_of(tensor.type()),
                 tensor.is_sequence() ? " sequence" : "");
   }
-  // onnxruntime does not tell a scalar's shape from an unknown one, so programs feed it as [1] too.
+  // A declared scalar accepts any shape: onnxruntime does not tell a scalar's shape from an unknown one, so
+  // programs feed it as [1] too.
   if (tensor.is_sequence() || port.rank <= 0) return {};
   bool fits = tensor.rank() == port.rank;
   for (int axis = 0; fits && axis < port.rank; ++axis)
@@ -56,17 +57,19 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
     return deliver(outputs.items());
   };
 
-  // The arena holds on to the memory of earlier runs, which under a limit would be denied to later ones.
+  // No arena is used under a memory limit, because it holds on to the memory of earlier runs, which later
+  // runs might need.
   const bool has_arena =
       !model_.heap.limited() && !__atomic_exchange_n(&arena_taken_, true, __ATOMIC_ACQUIRE);
   if (has_arena) arena_.fit_last_run(model_.heap);
   Status status = attempt(has_arena ? &arena_ : nullptr);
   if (has_arena && !status.ok()) arena_.forget_last_run();
   if (has_arena && !status.ok() && status.error()->code == Code::out_of_memory && arena_.release()) {
-    // The arena's block may be what left no room.
+    // The arena's block may be why memory ran out, so the run is tried again without it.
     status.discard();
     status = attempt(nullptr);
-    // If so, it stays taken, or every other run would be made twice.
+    // If the retry succeeded, the arena stays marked as taken for good. Otherwise it would grow back, and
+    // every second run would fail and be repeated.
     __atomic_store_n(&arena_taken_, status.ok(), __ATOMIC_RELEASE);
   } else if (has_arena) {
     __atomic_store_n(&arena_taken_, false, __ATOMIC_RELEASE);

@@ -19,9 +19,10 @@ class Session {
   const Model& model() const { return model_; }
   Isa isa() const { return options_.isa; }
 
-  // `inputs` may go on with a value, or an absent one, for each overridable initializer; it is overwritten.
-  // Calls `deliver` with the outputs while they are valid, and again if that runs out of memory. Safe to call
-  // from several threads at once.
+  // `inputs` holds the graph's inputs, optionally followed by a tensor, which may be absent, for each
+  // overridable initializer. The array is overwritten. Calls `deliver` with the outputs while they are valid.
+  // If memory runs out, the run may be retried and call `deliver` again. Safe to call from several threads at
+  // once.
   Status run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver) const;
   // Stops the runs that have begun.
   void cancel() const { __atomic_add_fetch(&cancellations_, 1, __ATOMIC_RELAXED); }
@@ -31,13 +32,13 @@ class Session {
   Status load_models(const Origin& origin);
 
   Model model_;
-  // After the model, whose tensors it shares.
+  // Declared after the model, whose tensors it shares, so that it is destroyed first.
   Overrides overrides_;
   LoadOptions options_;
   uint64_t timeout_ms_ = 0;
   mutable uint32_t cancellations_ = 0;
   mutable uint64_t runs_begun_ = 0;
-  // A run that finds these taken by another does without them.
+  // One run at a time uses the pool and the arena. A run that finds one of them taken does without it.
   mutable ThreadPool pool_;
   mutable Arena arena_;
   mutable bool arena_taken_ = false;

@@ -81,7 +81,7 @@ class Value {
     return wrap(type, data, bytes, shape, nullptr);
   }
 
-  // These keep what they are given.
+  // These take ownership of their arguments.
   template <typename T>
   static Value tensor(std::vector<T>&& elements, const Shape& shape) {
     const auto kept = std::make_shared<std::vector<T>>(std::move(elements));
@@ -116,7 +116,7 @@ class Value {
   }
   const void* raw_data() const { return whittle_tensor_data(of_kind(WHITTLE_TENSOR)); }
   size_t byte_size() const { return whittle_tensor_size(of_kind(WHITTLE_TENSOR)); }
-  // Throws unless T is the element type. That of strings is whittle_string.
+  // Throws unless T is the element type. For strings, T is whittle_string.
   template <typename T>
   const T* data() const {
     if (type() != detail::type_of<T>())

@@ -1,4 +1,5 @@
-// The families are compiled together, once for each instruction set, because Highway's headers take seconds.
+// The families are compiled together, once for each instruction set, because Highway's headers take seconds
+// to compile.
 #include "kernels/simd/depthwise.cpp"
 #include "kernels/simd/gemm.cpp"
 #include "kernels/simd/integer_depthwise.cpp"

@@ -15,14 +15,14 @@ struct ByteCode {
 // The widest panel of any instruction set.
 inline constexpr int kMostPanelWidth = 32;
 
-// Where sums go, in rows of `stride` elements. The vectors have an element for each column and a panel's
-// width more.
+// Where sums go, in rows of `stride` elements. `bias`, `scales` and `offsets` have an element for each
+// column, plus a panel's width of padding.
 struct IntegerOutput {
   void* data = nullptr;
   int64_t stride = 0;
   // Added to the sums, unless null.
   const int32_t* bias = nullptr;
-  // An f32 is sum * scale + offset, and a byte is sum * scale, rounded and coded.
+  // An f32 output is sum * scale + offset. A byte output is sum * scale, rounded and encoded with `code`.
   const float* scales = nullptr;
   const float* offsets = nullptr;
   ByteCode code = {};

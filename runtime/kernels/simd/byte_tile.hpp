@@ -9,7 +9,8 @@
 namespace whittle {
 namespace {
 
-// Steps of four along the depth that are reordered at a time: 24 KB, for the first level cache.
+// A quad is four steps along the depth. This many are reordered at a time, which takes 24 KB and fits the L1
+// cache.
 constexpr int64_t kStretchQuads = 384;
 
 // Adds the products of the four bytes in each lane.
@@ -19,7 +20,8 @@ WHITTLE_INLINE void add_bytes(RowSums& sums, Words left, WordRow right) {
   sums.second.add(Words{_mm256_maddubs_epi16(left.raw, right.second.raw)}, ones);
 }
 
-// Joins the panel's rows of pairs two by two. Sets `start` to what the left zero point takes from each sum.
+// Interleaves each two rows of the panel's pairs into one row of quads. Subtracts the left zero point's share
+// of each sum from `start`.
 [[gnu::noinline]] void gather_quads(const int8_t* pairs, int64_t count, uint8_t left_zero, int32_t* quads,
                                     int32_t* start) {
   static constexpr int32_t kZeros[kSpan] = {};

@@ -12,7 +12,8 @@ void DepthwiseKernels<Target>::depthwise(const DepthwiseRow& row) {
   const Floats low = splat(row.low);
   const Floats high = splat(row.high);
   const int64_t channels = row.channels;
-  // The last group of pixels or channels steps back to stay inside, and computes some outputs twice.
+  // The last group of pixels or channels is shifted back to stay in bounds, and so computes some outputs
+  // twice.
   const int64_t step = row.width < kPixels ? 0 : 1;
   const int64_t in_step = step * row.stride;
   const int64_t out_step = step * channels;

@@ -1,6 +1,6 @@
-// Picks the SIMD kernels of an instruction set. A family is a class template over the set, with a header and
-// a source in this folder. The linker keeps a kernel only if gated code names it, so they need no gates of
-// their own.
+// Picks the SIMD kernels of an instruction set. A family of kernels is a class template over the instruction
+// set, with a header and a source file in this folder. The linker keeps a kernel only if gated code names it,
+// so kernels need no gates of their own.
 #pragma once
 
 #include "base/basics.hpp"
@@ -16,7 +16,8 @@ WHITTLE_INLINE auto pick_among([[maybe_unused]] Isa isa, Pick pick) {
   return pick(Family<First>{});
 }
 
-// Calls `pick` with the family for this set. That names the family of every set that is built in.
+// Calls `pick` with the family for `isa`. Since that is chosen at run time, the picked kernel is linked for
+// every instruction set that is built in.
 template <template <Isa> class Family, class Pick>
 auto pick_simd(Isa isa, Pick pick) {
   return pick_among<Family, WHITTLE_BUILT_ISAS>(isa, pick);

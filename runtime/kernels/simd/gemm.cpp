@@ -5,8 +5,8 @@
 namespace whittle {
 namespace {
 
-// With two vectors a row, 12 accumulators: with 2 for the panel and 1 or 2 for the left operand, all 16
-// registers of AVX2.
+// Six rows of two vectors take 12 accumulators. With 2 registers for the panel and 1 or 2 for the left
+// operand, that fills the 16 registers of AVX2.
 constexpr int kTileRows = 6;
 constexpr int64_t kPanelWidth = int64_t{2} * kLanes;
 
@@ -25,8 +25,8 @@ struct Tile {
   int64_t prefetch_step;
 };
 
-// A tile with fewer rows than `Rows` computes its last one again. If `Wide`, there is only one row on the
-// left and the tile's rows are neighbouring panels, which keeps as many sums in flight.
+// A tile with fewer rows than `Rows` repeats its last row. If `Wide`, the left operand has only one row, and
+// the tile's rows stand for neighbouring panels, which keeps the same number of sums in flight.
 template <int Rows, bool Wide = false>
 [[gnu::noinline]] void multiply_tile(const GemmBlock& block, Tile& tile) {
   const auto at = [&](int row) { return min<int64_t>(row, tile.rows - 1); };
@@ -37,7 +37,7 @@ template <int Rows, bool Wide = false>
     sums[row][1] = load(start + kLanes);
   }
 
-  // What the tile ends with arrives while it multiplies.
+  // The output and residual are prefetched now, so that they arrive while the tile multiplies.
   WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
     __builtin_prefetch(tile.out + row * tile.out_stride, 1);
     if (tile.residual != nullptr) __builtin_prefetch(tile.residual + row * tile.out_stride);
@@ -144,7 +144,7 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
     tile.start = block.resume ? tile.out : block.bias != nullptr ? block.bias + column : kZeros;
     tile.start_stride = block.resume ? out_stride : block.bias != nullptr ? bias_stride : 0;
   };
-  // The tiles of one panel prefetch the next between them.
+  // Each tile of a panel prefetches a share of the next panel.
   tile.prefetch_step = ceil_div<int64_t>(kPanelWidth * sizeof(float), ceil_div(block.rows, kTileRows));
 
   tile.panel = block.panel;
@@ -159,7 +159,8 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
       multiply_tile<kShortTileRows, true>(block, tile);
     } else {
       for (int64_t row = 0; row < block.rows; row += tile.rows) {
-        // 7 or 8 rows are two short tiles: fewer than 4 rows take as long as 4.
+        // 7 or 8 remaining rows are split as 4 + 3 or 4 + 4, since a tile of fewer than 4 rows takes as long
+        // as one of 4.
         const int64_t rows = block.rows - row;
         tile.rows = rows > kTileRows && rows <= int64_t{2} * kShortTileRows ? kShortTileRows
                                                                             : min<int64_t>(rows, kTileRows);

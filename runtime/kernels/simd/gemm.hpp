@@ -5,7 +5,7 @@
 
 namespace whittle {
 
-// Part of a product: some rows, some panels and a stretch of the depth.
+// Part of a product: some rows, some panels and a stretch (a range of the depth).
 struct GemmBlock {
   // The stretch of a row is `run_count` runs of `run_length` floats, at the offsets `runs` from its pointer.
   const float* const* left;
@@ -22,10 +22,10 @@ struct GemmBlock {
 
   float* out;
   int64_t out_stride;
-  // The sums go on from `out` if set; otherwise they start from `bias`, or zero if that is null.
+  // If set, the sums continue from `out`. Otherwise they start from `bias`, or from zero if that is null.
   bool resume;
   const float* bias;
-  // Null and infinite except in the last stretch.
+  // These apply only in the last stretch. Before it, `residual` is null and the bounds are infinite.
   const float* residual;
   float low;
   float high;

@@ -16,7 +16,8 @@ WHITTLE_INLINE void fill_plane(const IntegerDepthwise& job) {
   const int64_t plane_width = job.plane_width;
   const int64_t begin = clamp(-job.left, 0, plane_width);
   int32_t* to = job.plane + job.plane_height * plane_width * kSpan;
-  // The plane is filled from its end, so that each pixel shifts its neighbour into the upper half.
+  // The plane is filled from its end, so that each pixel shifts its right neighbour into the lane's upper
+  // half.
   Words pairs[2] = {padding, padding};
   const auto put = [&](Words first, Words second) {
     to -= kSpan;

@@ -18,8 +18,8 @@ struct IntegerDepthwise {
   int64_t channels;
   int64_t channel;
 
-  // The part of the padded image that the lines see. `plane` gets a panel's width of numbers for each of its
-  // pixels.
+  // The plane is a decoded copy of the part of the padded image that these lines read. It holds a panel's
+  // width of numbers for each pixel.
   int64_t top;
   int64_t left;
   int64_t plane_height;

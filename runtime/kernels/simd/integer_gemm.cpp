@@ -1,9 +1,10 @@
 // The general register tile of 8-bit products. Both operands lose their zero points as they widen to i16, so
 // no sum saturates.
 //
-// On AVX2 the multipliers are the limit, and large products trade half of their work for additions, by
-// Winograd's inner product: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1. The last two terms are summed
-// once for each row and once for each column. In integers that is exact.
+// On AVX2 multiplication is the bottleneck, so large products use the "crossed" tile, which trades half of
+// the multiplications for additions by Winograd's inner product: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 -
+// b0 b1. The last two terms are summed once for each row (the row terms) and once for each column. In
+// integers this is exact.
 #include "kernels/simd/integer_gemm.hpp"
 
 #include "kernels/simd/byte_tile.hpp"
@@ -12,8 +13,8 @@
 namespace whittle {
 namespace {
 
-// The pairs of a panel that are widened at a time, and stay in the first level cache while the rows pass over
-// them.
+// How many pairs along a panel's depth are widened at a time. They stay in the L1 cache while all the rows
+// are multiplied by them.
 constexpr int64_t kStretchPairs = 192;
 constexpr bool kHasCrossedTile = HWY_TARGET == HWY_AVX2;
 

@@ -9,7 +9,7 @@ namespace whittle {
 // Evenly spaced rows of bytes, to be decoded into rows of i16. A row is runs of equal length.
 struct ByteRows {
   const uint8_t* from;
-  // Whole vectors are read up to here.
+  // The end of the operand. Vector loads may read past a run, but not past this.
   const uint8_t* end;
   int64_t from_stride;
   int64_t rows;
@@ -25,7 +25,7 @@ struct ByteRows {
 // Some rows times one panel. The depth goes in pairs, which is what one multiply-add takes.
 struct IntegerPanel {
   static constexpr int kTileRows = 4;
-  // Enough that widening a panel costs little beside multiplying it.
+  // With this many rows, widening a panel to i16 costs little compared with multiplying it.
   static constexpr int kMostRows = 128;
   static constexpr int kDepthStep = 4;
 
@@ -34,7 +34,8 @@ struct IntegerPanel {
   int64_t rows;
   // A positive multiple of kDepthStep.
   int64_t depth;
-  // Null, or filled by sum_row_terms(), which allows a tile with half as many multiplications.
+  // Null, or each row's correction term from sum_row_terms(). The terms allow the crossed tile, which needs
+  // half as many multiplications.
   int32_t* row_terms;
   // If set, takes the place of `left`: the same rows as u8 with this zero point, and no room after them. Only
   // for AVX2, and for a panel with zero points of 0 whose pairs cannot overflow i16 when multiplied by bytes.

@@ -1,4 +1,4 @@
-// What a tile of integer sums becomes as it leaves the registers. Each writer serves one panel.
+// Writers convert a tile of integer sums to the output's type and store it. Each writer serves one panel.
 #pragma once
 
 #include "kernels/simd/integer_gemm.hpp"
@@ -15,7 +15,7 @@ struct WordRow {
   Words second;
 };
 
-// The sums as they are, or as f32 times the scales plus the offsets.
+// Writes the sums as i32 or, if `Rescale`, as f32 times the scales plus the offsets.
 template <bool Rescale>
 class WordWriter {
  public:
@@ -67,7 +67,7 @@ WHITTLE_INLINE FloatRow scaled(WordRow sums, const float* scales) {
           hn::ConvertTo(kF32, sums.second) * load(scales + kLanes)};
 }
 
-// The sums times the scales, rounded and coded.
+// Writes the sums times the scales, rounded and encoded as bytes.
 class ByteWriter {
  public:
   WHITTLE_INLINE explicit ByteWriter(const IntegerPanel& block)
@@ -91,7 +91,8 @@ class ByteWriter {
   const float* scales_;
 };
 
-// The accumulators of a row. Tiles name theirs one by one, since g++ may keep an array of them in memory.
+// The accumulators of a row. Tiles declare a separate variable for each row, since g++ may keep an array of
+// them in memory.
 struct RowSums {
   PairSums first;
   PairSums second;

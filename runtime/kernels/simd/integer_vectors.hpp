@@ -35,13 +35,13 @@ struct PairSums {
   WHITTLE_INLINE Words total() const { return sums; }
 #elif HWY_TARGET == HWY_AVX2
   WHITTLE_INLINE void add(Words a, Words b) {
-    // Left alone, g++ copies every sum after each addition, which makes a tile a third longer.
+    // Without the asm, g++ copies every sum after each addition, which makes a tile a third longer.
     asm volatile("vpaddd %1, %0, %0" : "+x"(sums.raw) : "x"(_mm256_madd_epi16(a.raw, b.raw)));
   }
   WHITTLE_INLINE void start(Words first) { sums = first; }
   WHITTLE_INLINE Words total() const { return sums; }
 #else
-  // Highway leaves the order of these two open until total().
+  // Highway does not specify how the products are divided between `sums` and `more`; total() combines them.
   Words more;
   Words base;
 
@@ -57,10 +57,11 @@ struct PairSums {
 #endif
 };
 
-// One vector's worth.
+// Loads kLanes bytes and widens them to i32.
 WHITTLE_INLINE Words load(const uint8_t* from) { return hn::PromoteTo(kI32, hn::LoadU(kWordBytes, from)); }
 
-// At most a panel's width, and without a call that would cost the caller its registers.
+// Copies at most a panel's width of bytes. It avoids calling memcpy, which would make the caller spill its
+// registers.
 WHITTLE_INLINE void copy_few(uint8_t* to, const uint8_t* from, int64_t count) {
   int64_t at = 0;
   if (count >= kSpan) {
@@ -68,7 +69,7 @@ WHITTLE_INLINE void copy_few(uint8_t* to, const uint8_t* from, int64_t count) {
     return;
   }
   if (count >= kLanes) __builtin_memcpy(to, from, at = kLanes);
-  // Volatile, or the compiler turns the loop back into a call.
+  // Without volatile, the compiler turns the loop back into a call of memcpy.
   for (; at < count; ++at) to[at] = static_cast<const volatile uint8_t*>(from)[at];
 }
 
@@ -126,7 +127,8 @@ class ByteEncoder {
   }
 #else
   WHITTLE_INLINE void encode(Floats value, uint8_t* to) const {
-    // The last place of this number is worth 1, so adding it rounds, and leaves the result in the low bits.
+    // One unit in the last place of this number is 1, so adding it rounds to an integer and leaves that in
+    // the low bits.
     constexpr float kRounder = 0x1.8p23F;
     const Floats low = splat(-static_cast<float>(code_.zero));
     const Floats rounded = at_most(hn::IfThenElse(value > low, value, low), high_) + splat(kRounder);

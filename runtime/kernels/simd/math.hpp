@@ -41,7 +41,7 @@ WHITTLE_INLINE Floats exp_of(Floats x) {
   x = between(x, splat(-104), splat(89));
   const Floats shift = splat(kRoundingShift);
   const Floats n = hn::MulAdd(x, splat(kLog2E), shift) - shift;
-  // In two factors, so that the result can be subnormal or overflow.
+  // 2^n is applied as two factors, so that the result can be subnormal or overflow.
   const Floats first = hn::MulAdd(n, splat(0.5F), shift);
   return exp_reduced(x, n) * power_of_two(first) * power_of_two(n - (first - shift) + shift);
 }
@@ -61,7 +61,8 @@ WHITTLE_INLINE Floats one_over_sigmoid(Floats x) {
   return hn::MulAdd(exp_reduced(exponent, shifted - splat(kRoundingShift)), power_of_two(shifted), splat(1));
 }
 
-// Relative error 4e-9 in the polynomial, which takes over where 1 - e would cancel.
+// Near zero, where 1 - e would lose digits to cancellation, a polynomial takes over. Its relative error is
+// 4e-9.
 WHITTLE_INLINE Floats tanh_of(Floats x) {
   const Floats size = hn::Abs(x);
   const Floats e = exp_of_negative(size * splat(-2));
@@ -70,7 +71,7 @@ WHITTLE_INLINE Floats tanh_of(Floats x) {
   return hn::CopySignToAbs(hn::IfThenElse(size < splat(0.625F), small, (splat(1) - e) / (splat(1) + e)), x);
 }
 
-// 1 - erf(x) is 2 to the power of a polynomial. Relative error 4e-8.
+// Away from zero, 1 - erf(x) is computed as 2 to the power of a polynomial. Relative error 4e-8.
 WHITTLE_INLINE Floats erf_of(Floats x) {
   const Floats size = at_most(hn::Abs(x), splat(4));
   const Floats small = size * polynomial(x * x, -0.000674943905F, 0.00511433603F, -0.0268346202F,

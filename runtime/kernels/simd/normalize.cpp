@@ -68,7 +68,8 @@ void NormKernels<Target>::softmax(const float* x, float* y, size_t count) {
 template <Isa Target>
 void NormKernels<Target>::layer_norm(const float* x, const float* scale, const float* bias, float epsilon,
                                      float* y, size_t count, float* statistics) {
-  // Two sweeps, since the mean of squares minus the squared mean cancels.
+  // This takes two sweeps, since the mean of squares minus the squared mean would lose digits to
+  // cancellation.
   const float mean = sum(x, count) / static_cast<float>(count);
   const float squares = sum_terms(x, count, mean, [&](Floats element) {
     const Floats centred = element - splat(mean);

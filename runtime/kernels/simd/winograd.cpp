@@ -1,5 +1,5 @@
-// The transforms of Winograd's F(4x4, 3x3): each is a 1-D transform down the columns and
-// then along the rows. The last vector of channels steps back to stay inside.
+// The transforms of Winograd's F(4x4, 3x3). Each is a 1-D transform down the columns and then along the rows.
+// The last vector of channels is shifted back to stay in bounds.
 #include "kernels/simd/winograd.hpp"
 
 #include "kernels/simd/vectors.hpp"
@@ -56,7 +56,7 @@ void WinogradKernels<Target>::magnitudes(const float* x, int64_t rows, int64_t c
   }
 }
 
-// The taps as a polynomial, valued at each point and divided by the product of that point's distances from
+// Evaluates the taps as a polynomial at each point, and divides by the product of that point's distances from
 // the others.
 template <Isa Target>
 void WinogradKernels<Target>::winograd_filter(const float* taps, int64_t tap_stride, float* points,
@@ -98,7 +98,8 @@ void WinogradKernels<Target>::winograd_input(const WinogradTile& tile) {
 
 template <Isa Target>
 void WinogradKernels<Target>::winograd_output(const WinogradTile& given) {
-  // Copies, since a vector store may alias anything.
+  // The fields are copied to locals, since a vector store may alias anything and would force them to be
+  // reloaded.
   const int64_t channels = given.channels;
   const int64_t stride = given.point_stride;
   const int columns = given.columns;

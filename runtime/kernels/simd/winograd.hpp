@@ -5,7 +5,8 @@
 
 namespace whittle {
 
-// Winograd's F(4x4, 3x3) on the points 0, +-kNear, +-kFar and infinity. These two round less than 1 and 2.
+// Winograd's F(4x4, 3x3) on the points 0, +-kWinogradNear, +-kWinogradFar and infinity. These values give
+// less rounding error than the usual 1 and 2.
 inline constexpr float kWinogradNear = 0.625F;
 inline constexpr float kWinogradFar = 1.5F;
 inline constexpr int kWinogradIn = 6;
@@ -36,7 +37,7 @@ struct WinogradKernels {
   // The bits of each row's largest magnitude, which order as the numbers do, with NaN above infinity. A row
   // has at least one vector.
   static void magnitudes(const float* x, int64_t rows, int64_t columns, int32_t* largest);
-  // Three rows of taps to six of points. `count` is a multiple of the lanes.
+  // Transforms three rows of taps into six rows of points. `count` is a multiple of the number of lanes.
   static void winograd_filter(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
                               int64_t count);
   static void winograd_input(const WinogradTile& tile);

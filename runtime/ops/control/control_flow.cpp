@@ -38,7 +38,7 @@ Status push_row(const Call& call, Tensor& stack, int64_t index, const Tensor& ro
     shape.insert(0, max(2 * index, 1));
     const Tensor full = stack;
     TRY(stack.allocate(call.run().memory, row.type(), shape));
-    // LoopStrings looks at the spare rows too.
+    // The spare rows are zeroed, because LoopStrings reads them too.
     if (row.type() == DType::string) zero_bytes(stack.data(), stack.bytes());
     copy_bytes(stack.data(), full.data(), full.bytes());
   }

@@ -12,7 +12,7 @@ WHITTLE_LOWERING(onnx, Optional) {
   REQUIRE(type.known() && !type.optional, "it needs a tensor, a sequence, or the type of one");
   type.optional = true;
   op.set_output_type(0, type);
-  // A constant cannot be absent.
+  // A constant cannot be absent, so an empty optional must not be folded.
   if (!op.has(0)) op.node().traits |= kImpure;
   return {};
 }

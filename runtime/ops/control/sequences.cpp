@@ -16,7 +16,7 @@ Status allocate_items(const Call& call, size_t output, int64_t count) {
                                             count);
 }
 
-// A position in the first input, at most `last`, which is also the default.
+// Reads a position in the sequence that is input 0. It may be at most `last`, which is also the default.
 Status read_position(const Call& call, size_t input, int64_t last, int64_t& position) {
   position = last;
   TRY(call.scalar(input, position));
@@ -116,7 +116,8 @@ WHITTLE_OPERATOR(onnx, SequenceConstruct, 11, "T*:S") {
   });
 }
 
-// It is impure because a result that was folded to a constant would share its spare room with every run.
+// SequenceInsert is marked impure so that it is never folded: a constant result would share its spare room
+// with every run.
 WHITTLE_OPERATOR(onnx, SequenceInsert, 11, "ST|I:S", kImpure) {
   return op.bind([](Call& call) { return insert(call); });
 }

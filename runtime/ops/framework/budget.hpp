@@ -5,28 +5,31 @@
 
 namespace whittle {
 
-// Both sums are in bytes, and grow with the model's own tensors. Neither depends on a clock or on the memory
-// that is free, since what a pass may do decides which gates the model needs.
+// Both budgets are in bytes, and grow with the size of the model's own tensors. Neither depends on a clock or
+// on free memory, since what a pass may do decides which gates the model needs.
 struct Budget {
   explicit Budget(const Model& model) {
     for (const Tensor* tensor : model.tensors) {
-      // Weights of one byte take 17 when they are widened to f32 and then have three factors folded in.
+      // A one-byte weight costs 17 bytes of work if it is widened to f32 and then has three factors folded
+      // in.
       work += 32 * static_cast<int64_t>(tensor->bytes());
-      // A matrix of one column is padded to as many as 32.
+      // Packing may pad a matrix of one column to as many as 32 columns.
       packing += 64 * tensor->bytes();
     }
   }
 
-  // Takes the bytes from `work`, if it has them. If not, a pass leaves its nodes to the run.
+  // Deducts the bytes from `work`, or returns false if too few are left. The pass then leaves its nodes to be
+  // computed at run time.
   bool afford(int64_t bytes) {
     if (bytes > work) return false;
     work -= bytes;
     return true;
   }
 
-  // What passes read and write of constants.
+  // The bytes of constants that passes may still read and write.
   int64_t work = int64_t{16} << 20;
-  // What kernels may keep. Any more comes out of the allowance of the model's region.
+  // The bytes of packed weights that kernels may still keep. Any more comes out of the allowance of the
+  // model's region.
   size_t packing = 0;
 };
 

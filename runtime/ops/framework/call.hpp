@@ -23,7 +23,8 @@ struct Run {
   uint64_t run_number = 0;
   // Set while a loop runs, which then owns the strings that are made.
   LoopStrings* loop_strings = nullptr;
-  // The session's executor, for the bodies of control flow. Those are never folded, so folding has none.
+  // The session's executor, which runs the bodies of control flow. It is null during constant folding, which
+  // never runs such nodes.
   Status (*execute)(const Graph& graph, Run& run, const Call* owner, Span<const Tensor> inputs,
                     Span<Tensor> outputs) = nullptr;
 
@@ -50,12 +51,13 @@ class Call {
   size_t input_count() const { return node_.input_count(); }
   // Absent, with a count of 0, if the input is skipped or an empty optional.
   const Tensor& in(size_t index) const;
-  // The same, for the inputs past input_count(): the outer values that the node's bodies use.
+  // Like in(), for the inputs past input_count(): the outer values that the node's bodies use.
   const Tensor& captured(size_t index) const {
     return node_.inputs[index] != nullptr ? value_in(slots_, *node_.inputs[index]) : run_.absent;
   }
   bool has(size_t index) const { return in(index).present(); }
-  // These read an input of one element, of any type in kNumbers or bool. If it is absent, `value` stays.
+  // These read an input of one element, of any type in kNumbers or bool. If the input is absent, `value` is
+  // left as it is.
   Status scalar(size_t index, double& value) const;
   Status scalar(size_t index, int64_t& value) const;
   // Reads an i32 or i64 input that lists dimensions, axes or the like. Empty if it is absent.
@@ -65,7 +67,7 @@ class Call {
   // False if the node has no such output or nothing reads it. Any output below output_count() may be set.
   bool wants(size_t index) const;
   Tensor& out(size_t index = 0) const;
-  // Of the type that the output was given at load; uninitialized.
+  // Allocates an output, uninitialized, with the type that it was given at load.
   Status allocate(size_t index, const Shape& shape) const;
   // The output shares `tensor`'s data.
   Status alias(size_t index, const Tensor& tensor, const Shape& shape) const;

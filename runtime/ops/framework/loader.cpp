@@ -9,15 +9,17 @@
 namespace whittle {
 namespace {
 
-// No operator has half as many. Passes look attributes up again and again, which is linear in their number.
+// No operator has even half this many attributes. The limit matters because passes look attributes up often,
+// by linear search.
 constexpr size_t kMostAttributes = 64;
 
-// The instrumented build and those with AddressSanitizer, which between them load every test's model.
+// Use counts are checked in the instrumented build and in builds with AddressSanitizer, which between them
+// load every test's model.
 constexpr bool kChecksCounts = CC_MODE == CC_MODE_COLLECT || kSeparateAllocations;
 
 bool holds_half(const Value* value) { return value != nullptr && is_half(value->type.element); }
 
-// Notes a node that the table has no operator for.
+// Refuses a node whose operator, or whose opset of it, is not implemented.
 void check_implemented(Model& model, const Operator& found, Node& node) {
   const bool too_old = node.opset < found.first_opset;
   if (node.refused ||
@@ -33,8 +35,8 @@ void check_implemented(Model& model, const Operator& found, Node& node) {
   node.refused = true;
 }
 
-// Whether the node runs in f32 in place of f16 or bf16. One that computes always does. One that only moves
-// data does if that spares a result its rounding, which could overflow in the middle of a chain.
+// Whether the node runs in f32 instead of f16 or bf16. A node that computes always does. A node that only
+// moves data does if an input was rounded from f32, since rounding in the middle of a chain could overflow.
 bool runs_widened(const Operator& found, const Node& node) {
   const char* signature = found.signature;
   const bool computes = signature[0] == '~';
@@ -93,7 +95,8 @@ Status Loader::lower(Graph& graph) {
 }
 
 Status Loader::lower(Graph& graph, Node& node) {
-  // The passes and preparing take about as long for a node as making this many bytes of the graph.
+  // What a node costs from the region's allowance. Running the passes on a node and preparing it take about
+  // as long as building that many bytes of the graph.
   constexpr size_t kNodeCost = 1024;
   model.region.spend(kNodeCost);
   TRY(model.region.check());
@@ -111,14 +114,14 @@ Status Loader::lower(Graph& graph, Node& node) {
   check_implemented(model, found, node);
   if (found.exists()) {
     const Status status = apply_signature(found.signature, node);
-    // An operator of another opset may well have other operands.
+    // A signature mismatch is ignored for a refused node, since its opset may well have other operands.
     if (!node.refused) TRY(status);
     status.discard();
     if (status.ok() && runs_widened(found, node)) return lower_widened(graph, node);
     cast_from_wide(model.region, node);
     node.traits |= found.traits;
     if (node.has(kHasLowering)) TRY(take_step(graph, node));
-    // A node that was expanded is never prepared.
+    // A node that was expanded is never prepared, so its attributes are checked here.
     if (!node.refused && !node.outputs.empty() && node.outputs[0]->replacement != nullptr)
       TRY(check_attributes(node));
   }
@@ -128,7 +131,8 @@ Status Loader::lower(Graph& graph, Node& node) {
   return {};
 }
 
-// Sets `value.wide`. If a Cast made the value, that is the Cast's own input as f32, as in onnxruntime.
+// Sets `value.wide`, the value's f32 form. If a Cast made the value, the Cast's own input is converted to f32
+// instead, as in onnxruntime.
 Status Loader::widen(Graph& graph, const Node& user, Value& value) {
   if (value.wide != nullptr) return {};
   const Node* cast = value.producer;
@@ -139,7 +143,8 @@ Status Loader::widen(Graph& graph, const Node& user, Value& value) {
   return {};
 }
 
-// The node takes and gives f32, and a Cast rounds each result. Users that take f32 too go past that Cast.
+// Makes the node take and give f32, and adds a Cast that rounds each result. Users that also run in f32
+// bypass that Cast.
 Status Loader::lower_widened(Graph& graph, Node& node) {
   node.name = node.label();
   for (size_t index = 0; index < node.inputs.size(); ++index) {
@@ -169,7 +174,8 @@ Status Loader::lower_widened(Graph& graph, Node& node) {
   return {};
 }
 
-// The load will fail, but what the rest of the model needs should still be listed.
+// Types a refused node's output where possible, and compiles its subgraphs. The load will fail, but the error
+// should still list what the rest of the model needs.
 Status Loader::look_past(Node& refused) {
   if (Value* output = refused.output(0); output != nullptr && !output->type.known()) {
     const Tensor* value = refused.get_tensor("value");

@@ -34,7 +34,8 @@ class Loader {
   // For a graph attribute of `owner`, once its inputs are typed.
   Status compile_subgraph(Node& owner, Graph& graph);
 
-  // For the end of each step that edits the graph. Only builds for testing and collecting recount.
+  // Verifies Value::uses. Call this after each step that edits the graph. It does nothing except in the
+  // instrumented and sanitized builds.
   static Status check_counts(const Graph& graph);
 
   Model& model;

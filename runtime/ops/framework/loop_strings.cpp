@@ -4,7 +4,7 @@ namespace whittle {
 
 // Copies the strings that lie in the old blocks to wherever the run makes its strings now.
 struct LoopStrings::Mover {
-  // The size of a string that has moved. Its `data` then points to the new String.
+  // This size marks a string that has moved. Its `data` then points to the new String.
   static constexpr size_t kMoved = SIZE_MAX;
 
   Run& run;
@@ -75,7 +75,8 @@ Status LoopStrings::move(LoopStrings& self, Survivors survivors) {
   for (size_t index = 0; status.ok() && survivors(index) != nullptr; ++index)
     status = mover.move(*survivors(index));
   release(mover.last);
-  // The next move waits for as much new text as this one had to look at, so their total cost is linear.
+  // The next move waits until there is as much new text as this move had to look at, which keeps the total
+  // cost linear.
   self.limit_ = kLeastBytes + 2 * self.used_ + mover.visited * sizeof(StringRef);
   return status;
 }

@@ -1,8 +1,8 @@
 // The text of the strings that a loop's body makes.
 //
 // Elements point to their text without owning it, so a run frees its strings only when it ends. A loop would
-// then hold those of every turn. While one of these exists, new strings come from it instead. Between turns
-// it copies the strings that the loop still holds to fresh memory, and frees the rest.
+// then hold the strings of every turn. While a LoopStrings exists, new strings are allocated from it instead.
+// Between turns it copies the strings that the loop still holds to fresh memory, and frees the rest.
 #pragma once
 
 #include "ops/framework/call.hpp"
@@ -11,7 +11,8 @@ namespace whittle {
 
 class LoopStrings {
  public:
-  // Gives each value that outlives a turn, and null after the last. Their elements are repointed in place.
+  // Returns each tensor that outlives a turn, and null after the last. Their elements are updated in place to
+  // point to the moved text.
   using Survivors = FunctionRef<Tensor*(size_t index)>;
 
   explicit LoopStrings(Run& run) : run_(run), outer_(run.loop_strings) { run.loop_strings = this; }
@@ -36,7 +37,8 @@ class LoopStrings {
  private:
   static constexpr size_t kLeastBytes = size_t{16} << 10;
 
-  // Its bytes follow it. Each is at least twice as large as the one before, so there are few to search.
+  // A block's bytes follow this header. Each block is at least twice as large as the one before, so there are
+  // few to search.
   struct Block {
     Block* previous;
     size_t size;

@@ -42,13 +42,13 @@ class Op : public Setup {
     const bool listed = ((type == dtype_of<Ts> && (status = visit<Ts>(body), true)) || ...);
     return listed ? status : refuse(Code::not_implemented, name_of(type));
   }
-  // On the type of the first input.
+  // Dispatches on the type of the first input.
   template <class... Ts, class Body>
   Status dispatch(Types<Ts...> types, const Body& body) {
     return dispatch(types, type(0), body);
   }
 
-  // Passes a gate that is kept, and has the node's runs timed against it.
+  // Passes a gate that is kept. The instrumented build then attributes the node's running time to that gate.
   template <class TheGate>
   void pass() const {
     TheGate::pass();
@@ -78,8 +78,9 @@ class Op : public Setup {
 
 // Prepares a node, after the passes: reads its attributes, passes its gates and binds its kernel.
 #define WHITTLE_OPERATOR(domain, name, first_opset, ...) WHITTLE_STEP(prepare, domain, name)
-// Lowers a node of such an operator, before the passes: sets the types that its signature leaves open, casts
-// its inputs, or expands it. Most operators need none.
+// Lowers a node of an operator that also has a WHITTLE_OPERATOR. This happens before the passes, and may set
+// the types that the signature leaves open, cast the inputs, or expand the node into others. Most operators
+// need no lowering.
 #define WHITTLE_LOWERING(domain, name) WHITTLE_STEP(lower, domain, name)
 // Lowers a node of an operator that always expands, and so has no kernel.
 #define WHITTLE_COMPOSITE(domain, name, first_opset, ...) WHITTLE_STEP(lower, domain, name)

@@ -19,7 +19,8 @@ struct Operator {
   uint8_t traits = 0;
 
   bool exists() const { return index >= 0; }
-  // Its function is null if the operator was left out. Only its find() passes the gate.
+  // The entry's function is null if the operator was left out. The gate is passed only by calling the entry's
+  // find().
   cc::Entry<Step> entry() const;
 };
 

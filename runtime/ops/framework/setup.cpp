@@ -61,7 +61,7 @@ Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
 
 Status Setup::pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
                         const float*& packed, const Value* with) const {
-  // Only the latest are searched, which keeps loading linear however many there are.
+  // Only the constant's latest packings are searched, which keeps loading linear however many it has.
   constexpr int kMostSearched = 64;
   Value& weights = input(index)->outer != nullptr ? *input(index)->outer : *input(index);
   packed = nullptr;
@@ -158,7 +158,7 @@ Status Setup::splice(const char* name, Value*& value) {
   for (Node* node : body.nodes) TRY(node->blame(loader_.lower(graph_, *node)));
   value = current(body.outputs[0].value);
   REQUIRE(!value->skipped, "the output of '%s' is an input that was skipped", name);
-  // The body's output was a use, but it is none of this graph's.
+  // Being the body's output counted as a use, but the value is not an output of this graph.
   --value->uses;
   return {};
 }

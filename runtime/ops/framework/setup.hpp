@@ -7,8 +7,8 @@
 
 namespace whittle {
 
-// An attribute of a node that an operator emits: {"axis", 1}, {"perm", ints}, {"alpha", 0.5F}, {"mode",
-// "edge"}.
+// An attribute of a node that an operator emits, such as {"axis", 1}, {"perm", ints}, {"alpha", 0.5F} or
+// {"mode", "edge"}.
 struct NewAttribute {
   NewAttribute(const char* key, int value) : NewAttribute(key, int64_t{value}) {}
   NewAttribute(const char* key, int64_t value) : name(key), number(value), is_number(true) {}
@@ -57,7 +57,8 @@ class Setup {
     return node_.get_int(name, otherwise ? 1 : 0) != 0;
   }
   Status require_int(const char* name, int64_t& value) const;
-  // An element type; `type` stays as it is if the attribute is absent or 0, and must not end up undefined.
+  // Reads an attribute that names an element type. If the attribute is absent or 0, `type` is left as it is.
+  // Fails if `type` ends up undefined.
   Status get_type(const char* name, DType& type) const;
   // The position of a string attribute in `names`, such as "constant|reflect|edge". The first is the default.
   template <class Enum>
@@ -67,7 +68,8 @@ class Setup {
     choice = static_cast<Enum>(position);
     return status;
   }
-  // For what was an attribute in older opsets: if there is one, it becomes a constant 1-D input (i64 or f32).
+  // For an input that was an attribute in older opsets: if the node has the attribute, it becomes a constant
+  // 1-D input (i64 or f32) at `index`.
   void attribute_to_input(const char* name, size_t index);
 
   // While lowering, for a `?` in the signature. Does nothing if the node has no such output.
@@ -86,19 +88,20 @@ class Setup {
   }
   // Memory that lasts as long as the session, such as packed weights. Uninitialized.
   Status keep(DType type, const Shape& shape, Tensor*& tensor) const;
-  // Packs a constant input into `count` kept floats with `pack`, and consumes it. Nodes that share the
-  // constant and give the same `packing` share the result, if they also give the same `with`: another
-  // constant that `pack` reads.
+  // Allocates `count` floats that last as long as the session, has `pack` fill them from a constant input,
+  // and calls consume() on that input. Nodes share the result if they have the same constant, `packing` and
+  // `with`. `with` is another constant that `pack` reads, if any.
   Status pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
                    const float*& packed, const Value* with = nullptr) const;
-  // The kernel will not read this constant input, whose data can go once nothing else needs it.
+  // Declares that the kernel will not read this constant input, so its data can be freed once nothing else
+  // needs it.
   void consume(size_t index) const;
   // Notes that this library cannot run the node, and returns success so that the load goes on.
   Status refuse(Code code, const char* variant) const;
   // A graph attribute, or null.
   Graph* body(const char* name) const;
-  // While lowering, compiles a graph attribute for inputs of these types. Its outputs' types are then in
-  // their values.
+  // While lowering, compiles a graph attribute for inputs of these types. The values of the graph's outputs
+  // then have their types.
   Status compile(const char* name, Span<const Type> input_types, const Graph*& graph) const;
 
   // The rest is for expanding a node while it is lowered. New nodes are of the latest opset, and an error in
@@ -106,13 +109,13 @@ class Setup {
   Value* emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
   Span<Value* const> emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
                                   Span<const NewAttribute> attributes = {});
-  // Emits the nodes of a graph attribute that has one input and one output. `value` is first one, then the
-  // other.
+  // Emits the nodes of a graph attribute that has one input and one output. `value` is the input on entry,
+  // and the output on return.
   Status splice(const char* name, Value*& value);
   Value* make_constant(const Tensor& tensor);
-  // 1-D i64.
+  // Makes a 1-D i64 constant.
   Value* make_ints(Ints values);
-  // Of rank 0. Other types than f32, f64 and i64 come from a Cast.
+  // Makes a constant of rank 0. Types other than f32, f64 and i64 come from a Cast.
   Value* make_scalar(DType type, double value);
   // Emits nothing if the value has the type already.
   Value* cast(Value* value, DType type);

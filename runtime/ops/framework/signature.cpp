@@ -21,7 +21,7 @@ class Letters {
     repeated_ = true;
     return *at_;
   }
-  // Of the operand that next() gave last.
+  // Whether the operand that next() returned last may be skipped.
   bool optional() const { return optional_; }
   bool complete() { return repeated_ || next() == 0 || optional_; }
 
@@ -49,7 +49,7 @@ class Bindings {
   Type type_of(char letter) {
     if (letter == 'X') return anything_;
     if (const DType* bound = variable(letter)) return {.element = *bound, .sequence = letter == 'S'};
-    // A letter's position is its type's number.
+    // A letter's position in this string is the number of its DType.
     static constexpr char kFixed[] = "?fu...ilsb.d";
     return {.element = static_cast<DType>(std::strchr(kFixed, letter) - kFixed)};
   }

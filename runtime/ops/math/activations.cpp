@@ -27,7 +27,7 @@ namespace {
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 double ramp(double x) { return clamp(x, 0, 1); }
 
-// What a missing upper bound of Clip stands for. The lower one mirrors it.
+// The default for a missing upper bound of Clip.
 template <class T>
 T default_upper_bound(int opset) {
   if constexpr (std::is_floating_point_v<T>) {
@@ -36,7 +36,7 @@ T default_upper_bound(int opset) {
   return std::numeric_limits<T>::max();
 }
 
-// With bounds that are only known in the run.
+// Clip for types other than f32, and for bounds that are only known at run time.
 template <class T>
 Status clip(Call& call) {
   T bounds[] = {std::numeric_limits<T>::lowest(), default_upper_bound<T>(call.node().opset)};

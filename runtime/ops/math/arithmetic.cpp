@@ -18,7 +18,8 @@ BinaryRow add_row([[maybe_unused]] Isa isa) {
   }
 }
 
-// Truncates. Nothing traps: the lowest by -1 wraps, and a zero, though already refused, gives 0.
+// Integer division truncates and never traps: the lowest value divided by -1 wraps around, and a zero
+// divisor, which is rejected earlier anyway, gives 0.
 template <class T>
 T divide(T a, T b) {
   if constexpr (std::is_integral_v<T>) {

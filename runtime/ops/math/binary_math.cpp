@@ -10,7 +10,7 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_binary_math);
 namespace {
 
-// A negative exponent gives the truncated fraction.
+// With a negative exponent the result is truncated, so it is 0 unless the base is 1 or -1.
 template <class T>
 T whole_power(T base, T exponent) {
   if (exponent < 0 && base != 1 && base != -1) return 0;
@@ -22,7 +22,7 @@ T whole_power(T base, T exponent) {
   return static_cast<T>(result);
 }
 
-// Exported normalizations square, and the tanh form of Gelu cubes.
+// Exponents 2 and 3 avoid pow(), since exported normalizations square and the tanh form of Gelu cubes.
 template <class T>
 void real_power_row(const void* a, size_t a_step, const void* b, size_t b_step, void* y, size_t count) {
   const T* bases = static_cast<const T*>(a);
@@ -58,7 +58,7 @@ Status expand_mixed_power(Setup& op) {
       0, op.cast(op.emit("Pow", {op.cast(op.input(0), common), op.cast(op.input(1), common)}), base));
 }
 
-// Has the sign of the dividend. The two cases that trap on x86 give 0.
+// The result has the sign of the dividend. Integer divisors of 0 and -1, which can trap on x86, give 0.
 template <class T>
 T truncated_remainder(T a, T b) {
   if constexpr (std::is_floating_point_v<T>) {

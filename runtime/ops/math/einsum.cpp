@@ -13,7 +13,8 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_einsum);
 namespace {
 
-// The axes that an ellipsis stands for, aligned at their end, then the letters in the order of their codes.
+// Labels are numbered as follows: first the axes that an ellipsis stands for, aligned at their end, then A-Z,
+// then a-z.
 constexpr int kLetters = 26;
 constexpr int kLabels = kMaxRank + 2 * kLetters;
 using Labels = uint64_t;
@@ -61,13 +62,13 @@ Status multiply_with(Call& call, Isa isa, const Batch& b) {
 
 template <class T>
 Status multiply_batch(Call& call, Isa isa, const Batch& batch) {
-  // A single column would leave nearly all of a tile idle.
+  // A single column would leave nearly all of the SIMD tile idle, so plain loops are used.
   if (batch.columns == 1) return multiply_with<T, PlainMultiplier<T>>(call, isa, batch);
   return multiply_with<T, Multiplier<T>>(call, isa, batch);
 }
 
-// Reads the labels of one term, up to a comma, an arrow or the end. An ellipsis stands for `dots` axes, or if
-// that is negative for those that bring the term to `rank`.
+// Reads the labels of one term, up to a comma, an arrow or the end. An ellipsis stands for `dots` axes or, if
+// `dots` is negative, for as many as bring the term to `rank`.
 Status read_term(const char*& at, int rank, int dots, Shape& labels) {
   int ellipsis = -1;
   for (; *at != '\0' && *at != ',' && *at != '-'; ++at) {
@@ -192,7 +193,7 @@ class Contraction {
   Status allocate(const Shape& order, Tensor& tensor) const {
     return tensor.allocate(call_.run().memory, one_.tensor.type(), dims_of(order));
   }
-  // A dense tensor with these axes; the operand's own if it is one already.
+  // Sets `dense` to the operand with its axes in this order, copying only if it is not laid out so already.
   Status arrange(const Operand& operand, const Shape& order, Tensor& dense) const {
     const Shape dims = dims_of(order);
     TRY(dims.check());
@@ -255,7 +256,7 @@ constexpr T kOne = 1;
 
 WHITTLE_OPERATOR(onnx, Einsum, 12, "~T*:T", kCostly) {
   return op.dispatch(kNumbers, [&]<class T>() {
-    // Sums and products that wrap around have the same bits with and without a sign.
+    // Wrapping sums and products have the same bits whether signed or not, so both share the unsigned code.
     using Number = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
                                                std::type_identity<T>>::type;
     return bind_einsum(op, multiply_batch<Number>, &kOne<Number>);

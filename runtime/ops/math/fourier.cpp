@@ -57,7 +57,7 @@ class Transform {
     return {};
   }
 
-  // Calls `visit` with each index below `count` and a line that apply() may be used on.
+  // Calls `visit` with each index below `count`, and a scratch line that is large enough for apply().
   void for_each_line(Workers workers, int64_t count,
                      FunctionRef<void(int64_t index, Complex* line)> visit) const {
     const int64_t grain = kElementGrain / size_ + 1;
@@ -106,7 +106,7 @@ class Transform {
   Complex* lines_ = nullptr;
   Complex* twiddles_ = nullptr;
   Complex* chirp_ = nullptr;
-  // The transform of the conjugate chirp, over size_.
+  // The transform of the conjugate chirp, divided by size_.
   Complex* filter_ = nullptr;
 };
 

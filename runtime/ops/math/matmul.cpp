@@ -54,7 +54,7 @@ class FloatProduct {
     return tail_.finish(call);
   }
 
-  // Reads columns of the packed operand as the rows that they are in its transpose.
+  // Gathers rows of the table. The table is packed transposed, so each row is a column of the packed operand.
   Status gather(Call& call) const {
     const Tensor& indices = call.in(0);
     const int64_t count = packed_shape_[0];
@@ -127,7 +127,8 @@ Value* scaled(Setup& op, Value* value, float factor) {
   return op.cast(op.emit("Mul", {op.cast(value, exact), op.make_scalar(exact, factor)}), type);
 }
 
-// A bias that the product can start its sums from.
+// Whether the bias is an f32 constant with one element for each column, so that the product can start its
+// sums from it.
 bool is_column_bias(const Tensor* bias, const Shape* right, bool transposed) {
   return bias != nullptr && right != nullptr && right->rank() == 2 && bias->type() == DType::f32 &&
          bias->rank() <= 2 && bias->count() == bias->shape().back() &&
@@ -141,8 +142,8 @@ WHITTLE_OPERATOR(onnx, MatMul, 1, "~TT:T", kCostly) {
                      [&]<class T>() { return bind_product<T>(op, op.node().fusion.transposed_right); });
 }
 
-// Gather(table, indices) along the first axis, with its operands swapped, of a table that a product also
-// packs.
+// Gather(table, indices) along the first axis, for a table that a product also packs. Its inputs are the
+// indices, then the table.
 WHITTLE_OPERATOR(internal, PackedGather, 1, "If:f") {
   FloatProduct product(op, true);
   TRY(op.input(1)->fetch());
@@ -154,7 +155,7 @@ WHITTLE_COMPOSITE(onnx, Gemm, 1, "~TT|T:T", "Add MatMul Mul Transpose") {
   const bool transposed = op.flag("transB");
   const float alpha = op.node().get_float("alpha", 1);
   const float beta = op.node().get_float("beta", 1);
-  // Before opset 7 this said whether C may broadcast; it always may.
+  // Before opset 7 this attribute said whether C may broadcast. It is ignored, since C always may.
   if (op.opset() < 7) static_cast<void>(op.flag("broadcast"));
 
   Value* left = op.flag("transA") ? op.emit("Transpose", {op.input(0)}) : op.input(0);

@@ -1,4 +1,4 @@
-// Random tensors. For a whole seed, the numbers of a session's first run are those of numpy's RandomState.
+// Random tensors. For an integer seed, a session's first run draws the same numbers as numpy's RandomState.
 #include <cmath>
 
 #include "kernels/convert.hpp"
@@ -18,11 +18,11 @@ uint64_t scramble(uint64_t word) {
   return word ^ word >> 31;
 }
 
-// The Mersenne Twister MT19937. The header <random> is slow to compile.
+// The Mersenne Twister MT19937, written out because <random> is slow to compile.
 class Generator {
  public:
-  // Each `stream` gives other numbers, and 0 the usual ones. With the seed's 32 bits alone, some run would
-  // repeat an earlier one after about 65,000 runs.
+  // Each `stream` gives different numbers, and stream 0 gives the standard MT19937 sequence. If runs differed
+  // only in the 32-bit seed, one would repeat an earlier one after about 65,000 runs.
   void start(uint32_t seed, uint64_t stream) {
     for (uint32_t i = 0; i < kWords; ++i) {
       state_[i] = seed ^ static_cast<uint32_t>(scramble(scramble(stream) * (2 * i + 1)));
@@ -86,7 +86,7 @@ class Seed {
     const Ints given = given_seed(op);
     const uint64_t seed = given.empty() ? op.options().seed : given[0];
     base_ = static_cast<uint32_t>(seed ^ seed >> 32);
-    // Nodes that share the session's seed must differ, and so must the turns of a loop.
+    // Nodes that share the session's seed must draw different numbers, and so must the turns of a loop.
     varies_ = given.empty() || op.in_subgraph();
     from_system_ = given.empty() && !op.model().seeded;
   }
@@ -94,7 +94,8 @@ class Seed {
   Status start(const Call& call, Generator& generator) const {
     constexpr uint32_t kGoldenRatio = 0x9e3779b9;
     uint64_t stream = call.run().run_number;
-    // Asking each time keeps no state, so the children of a fork draw different numbers too.
+    // The system is asked on every call, so that no state is kept and forked children draw different numbers
+    // too.
     if (from_system_ && !platform::random_word(stream))
       return fail(Code::run_failed, "the system gives no random bytes; set the session option seed");
     generator.start(base_ + (varies_ ? static_cast<uint32_t>(call.run().draws++) * kGoldenRatio : 0), stream);
@@ -132,7 +133,8 @@ double inside(double bound, double other, bool closed) {
   return decode(element);
 }
 
-// Rounding a draw to T could give `high`, or a number below `low`.
+// Narrows a uniform distribution's limits to numbers of type T, since rounding a draw to T could otherwise
+// give `high`, or a number below `low`.
 template <class T>
 Distribution within_bounds(Distribution distribution, const Node& node) {
   if (distribution.sample != &Generator::uniform) return distribution;
@@ -140,7 +142,7 @@ Distribution within_bounds(Distribution distribution, const Node& node) {
   const double high = node.get_float("high", 1);
   const double first = inside<T>(low, high, true);
   const double last = inside<T>(high, low, false);
-  // Otherwise T has no number in the range.
+  // If T has no number in the range, the limits stay open.
   if (low < high ? first <= last : low > high && first >= last) {
     distribution.least = min(first, last);
     distribution.most = max(first, last);
@@ -148,7 +150,7 @@ Distribution within_bounds(Distribution distribution, const Node& node) {
   return distribution;
 }
 
-// So many draws are made between two looks at the deadline.
+// How many numbers are drawn between two checks for a timeout or cancellation.
 constexpr int64_t kDrawsBetweenChecks = 1 << 16;
 
 Distribution uniform(const Node& node) {
@@ -160,7 +162,7 @@ Distribution normal(const Node& node) {
   return {&Generator::normal, node.get_float("mean", 0), node.get_float("scale", 1)};
 }
 
-// The shape is that of the input, if there is one.
+// The output has the shape of the input if there is one, and otherwise `shape`.
 Status bind_draws(Setup& op, Distribution distribution, Ints shape, Seed seed, ConvertRow store) {
   return op.bind([=](Call& call) -> Status {
     TRY(call.allocate(0, call.has(0) ? call.in(0).shape() : Shape(shape)));

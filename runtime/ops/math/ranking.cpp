@@ -54,7 +54,7 @@ struct Lines {
   int64_t length;
   int64_t inner;
 
-  // The middle stands for the axes in [from, to).
+  // The middle axis stands for the axes in [from, to).
   Lines(const Shape& shape, int from, int to)
       : outer(shape.count(0, from)), length(shape.count(from, to)), inner(shape.count(to)) {}
   int64_t count() const { return outer * inner; }
@@ -70,11 +70,11 @@ struct Entry {
   }
 };
 
-// Always sorted, and among equals the lower index comes first.
+// The output is always sorted, and among equal elements the lower index comes first.
 struct TopK {
   KeyAt key_of;
   int64_t given_axis;
-  // All ones to take the largest.
+  // XORed into each key: all ones to take the largest elements, or 0 for the smallest.
   Key flip;
 
   Status operator()(Call& call) const {
@@ -112,7 +112,8 @@ struct TopK {
     return {};
   }
 
-  // `best` is a heap with the worst of the best so far on top. False if the run is to stop.
+  // Leaves the k best entries in `best`, in order. While searching, `best` is a heap with the worst of them
+  // on top. Returns false if the run was stopped.
   bool select(const char* elements, const Lines& lines, Entry* best, int64_t k, Pacer& pacer) const {
     for (int64_t index = 0; index < lines.length; ++index) {
       if (pacer.stop()) return false;
@@ -160,8 +161,8 @@ struct Hardmax {
   }
 };
 
-// A stable merge sort which, unlike std::sort, can be left halfway: it then returns false. `spare` has room
-// for half of the items, and `work` is the cost of a comparison.
+// A stable merge sort that, unlike std::sort, gives up and returns false if the run is stopped. `spare` has
+// room for half of the items, and `work` is the cost of a comparison.
 template <class Item, class Less>
 bool sort_paced(Item* items, Item* spare, int64_t count, const Less& less, int64_t work, Pacer& pacer) {
   if (count < 2) return true;
@@ -178,7 +179,7 @@ bool sort_paced(Item* items, Item* spare, int64_t count, const Less& less, int64
   return true;
 }
 
-// Equal slices: where the first of them is in the input, and their range in the sorted order.
+// A group of equal slices: the position of the first in the input, and their range in the sorted order.
 struct Group {
   int64_t first;
   int64_t begin;
@@ -247,9 +248,9 @@ struct Unique {
     };
     for (int64_t index = 0; index < slices.length; ++index) order[index] = index;
     const auto less = [&](int64_t a, int64_t b) { return compare_slices(a, b) < 0; };
-    // Strings may be long, so the clock is read often for them.
+    // Strings may be long, so comparing them counts as more work, and the pacer checks for a stop more often.
     const int64_t work = slices.count() * (x.type() == DType::string ? 256 : 1);
-    // The groups' memory is not in use yet.
+    // The memory of `groups` is not in use yet, so it serves as the sort's spare room.
     if (!sort_paced(order, reinterpret_cast<int64_t*>(groups), slices.length, less, work, pacer)) return 0;
     int64_t count = 0;
     for (int64_t at = 0; at < slices.length && !pacer.stop(work); ++at) {
@@ -264,7 +265,7 @@ struct Unique {
 
 WHITTLE_OPERATOR(onnx, TopK, 1, "~T|l:Tl") {
   op.attribute_to_input("k", 1);
-  // Sorted is one of the orders that sorted=0 allows.
+  // The attribute is ignored: the output is always sorted, which sorted=0 allows too.
   op.flag("sorted");
   const int64_t axis = op.node().get_int("axis", -1);
   const Key flip = is_one(op, "largest", true) ? ~Key{0} : 0;

@@ -12,7 +12,8 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_rectifiers);
 namespace {
 
-// Selects by lanes in f32: a branch on an activation's sign is mispredicted half of the time.
+// The f32 loop selects with vector masks, because a branch on an activation's sign is mispredicted half of
+// the time.
 template <class T>
 void leak_row(const void* input, size_t x_step, const void* slopes, size_t slope_step, void* output,
               size_t count) {
@@ -43,7 +44,7 @@ Status bind_prelu(Setup& op, BinaryRow row) {
     if (by_channel && shape.rank() == 1 && x.rank() > 1 && shape[0] == x.dim(1)) {
       while (shape.rank() < x.rank() - 1) shape.push(1);
     }
-    // As in onnxruntime, the slopes may widen the input too.
+    // As in onnxruntime, the input may also be broadcast to the shape of the slopes.
     Shape both;
     TRY(broadcast(x.shape(), shape, both));
     TRY(call.allocate(0, both));
@@ -90,7 +91,7 @@ Status define_elu(Operator& op, float alpha, float gamma) {
 // With e = exp(x), tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2).
 template <class T>
 T mish(T x) {
-  // From here on the quotient rounds to 1, and soon after n would overflow.
+  // Above this the quotient rounds to 1, and for somewhat larger x, n would overflow.
   constexpr T kSaturated = 20;
   if (x > kSaturated) return x;
   const T e = std::exp(x);

@@ -17,7 +17,7 @@ namespace {
 
 using Reducer = void (*)(const void* line, size_t length, void* result);
 
-// Of a lambda without captures: `Out(Span<const T> line)`.
+// Makes a Reducer from a lambda without captures: `Out(Span<const T> line)`.
 template <class T, class Out = T, class Function>
 Reducer reducer(Function /*function*/) {
   return [](const void* line, size_t length, void* result) {
@@ -102,7 +102,7 @@ Total<T> sum_of(Span<const T> line) {
   return sum_of<Total<T>>(line, [](T x) { return x; });
 }
 
-// In blocks, so that the error does not grow with the length.
+// Sums blocks in f32 and adds them up in f64, so that the error does not grow with the length.
 template <class Kernels>
 double simd_sum(Span<const float> line) {
   constexpr size_t kBlock = 1024;
@@ -123,7 +123,7 @@ auto mean_of(Total<T> sum, size_t length) {
   }
 }
 
-// NaN wins. An empty line gives the other end of the type's range.
+// Returns NaN if any element is NaN. An empty line gives the opposite end of the type's range.
 template <bool Greatest, class T>
 T extreme_of(Span<const T> line) {
   using Limits = std::numeric_limits<T>;

@@ -11,8 +11,8 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_spectral_weights);
 namespace {
 
-// Sets the output's type. The kernels write f32 and f64; for any other type the node is replaced with one of
-// f64 and a cast.
+// Sets the output's type. The kernels write only f32 and f64, so for any other type the node is replaced by
+// an f64 node and a Cast.
 Status choose_type(Setup& op, bool has_periodic) {
   DType type = DType::f32;
   TRY(op.get_type("output_datatype", type));

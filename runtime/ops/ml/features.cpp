@@ -38,7 +38,7 @@ Status read_classes(const Setup& op, Labels& labels) {
 Status read_fallback(const Setup& op, DType type, const void*& fallback) {
   static constexpr String kUnusedText{"_Unused", 7};
   static constexpr StringRef kUnused{&kUnusedText};
-  // Also -1 when read as a narrower integer.
+  // Its first bytes also read as -1 for a narrower integer type.
   static constexpr int64_t kMinusOne = -1;
   static constexpr float kFloatZero = -0.0F;
   static constexpr double kDoubleZero = -0.0;

@@ -11,13 +11,13 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_ml_trees);
 namespace {
 
-// These three are in the order of the attributes' numbers.
+// The values of these three enums are the numbers that the attributes use.
 enum class Test : uint8_t { less_or_equal, less, greater_or_equal, greater, equal, not_equal, member };
 enum class Aggregate : uint8_t { average, sum, min, max };
 enum class Transform : uint8_t { none, softmax, logistic, softmax_zero, probit };
 
 struct Branch {
-  // Where to go if the test fails and if it holds: another branch, or the complement of a leaf's number.
+  // Where to go if the test fails ([0]) or holds ([1]): the index of another branch, or ~index of a leaf.
   int64_t next[2];
   int64_t feature;
   double threshold;
@@ -129,7 +129,7 @@ Status read_tests(const Setup& op, Ensemble& ensemble) {
   return {};
 }
 
-// Removes branches that nothing leads to, one after another. Those of a cycle remain.
+// Repeatedly removes the branches that nothing leads to. Any that remain imply a cycle.
 Status check_no_cycle(Heap& heap, Span<const Branch> branches) {
   Region scratch(heap);
   Span<size_t> parents;
@@ -162,7 +162,7 @@ Status read_ensemble(const Setup& op, Ensemble& ensemble) {
   ensemble.transform = static_cast<Transform>(transform);
   TRY(op.require_int("n_targets", ensemble.targets));
   REQUIRE(ensemble.targets > 0, "attribute 'n_targets' must be positive");
-  // Only a hint about speed.
+  // This attribute is only a hint about speed, so it is read and ignored.
   node.get_tensor("nodes_hitrates");
 
   TRY(read_reals(op, "leaf_weights", ensemble.leaf_weights));

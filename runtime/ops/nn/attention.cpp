@@ -55,7 +55,7 @@ struct Heads {
   }
 };
 
-// Puts the past before `heads`, and gives the whole as an output.
+// Prepends the cached `past` to `heads`, and also gives the result as an output if that is wanted.
 Status extend_cache(Call& call, const Tensor& past, size_t output, Heads& heads) {
   if (!past.present() && !call.wants(output)) return {};
   Shape dims = heads.dims;
@@ -229,7 +229,8 @@ class Attention {
     };
     if (attributes_.reported == Stage::masked) hide(-kInfinity);
     report(Stage::masked);
-    // Finite, as in onnxruntime, so that a query which may see no key, such as padding, does not give NaN.
+    // Hidden keys get a finite score, as in onnxruntime, so that a query that may see no key, such as
+    // padding, does not give NaN.
     hide(std::numeric_limits<T>::lowest());
     softmax_(row, row, keys);
     report(Stage::softmax);
@@ -264,7 +265,7 @@ WHITTLE_OPERATOR(onnx, Attention, 23, "~TTU|ATUl:T|TUT", kCostly, "Cast") {
                                  .softcap = node.get_float("softcap", 0),
                                  .causal = is_one(op, "is_causal"),
                                  .reported = static_cast<Stage>(mode)};
-  // A precision below the operands' is only a permission.
+  // A softmax_precision below that of the operands only permits less precision, so it is ignored.
   DType precision = op.type();
   TRY(op.get_type("softmax_precision", precision));
   return op.dispatch(kFloats, [&]<class T>() {

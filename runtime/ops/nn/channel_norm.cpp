@@ -70,11 +70,11 @@ Kernels kernels_for([[maybe_unused]] Isa isa) {
 // The map from the input to the output. Inputs 1 and 2 are the scale and the bias.
 class Affine {
  public:
-  // With `centring` it first subtracts the mean, so a mean far above the deviation costs no precision.
+  // With `centring`, the mean is subtracted first, so that a mean far above the deviation costs no precision.
   Affine(Call& call, double epsilon, bool centring = false)
       : call_(call), epsilon_(epsilon), centring_(centring) {}
 
-  // `shape` is the number of factors, laid out to broadcast to the view that apply() gets.
+  // `shape` is the shape of the factors, which must broadcast to the view that apply() gets.
   Status allocate(const Shape& shape) {
     TRY(factors_.allocate(call_.run().memory, call_.in(0).type(), shape));
     if (centring_) TRY(offsets_.allocate(call_.run().memory, call_.in(0).type(), shape));
@@ -89,7 +89,8 @@ class Affine {
     }
     const double factor = read(call_.in(1)) / std::sqrt(moments.variance + epsilon_);
     set_real(factors_, at, factor);
-    // With the factor as it was rounded, whose error a large mean would otherwise magnify.
+    // The shift uses the factor after rounding, since a large mean would otherwise magnify the rounding
+    // error.
     set_real(shifts_, at, read(call_.in(2)) - moments.mean * real_at(factors_, at));
   }
 
@@ -117,7 +118,7 @@ class Affine {
   Tensor shifts_;
 };
 
-// With `broadcasts`, one number may stand for all.
+// Checks that each parameter has `count` elements. With `broadcasts`, a single element is accepted too.
 Status check_parameters(const Call& call, int64_t count, bool broadcasts = false) {
   for (size_t index = 1; index < call.input_count(); ++index) {
     REQUIRE(
@@ -135,7 +136,7 @@ struct BatchNorm {
   float epsilon;
   float momentum;
   bool training;
-  // If not, each position of each channel may have parameters of its own.
+  // If false, each position of each channel may have parameters of its own.
   bool spatial;
 
   Status operator()(Call& call) const {
@@ -237,7 +238,7 @@ WHITTLE_OPERATOR(onnx, GroupNormalization, 18, "~TTT:T") {
   const float epsilon = op.node().get_float("epsilon", kDefaultEpsilon);
   const int64_t groups = op.node().get_int("num_groups", 0);
   REQUIRE(groups > 0, "attribute 'num_groups' must be positive");
-  // The statistics are in double precision, which is at least what this can ask for.
+  // The statistics are in double precision, which satisfies any stash_type.
   DType stash = DType::f32;
   TRY(op.get_type("stash_type", stash));
   return op.dispatch(kFloats, [&]<class T>() {

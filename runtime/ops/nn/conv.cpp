@@ -1,4 +1,5 @@
-// Conv. In f32 it computes channels last; the channels_last pass spares it the transposes around that.
+// Conv. The f32 kernels compute channels last, and the channels_last pass removes the transposes that this
+// would need between nodes.
 #include "kernels/conv.hpp"
 
 #include "kernels/strided.hpp"
@@ -12,7 +13,8 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_conv);
 namespace {
 
-// Above this many weights for each tap, Winograd's take longer to fetch than its arithmetic saves.
+// With more weights than this for each tap, fetching Winograd's larger packed weights takes longer than its
+// arithmetic saves.
 constexpr int64_t kMostWinogradWeights = int64_t{256} * 256;
 
 Status check_filters(const Filters& filters) {

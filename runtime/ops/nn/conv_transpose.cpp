@@ -14,8 +14,8 @@ using AutoPad = WindowAttributes::AutoPad;
 // to[i * step] += from[i]
 using Accumulate = void (*)(const void* from, void* to, int64_t step, int64_t count);
 
-// Rows in a task's product, about: enough to fill the tiles, and few enough that their columns stay in the
-// cache.
+// About how many rows a task's product has: enough to fill the tiles, and few enough that the result stays in
+// the cache.
 constexpr int64_t kRowBlock = 48;
 
 template <class T>
@@ -59,7 +59,7 @@ void fold(const Window& window, Accumulate add, size_t element_size, const void*
   } while (advance(tap, window.kernel));
 }
 
-// Fills in `window` so that its output is `positions` and its input just holds them.
+// Fills in `window` so that its output is `positions`, and its input is the smallest that gives them.
 Status place_backwards(const WindowAttributes& attributes, const Shape& positions, const Shape& kernel,
                        Window& window) {
   TRY(attributes.spell_out(positions, kernel, window));

@@ -19,7 +19,7 @@ Value* drop_at_random(Setup& op, float default_ratio, Ints seed, Value*& mask) {
   const DType real = op.type() == DType::f64 ? DType::f64 : DType::f32;
   Value* ratio = op.has(1) ? op.cast(op.input(1), DType::f64) : op.make_scalar(DType::f64, default_ratio);
   if (op.has(2)) ratio = op.emit("Where", {op.input(2), ratio, op.make_scalar(DType::f64, 0)});
-  // As a scalar, since one of shape [1] would raise the rank of a scalar input.
+  // The ratio is made a scalar, since a ratio of shape [1] would raise the rank of a scalar input.
   ratio = op.emit("Reshape", {ratio, op.make_ints({})});
   Value* draws = op.emit("RandomUniformLike", {op.input(0)}, {{"dtype", DType::f64}, {"seed", seed}});
   mask = op.emit("GreaterOrEqual", {draws, ratio});

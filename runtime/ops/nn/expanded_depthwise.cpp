@@ -1,5 +1,6 @@
-// What the fuse_expansion pass makes: a depthwise convolution that computes its input a line at a time, by a
-// pointwise one. The inputs are a channels-last image, then the weights and bias of each convolution.
+// The operator that the fuse_expansion pass makes: a depthwise convolution whose input is computed a line at
+// a time by a pointwise convolution. The inputs are a channels-last image, then the weights and bias of each
+// convolution.
 #include "kernels/conv.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/fused_tail.hpp"

@@ -14,7 +14,8 @@ Value* dims(Setup& op, Value* value, int from, int to) {
   return op.emit("Shape", {value}, {{"start", from}, {"end", to}});
 }
 
-// `left` times the `right` of its group of heads. A group's rows are stacked, so `right` is never repeated.
+// Multiplies each head of `left` by the head of `right` that its group shares. A group's rows are stacked, so
+// `right` is never repeated.
 Value* grouped_product(Setup& op, Value* left, Value* right) {
   const auto reshape = [&](Value* value, Span<Value* const> parts) {
     return op.emit("Reshape", {value, op.emit("Concat", parts, {{"axis", 0}})}, {{"allowzero", 1}});

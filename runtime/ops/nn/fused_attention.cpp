@@ -1,6 +1,7 @@
-// What the fuse_attention pass makes: softmax(query * key * scale + mask) * value, a block of queries at a
-// time. Axes before the last two broadcast, and each operand and the output may be read through a
-// permutation. The pass cannot know shapes, so those that fit no attention are computed step by step.
+// The operator that the fuse_attention pass makes: softmax(query * key * scale + mask) * value, a block of
+// queries at a time. Axes before the last two broadcast, and each operand and the output may have its axes
+// permuted. The pass cannot know shapes, so operands whose shapes do not fit attention are computed step by
+// step.
 #include "kernels/elementwise.hpp"
 #include "kernels/simd/normalize.hpp"
 #include "kernels/simd/rows.hpp"
@@ -50,11 +51,11 @@ struct Attention {
   BinaryRow multiply;
   Ints permutations[kOperands];
   Ints output_permutation;
-  // Of the query and key before their product, and of the scores.
+  // The first two scale the query and key before their product, and `scale` scales the scores.
   float query_scale;
   float key_scale;
   float scale;
-  // Softmax's. If it flattens, as before opset 13, all axes from that one on count as one.
+  // The Softmax's axis. With `flattens`, as before opset 13, all axes from `axis` on count as one.
   int64_t axis;
   bool flattens;
   bool zero_nan;
@@ -115,7 +116,7 @@ struct Attention {
     return {};
   }
 
-  // The nodes that were fused, one after another.
+  // The fallback for unusual shapes: does the work of the fused nodes one after another.
   Status run_steps(Call& call, const View* operands) const {
     Tensor result;
     TRY(make_dense(call, operands[kQuery], query_scale, result));
@@ -137,7 +138,7 @@ struct Attention {
     return {};
   }
 
-  // The output as a view in the order that it is computed.
+  // Allocates the output, and sets `out.strides` so that writing through them applies the output permutation.
   Status allocate_output(Call& call, View& out) const {
     const Shape order(output_permutation);
     REQUIRE(order.rank() == 0 || order.rank() == out.shape.rank(), "a permutation does not fit shape %s",
@@ -149,8 +150,8 @@ struct Attention {
     return {};
   }
 
-  // What attend() asks for. A block's spare memory holds its scaled queries, and later a mask that repeats
-  // along a row.
+  // The steps that attend() calls. A block's spare memory holds its scaled queries, and later a mask value
+  // repeated along a row.
   struct Steps {
     const Attention& attention;
     const View* operands;

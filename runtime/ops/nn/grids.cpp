@@ -66,7 +66,7 @@ struct GridSample {
 
   int width() const { return mode == Mode::nearest ? 1 : mode == Mode::linear ? 2 : kWidest; }
 
-  // In the grid's own precision, which decides the ties of nearest.
+  // Computed in the grid's own precision, since that decides how nearest mode breaks ties.
   template <class T>
   double to_pixels(T coordinate, int64_t size) const {
     const auto length = static_cast<T>(size);
@@ -76,7 +76,7 @@ struct GridSample {
     return std::isnan(at) ? -kFar : clamp<double>(at, -kFar, kFar);
   }
 
-  // Negative for padding with zeros.
+  // Maps an index into [0, size) by the padding mode. Returns -1 where the padding is zeros.
   int64_t pad(int64_t index, int64_t size) const {
     if (index >= 0 && index < size) return index;
     if (padding == Padding::zeros) return -1;
@@ -86,7 +86,8 @@ struct GridSample {
     return phase < size ? phase : period - phase - (align_corners ? 0 : 1);
   }
 
-  // The product of the taps along each axis. `first` is the position of the point's coordinates in the grid.
+  // Finds a point's taps, which are all combinations of its taps along each axis. `first` is the position of
+  // the point's coordinates in the grid.
   size_t find_taps(const Tensor& grid, int64_t first, const Shape& dims, Tap* taps) const {
     size_t count = 1;
     taps[0] = {0, 1};

@@ -30,7 +30,8 @@ void normalize_doubles(const double* x, const double* scale, const double* bias,
   statistics[1] = static_cast<float>(inverse);
 }
 
-// A scale or bias as one row for all rows of the input (a stride of 0), or else spread to the input's shape.
+// A scale or bias. It is either one row that serves all rows of the input (a stride of 0), or a copy
+// broadcast to the input's shape.
 struct Factor {
   const void* data = nullptr;
   int64_t row_stride = 0;
@@ -53,7 +54,8 @@ struct Factor {
   }
 };
 
-// Rows of one element, which the scale and bias, both vectors, widen as the Mul and Add that were fused do.
+// Handles a last axis of size 1, which the fused Mul and Add would have broadcast to the length of the scale
+// and bias.
 template <class T>
 Status normalize_and_widen(Call& call, RowFunction<T> normalize_row, float epsilon) {
   const Tensor& scale = call.in(1);

@@ -68,7 +68,7 @@ struct LinearAttention {
     return {};
   }
 
-  // `head` counts the key heads of all tokens.
+  // Processes one token for one key head. `head` indexes [batch, token, key head], flattened.
   void step(const Call& call, int64_t head, int64_t key_size, int64_t value_size, float* matrix,
             float* write) const {
     const float* key = call.in(kKey).data<float>() + head * key_size;
@@ -140,7 +140,8 @@ Status convolve_causally(Call& call, const UnaryKernel& activation) {
 }
 
 Status read_attributes(const Setup& op, LinearAttention& attention) {
-  // In the order that makes bit 0 stand for gating and bit 1 for the delta rule, each inverted.
+  // The rules are ordered so that bit 0 is clear for those with a decay, and bit 1 is clear for the delta
+  // rules.
   int rule = 0;
   TRY(op.get_choice("update_rule", "gated_delta|delta|gated|linear", rule));
   REQUIRE(op.has(LinearAttention::kDecay) == ((rule & 1) == 0),
@@ -153,7 +154,7 @@ Status read_attributes(const Setup& op, LinearAttention& attention) {
   REQUIRE(attention.key_heads > 0 && attention.query_heads > 0 &&
               attention.query_heads % attention.key_heads == 0,
           "q_num_heads must be a positive multiple of kv_num_heads");
-  // A tuning hint.
+  // This attribute is only a tuning hint, so it is read and ignored.
   static_cast<void>(op.node().get_int("chunk_size", 0));
   return {};
 }
@@ -169,7 +170,7 @@ WHITTLE_LOWERING(onnx, LinearAttention) {
     REQUIRE(state_type == op.type(), "its state cannot be %s", name_of(state_type));
     return {};
   }
-  // The signature's `~` cannot tell which input the state's type comes from.
+  // The casts are made here, because the signature's `~` cannot tell which input the state's type comes from.
   Value* inputs[6] = {};
   for (size_t index = 0; index < 6; ++index) {
     inputs[index] = is_half(op.type(index)) ? op.cast(op.input(index), DType::f32) : op.input(index);

@@ -40,7 +40,7 @@ struct RmsNorm {
   }
 
   void normalize(const T* x, T* y, size_t length) const {
-    // In blocks, so that the error does not grow with the length.
+    // The squares are summed in blocks, so that the error does not grow with the length.
     constexpr size_t kBlock = 1024;
     multiply(x, 1, x, 1, y, length);
     double squares = 0;
@@ -82,14 +82,15 @@ struct LocalResponse {
     return {};
   }
 
-  // Over the planes from `before` ahead of `x` to `after` behind it.
+  // Normalizes plane `x` over itself, the `before` planes that precede it and the `after` planes that follow
+  // it.
   void normalize(const T* x, T* y, int64_t area, int64_t before, int64_t after) const {
     const T weight = alpha / static_cast<T>(size);
     for (int64_t i = 0; i < area; ++i) {
       T squares = 0;
       for (int64_t at = i - before * area; at <= i + after * area; at += area) squares += x[at] * x[at];
       const T base = bias + weight * squares;
-      // Nearly every model has this exponent, and two roots are far quicker than a power.
+      // Nearly every model has a beta of 0.75, for which two square roots are far quicker than pow().
       const T root = std::sqrt(base);
       y[i] = x[i] / (beta == 0.75F ? root * std::sqrt(root) : std::pow(base, static_cast<T>(beta)));
     }

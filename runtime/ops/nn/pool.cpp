@@ -1,5 +1,5 @@
-// Pooling. A maximum or sum over a window is the same taken along one axis after another, so one loop over
-// [outer, length, inner] serves every rank and both layouts, and combines whole rows at a time.
+// Pooling. A maximum or sum over a window can be taken along one axis after another, so one loop over [outer,
+// length, inner] serves every rank and both layouts, and combines whole rows at a time.
 #include <cmath>
 #include <limits>
 
@@ -39,7 +39,7 @@ struct Reducer {
   void (*fold)(const void* x, int64_t step, int64_t count, void* y);
   // Set for an average: multiplies a row.
   void (*scale)(void* y, int64_t count, double factor) = nullptr;
-  // For a window that holds only padding.
+  // The bits of the result for a window that holds only padding.
   int64_t empty = 0;
 };
 
@@ -127,7 +127,7 @@ struct Pool {
         char* y = to + row * inner * size;
         if (taps.count == 0) {
           fill(y, inner, &reducer.empty, size);
-          // The mean of no pixels is NaN, as in ReduceMean.
+          // The mean of no pixels is NaN, as in ReduceMean. Multiplying the 0 by infinity gives that.
           if (global && reducer.scale != nullptr) reducer.scale(y, inner, kInfinity);
           continue;
         }

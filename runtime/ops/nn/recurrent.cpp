@@ -1,5 +1,5 @@
-// RNN, GRU and LSTM. One product projects the inputs of all steps; each step then adds the product of its
-// state and runs the cell's gates over whole rows.
+// RNN, GRU and LSTM. One product projects the inputs of all steps. Each step then adds the product of its
+// state, and applies the cell's activations to whole rows.
 #include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/multiplier.hpp"
@@ -18,7 +18,8 @@ constexpr int64_t kColumnBlock = 128;
 // Multiply-adds in a step below which threads cost more than they save.
 constexpr int64_t kThreadedStep = 1 << 17;
 
-// For Setup::pack_once(): each direction is one matrix, or two as for GRU's recurrent weights.
+// Layouts for Setup::pack_once(): each direction is packed as one matrix, or as two for GRU's recurrent
+// weights.
 constexpr int64_t kWholeGates = -100;
 constexpr int64_t kSplitGates = -101;
 
@@ -49,7 +50,8 @@ struct Layer {
 
   RecurrentAttributes attributes;
   int gates = 1;
-  // The gates whose recurrent weights make up the first matrix. GRU's last gate has a product of its own.
+  // How many blocks of hidden_size rows of R make up the first matrix. GRU's last block needs a product of
+  // its own.
   int first_gates = 1;
   size_t states = 1;
   // LSTM's input_forget or GRU's linear_before_reset.
@@ -79,7 +81,7 @@ struct Sweep {
   T* hidden_states;
   T* cell_states;
   const T* projected;
-  // Both have a row of all gates for each sample.
+  // Both have a row of width() elements for each sample.
   T* sums;
   T* spare;
   int64_t step = 0;
@@ -89,7 +91,7 @@ struct Sweep {
   int64_t state_at(int64_t sample) const { return sizes.state_row(direction, sample) * sizes.hidden; }
   const T* input(int64_t sample) const { return projected + sizes.input_row(step, sample) * width(); }
 
-  // These work on `gates` runs of the hidden size.
+  // These work on `gates` times hidden_size elements.
   void add(const T* a, const T* b, T* y, int gates = 1) const {
     layer.add(a, 1, b, 1, y, gates * sizes.hidden);
   }
@@ -119,8 +121,8 @@ struct Sweep {
     const T* packed = weights + (second ? layer.multiplier.packed_size(hidden, split) : 0);
     const int64_t blocks = ceil_div(columns, kColumnBlock);
     const Workers team = sizes.batch * hidden * columns >= kThreadedStep ? workers : workers.alone();
-    // Weights that overflow the cache are still partly in it if each step starts where the last one ended.
-    // Several threads do better to keep their own blocks.
+    // A single thread reverses direction at each step, so that weights too large for the cache are still
+    // partly in it. With several threads, it is better for each to keep the same blocks.
     const bool backwards = team.count() == 1 && step % 2 == 1;
     team.run(blocks, [&](int64_t block, int /*worker*/) {
       const int64_t column = (backwards ? blocks - 1 - block : block) * kColumnBlock;

@@ -18,10 +18,10 @@ namespace {
 constexpr float kDefaultCubicA = -0.75F;
 
 enum class Mode : uint8_t { nearest, linear, cubic };
-// `legacy` is for opsets before 11: down when enlarging and up when shrinking.
+// `legacy` is for opsets before 11: it rounds down when enlarging and up when shrinking.
 enum class Rounding : uint8_t { half_down, half_up, down, up, legacy };
 
-// Output slice i is made of the `width` input slices from `sources[i * width]` on. A slice is `inner`
+// Output slice i is made from the `width` input slices listed at `sources + i * width`. A slice is `inner`
 // elements of `size` bytes.
 struct Table {
   int64_t* sources;
@@ -131,7 +131,7 @@ void blend_slices(const Table& table, const char* input, char* output, int64_t b
     return;
   }
   for (int64_t slice = begin; slice < end; ++slice, sources += width, weights += width, y += inner) {
-    // Taps come in pairs.
+    // The width is always even, so taps are taken two at a time.
     for (int64_t tap = 0; tap < width; tap += 2) {
       const T* a = x + sources[tap] * inner;
       const T* b = x + sources[tap + 1] * inner;
@@ -152,8 +152,8 @@ void blend_slices(const Table& table, const char* input, char* output, int64_t b
   }
 }
 
-// Axes that shrink go first, so no step is larger than both the input and the result. The slow sweep along
-// the last axis comes where the tensor is smallest.
+// Axes that shrink go first, so that no intermediate result is larger than both the input and the output. The
+// sweep along the last axis is the slowest, and is done when the tensor is smallest.
 Shape sweep_order(const ResizeGeometry& geometry, int rank) {
   Shape order;
   int shrinking = 0;
@@ -214,7 +214,7 @@ Status resample_integers(const Resize& resize, Call& call, const ResizeGeometry&
   return {};
 }
 
-// Any other type keeps the zeros that `element` holds.
+// Stores `value` in `element` as `type`. For a type that is not in the list, `element` keeps its zeros.
 template <class... Ts>
 void encode(Types<Ts...> /*types*/, DType type, double value, void* element) {
   const auto store = [&]<class T>(T typed) { copy_bytes(element, &typed, sizeof(typed)); };
@@ -300,7 +300,8 @@ Status read_attributes(Setup& op, Resize& resize) {
   resize.antialias = op.flag("antialias");
   resize.exclude_outside = op.flag("exclude_outside");
   TRY(op.get_choice("mode", "nearest|linear|cubic", resize.mode));
-  // onnxruntime reads this only for the mode that needs it, and takes an empty one for the rule of opset 10.
+  // onnxruntime reads nearest_mode only in nearest mode, and takes an empty string to mean the rule of opset
+  // 10.
   resize.rounding = Rounding::legacy;
   if (!same(op.node().get_string("nearest_mode", "absent"), "") && resize.mode == Mode::nearest) {
     TRY(op.get_choice("nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil", resize.rounding));
@@ -317,7 +318,7 @@ Status read_attributes(Setup& op, Resize& resize) {
 WHITTLE_OPERATOR(onnx, Resize, 10, "~T|Ufl:T") {
   Resize resize{};
   TRY(op.opset() < 11 ? read_legacy(op, resize) : read_attributes(op, resize));
-  // A refusal does not return, so that the error lists everything that the node lacks.
+  // The function goes on after a refusal, so that the error lists everything that the node lacks.
   if (resize.mode == Mode::cubic) {
     resize.weight = CC_OPTIONAL(ops_resize, "Resize<cubic>") ? cubic_weight : nullptr;
     if (resize.weight == nullptr) TRY(op.refuse(Code::not_in_package, "cubic"));

@@ -68,7 +68,7 @@ class ResizeGeometry {
     return shape;
   }
 
-  // The axes that the setters speak of; all if the list is empty.
+  // Chooses the axes that the setters below apply to; all axes if the list is empty.
   Status choose_axes(Ints axes) {
     uint32_t mask = 0;
     TRY(resolve_axes(axes, rank_, mask));

@@ -16,7 +16,7 @@ struct Pooling {
   int64_t columns;
   float scale;
 
-  // Each region is `numbers` numbers.
+  // Checks the inputs and allocates the output. Each region is given by `numbers` values.
   Status allocate(Call& call, int numbers) const {
     const Tensor& x = call.in(0);
     const Tensor& regions = call.in(1);
@@ -55,10 +55,10 @@ struct RoiAlign {
   bool take_max;
   bool half_pixel;
 
-  // Adaptive samples are more than half a pixel apart.
+  // Adaptive samples are more than half a pixel apart, which bounds how many fall inside the image.
   int64_t most_samples(int64_t pixels) const { return max(sampling, 2 * pixels + 8); }
 
-  // `ends` are the region's first and, two further on, last coordinate.
+  // `ends[0]` and `ends[2]` are the region's first and last coordinate along this axis.
   Bin<T> place(const T* ends, int64_t bin, int64_t bins, int64_t pixels, Sample<T>* samples) const {
     const T offset = half_pixel ? 0.5F : 0;
     const T start = ends[0] * pooling.scale - offset;
@@ -150,7 +150,7 @@ struct MaxRoiPool {
     int64_t end;
   };
 
-  // `ends` are the region's first and, two further on, last coordinate.
+  // `ends[0]` and `ends[2]` are the region's first and last coordinate along this axis.
   Pixels place(const T* ends, int64_t bin, int64_t bins, int64_t pixels) const {
     const T start = std::round(ends[0] * pooling.scale);
     const T size = max(std::round(ends[2] * pooling.scale) - start + 1, 1) / static_cast<T>(bins);

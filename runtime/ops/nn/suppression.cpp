@@ -61,7 +61,7 @@ struct Selector {
     for (int64_t index = 0; index < box_count; ++index) {
       if (!__builtin_isnan(scores[index]) && !(scores[index] <= score_limit)) *end++ = {scores[index], index};
     }
-    // A heap, since few of the candidates are usually looked at.
+    // A heap is cheaper than sorting, since usually only a few of the candidates are looked at.
     std::make_heap(candidates, end);
     int64_t count = 0;
     for (; end != candidates && count < most && !pacer.stop(count + 1); --end) {

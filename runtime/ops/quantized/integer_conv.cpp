@@ -200,7 +200,7 @@ class ByteConvolution {
       pointwise &= window.kernel[axis] == 1 && window.strides[axis] == 1;
     }
     if (pointwise) windows = {{windows.grid.count()}, {images.x.shape().back()}, {}};
-    // The taps of a line lie end to end, unless groups or dilation part them.
+    // The taps of a line are adjacent in memory and form one run, unless groups or dilation separate them.
     if (rank > 0 && groups_ == 1 && window.dilations.back() == 1) taps[rank - 1] = 1;
     int64_t* runs = nullptr;
     TRY(call.scratch(taps.count(), runs));

@@ -49,8 +49,8 @@ struct Batches {
     return offset_of(position_of(product, batch), broadcast_strides(leading(shape), batch.rank()));
   }
 
-  // Scales and zero points are one for all, a vector along the rows of A or the columns of B, or a batch of
-  // those.
+  // A scale or zero point may be a single value, a vector along the rows of A or the columns of B, or a batch
+  // of such vectors.
   Status check(const Tensor& parameter, bool of_rows) const {
     if (!parameter.present() || parameter.count() == 1) return {};
     const Shape& shape = parameter.shape();
@@ -66,7 +66,7 @@ struct Batches {
   }
 };
 
-// Whether sums that must not wrap around might do so in 32 bits.
+// Whether the node replaced a product of floats, and is so deep that its sums might overflow 32 bits.
 bool outgrows_sums(const Node& node, const Batches& sizes) {
   return node.fusion.real_sums && sizes.depth > kMostByteDepth;
 }
@@ -158,8 +158,8 @@ constexpr Positions kIntegerPositions = {0, 2, 1, 3};
 enum QLinearInput : uint8_t { kA, kAScale, kAZero, kB, kBScale, kBZero, kYScale, kYZero };
 using Quantize = void (*)(const float* x, float scale, const ByteCode& code, uint8_t* y, size_t count);
 
-// One element of the product, summed in 64 bits. The pass leaves A one zero point, and B one for each column
-// at most.
+// One element of the product, summed in 64 bits. Only nodes from fuse_quantized_product get here, so A has
+// one zero point and B has at most one for each column.
 int64_t long_sum(const Call& call, const Batches& sizes, int64_t row, int64_t column) {
   const Tensor& a = call.in(kA);
   const Tensor& b = call.in(kB);

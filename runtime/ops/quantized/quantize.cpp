@@ -47,7 +47,7 @@ struct Granularity {
   explicit Granularity(const Setup& op)
       : axis(op.node().get_int("axis", 1)), block(op.node().get_int("block_size", 0)) {}
 
-  // Allocates the output and covers it.
+  // Allocates the output, and calls `convert` for stretches that together cover it.
   Status cover(Call& call, FunctionRef<void(const Stretch&)> convert) const {
     const Tensor& x = call.in(kX);
     const Tensor& scales = call.in(kScale);
@@ -59,7 +59,8 @@ struct Granularity {
     int64_t first_parameter = 0;
     const auto walk = [&](const Shape& shape, const Shape& strides, const Shape& parameter_strides) {
       for_each_row(call.workers(), shape, {strides, parameter_strides}, [&](const Row& row) {
-        // A ragged block of one element leaves rows that are not contiguous.
+        // If the last, partial block has one element, a row may not be contiguous, and is converted element
+        // by element.
         const int64_t count = row.step[0] == 1 ? row.count : 1;
         for (int64_t at = 0; at < row.count; at += count) {
           convert({x, scales.data<float>(), zero_points, call.out(), first + row.start[0] + at * row.step[0],
@@ -123,7 +124,7 @@ void quantize_stretch(const Stretch& s, Rounding rounding, Narrowing narrowing) 
 template <class T>
 void dequantize_stretch(const Stretch& s) {
   for (int64_t i = 0; i < s.count; ++i) {
-    // An f32 cannot hold every i32, so their difference is taken before rounding.
+    // An f32 cannot hold every i32, so the zero point is subtracted in f64 before rounding.
     using Exact = std::conditional_t<std::is_same_v<T, int32_t>, double, float>;
     const Exact steps = static_cast<Exact>(decode(s.x.data<T>()[s.start + i])) - s.zero_point<T, Exact>(i);
     s.y.data<float>()[s.start + i] = static_cast<float>(steps) * s.scale(i);
@@ -192,7 +193,8 @@ WHITTLE_LOWERING(onnx, QuantizeLinear) {
 
   DType precision = op.type(kScale);
   TRY(op.get_type("precision", precision));
-  // The scale's own type is about to be lost.
+  // The precision is saved now, because it defaults to the scale's type, and the scale is about to be cast to
+  // f32.
   op.node().fusion.quotient_type = precision;
   for (const size_t index : {kX, kScale}) {
     if (is_half(precision)) cast_input(op, index, precision);

@@ -16,11 +16,11 @@ struct Rows {
 
 struct AttentionSizes {
   int64_t heads;
-  // This many neighbouring heads share their keys and values.
+  // The number of neighbouring heads that share their keys and values.
   int64_t group;
   int64_t queries;
   int64_t keys;
-  // The elements of a query or a key, and of a value.
+  // `depth` is the length of a query or a key, and `width` is the length of a value.
   int64_t depth;
   int64_t width;
   // The scratch memory that the operator wants: for each query of a block, and for the block as a whole.
@@ -45,7 +45,7 @@ struct QueryBlock {
 //   results(block)              the Rows that its results go to
 template <class T, class Steps>
 Status attend(Call& call, const Multiplier<T>& multiplier, const AttentionSizes& sizes, const Steps& steps) {
-  // The scores of a block stay in the second-level cache.
+  // Blocks are sized so that their scores stay in the L2 cache.
   constexpr int64_t kMostScores = 65536;
   constexpr int64_t kFewestQueries = 24;
   const Workers workers = call.workers();

@@ -4,7 +4,8 @@ namespace whittle {
 
 Status pack_bytes_once(const Setup& op, size_t weights, size_t zero_points, int64_t layout, int64_t size,
                        FunctionRef<Status(int8_t*)> pack, const int8_t*& packed) {
-  // A single zero point goes by its number, since each node may well have a constant of its own for it.
+  // A single zero point is identified by its value, so that nodes can share the packed weights even if each
+  // has its own constant for the zero point.
   const Tensor* zero = op.constant(zero_points);
   const int64_t count = zero != nullptr ? zero->count() : 0;
   const float* memory = nullptr;

@@ -5,10 +5,11 @@
 
 namespace whittle {
 
-// How they are laid out. A positive number is a general convolution's count of groups.
+// The layout of packed weights. A positive number is a general convolution's count of groups.
 enum BytePacking : int8_t { kByteMatrix = 0, kByteDepthwise = -1 };
 
-// Setup::pack_once() into `size` bytes, for a layout that the zero points go into. Consumes both inputs.
+// Like Setup::pack_once(), into `size` bytes, for a layout that includes the zero points. Consumes both
+// inputs.
 Status pack_bytes_once(const Setup& op, size_t weights, size_t zero_points, int64_t layout, int64_t size,
                        FunctionRef<Status(int8_t*)> pack, const int8_t*& packed);
 

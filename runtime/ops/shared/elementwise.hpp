@@ -9,7 +9,7 @@ namespace whittle {
 Status bind_unary(Setup& op, UnaryRow row, float alpha = 0, float beta = 0);
 // With numpy's broadcasting, or the `broadcast` and `axis` attributes before opset 7.
 Status bind_binary(Setup& op, BinaryRow row);
-// The same for integers, where a zero in the second operand is an error.
+// Like bind_binary(), for integers, where a zero in the second operand is an error.
 Status bind_integer_division(Setup& op, BinaryRow row);
 // Combines one or more inputs from left to right.
 Status bind_variadic(Setup& op, BinaryRow row);

@@ -13,9 +13,11 @@ class FusedTail {
  public:
   explicit FusedTail(const Setup& op);
 
-  // For an output of this shape. Empty if the residual has another shape, which only a run can tell.
+  // The epilogue for an output of this shape. It is empty if the residual has another shape, which is only
+  // known at run time. finish() then does the work.
   Epilogue epilogue(const Call& call, const Shape& shape) const;
-  // Once the output is written: does what the epilogue could not.
+  // Call this once the output is written. If the residual had to be broadcast, it adds the residual and
+  // applies the clamp and activation.
   Status finish(Call& call) const;
 
  private:

@@ -27,7 +27,7 @@ class TupleIndices {
 
   // Call this first.
   Status check(int64_t batch_rank);
-  // Of all selected slices together.
+  // The shape of all the selected slices together.
   const Shape& shape() const { return shape_; }
   int64_t slice_count() const { return data_.count(batch_rank_ + length_); }
   void for_each(Workers workers, VisitIndexed visit) const;

@@ -10,7 +10,8 @@ inline bool is_one(const Setup& op, const char* name, bool otherwise = false) {
   return op.node().get_int(name, otherwise ? 1 : 0) == 1;
 }
 
-// A flag that an expansion may give a reduction, which then skips the axes that its input lacks.
+// An attribute that an expanding operator may set on a reduction, which then skips the axes that its input
+// lacks.
 inline constexpr char kSkipAbsentAxes[] = "skip_absent_axes";
 
 // As resolve_axes(), but an axis may be listed more than once.

@@ -12,7 +12,7 @@ String string_at(const Key& key, int64_t index) {
   return key.tensor->data<StringRef>()[key.start + index * key.step].get();
 }
 
-// One word for each value of a number; a hash for a string.
+// Returns a word that identifies a number's value, or the hash of a string.
 uint64_t word_at(const Key& key, int64_t index, uint64_t seed = 0) {
   const Tensor& tensor = *key.tensor;
   const int64_t at = key.start + index * key.step;

@@ -27,7 +27,7 @@ class KeyTable {
   // Call it once, before anything else.
   Status reserve(Region& region, size_t most_keys);
 
-  // Replaces an equal key. Its tensor must outlive the table.
+  // Replaces any equal key. The key's tensor must outlive the table.
   void put(const Key& key, int64_t position) { slot_of(key) = {key, position}; }
   int64_t find(const Key& key) const;
 

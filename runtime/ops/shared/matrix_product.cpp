@@ -16,7 +16,8 @@ Status ProductLayout::plan(const Shape& left, const Shape& right, bool transpose
   if (left.rank() > 1) output.push(rows);
   if (!column_vector) output.push(columns);
   if (right_batch.count() == 1) {
-    // One right matrix for all: the left ones are more rows of a single product.
+    // If the whole batch shares one right matrix, the left matrices are stacked as the rows of a single
+    // product.
     rows *= batch.count();
     batch = {};
   }

@@ -7,7 +7,8 @@
 
 namespace whittle {
 
-// As Product. The panel that starts at column n of the right operand is at `packed_right + n * depth`.
+// Like Product, for any element type. The panel that starts at column n of the right operand is at
+// `packed_right + n * depth`.
 template <class T>
 struct Matrices {
   int64_t rows = 0;

@@ -8,7 +8,8 @@ namespace whittle {
 
 Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_at, int64_t axis,
                    bool stack) {
-  // As in onnxruntime, a piece without elements may have any shape, so the first that has some sets the rule.
+  // As in onnxruntime, an empty piece may have any shape, so shapes are compared with the first piece that
+  // has elements.
   size_t leader = 0;
   while (!stack && leader < count && piece_at(leader).count() == 0) ++leader;
   const Shape& first = piece_at(leader % count).shape();

@@ -13,7 +13,7 @@ Status join_pieces(const Call& call, size_t output, size_t count, PieceAt piece_
 
 // Fills the allocated `piece` from `whole`, starting at `start` along `axis`. The piece may lack that axis.
 void cut_piece(Workers workers, const Tensor& whole, int axis, int64_t start, Tensor& piece);
-// The other way around.
+// The reverse of cut_piece(): copies `piece` into `whole`.
 void paste_piece(Workers workers, const Tensor& piece, int axis, int64_t start, Tensor& whole);
 
 // Fails unless the i32 or i64 `lengths` are not negative and add up to `total`.

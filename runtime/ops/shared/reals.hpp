@@ -31,7 +31,7 @@ inline void set_real(Tensor& tensor, int64_t at, double value) {
   }
 }
 
-// The input is skipped or fit for real_at().
+// Fails unless the input is skipped or is f32 or f64, as real_at() needs.
 inline Status require_real(const Setup& op, size_t index) {
   const DType type = op.type(index);
   REQUIRE(!op.has(index) || is_real(type), "input %zu cannot be %s", index, name_of(type));

@@ -64,15 +64,16 @@ Status RecurrentAttributes::read(const Setup& op, Span<const GateActivation::Kin
   batch_first = op.flag("layout");
   hidden = node.get_int("hidden_size", 0);
   clip = node.get_float("clip", kInfinity);
-  // onnxruntime's RNN takes a negative limit for none.
+  // onnxruntime's RNN treats a negative limit as no limit.
   if (clip < 0) clip = kInfinity;
   REQUIRE(clip >= 0, "attribute 'clip' is not a number");
-  // Only says whether Y may be skipped.
+  // This attribute only says whether Y may be skipped, so it is read and ignored.
   if (op.opset() < 7) static_cast<void>(op.flag("output_sequence"));
 
   const Span<const String> names = node.get_strings("activations");
   const size_t each = defaults.size();
-  // RNN's default lists both directions, and exporters write it out for one as well.
+  // RNN's default lists activations for both directions, and exporters write both even for a single
+  // direction.
   REQUIRE(names.empty() || names.size() == each * directions() || (each == 1 && names.size() == 2),
           "attribute 'activations' must list %zu functions", each * directions());
   const Span<const float> alphas = node.get_floats("activation_alpha");

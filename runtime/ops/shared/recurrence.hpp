@@ -34,7 +34,7 @@ struct RecurrentAttributes {
 
   Direction direction = Direction::forward;
   bool batch_first = false;
-  // 0 if the weights alone give it.
+  // The hidden_size attribute, or 0 if the size is to be taken from the weights.
   int64_t hidden = 0;
   float clip = kInfinity;
   GateActivation activations[2][kMostActivations];
@@ -58,12 +58,13 @@ struct Recurrence {
   // Checks the weights' shapes against each other.
   static Status check_weights(const RecurrentAttributes& attributes, int gates, const Shape& w,
                               const Shape& r);
-  // Checks the other inputs, allocates the outputs, and starts the states in them. Y is zeroed.
+  // Checks the other inputs, allocates the outputs, and initializes the states, which are outputs too. Y is
+  // zeroed.
   Status start(Call& call, const RecurrentAttributes& attributes, int gates, const Shape& w,
                Span<Tensor> states);
 
   int64_t length(int64_t sample) const { return lengths != nullptr ? lengths[sample] : steps; }
-  // In rows.
+  // These return the index of a row in X, in a state and in Y.
   int64_t input_row(int64_t step, int64_t sample) const {
     return batch_first ? sample * steps + step : step * batch + sample;
   }

@@ -52,9 +52,8 @@ Status WindowAttributes::place(const Shape& input, const Shape& kernel_dims, Win
     int64_t& before = window.pads_before[axis];
     int64_t& after = window.pads_after[axis];
     if (auto_pad == AutoPad::same_upper || auto_pad == AutoPad::same_lower) {
-      // Negative if the windows leave elements out. onnxruntime then starts a convolution's half a step
-      // before
-      // a pool's.
+      // The total padding is negative if the windows leave elements out. onnxruntime then rounds the pad at
+      // the start differently for a convolution than for a pool.
       const int64_t total = (ceil_div(input[axis], stride) - 1) * stride + window.extent(axis) - input[axis];
       before = (total + (auto_pad == AutoPad::same_lower ? 1 : 0) + (total < 0 && !pooling ? 1 : 0)) / 2;
       after = total - before;

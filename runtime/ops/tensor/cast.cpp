@@ -1,4 +1,5 @@
-// Conversions between element types. Each pair has a gate, and shares its rows with other pairs.
+// Conversions between element types. Each pair of types has a gate, and shares its row functions with other
+// pairs.
 #include <cstdio>
 
 #include "kernels/convert.hpp"
@@ -20,14 +21,14 @@ constexpr auto kCastTypes =
     BitsTypes<DType::f16, DType::bf16, DType::f8e4m3fn, DType::f8e4m3fnuz, DType::f8e5m2, DType::f8e5m2fnuz,
               DType::f8e8m0, DType::f4e2m1, DType::u4, DType::i4, DType::u2, DType::i2>{};
 
-// Pairs that models convert in bulk, which get a row of their own.
+// Whether models convert this pair in bulk, so that it gets a direct row function.
 constexpr bool is_hot(DType a, DType b) {
   const DType other = a == DType::f32 ? b : a;
   return (a == DType::f32 || b == DType::f32) &&
          (is_half(other) || other == DType::i32 || other == DType::u8 || other == DType::boolean);
 }
 
-// The type that a conversion goes through, which is `to` if one row does it all.
+// The type that a conversion goes through, which is `to` if it takes only one step.
 constexpr DType middle_of(DType from, DType to) {
   if (from == DType::string) return wide_type(to);
   return to != DType::string && (from == wide_type(from) || is_hot(from, to)) ? to : wide_type(from);
@@ -62,8 +63,8 @@ consteval PairSet kept_pairs(Types<Ts...> /*types*/) {
 }
 constexpr PairSet kKeptPairs = kept_pairs(kCastTypes);
 
-// The loader keeps values in f32 where the model has f16 or bf16, so a pair with one of those also brings the
-// pair with f32 in its place.
+// The loader keeps values in f32 where the model has f16 or bf16, so keeping a pair with f16 or bf16 also
+// keeps the pair with f32 in its place.
 constexpr PairSet kAvailablePairs = [] {
   PairSet pairs = kKeptPairs;
   for (int number = 0; number < kDTypeCount; ++number) {
@@ -117,7 +118,7 @@ ConvertRow find_row(DType from, DType to) {
   return row;
 }
 
-// With a null `second`, `first` does it all.
+// `second` is null if the conversion takes only one step.
 Status bind_rows(Setup& op, Narrowing narrowing, ConvertRow first, ConvertRow second) {
   return op.bind([=](Call& call) -> Status {
     const Tensor& x = call.in(0);
@@ -142,7 +143,7 @@ Status bind_printing(Setup& op, ConvertRow widen) {
   return op.bind([widen](Call& call) -> Status {
     const Tensor& x = call.in(0);
     TRY(call.allocate(0, x.shape()));
-    // Printing a real takes as long as copying a thousand.
+    // Printing a number takes about as long as copying a thousand elements.
     constexpr int64_t kWorkToPrint = 1024;
     Pacer pacer(call.workers());
     for (int64_t at = 0; at < x.count() && !pacer.stop(kWorkToPrint); ++at) {

@@ -13,7 +13,8 @@ Tensor listed_value(Setup& op, Attribute& attribute) {
   const char* name = attribute.name;
   const auto count = static_cast<int64_t>(attribute.count);
   const auto view = [&](const char* one, const char* many, DType type, const void* data) {
-    // Any name will do, except that only the name tells one item from a list of one.
+    // A single item needs the standard singular or plural name, since only that tells a scalar from a list of
+    // one. Other lists may have any name but the singular.
     attribute.read = count == 1 ? same(name, many) || same(name, one) : !same(name, one);
     return Tensor(type, same(name, one) ? Shape() : Shape{count}, data);
   };
@@ -35,14 +36,15 @@ Tensor listed_value(Setup& op, Attribute& attribute) {
 
 WHITTLE_COMPOSITE(onnx, Constant, 1, ":?") {
   REQUIRE(!op.node().attributes.empty(), "it needs an attribute");
-  // As in onnxruntime, only the first one counts.
+  // As in onnxruntime, only the first attribute counts.
   ignore_unknown_attributes(op);
   Attribute& attribute = op.node().attributes[0];
   attribute.read = false;
   Tensor value;
   if (attribute.kind == Attribute::Kind::tensor) {
     attribute.read = true;
-    // Taken from the attribute, so that weights given this way are freed once they are packed.
+    // The tensor is moved out of the attribute, so that weights given this way are freed once they are
+    // packed.
     value = *static_cast<Tensor*>(attribute.data);
     static_cast<Tensor*>(attribute.data)->reset();
   } else {

@@ -9,7 +9,8 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_gathering);
 namespace {
 
-// The number of bytes after which the type has a sign bit that a zero may carry, or 0.
+// The size in bytes of each float in an element, whose sign bit must be ignored to recognize -0. Returns 0
+// for other types.
 size_t signed_zero_period(DType type) {
   if (type == DType::c64 || type == DType::c128) return size_of(type) / 2;
   return is_half(type) || type == DType::f32 || type == DType::f64 ? size_of(type) : 0;

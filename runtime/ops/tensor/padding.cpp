@@ -89,7 +89,7 @@ Status pad(Call& call, const Margins& margins, Mode mode, const void* value) {
   return {};
 }
 
-// Makes the axes non-negative. None at all stand for every axis if `all` is set.
+// Makes the axes non-negative. If `all` is set, the empty list is replaced by every axis.
 Status normalize_axes(int rank, bool all, Shape& axes) {
   uint32_t listed = 0;
   TRY(resolve_axes_with_repeats(axes, rank, listed));
@@ -98,7 +98,7 @@ Status normalize_axes(int rank, bool all, Shape& axes) {
   return {};
 }
 
-// Before opset 11 the value is a float attribute. Null for zero.
+// Before opset 11 the padding value is a float attribute. `value` stays null if it is zero.
 Status attribute_value(Setup& op, const void*& value) {
   const float given = op.node().get_float("value", 0);
   if (given == 0) return {};

@@ -9,7 +9,7 @@ using Family = CC_DOMAIN_OF(ops_rearranging);
 namespace {
 
 Status read_block_size(const Setup& op, int64_t& block) {
-  // Its product with any dimension still fits in 64 bits.
+  // The limit keeps a block size times any dimension within 64 bits.
   constexpr int64_t kLargestBlock = 1 << 14;
   TRY(op.require_int("blocksize", block));
   REQUIRE(block > 0 && block <= kLargestBlock, "attribute 'blocksize' is out of range");

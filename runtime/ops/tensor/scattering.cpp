@@ -61,7 +61,8 @@ struct Update {
     }
   }
 
-  // The same from input 2 to the output, where it may fail. After the first failure it does nothing.
+  // Applies updates from input 2 to the output. Joining strings may fail, and once `status` holds an error
+  // this does nothing.
   void apply(const Call& call, int64_t from, int64_t to, int64_t count, Status& status) const {
     if (join == nullptr) return apply(call.in(2), from, call.out(), to, count);
     if (status.ok())

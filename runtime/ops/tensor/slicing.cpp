@@ -63,7 +63,7 @@ Status slice(Call& call) {
     REQUIRE((seen >> axis & 1) == 0, "axis %d is repeated", axis);
     seen |= 1U << axis;
     const int64_t size = shape[axis];
-    // A longer step takes the same single element, and could overflow the stride.
+    // The step is clamped, since a longer one takes the same single element and could overflow the stride.
     const int64_t step = call.has(4) ? clamp(call.in(4).index(at), -size - 1, size + 1) : 1;
     REQUIRE(step != 0, "a step is 0");
     const int64_t back = step < 0 ? 1 : 0;
@@ -123,7 +123,7 @@ WHITTLE_OPERATOR(onnx, Concat, 1, "T*:T") {
 
 WHITTLE_OPERATOR(onnx, Split, 1, "T|A:T*") {
   op.attribute_to_input("split", 1);
-  // As in onnxruntime, the outputs that the node lists decide.
+  // num_outputs is ignored: as in onnxruntime, the number of outputs that the node lists decides.
   op.node().get_int("num_outputs", 0);
   const DType type = op.type(1);
   const bool reals = op.opset() == 1 && (is_real(type) || type == DType::f16);

@@ -19,7 +19,8 @@ struct Vectorizer {
   int64_t longest = 0;
   int64_t most_skipped = 0;
   Weighting weighting = Weighting::tf;
-  // By column, as in onnxruntime and ONNX's reference, though the specification orders them like the pool.
+  // Indexed by output column, as in onnxruntime and ONNX's reference, though the specification orders the
+  // weights like the pool.
   Span<const float> weights = {};
 };
 
