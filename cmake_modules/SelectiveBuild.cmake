@@ -88,8 +88,9 @@ function(cc_impl_mode out)
   set(${out} ${mode} PARENT_SCOPE)
 endfunction()
 
-# The same in every mode, so that modes differ in their gates alone. Without -ffp-contract=off, removing
-# code lets the compiler fuse its neighbours and changes results. The last prefix map that matches wins.
+# The flags are the same in every mode, so that builds differ only in their gates. Without -ffp-contract=off,
+# removing code lets the compiler fuse the operations around it, which changes results. The last prefix map
+# that matches wins.
 function(cc_impl_add_flags target root)
   cc_impl_add_compile_options(${target} -ffp-contract=off
     "-ffile-prefix-map=${root}/=" "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}/=")
@@ -101,8 +102,8 @@ function(cc_impl_drop_unused_code target)
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 
-# Enough debug information for cc-size and for a crash's address, unless the user chose their own. It goes
-# into the build id, so it must name no folder and be the same through ccache and distcc.
+# Adds enough debug information for size reports and crash addresses, unless the user passed a -g flag. It
+# affects the build id, so it must hold no folder names and be the same under ccache and distcc.
 function(cc_impl_add_line_tables target)
   set(flags "-fdebug-prefix-map=${CMAKE_BINARY_DIR}=." "-fdebug-prefix-map=${CMAKE_BINARY_DIR}/=")
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)

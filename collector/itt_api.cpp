@@ -15,7 +15,8 @@ struct OpenTask {
   uint64_t start;
 };
 
-// Tasks that nest deeper are counted but not timed. Plain data, so it outlives a thread's destructors.
+// Tasks that nest deeper are counted but not timed. The stack is plain data, so it stays usable while a
+// thread's destructors run.
 constexpr size_t kTimedDepth = 256;
 struct TaskStack {
   size_t depth;

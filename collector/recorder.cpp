@@ -71,7 +71,8 @@ Value* intern(std::map<std::string, Value, std::less<>>& table, std::string_view
   return &entry->second;
 }
 
-// Says where gates come from. It starts no file, and a forked child inherits it.
+// Whether the row names a project's sources instead of a gate. Such a row does not start a stats file, and a
+// forked child keeps it.
 bool describes_sources(const Row& row) { return std::string_view(row.domain->text) == "cc.source"; }
 
 std::string row_text(const Row& row) {

@@ -9,8 +9,9 @@ namespace collector {
 
 struct Row;
 
-// These two have the layout of ITT's handles. libittnotify makes its own until it has loaded a collector;
-// they end after `next`, and `interned`, which ITT reserves for collectors, starts out null in them.
+// Domain and Name have the layout of ITT's handles. libittnotify creates handles of its own before it has
+// loaded a collector. Those end after `next`, and their `interned` field, which ITT reserves for collectors,
+// starts out null.
 struct Domain {
   volatile int flags = 1;  // clients skip a domain whose flags are zero
   const char* text = nullptr;
@@ -33,7 +34,7 @@ struct Row {
   const Name* name = nullptr;
   Row* next = nullptr;
   bool listed = false;               // belongs in the file; guarded by the lock
-  std::atomic<bool> reached{false};  // and has been written, so no thread runs a gate that is not on disk
+  std::atomic<bool> reached{false};  // set once the row is written, so no gate runs before it is on disk
   std::atomic<uint64_t> marks{0};
   std::atomic<uint64_t> tasks{0};
   std::atomic<uint64_t> min{UINT64_MAX};

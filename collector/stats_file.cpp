@@ -65,7 +65,8 @@ int StatsFile::create(const std::string& rows) {
   return error;
 }
 
-// The lock lasts while any process has this opening of the file, as a descriptor or as a mapping.
+// Takes a shared lock, which lasts while any process has this open file as a descriptor or a mapping.
+// take_from_children() uses it to detect forked children.
 void StatsFile::adopt(const cc_impl_file& file) {
   cc_impl_release(&file_);
   file_ = file;
@@ -74,7 +75,7 @@ void StatsFile::adopt(const cc_impl_file& file) {
   flock(file_.descriptor, LOCK_SH | LOCK_NB);
 }
 
-// False if a forked child may yet need the file, or has added to it.
+// Whether the file may be replaced. False if a forked child may still need it, or has changed it.
 bool StatsFile::take_from_children() {
   cc_impl_release(&file_);
   const int descriptor = open(file_.path, O_RDWR | O_CLOEXEC);

@@ -12,10 +12,10 @@ class StatsFile {
   // Reads CC_COLLECT_PREFIX now, since the program may change its folder or environment.
   StatsFile();
 
-  // Saves the row, or else marks the stats as incomplete. `all_rows` gives it and all earlier ones, for a new
-  // file. Only a gate starts one.
+  // Saves the row, or marks the stats as incomplete if that fails. `all_rows` returns this row and all
+  // earlier ones, in case a new file has to be written. Only a gate's row starts a file.
   void add(const std::string& row, bool is_gate, std::string (*all_rows)());
-  // Replaces all rows at once, so a reader sees the old ones or the new ones. Failing loses only their times.
+  // Replaces all rows atomically. If that fails, only the times are lost.
   void finish(const std::string& rows);
 
   // After a fork, the file belongs to the parent.

@@ -1,7 +1,7 @@
-# cc-build passes this to a copy that cc-annotate wrote, or to a project with no gates. As
-# CMAKE_PROJECT_INCLUDE_BEFORE, it is read before a toolchain file can set that variable.
-# When the project has defined its targets, each gets the gates' code, and no CMake file changes. No flag here
-# changes what the code computes, and the full build gets only those for debug information.
+# cc-build injects this file into an annotated copy, or a project with no gates, as
+# CMAKE_PROJECT_INCLUDE_BEFORE, so it is read before a toolchain file can set that variable. Once the project
+# has defined its targets, each gets the gates' support code, with no change to the project's CMake files. No
+# flag here changes what the code computes, and the full build gets only the flags for debug information.
 if(CC_IMPL_USER_INCLUDE)
   include("${CC_IMPL_USER_INCLUDE}")
 endif()
@@ -27,7 +27,7 @@ function(cc_impl_compiled_targets folder out)
   set(${out} ${compiled} PARENT_SCOPE)
 endfunction()
 
-# A package may be unpacked anywhere.
+# Makes the default RPATH relative, since a package may be unpacked anywhere.
 function(cc_impl_add_default_rpath target)
   get_target_property(rpath ${target} INSTALL_RPATH)
   if(NOT rpath AND NOT DEFINED CMAKE_INSTALL_RPATH)
@@ -83,7 +83,7 @@ function(cc_impl_gate_all_targets)
   string(REGEX REPLACE "/$" "" root "${root}")
   set(generated "${CMAKE_BINARY_DIR}/cc_generated")
   string(MAKE_C_IDENTIFIER "${CMAKE_PROJECT_NAME}" project)
-  # The full build's copy has lost its gates, but is of the same sources.
+  # Hash the sources as given, not the copy being built: the full build's copy has had its gates removed.
   cc_impl_scan_sources("${CC_IMPL_GIVEN_SOURCES}" hash domains)
   cc_impl_tell_driver(${project} ${hash} "${generated}")
   cc_impl_users_prefix_maps(maps)

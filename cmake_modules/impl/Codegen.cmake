@@ -48,7 +48,7 @@ function(cc_impl_compile_codegen version out)
   find_program(CC_HOST_CXX_COMPILER NAMES c++ g++ clang++ NO_CMAKE_FIND_ROOT_PATH REQUIRED
     DOC "Compiles cc-codegen for this machine")
   message(STATUS "Compiling cc-codegen with ${CC_HOST_CXX_COMPILER}")
-  # One unoptimized translation unit reads the standard headers once.
+  # A single unoptimized translation unit compiles fastest, since it reads the standard headers only once.
   file(WRITE "${folder}/unity.cpp" "${unity}")
   execute_process(COMMAND "${CC_HOST_CXX_COMPILER}" -std=c++20 "-I${tools}" "-I${tools}/lib"
       "-DWHITTLE_VERSION=\"${version}\"" unity.cpp -o unfinished
@@ -119,12 +119,14 @@ function(cc_impl_generate_headers project hash domains generated)
   string(JSON kept GET "${report}" kept_domains)
   string(REGEX MATCHALL "[A-Za-z0-9_]+" kept "${kept}")
   set_property(GLOBAL PROPERTY "CC_IMPL_KEPT_DOMAINS ${generated}" ${kept})
-  # Deferred, to see all gated targets: a project's folder may hold the gates of another.
+  # Deferred until every target with gates is defined, since a project's folder may hold another project's
+  # gates.
   cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
     CALL cc_impl_check_gates ${project} [==[${codegen}]==] [==[${generated}]==])")
 endfunction()
 
-# Only the compiler knows which gates exist, since templates make most names: so this runs after it.
+# Warns of gates in the stats that the build lacks. This runs after compiling, because templates generate most
+# gate names, so only the object files tell which exist.
 function(cc_impl_check_gates project codegen generated)
   get_property(targets GLOBAL PROPERTY CC_IMPL_TARGETS)
   set(objects "")

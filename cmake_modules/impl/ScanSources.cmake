@@ -45,7 +45,7 @@ function(cc_impl_scan_sources root out_hash out_domains)
     file(STRINGS "${root}/${source}" lines REGEX "${declaration}")
     string(REGEX MATCHALL "CC_DOMAIN[ \t]*\\([ \t]*[A-Za-z0-9_]+" found "${lines}")
     list(APPEND domains ${found})
-    # cc-build configures on every run, so it needs no trigger.
+    # cc-build configures on every run, so only other builds need to reconfigure when a source changes.
     if(NOT CC_IMPL_DRIVER)
       set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${root}/${source}")
     endif()

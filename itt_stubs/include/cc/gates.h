@@ -33,7 +33,8 @@ struct cc_impl_site {
   void* itt_name;
 };
 
-/* Every library has its own copy of the rest, so that its exports are the same in all modes. */
+/* The functions below are hidden, with a copy in each library, so that a library exports the same symbols in
+ * all modes. */
 #pragma GCC visibility push(hidden)
 
 #if CC_MODE == CC_MODE_COLLECT
@@ -56,7 +57,8 @@ void cc_impl_model_end(void);
 /* While this is set, the gates that this thread passes are recorded only as what the workload would need
  * without its optimizations. Returns whether anything is collecting. */
 int cc_impl_unoptimized(int set);
-/* While the sum of a thread's `change`s is positive, a gate that it passes is also recorded as late. */
+/* Adds `change` to a per-thread counter. While that is positive, any gate that the thread passes is also
+ * recorded as late, which means passed during a run instead of at load. */
 void cc_impl_seal(int change);
 __attribute__((noreturn, cold)) void cc_impl_removed(const char* domain, const char* name);
 

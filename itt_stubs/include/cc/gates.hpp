@@ -6,8 +6,8 @@
 
 #include <cstddef>
 
-// A function that only a removed case calls must not fail a build with -Werror. A flag would lose to a later
-// -Wall.
+// A function that is called only from a removed case must not fail a build with -Werror. These are pragmas
+// because a later -Wall would override a command-line flag.
 #if defined(__clang__) && CC_MODE == CC_MODE_ON
 #pragma clang diagnostic ignored "-Wunneeded-internal-declaration"
 #pragma clang diagnostic ignored "-Wunused-function"
@@ -58,8 +58,8 @@ class Timer {
 };
 using Handle = cc_impl_site*;
 
-// What CC_DOMAIN_OF(domain) names: a domain with the gates that this build keeps of it.
-// The list comes by address, or it would be spelled out in every symbol's name.
+// The type behind CC_DOMAIN_OF(domain): a domain's name, and the list of its gates that this build keeps. The
+// list is passed by address, or its text would be mangled into every symbol's name.
 template <Text Name, const char* Kept>
 struct Domain {
   [[gnu::visibility("hidden")]] static constexpr auto name = Name;

@@ -63,7 +63,7 @@ std::string read_bytes(const fs::path& file) {
   return bytes.str();
 }
 
-// An untouched header recompiles nothing.
+// Leaves an unchanged file alone, so that nothing is recompiled.
 bool write_if_changed(const fs::path& file, const std::string& text) {
   if (fs::exists(file) && read_bytes(file) == text) return false;
   fs::create_directories(file.parent_path());
@@ -165,7 +165,7 @@ std::string check_objects(const Options& options) {
   }
   std::set<std::string> unknown;
   for (const auto& [gate, timing] : stats::read_file(options.output / kExpectedFile, warn).gates) {
-    // With no record at all, the objects are made for link-time optimization and tell nothing.
+    // Objects with no gate records at all were built for link-time optimization, which hides them.
     if (!existing.empty() && !existing.contains(gate)) unknown.insert(gate.domain + ' ' + gate.name);
   }
   std::string names;

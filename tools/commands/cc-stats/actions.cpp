@@ -51,7 +51,7 @@ void add_difference(const stats::Stats& ours, const stats::Stats& theirs, char s
   answer.json[word + "_gates"] = gates;
 }
 
-// The file is replaced, so its folder holds the lock, which also leaves nothing behind.
+// Locks the file's folder, since the file itself gets replaced. That also leaves no lock file behind.
 Descriptor lock_folder_of(const fs::path& file) {
   const fs::path folder = fs::weakly_canonical(fs::absolute(file)).parent_path();
   create_folder(folder);
@@ -134,7 +134,7 @@ Answer profile(const stats::Stats& recorded) {
 }
 
 Answer merge(const std::vector<fs::path>& inputs, const fs::path& output) {
-  // The output may be an input too, so nothing is read before it is ours.
+  // The output may be an input too, so take the lock before reading anything.
   const Descriptor lock = lock_folder_of(output);
   const stats::Stats recorded = read_stats(inputs);
   if (fs::is_regular_file(output) || fs::is_directory(output)) check_nothing_is_lost(recorded, output);

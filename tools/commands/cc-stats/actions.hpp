@@ -1,4 +1,4 @@
-// The actions of cc-stats. Each gives its report in both forms.
+// The actions of cc-stats. Each returns its report both as text and as JSON.
 #pragma once
 
 #include <nlohmann/json.hpp>

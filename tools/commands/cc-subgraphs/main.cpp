@@ -37,7 +37,7 @@ std::vector<fs::path> find_models(const Options& options) {
   return models;
 }
 
-// By their contents, so that the order on the command line does not matter.
+// Sorts the models by hash, so that their order on the command line does not matter.
 std::map<std::pair<std::string, std::string>, fs::path> in_order(const std::vector<fs::path>& models) {
   const std::vector<std::string> names = model_names(models);
   std::map<std::pair<std::string, std::string>, fs::path> sorted;
@@ -50,7 +50,7 @@ void check_shapes(FixedShapes shapes, const std::vector<fs::path>& models) {
     try {
       for (const Port& port : read_model(models[i]).inputs) shapes.erase(port.name);
     } catch (const Error&) {
-      return;  // it is reported in its turn
+      return;  // the error is reported when that model is processed
     }
   }
   if (!shapes.empty()) fail("--shape names '{}', but no model has such an input", shapes.begin()->first);

@@ -51,7 +51,7 @@ void find_duplicates(Inspection& inspection) {
   }
 }
 
-// By a comment on the line or the one before it.
+// Whether the finding's line, or the one before it, has a kWaiver comment.
 bool is_waived(const fs::path& source, const Finding& finding) {
   if (finding.line == 0) return false;
   const std::vector<std::string> lines = split("\n\n" + read_file(source / finding.file), '\n');

@@ -46,7 +46,7 @@ void apply_plan(const Plan& plan, const fs::path& copy, const fs::path& origin, 
   for (const auto& [file, insertions] : plan.edits) {
     const std::string text = read_file(copy / file);
     const std::string edited = with_insertions(text, insertions);
-    // The build that a package is compared with depends on this.
+    // The full build is made by removing the gates again, so that must give back the original text.
     if (sources::without_gates(edited) != text)
       fail("{} cannot be annotated, because it uses CC_AT itself", file);
     write_file(copy / file, edited);

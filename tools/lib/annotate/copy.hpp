@@ -5,8 +5,9 @@
 
 namespace tools::annotate {
 
-// Inserts the gates into a copy of `origin`, and adds the map, the rows that the gates record, and the link
-// by which cc-build finds the origin's surroundings once the copy lies at `destination`.
+// Inserts the gates into `copy`, a copy of `origin`. Also adds the gate map, the stats rows that the gates
+// record, and a link to `origin` that will be valid once the copy is at `destination`. cc-build follows that
+// link to find the files around the original tree.
 void apply_plan(const Plan& plan, const std::filesystem::path& copy, const std::filesystem::path& origin,
                 const std::filesystem::path& destination);
 

@@ -94,7 +94,7 @@ class TemplateWatcher : public clang::TemplateInstantiationCallback {
         gate->getSpecializedTemplate()->getQualifiedNameAsString() != "cc::Gate") {
       return;
     }
-    // The innermost step in the unit's own file; failing that, the innermost in the project.
+    // Attribute the gate to the innermost instantiation step in the unit's own file, or else in the project.
     Place place;
     bool in_main_file = false;
     for (const clang::Sema::CodeSynthesisContext& outer : sema.CodeSynthesisContexts) {
@@ -188,7 +188,8 @@ class Inspector : public clang::SemaConsumer {
     }
   }
 
-  // It is over types if it instantiates one template for many, or is long and its key is called a type.
+  // Reports a switch over types that has no gate. A switch counts as one if it instantiates a template many
+  // times, or if it is long and its condition mentions "type".
   void inspect_switch(const clang::SwitchStmt& selection) {
     size_t nodes = 0;
     size_t cases = 0;

@@ -68,7 +68,7 @@ std::vector<std::string> arguments_for(const Unit& unit) {
         clang::tooling::getClangSyntaxOnlyAdjuster()}) {
     arguments = adjust(arguments, unit.file.string());
   }
-  // gcc 12 only warns of the last four.
+  // Clang treats the last four as errors, but gcc 12 only warns of them.
   arguments.insert(arguments.end(), {"-resource-dir", CLANG_RESOURCES, "-w", "-fno-caret-diagnostics",
                                      "-Wno-implicit-function-declaration", "-Wno-implicit-int",
                                      "-Wno-int-conversion", "-Wno-incompatible-function-pointer-types"});
@@ -76,7 +76,7 @@ std::vector<std::string> arguments_for(const Unit& unit) {
 }
 
 std::string parse_unit(const Unit& unit, std::unique_ptr<clang::FrontendAction> action) {
-  // Each has a working folder of its own.
+  // A separate file system object gives each unit its own working folder.
   const llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk(llvm::vfs::createPhysicalFileSystem());
   if (const std::error_code error = disk->setCurrentWorkingDirectory(unit.folder.string()))
     return error.message();

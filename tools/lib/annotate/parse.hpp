@@ -14,7 +14,8 @@ class FrontendAction;
 
 namespace tools::annotate {
 
-// Called on any thread, for the unit with this index; again if the unit is tried a second time.
+// Creates the action for the unit with this index. It may be called on any thread, and is called again if the
+// unit is retried.
 using MakeAction = std::function<std::unique_ptr<clang::FrontendAction>(size_t index)>;
 
 // Gives each unit's first error, or "".

@@ -15,7 +15,7 @@ namespace {
 using policy::Region;
 using policy::Spared;
 
-// Code with fewer syntax nodes that uses nothing else is no larger than the stop that would replace it.
+// Code with fewer syntax nodes than this, and no calls, is no larger than the stop that would replace it.
 constexpr int64_t kWorthAGate = 40;
 // A function of up to this many nodes may be a mere wrapper.
 constexpr int64_t kLargestWrapper = 200;
@@ -89,7 +89,8 @@ class Planner {
     return true;
   }
 
-  // A handler may be installed through a wrapper, so any function counts that has the type and is pointed to.
+  // A handler may be installed through a wrapper, so spare every function that has a handler's signature and
+  // whose address is taken.
   void spare_signal_handlers() {
     if (std::ranges::none_of(sightings_, &Sighting::installs_signal_handlers)) return;
     for (const Sighting* sighting : sightings_) {
@@ -108,7 +109,7 @@ class Planner {
     std::unordered_map<std::string, std::vector<uint32_t>> callers_by_type;
     std::set<uint32_t> pointed_to;
     std::vector<uint32_t> waiting;
-    // A wrapper around fopen does not make writers of those that only ask it to read.
+    // Calling a wrapper around fopen with a read-only mode does not make the caller a writer.
     const auto is_wrapper = [&](uint32_t number) {
       return sightings_[number]->writing == Writing::kAsTold && sightings_[number]->kind == Kind::kFunction;
     };
@@ -135,11 +136,11 @@ class Planner {
     plan_.map.knows_writers = true;
   }
 
-  // What a function or a table does with code for special CPUs.
+  // How a function or a table chooses among CPU variants, which are functions for a specific instruction set.
   struct Dispatch {
     bool uses_special = false;
     bool calls_special = false;
-    std::set<uint32_t> siblings;  // all that it may pick instead, and its own parts that pick
+    std::set<uint32_t> siblings;  // the alternatives it may choose, and its inner regions that choose
     bool has_portable_sibling = false;
   };
 
@@ -169,7 +170,7 @@ class Planner {
     }
     dispatch.uses_special = !special_types.empty();
     if (!dispatch.uses_special) return dispatch;
-    // Code that asks about the CPU may call a rival that takes other arguments than the variant does.
+    // In code that queries the CPU, an alternative may take different arguments from the variant.
     const bool asks =
         std::ranges::any_of(parts, [&](uint32_t part) { return sightings_[part]->asks_about_cpu; });
     const auto is_rival = [&](const std::string& type) {
@@ -189,8 +190,8 @@ class Planner {
     return dispatch;
   }
 
-  // CPU variants, and the wrappers that lead to them. A function that has a portable way of its own runs on
-  // any CPU, but a small one may still be the rival of portable code elsewhere.
+  // Marks CPU variants and the wrappers that lead to them. A function with a portable path of its own is not
+  // marked, unless it is small enough to be a wrapper that has a portable alternative elsewhere.
   [[nodiscard]] std::vector<bool> find_special_code() const {
     const std::vector<Region>& regions = plan_.map.regions;
     std::vector<bool> special;
@@ -215,7 +216,8 @@ class Planner {
     return special;
   }
 
-  // Code that picks a CPU variant also picks its portable siblings, on CPUs that the workload never ran on.
+  // Spares the portable alternatives of each CPU variant, since they run on CPUs that the workload never ran
+  // on.
   void spare_fallbacks() {
     const std::vector<bool> special = find_special_code();
     std::vector<Region>& regions = plan_.map.regions;

@@ -107,7 +107,7 @@ std::vector<std::string> Project::inputs_of(const std::vector<std::string>& targ
   return inputs;
 }
 
-// Those that the default build needs.
+// The outputs of custom commands that the default build needs.
 std::vector<std::string> Project::generated_files() const {
   const std::vector<std::string> inputs = inputs_of({"all"});
   const std::set<std::string> needed(inputs.begin(), inputs.end());
@@ -116,7 +116,7 @@ std::vector<std::string> Project::generated_files() const {
   return files;
 }
 
-// All that goes into the project's programs on which a custom command depends.
+// The inputs of the project's own programs that a custom command depends on.
 std::vector<std::string> Project::generator_inputs() const {
   std::vector<std::string> question = generated_files();
   if (question.empty()) return {};

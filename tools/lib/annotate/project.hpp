@@ -25,7 +25,7 @@ class Project {
   [[nodiscard]] const std::filesystem::path& build_folder() const { return build_; }
   // As a C identifier.
   [[nodiscard]] std::string name() const;
-  // Of C and C++ files, sorted. Units that differ only in their output count once.
+  // The C and C++ units, sorted. Units that differ only in their output file count once.
   [[nodiscard]] std::vector<Unit> units() const;
   // Runs the build's custom commands. False if there are none.
   [[nodiscard]] bool generate_files() const;

@@ -5,7 +5,7 @@
 namespace tools::annotate {
 
 void Sighting::merge(Sighting other) {
-  // The least of two, so that the order in which units are parsed does not matter.
+  // Takes the smaller non-empty string, so that the order in which units are parsed does not matter.
   const auto choose = [](std::string& ours, const std::string& theirs) {
     if (ours.empty() || (!theirs.empty() && theirs < ours)) ours = theirs;
   };

@@ -1,4 +1,5 @@
-// What is known of a region of code after a unit has been read.
+// A sighting is what parsing a translation unit revealed about one region of code: a function, a switch case,
+// a catch block or a table.
 #pragma once
 
 #include <map>
@@ -39,9 +40,9 @@ struct Sighting {
   policy::Spared spared = policy::Spared::kNo;
   Symbols defines{};
   Symbols uses{};
-  Symbols addresses{};                    // the functions that it uses without calling them
-  Symbols told_to_write{};                // those that it may ask to write, should they wrap fopen
-  std::set<std::string> called_types{};   // of the functions that it calls through pointers
+  Symbols addresses{};                   // the functions that it uses without calling them
+  Symbols told_to_write{};               // functions that it may ask to write, if they turn out to wrap fopen
+  std::set<std::string> called_types{};  // of the functions that it calls through pointers
   std::set<std::string> variant_types{};  // of the CPU variants that it uses, even those written in assembly
   std::set<Key> inner{};
 

@@ -173,7 +173,7 @@ class Surveyor : public clang::ASTConsumer {
     close(std::move(*scope), outer);
   }
 
-  // Returns the obstacle, if there is one.
+  // Finds where the function's gate goes. Returns the reason if it cannot have one, or else an empty string.
   std::string place_gate(const clang::FunctionDecl& function, const clang::CompoundStmt& braces,
                          Sighting& sighting) {
     if (braces.getLBracLoc().isMacroID() || braces.getRBracLoc().isMacroID())
@@ -295,7 +295,8 @@ class Surveyor : public clang::ASTConsumer {
     close(std::move(*block), &scope);
   }
 
-  // A gate uses a global variable, which default(none) and simd forbid.
+  // Nothing inside an OpenMP construct gets a gate: a gate uses a global variable, which default(none) and
+  // simd forbid.
   void read_directive(const clang::OMPExecutableDirective& directive, Scope& scope) {
     if (!directive.hasAssociatedStmt()) return;
     const std::string before = std::exchange(scope.obstacle, "it is inside an OpenMP construct");
@@ -341,7 +342,7 @@ class Surveyor : public clang::ASTConsumer {
     const auto& function = llvm::cast<clang::FunctionDecl>(used);
     sighting.writing = std::max(sighting.writing, writes_files(function, symbol(used), call));
     if (may_tell_to_write(function, call)) sighting.told_to_write.insert(symbol(used));
-    // Intrinsics have target attributes too.
+    // Skip system headers, because intrinsics have target attributes too.
     if (!context_->getSourceManager().isInSystemHeader(function.getLocation()) && is_cpu_variant(function))
       sighting.variant_types.insert(type_text(function.getType()));
     if (used.getIdentifier() == nullptr) return;
@@ -350,7 +351,7 @@ class Surveyor : public clang::ASTConsumer {
     if (for_special_cpu_ && name.starts_with("_mm")) sighting.spared = Spared::kCpuVariant;
   }
 
-  // A call to a virtual function may reach each overrider.
+  // An overrider also defines the symbols that it overrides, since a virtual call to those may reach it.
   void define(const clang::FunctionDecl& function, Symbols& symbols) {
     symbols.insert(symbol(function));
     if (const auto* method = dyn_cast<clang::CXXMethodDecl>(&function)) {
@@ -401,7 +402,7 @@ class Surveyor : public clang::ASTConsumer {
   std::unique_ptr<Places> places_;
   std::set<std::string> resolvers_;
   std::unordered_map<const clang::Decl*, std::string> symbols_;
-  const clang::CallExpr* call_ = nullptr;  // the last one that was met
+  const clang::CallExpr* call_ = nullptr;  // the call expression that was visited last
   const clang::Expr* callee_ = nullptr;
 };
 

@@ -12,7 +12,7 @@ namespace {
 using llvm::dyn_cast;
 using Visit = std::function<void(const clang::ValueDecl&)>;
 
-// Explicit specializations are met where they are written.
+// Skips explicit specializations, which are visited where they are written.
 template <typename Template>
 void visit_instantiations(const clang::Decl* declaration, const Visit& visit) {
   const auto* found = dyn_cast<Template>(declaration);

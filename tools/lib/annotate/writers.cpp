@@ -28,7 +28,7 @@ Writing mode_writes(const clang::Expr& mode) {
                     literal->getBytes().contains('+'));
 }
 
-// A wrapper's mode may be any of its arguments, so this must not take a file's name for one.
+// Any of a wrapper's arguments may be its mode, so the match is strict enough not to accept a file name.
 bool is_mode_for_reading(const clang::Expr* argument) {
   const auto* literal = llvm::dyn_cast<clang::StringLiteral>(argument->IgnoreParenCasts());
   return literal != nullptr && literal->getBytes().starts_with("r") &&

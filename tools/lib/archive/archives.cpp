@@ -72,7 +72,7 @@ class Archiver {
   // N of the newest symbol version GLIBC_2.N that a binary needs.
   [[nodiscard]] int glibc_minor() const {
     constexpr std::string_view kMark = "GLIBC_2.";
-    int newest = 17;  // the oldest that wheels have a tag for on every architecture
+    int newest = 17;  // the oldest glibc with a manylinux tag on every architecture
     for (const Binary& binary : package_.binaries) {
       const MappedFile file(package_.root / binary.path);
       for (std::string_view rest = file.bytes(); rest.find(kMark) != std::string_view::npos;) {
@@ -97,7 +97,7 @@ class Archiver {
         fs::path(chosen == manifest_.options.end() ? "/usr/local" : chosen->second) / "";
     std::map<std::string, Entry> by_path;
     for (Entry entry : contents("", false)) {
-      // Other packages have a manifest too.
+      // Move the manifest to a folder of its own, or it would clash with that of another installed package.
       const std::string own = "share/whittle/";
       if (!package_.has_runtime() && entry.path.starts_with(own))
         entry.path.replace(0, own.size(), "share/" + name_ + '/');
@@ -119,7 +119,7 @@ class Archiver {
     const std::string architecture = package_.target().debian_architecture();
     const Entries data = deb_contents();
     size_t bytes = 0;
-    std::string settings;  // dpkg keeps what an administrator changed in these
+    std::string settings;  // conffiles, in which dpkg preserves an administrator's changes
     for (const Entry& entry : data) {
       bytes += entry.bytes.size();
       if (entry.kind == Entry::kFile && entry.path.starts_with("./etc/"))

@@ -22,12 +22,12 @@ using Entries = std::vector<Entry>;
 
 // Sorts the entries and adds the folders that are missing. A folder's path ends in a slash.
 std::string tar_gz(const Entries& entries);
-// These two keep the order.
+// Unlike tar_gz(), these two keep the entries in the given order.
 std::string zip(const Entries& entries);
 std::string ar(const Entries& entries);
 
-// Calls `visit` with the contents of a compressed file, or of each member of a zip or tar archive. Any other
-// bytes have none.
+// Calls `visit` with the contents of a compressed file, or of each member of a zip or tar archive. Does
+// nothing for other data.
 void for_each_packed(std::string_view bytes, const std::function<void(const std::string& contents)>& visit);
 
 }  // namespace tools::archive

@@ -1,4 +1,4 @@
-// A package's files as they go to other people.
+// A package's files, prepared for shipping to other people.
 #pragma once
 
 #include "archive/containers.hpp"

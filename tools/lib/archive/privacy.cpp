@@ -15,7 +15,7 @@ namespace tools::archive {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
-// A shorter value, such as ON or 1024, turns up by chance.
+// A shorter value, such as ON or 1024, would match unrelated text by chance.
 constexpr size_t kShortestValue = 6;
 
 bool is_text(char c) { return static_cast<unsigned char>(c) >= ' '; }
@@ -43,7 +43,8 @@ bool is_address_with_password(std::string_view value) {
 
 // Where `path` is in the text as a whole path or the start of one, from `from` on.
 size_t find_path(std::string_view text, const std::string& path, size_t from = 0) {
-  // A name such as /src or /app is also the end of other paths, and a folder that programs use when they run.
+  // A top-level name such as /src or /app also occurs inside other paths, and as a run-time folder. It counts
+  // only as the start of a path that exists here.
   const bool is_common = path.rfind('/') == 0;
   for (size_t at = text.find(path, from); !path.empty() && at != kNowhere; at = text.find(path, at + 1)) {
     const std::string_view rest = text.substr(at);
@@ -56,7 +57,7 @@ size_t find_path(std::string_view text, const std::string& path, size_t from = 0
   return kNowhere;
 }
 
-// Leaves a way of writing "." that is as long as the folder was.
+// Overwrites the folder with ".///", which means "." and has the same length.
 void blank_folder(std::span<char> folder) {
   std::ranges::fill(folder, '/');
   if (!folder.empty()) folder[0] = '.';
@@ -117,7 +118,7 @@ void Privacy::blank_text(std::span<char> text, bool is_string) const {
   if (const size_t flags = view.find(" -"); is_string && names_compiler && flags != kNowhere)
     std::ranges::fill(text.subspan(flags), ' ');
   for (const std::string& path : paths_) blank_path(text, path);
-  // Any other folder but the system's, such as that of a dependency, keeps only its last name.
+  // Any other absolute path outside /usr, such as that of a dependency, keeps only its last component.
   std::error_code absent;
   if (view.starts_with('/') && !view.starts_with("/usr/") && view != home_ &&
       (is_string || (view.rfind('/') > 1 && fs::exists(view, absent)))) {

@@ -1,4 +1,4 @@
-// What an archive must not tell of the machine and the settings that its package was built with.
+// Keeps the build machine's paths and the build's settings out of an archive.
 #pragma once
 
 #include <span>
@@ -15,8 +15,9 @@ class Privacy {
   // Overwrites folders, the compiler's flags and the values of macros in a debug section.
   void blank(std::span<char> section, bool only_strings) const;
 
-  // For bytes that cannot be changed, since a program may depend on them. Throws Error if they hold one of
-  // the builder's paths or, unless they are compiled code, the value of an option that is named as a secret.
+  // Checks bytes that cannot be blanked, since a program may depend on them. Throws Error if they hold one of
+  // the builder's paths or, unless they are compiled code, the value of an option whose name suggests a
+  // secret.
   void check(const std::string& file, std::string_view bytes, bool is_code) const;
 
  private:

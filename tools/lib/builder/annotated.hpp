@@ -14,7 +14,7 @@ struct Cuts {
   policy::Evidence evidence;
   std::string policy;
 
-  // The header that makes each gate a stop or nothing.
+  // The text of the header that defines each gate: a cut gate stops the program, and a kept one does nothing.
   [[nodiscard]] std::string header() const;
   // The gates that, given to the same policy, lead to the same cuts.
   [[nodiscard]] GateSet roots() const;

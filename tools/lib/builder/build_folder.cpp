@@ -28,8 +28,9 @@ std::string job_count() {
   return std::to_string(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1);
 }
 
-// A project has one folder for all modes, so that a package and its reference see the same paths. The runtime
-// holds no path, and has one for each recipe, so that those can be built side by side.
+// A user's project has one folder for all modes, so that a package and its full build see the same paths. The
+// runtime's binaries contain no paths, so it gets a folder for each recipe, and those can be built side by
+// side.
 fs::path folder_for(const Recipe& recipe) {
   std::vector<std::string> key = {sources::origin_of(recipe.source)};
   const bool by_recipe = recipe.kind->is_runtime();
@@ -67,8 +68,8 @@ std::vector<GatedProject> read_projects(const fs::path& file) {
   return projects;
 }
 
-// Changes with the compilers, also when PATH now leads to others of the same names, and when something
-// appears in the folder that they search before the system's headers.
+// A digest that changes when the compilers do, when PATH leads to other compilers of the same names, or when
+// an entry appears in /usr/local/include, which is searched before the system's headers.
 std::string compilers_of(const GatedProject& project) {
   std::string digests;
   for (const fs::path compiler : {project.at("c_compiler"), project.at("cxx_compiler")}) {
@@ -88,7 +89,8 @@ std::map<std::string, std::string> with_release(std::map<std::string, std::strin
   return definitions;
 }
 
-// Archives keep the modes of a package's folders, which must not depend on who built it.
+// Sets the umask to 022 while in scope. Archives keep the modes of a package's folders, and those must not
+// depend on who built it.
 class UsualUmask {
  public:
   UsualUmask() = default;
@@ -100,7 +102,8 @@ class UsualUmask {
   mode_t before_ = umask(S_IWGRP | S_IWOTH);
 };
 
-// `prefix` has been moved out of `stage`. What is left was installed outside it.
+// Moves what the project installed outside its prefix into the package. `prefix` has already been moved out
+// of `stage`, so those are the files that remain there.
 void keep_outside_files(const fs::path& stage, const fs::path& prefix, const fs::path& package) {
   for (fs::path folder = prefix.parent_path();
        sources::is_within(folder, stage) && fs::exists(folder) && fs::is_empty(folder);
@@ -120,7 +123,8 @@ BuildFolder::BuildFolder(const Recipe& recipe)
       lock_(root_),
       log_(root_ / (recipe.mode + "-build.log")),
       environment_(recipe.environment) {
-  // A make that runs us has no say in our build. The recipe already holds the toolchain file and build type.
+  // Ignore the settings of any make that started this process. The toolchain file and the build type come
+  // from the recipe, not from the environment.
   environment_.insert({{"MAKEFLAGS", ""},
                        {"NINJA_STATUS", "[%f/%t] "},
                        {"CMAKE_INSTALL_MODE", "COPY"},
@@ -133,7 +137,8 @@ BuildFolder::BuildFolder(const Recipe& recipe)
 }
 
 Built BuildFolder::build(const Kept& kept) {
-  // The compilers' digest, and then the inputs. It is there only while the folder holds a finished build.
+  // This file holds the compilers' digest and then the lines of object_inputs(). It exists only while the
+  // folder holds a finished build.
   const fs::path record = root_ / "object-inputs.txt";
   const bool keeps_objects = reads_only_system_files(recipe_) && generator() == "Ninja";
   const std::vector<std::string> recorded = keeps_objects ? lines_of(record) : std::vector<std::string>();
@@ -210,7 +215,7 @@ Built BuildFolder::configure(const Kept& kept, const std::map<std::string, std::
 
   const fs::path& source = stand_in_ ? stand_in_->path() : recipe_.source;
   std::vector<std::string> arguments = {"cmake", "-S", source, "-B", binary_dir_, "-G", generator()};
-  // In a folder that keeps its objects, only what CMake has learned of the compilers stays.
+  // If the folder is being reused, clear our cached options. What CMake detected about the compilers stays.
   if (fs::exists(binary_dir_)) arguments.emplace_back("-UWHITTLE_*");
   for (const auto& [name, value] : definitions) {
     // Without its type, CMake would make this relative path an absolute one.
@@ -240,7 +245,8 @@ std::vector<std::string> BuildFolder::instruction_sets() const {
 }
 
 void BuildFolder::compile(const std::string& compilers) {
-  // ccache looks only at the program that it starts, which may be a driver or a script.
+  // ccache hashes only the program that it starts, which may be a driver or a script, so give it the digest
+  // of the whole compiler too.
   write_file(driver_dir_ / "compilers.txt", compilers);
   Environment environment = environment_;
   environment["CCACHE_EXTRAFILES"] = prepended("CCACHE_EXTRAFILES", {driver_dir_ / "compilers.txt"});
@@ -250,7 +256,8 @@ void BuildFolder::compile(const std::string& compilers) {
   log_.check(result, "compiling");
 }
 
-// With DESTDIR, even a rule with an absolute destination stays in our folder, and no file records its name.
+// DESTDIR keeps even a rule with an absolute destination inside the build folder, and the staging path does
+// not end up in any installed file.
 fs::path BuildFolder::install(const std::string& objcopy) {
   const fs::path stage = root_ / "stage";
   fs::path package = root_ / "package";
@@ -275,7 +282,7 @@ fs::path BuildFolder::install(const std::string& objcopy) {
   fs::rename(installed, package);
   keep_outside_files(stage, installed, package);
   recipe_.kind->tidy(recipe_, package);
-  // CMake strips no archive, and these hold line tables that the project did not ask for.
+  // CMake does not strip static libraries, and these hold line tables that the project did not ask for.
   for (const Binary& binary : find_binaries(package)) {
     if (binary.kind != BinaryKind::kStaticLibrary || recipe_.kind->calls_selective_build() ||
         !fs::exists(objcopy))

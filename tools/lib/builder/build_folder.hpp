@@ -1,6 +1,6 @@
-// A CMake build folder in the cache. A build starts by emptying it, so no setting and no object outlives its
-// cause; object_inputs.hpp has the one exception. Its path stays the same, which lets ccache give back the
-// objects whose inputs have not changed.
+// A CMake build folder in the cache. Each build starts by emptying it, so that no stale setting or object
+// survives; object_inputs.hpp describes the one exception. The path stays the same between builds, so ccache
+// can supply the objects whose inputs have not changed.
 #pragma once
 
 #include <filesystem>
@@ -53,7 +53,8 @@ class BuildFolder {
   FolderLock lock_;
   BuildLog log_;
   Environment environment_;
-  std::optional<sources::StandIn> stand_in_;  // for the user's tree, which its CMake files might write into
+  // A copy of the user's tree to configure, since its CMake files might write into their own sources.
+  std::optional<sources::StandIn> stand_in_;
 };
 
 }  // namespace tools::build

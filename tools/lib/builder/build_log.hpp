@@ -21,7 +21,7 @@ class BuildLog {
 
   StepResult run(const std::vector<std::string>& arguments, const Environment& environment);
 
-  // Throws Error with the end of the step's output, if it failed.
+  // If the step failed, throws Error with the last lines of its output.
   void check(const StepResult& result, const std::string& step) const;
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }

@@ -40,13 +40,13 @@ bool reads_only_system_files(const Recipe& recipe) {
 }
 
 Environment ccache_settings(const Recipe& recipe, const fs::path& binary_dir) {
-  // With a base folder, ccache serves other build folders too. But it shortens __FILE__, which only
-  // cc_selective_build() may do.
+  // A base folder lets ccache share objects between build folders. It also shortens __FILE__, which is
+  // acceptable only in projects that call cc_selective_build().
   Environment settings = {{"CCACHE_BASEDIR", recipe.kind->calls_selective_build() ? binary_dir : ""},
                           {"CCACHE_COMPILERCHECK", "content"},
                           {"CCACHE_SLOPPINESS", ""}};
-  // The direct mode rereads only the headers that were found last time, so it misses a new one that hides
-  // one of those, or that __has_include asks for. Without it, ccache asks the preprocessor.
+  // ccache's direct mode rereads only the headers that it found last time, so it misses a new header that
+  // shadows one of them or that __has_include tests for. With that mode off, ccache runs the preprocessor.
   if (!reads_only_system_files(recipe)) settings["CCACHE_NODIRECT"] = "1";
   return settings;
 }

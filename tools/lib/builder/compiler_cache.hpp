@@ -1,4 +1,4 @@
-// Objects are reused by ccache alone. These settings make it go by contents, whatever its user has
+// Settings that make ccache decide by file contents whether to reuse an object, whatever the user has
 // configured.
 #pragma once
 
@@ -6,10 +6,10 @@
 
 namespace tools::build {
 
-// Changes with a compiler's own file, the programs that it starts, and the version that it reports.
+// A digest of the compiler's executable, the programs that it starts, and the version that it reports.
 std::string compiler_digest(const std::filesystem::path& compiler);
 
-// Whether these are the runtime's sources, and no setting names a file or a folder of the user's.
+// Whether the recipe builds the runtime, with no setting that names a file or a folder of the user's.
 bool reads_only_system_files(const Recipe& recipe);
 
 Environment ccache_settings(const Recipe& recipe, const std::filesystem::path& binary_dir);

@@ -4,11 +4,11 @@
 
 namespace tools::build {
 
-// Gives this process a build folder to itself. Its children inherit the lock, so that if it is killed, the
+// Locks a build folder for this process. Child processes inherit the lock, so if this process is killed, the
 // next build waits for the compilers that it left running.
 class FolderLock {
  public:
-  // Creates the folder. Says so if it has to wait.
+  // Creates the folder, and prints a note if it has to wait for the lock.
   explicit FolderLock(const fs::path& folder);
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;

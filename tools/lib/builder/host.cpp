@@ -9,7 +9,7 @@
 namespace tools::build {
 namespace {
 
-// A toolchain file may also be for this machine, as a package manager's is. Only CMake can tell.
+// A toolchain file does not always mean cross-compiling: package managers use them too. So ask CMake.
 bool is_for_another_machine(const Recipe& recipe) {
   if (recipe.toolchain.empty() && !recipe.definitions.contains("CMAKE_SYSTEM_NAME")) return false;
   const TemporaryFolder probe;
@@ -27,7 +27,7 @@ endif()
   }
   Environment environment = recipe.environment;
   environment["CMAKE_TOOLCHAIN_FILE"] = recipe.toolchain;
-  // If this fails, so will the build, with the cause.
+  // A failure is ignored here, because the real build will fail too and report the cause.
   run_process({.arguments = arguments,
                .environment = environment,
                .output_file = "/dev/null",

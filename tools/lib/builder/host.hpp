@@ -1,12 +1,12 @@
-// A build for another machine is collected, and if need be verified, with one for this machine.
+// A cross-compiled package is collected, and if necessary verified, with a build for this machine.
 #pragma once
 
 #include "builder/recipe.hpp"
 
 namespace tools::build {
 
-// The recipe itself if its code runs here. Otherwise it keeps the user's options, apart from those that
-// describe the target.
+// Returns the recipe unchanged if it already builds for this machine. Otherwise drops the options that
+// describe the target, and keeps the user's other options.
 Recipe for_this_machine(Recipe recipe);
 
 }  // namespace tools::build

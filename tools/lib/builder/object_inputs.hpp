@@ -1,5 +1,5 @@
-// Asking ccache for each of the runtime's objects takes longer than the rest of a build. So its build folder
-// keeps them for as long as all that they were made from, and they themselves, have the same contents.
+// Asking ccache for each of the runtime's objects takes longer than the rest of a build. So the runtime's
+// build folder keeps its objects for as long as neither they nor their inputs change.
 #pragma once
 
 #include <filesystem>
@@ -8,9 +8,9 @@
 
 namespace tools::build {
 
-// A hash and a name for each of Whittle's sources, each object in a folder that Ninja has built, and each
-// file that the compiler read for those. The gates' headers do not count: only we write them, so Ninja sees
-// each change. Sorted.
+// Returns sorted "HASH NAME" lines for Whittle's sources, the objects that Ninja built in `binary_dir`, and
+// every file that the compiler read for them. Generated gate headers are left out: only our build writes
+// them, so Ninja notices every change.
 std::vector<std::string> object_inputs(const std::filesystem::path& binary_dir);
 
 }  // namespace tools::build

@@ -29,7 +29,7 @@ class Runtime final : public GatedByHand {
   [[nodiscard]] bool is_runtime() const override { return true; }
 };
 
-// Its CMake files know nothing of Whittle, so Annotated.cmake is slipped in before them.
+// A project whose CMake files know nothing of Whittle. Annotated.cmake is injected before its project() call.
 class Foreign : public ProjectKind {
  public:
   [[nodiscard]] bool calls_selective_build() const override { return false; }

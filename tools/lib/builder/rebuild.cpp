@@ -48,7 +48,7 @@ void Rebuild::run(const std::vector<fs::path>& stats_files, const fs::path& dest
   std::vector<std::string> definitions;
   for (const auto& [name, value] : manifest_.options)
     definitions.push_back(fmt::format("{}={}", name, value));
-  // What the package was built with is in its manifest, so today's variables must not count.
+  // The manifest says what the package was built with, so the current environment must have no effect.
   Environment overrides = {{"CFLAGS", ""},
                            {"CXXFLAGS", ""},
                            {"LDFLAGS", ""},

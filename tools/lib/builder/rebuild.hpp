@@ -1,4 +1,5 @@
-// Building a package's project again as its manifest says, with other gates.
+// Rebuilds a package's project with the settings in its manifest, but with a different set of gates. Error
+// messages are clauses, such as "it has no manifest", for the caller to put into a sentence.
 #pragma once
 
 #include <string>

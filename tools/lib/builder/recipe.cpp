@@ -34,7 +34,8 @@ std::string variable_of(const char* name, const Environment& overrides) {
   return overrides.contains(name) ? overrides.at(name) : environment_variable(name);
 }
 
-// A variable that -DENV{NAME}=VALUE sets, or else our own.
+// The value given as -DENV{NAME}=VALUE, which is removed from the definitions, or else that of the
+// environment.
 std::string take_variable(const char* variable, const Environment& overrides, Recipe& recipe) {
   const auto given = recipe.definitions.extract(option_for(variable));
   return given ? given.mapped() : variable_of(variable, overrides);
@@ -50,7 +51,8 @@ void choose_compiler(const char* variable, const std::string& launcher, const En
   if (!command.empty()) recipe.environment[variable] = command;
 }
 
-// With no other choice, use the compilers of the installed full build, so that it serves as the reference.
+// If the user chose no compiler, use those of the installed full build, so that the package can be compared
+// with that build.
 void choose_compilers(const Environment& overrides, Recipe& recipe) {
   choose_compiler("CC", "CMAKE_C_COMPILER_LAUNCHER", overrides, recipe);
   choose_compiler("CXX", "CMAKE_CXX_COMPILER_LAUNCHER", overrides, recipe);

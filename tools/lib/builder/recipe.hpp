@@ -1,4 +1,4 @@
-// How to build a project, apart from which gates to keep.
+// A recipe is everything that says how to build a project, except which gates to keep.
 #pragma once
 
 #include <filesystem>
@@ -29,10 +29,10 @@ struct Recipe {
 Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definitions,
                        const Environment& overrides = {});
 
-// Whether it has a toolchain file that does not come with the tools.
+// Whether the recipe has a toolchain file other than those that come with the tools.
 bool has_own_toolchain(const Recipe& recipe);
 
-// Whether a CMake file of the project calls cc_selective_build(), or sets CMAKE_BUILD_TYPE.
+// These search the project's CMake files: for cc_selective_build(), and for code that sets CMAKE_BUILD_TYPE.
 bool mentions_selective_build(const std::filesystem::path& source);
 bool may_choose_build_type(const std::filesystem::path& source);
 
@@ -45,7 +45,7 @@ std::map<std::string, std::string> manifest_options(const Recipe& recipe);
 // The manifest of the full build that comes with the tools. There is none while that is being built.
 std::optional<Manifest> installed_full_build();
 
-// Chooses those of these compilers that are on PATH.
+// Sets the recipe's CC and CXX to these compilers, skipping any that is not on PATH.
 void use_compilers(const Manifest::Compiler& compiler, Recipe& recipe);
 
 }  // namespace tools::build

@@ -21,14 +21,15 @@ bool has_instruction_sets(const Manifest& reference, const Manifest& package) {
   });
 }
 
-// The hash of an annotated package's sources is that of the copy with gates, so it tells nothing here.
+// Whether the recipes match. An annotated package records the source hash of its annotated copy, which never
+// equals that of the full build, so its hash is ignored.
 bool is_like(const Manifest& package, Manifest reference) {
   if (!package.policy.empty()) reference.sources = package.sources;
   return same_recipe(package, reference);
 }
 
-// Only a build can tell what it depends on, so it is made each time; ccache does the reusing. The last one
-// stays in place if it is the same, since another command may be running it.
+// The full build is rebuilt every time, because only a build can tell what it depends on; ccache keeps that
+// cheap. An identical earlier result is left in place, since another command may be running it.
 void build_reference(const Package& package, const fs::path& destination) {
   const Manifest& manifest = package.manifest.value();
   const TemporaryFolder scratch(destination.parent_path());

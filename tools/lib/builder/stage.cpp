@@ -39,7 +39,7 @@ fs::path reference_for(Recipe recipe, const Staged& package, const fs::path& roo
   note("building a full {} to compare with", package.manifest.project);
   recipe.mode = "off";
   Staged reference = stage(recipe, {}, root);
-  // The package's hash may be that of a copy with gates.
+  // Use the package's source hash, which may be that of an annotated copy, so that the two manifests match.
   reference.manifest.sources = package.manifest.sources;
   write_manifest(root, reference.manifest);
   return root;

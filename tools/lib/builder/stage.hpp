@@ -16,7 +16,7 @@ struct Staged {
 // Builds the recipe into `root`, which must not exist, and must be in the cache. Throws Error.
 Staged stage(const Recipe& recipe, const Kept& kept, const fs::path& root);
 
-// The full build to compare a package of this recipe with. One that has to be built goes to `root`.
+// Returns the full build to compare `package` with. If one has to be built, it goes to `root`.
 fs::path reference_for(Recipe recipe, const Staged& package, const fs::path& root);
 
 }  // namespace tools::build

@@ -3,7 +3,8 @@
 #include "stats/row.hpp"
 
 namespace tools::codegen {
-// '?' could start a trigraph; three octal digits cannot swallow a digit after them.
+// Escapes '?', which could start a trigraph. Escapes have three octal digits, so they cannot absorb a
+// following digit.
 std::string c_string(const std::string& text) {
   std::string literal = "\"";
   for (const unsigned char c : text) {

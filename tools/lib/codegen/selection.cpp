@@ -8,7 +8,7 @@
 namespace tools::codegen {
 namespace {
 
-// Stands for any number of files with one message.
+// Reports a problem that many files share with one message.
 class Complaint {
  public:
   void add(const std::string& message) {
@@ -82,12 +82,14 @@ Selection select_gates(const Project& project, const std::vector<std::filesystem
       unusable.add(file + ' ' + reason);
       continue;
     }
-    // In a file of one project, a domain that it lacks has been removed. Otherwise it is another's.
+    // If the file is from a single project, a domain that the project lacks must have been removed since. In
+    // other files it may belong to another project.
     if (recorded.sources.size() <= 1)
       selection.expected.gates.insert(recorded.gates.begin(), recorded.gates.end());
     keep_only(project, recorded);
     if (recorded.sources != std::set{project.source}) {
-      // Today's passes may leave alone what those of the stats' sources replaced.
+      // The current passes may no longer replace operators that the older ones did, so keep those operators
+      // too.
       recorded.keep_unoptimized();
       outdated.add(file +
                    (recorded.sources.empty() ? " does not say that it is from this version of '"

@@ -17,7 +17,8 @@ struct Project {
 
 struct Selection {
   stats::Stats kept;
-  // The gates that the project should have: those kept, and those of domains that it seems to have lost.
+  // The gates that the project should have: the kept ones, plus those of domains that it no longer seems to
+  // have.
   stats::Stats expected;
 };
 

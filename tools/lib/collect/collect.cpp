@@ -69,7 +69,7 @@ Recording gather(Journal& journal, const fs::path& prefix, const FileSet& earlie
     }
   }
   journal.check_nothing_was_lost();
-  // An instrumented build names its sources as it passes a gate. Other users of ITT do not.
+  // Only an instrumented build records its sources. Without them, the rows came from some other user of ITT.
   return {files, all.sources.empty() ? 0 : all.gates.size()};
 }
 
@@ -84,7 +84,8 @@ class Collection {
     if (access(folder_.c_str(), W_OK) != 0) fail("cannot write to {}: {}", folder_.string(), errno_text());
   }
 
-  // The stats get their name only if every model loads: a package built from the rest would be no use.
+  // The stats are written as drafts and published only if every model loads, since a package that lacks some
+  // of the models would be useless.
   [[nodiscard]] Collected of_models() const {
     std::vector<Workload> workloads = prepare_workloads(request_.models, scratch_.path());
     for (const CaseFolder& test : find_cases(request_.cases))
@@ -117,7 +118,7 @@ class Collection {
     return {{files.begin(), files.end()}, gates, models};
   }
 
-  // The command writes straight to the prefix, so what it has recorded survives even if all is killed.
+  // The command writes straight to the prefix, so its stats survive even if it and this process are killed.
   [[nodiscard]] Collected of_command() const {
     const FileSet earlier = find_stats_files(request_.prefix);
     Process process = command_in_package(package_, request_.command, scratch_.path());
@@ -167,13 +168,13 @@ class Collection {
     const std::optional<Failure> failure = outcome.failure(workload.job);
     if (failure && (outcome.load_failure || !workload.generated())) throw Error(failure->message);
     if (!failure && !outcome.runs.empty()) return true;
-    if (!failure && workload.obstacle.empty()) return false;  // a case
+    if (!failure && workload.obstacle.empty()) return false;  // a test case, which is only loaded
     warn("{} loaded but did not run, so its gates are complete but have no times: {}", workload.name,
          failure ? workload.explain(outcome, *failure) : workload.obstacle);
     return false;
   }
 
-  // Not on stdout, which belongs to the command.
+  // Prints to stderr, because stdout belongs to the user's command.
   void announce(size_t gates, const FileSet& files) const {
     note("recorded {} in {}", counted(gates, "gate"),
          files.size() == 1

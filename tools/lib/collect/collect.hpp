@@ -9,8 +9,9 @@ namespace tools {
 enum class Staging : uint8_t {
   kAsGiven,
   kOutputToStderr,
-  // As cc-verify will run it: on our standard input from its start, and with its files put back afterwards,
-  // since results that it left behind could spare the runs that verify. Its output is dropped.
+  // Runs the command as verification will: it reads our standard input from the start, and its output is
+  // dropped. Its changes to files are undone afterwards, or the verifying runs might reuse its results and
+  // skip the work.
   kRehearsal,
 };
 

@@ -43,7 +43,8 @@ std::string rows_of(const std::string& record) {
 }  // namespace
 
 Journal::Journal() {
-  // Only root's children can become other users. The journal holds nothing but names of gates.
+  // Only root's children can switch to another user, so only root opens the journal to everyone. That is
+  // harmless, since it holds nothing but gate names.
   const int mode = geteuid() == 0 ? 0666 : 0600;
   for (int choice = 0; choice < CC_IMPL_JOURNAL_KEYS && id_ < 0; ++choice) {
     key_ = cc_impl_journal_key(getpid(), choice);
@@ -79,7 +80,7 @@ stats::Stats Journal::close() {
       std::min<uint64_t>(__atomic_load_n(&shared_->used, __ATOMIC_SEQ_CST), CC_IMPL_JOURNAL_WORDS);
   std::string text(stats::kHeader);
   for (uint64_t at = 0; at < used;) {
-    // A process that is killed as it adds a record leaves zeros, or one that is not whole.
+    // A process that is killed while adding a record leaves zeros or an incomplete record. Both are skipped.
     const uint32_t first = __atomic_load_n(&shared_->words[at], __ATOMIC_SEQ_CST);
     const uint64_t words = std::clamp<uint64_t>(first % CC_IMPL_RECORD_IS_WHOLE, 1, used - at);
     if ((first & CC_IMPL_RECORD_IS_WHOLE) != 0)

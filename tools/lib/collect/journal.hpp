@@ -1,4 +1,5 @@
-// Our side of the journal, which cc/impl/journal.h describes.
+// The reading side of the journal: shared memory in which instrumented processes put a second copy of every
+// stats row, in case they cannot write a file. cc/impl/journal.h describes it.
 #pragma once
 
 #include "stats/stats.hpp"
@@ -18,12 +19,12 @@ class Journal {
   // The value for CC_COLLECT_JOURNAL.
   [[nodiscard]] int key() const { return key_; }
 
-  // Gives the processes that the command left behind, such as a daemon's, some seconds to end.
+  // Waits a few seconds for processes that the command left running, such as daemons, to end.
   void wait_for_stragglers() const;
   // What was recorded so far. Later rows are refused.
   stats::Stats close();
-  // Throws Error if a row reached neither a file nor the journal, or a process that needs the journal runs
-  // on.
+  // Throws Error if a row reached neither a file nor the journal, or if a process is still running and some
+  // process could record only through the journal.
   void check_nothing_was_lost() const;
 
  private:

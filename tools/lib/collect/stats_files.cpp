@@ -15,7 +15,8 @@
 namespace tools {
 namespace {
 
-// Some file systems, such as NFS, cannot rename on a condition, and others, such as FAT, cannot link.
+// Returns false if `to` exists. Two methods are tried, because some file systems (NFS) lack RENAME_NOREPLACE
+// and others (FAT) lack hard links.
 bool move_without_replacing(const fs::path& from, const fs::path& to) {
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
   if (errno != EEXIST && link(from.c_str(), to.c_str()) == 0) return true;

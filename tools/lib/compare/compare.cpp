@@ -15,7 +15,7 @@ namespace {
 // Elements converted at a time, so that memory does not grow with the tensor.
 constexpr size_t kBlock = 4096;
 
-// Counts the differing elements of a tensor, and remembers two of them.
+// Counts the differing elements of a tensor, and remembers the first and the worst.
 struct Tally {
   size_t count = 0;
   size_t first = 0;

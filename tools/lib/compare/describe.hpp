@@ -1,4 +1,4 @@
-// A difference, for people and for programs.
+// Formats a difference as text or as JSON.
 #pragma once
 
 #include "compare/compare.hpp"

@@ -20,7 +20,7 @@ auto view(Numbers& numbers) {
   return xt::adapt(numbers.data(), numbers.size(), xt::no_ownership(), std::array{numbers.size()});
 }
 
-// An assignment would do, but it checks the shapes with a copy that g++ 14 takes to be out of bounds.
+// Copies element by element, because xtensor's assignment triggers a false out-of-bounds warning in g++ 14.
 template <typename Expression, typename Numbers>
 void evaluate(const Expression& expression, Numbers& numbers) {
   std::copy(expression.begin(), expression.end(), numbers.begin());

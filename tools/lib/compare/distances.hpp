@@ -1,4 +1,4 @@
-// How far two runs of numbers are apart. This is the only file that compiles xtensor.
+// Element-wise distances between two arrays of numbers. distances.cpp is the only file that compiles xtensor.
 #pragma once
 
 #include <span>

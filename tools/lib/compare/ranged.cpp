@@ -11,31 +11,32 @@
 namespace tools {
 namespace {
 
-// What is this many times larger than the rest is of another kind.
+// An element this many times larger than the rest is an outlier.
 constexpr double kOutlierRatio = 32;
-// Exporters mask with -10,000 or less.
+// Exporters fill masked positions with -10,000 or less.
 constexpr double kSmallestMask = 1e4;
-// What a few roundings in f32 leave of a number when it cancels out.
+// The relative error that a few f32 roundings leave when a number cancels out.
 constexpr double kResidue = 0x1p-21;
 constexpr double kMostMeanShare = 1.0 / 3;
 constexpr size_t kFewestForMean = 32;
-// However large rounding errors get, they point all ways, and so hardly change an output's scale.
+// Rounding errors have random signs, so even large ones hardly change an output's overall scale.
 constexpr double kMostScaleError = 0.04;
 constexpr size_t kFewestForScale = 1000;
-// A slice of fewer elements may be small by chance, and one of more still has to be well below the rest.
+// A slice with fewer elements may be small by chance. The margin widens a slice's tolerance, so that it
+// matters only for a slice well below the rest.
 constexpr size_t kFewestForSlice = 8;
 constexpr double kSliceMargin = 4;
 constexpr size_t kMostSorted = size_t{1} << 16;
 
-// Of the finite elements other than zero: distinct, and ascending. Of a large tensor, a sample and the
-// largest.
+// The distinct magnitudes of the finite nonzero elements, ascending. For a large tensor, a sample of them
+// plus the largest.
 std::vector<double> sizes_of(const Tensor& tensor) {
   std::vector<double> all;
   for (size_t i = 0, count = number_count(tensor); i < count; ++i) {
     const auto size = static_cast<double>(std::abs(number_at(tensor, i)));
     if (size > 0 && std::isfinite(size)) all.push_back(size);
   }
-  // A run of one mask would crowd the other elements out of the sample.
+  // Collapse runs first, or a repeated mask value would crowd the other elements out of the sample.
   all.erase(std::unique(all.begin(), all.end()), all.end());
   if (all.empty()) return {};
   std::vector<double> sizes = {std::ranges::max(all)};
@@ -45,8 +46,8 @@ std::vector<double> sizes_of(const Tensor& tensor) {
   return sizes;
 }
 
-// The largest size, leaving out the masks and outliers that would hide errors in the rest.
-// Sizes up to 1 are never outliers: the largest of many probabilities is what their errors go by.
+// The largest magnitude, ignoring mask values and outliers, which would hide errors in the rest. Magnitudes
+// up to 1 are never outliers, since the errors of probabilities scale with the largest of them.
 double range_of_sizes(std::vector<double> sizes) {
   if (sizes.empty()) return 0;
   // One element among many may be far below the others by chance.
@@ -74,7 +75,7 @@ Tolerance tolerance_of(const Tensor& expected, const Allowance& allowance) {
   return {0, std::floor(allowance.steps + (allowance.fraction * static_cast<double>(most - least)))};
 }
 
-// What is wrong with elements that are each within the tolerance, or nothing.
+// Describes a systematic error among elements that are each within the tolerance. Empty if there is none.
 std::string fault_of_the_whole(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
   double shares = 0;
   double along = 0;
@@ -104,7 +105,7 @@ std::string fault_of_the_whole(const Tensor& actual, const Tensor& expected, con
   return "";
 }
 
-// What is wrong with the elements that share an index along some axis, if they are judged alone, or nothing.
+// Describes a slice along some axis that is too far off when judged by its own range. Empty if there is none.
 std::string fault_of_a_slice(const Tensor& actual, const Tensor& expected, const Allowance& allowance) {
   if (element_type(expected.type).family != Family::kFloat) return "";
   const size_t count = number_count(expected);

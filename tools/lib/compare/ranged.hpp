@@ -10,17 +10,17 @@ namespace tools {
 // steps + fraction * (the distance between the output's extremes), where that is asked for with `steps`.
 struct Allowance {
   double fraction = 0;
-  double steps = 0;  // what a rounding to the other side of a step of quantization may add
+  double steps = 0;  // the error from rounding to a neighboring quantization level
 };
 
-// As compare_values. Elements that are each near enough still differ if their mean error is over a third of
-// what is allowed, since rounding errors are mostly far below their bound, or if it is one of scale. A row or
-// column of small numbers beside large ones, such as a detector's scores beside its boxes, goes by its own
-// range.
+// Like compare_values(), but stricter in two ways. Even if every element is within the allowance, the values
+// differ if their mean error is over a third of it, since rounding errors are mostly far below their bound,
+// or if the error is a consistent scale factor. And a row or column of small numbers beside large ones, such
+// as a detector's scores beside its boxes, is judged by its own range.
 std::vector<Difference> compare_in_range(const Value& actual, const Value& expected,
                                          const Allowance& allowance);
 
-// The largest size among a float tensor's finite elements, without masks and outliers.
+// The largest magnitude among a float tensor's finite elements, ignoring mask values and outliers.
 double range_of(const Tensor& tensor);
 
 }  // namespace tools

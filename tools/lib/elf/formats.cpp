@@ -18,7 +18,8 @@ bool is_windows_image(std::string_view bytes) {
   return header < bytes.size() && bytes.substr(header).starts_with("PE\0\0"sv);
 }
 
-// A Java class starts alike, and has a version of 45 or more where this has a count of architectures.
+// A Java class file has the same magic number, but a version of 45 or more where Mach-O has its count of
+// architectures.
 bool is_universal_mach_o(std::string_view bytes) {
   return bytes.starts_with("\xca\xfe\xba\xbe\0\0\0"sv) && bytes.size() > 7 &&
          static_cast<uint8_t>(bytes[7]) < 45;

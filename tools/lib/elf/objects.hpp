@@ -1,4 +1,4 @@
-// libelf, as this folder's files use it.
+// A thin wrapper around libelf, for the files in this folder.
 #pragma once
 
 #include <gelf.h>

@@ -5,7 +5,7 @@
 
 namespace tools {
 
-// Each has other random numbers, and its floats have another range. The first suits most models.
+// Each variation has different random numbers and a different range of floats. The first suits most models.
 constexpr size_t kInputVariations = 7;
 
 // Throws Error for an input that is no tensor or sequence, or is too large to make up.

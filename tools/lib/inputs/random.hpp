@@ -7,7 +7,8 @@
 
 namespace tools {
 
-// The standard fixes the engine's numbers, but not those of its distributions.
+// Random numbers that are the same on every platform. The C++ standard specifies the engine's output but not
+// that of its distributions, so those are not used.
 class Random {
  public:
   explicit Random(const std::string& seed_text) {
@@ -15,7 +16,7 @@ class Random {
     std::seed_seq seed(bytes.begin(), bytes.end());
     engine_.seed(seed);
   }
-  // From `low`, up to but without `high`.
+  // In [low, high).
   double real(double low, double high) {
     const double scaled = (high - low) * std::ldexp(static_cast<double>(engine_() >> 11), -53);
     return low + scaled;

@@ -29,7 +29,8 @@ constexpr std::array<Guess, 5> kGuesses = {{
     {1, 1, 1, 1, 1},
 }};
 
-// Every guess is generated before any is tried, so those that are seldom needed must be cheap.
+// Every guess is generated before any is tried, so later guesses are skipped if they have more elements than
+// this.
 constexpr double kMostInLaterGuess = 1 << 24;
 
 double total_elements(const InputShapes& shapes) {
@@ -58,8 +59,8 @@ bool is_batch(const Dimension& dim, size_t axis, size_t rank) {
   return axis == 0 && rank > 1 && !mentions(dim.name, {"seq", "len", "time", "step", "frame", "token"});
 }
 
-// Decides one guess's sizes. A dimension's name keeps the first size that it gets, so the passes go from the
-// surest source to the least sure.
+// Chooses the sizes for one guess. A named dimension keeps the first size that it gets, so the passes go from
+// the most reliable source to the least.
 class Sizer {
  public:
   Sizer(const Model& model, const std::vector<Usage>& usages, const Guess& guess)
@@ -169,7 +170,8 @@ class Sizer {
            (rank == 2 || (rank == 4 && is_attention_mask(input)));
   }
 
-  // With four dimensions it is [batch, heads, new tokens, all tokens]; any other such mask is a picture.
+  // A 4-D attention mask is [batch, heads, new tokens, all tokens]. Any other 4-D mask is treated as a
+  // picture.
   [[nodiscard]] bool is_attention_mask(size_t input) const {
     return mentions(inputs_[input].name, {"attention", "attn", "causal"});
   }

@@ -146,7 +146,8 @@ class Tracer {
     }
   }
 
-  // But for the joined axis, it has the sizes of its neighbour, unless that is empty and so need not fit.
+  // An input of Concat must match its neighbour on every axis but the joined one, unless the neighbour is
+  // empty.
   void note_joined_shape(const Reader& reader, Usage& usage) const {
     const Shape other = operand_shape(*reader.node, reader.slot == 0 ? 1 : reader.slot - 1);
     if (std::ranges::count(other, 0) != 0) return;

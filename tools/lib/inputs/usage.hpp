@@ -20,7 +20,7 @@ enum class Role : uint8_t {
 
 struct Usage {
   Role role = Role::kData;
-  std::optional<int64_t> table_size{};    // the smallest that it indexes
+  std::optional<int64_t> table_size{};    // the size of the smallest table that the input indexes
   std::map<int64_t, int64_t> required{};  // sizes that weights demand, by axis; -1 is the last axis
   bool convolved = false;
 };

@@ -36,7 +36,7 @@ fs::path external_file(const fs::path& model, const fs::path& location) {
   if (!location.empty() && location.is_relative() && location.native().find('\0') == std::string::npos) {
     try {
       const fs::path folder = fs::weakly_canonical(fs::absolute(model).parent_path());
-      // A missing folder before ".." hides the links after it from the first call.
+      // Resolve twice: a missing folder before ".." stops the first call from following the links after it.
       const fs::path file = fs::weakly_canonical(fs::weakly_canonical(folder / location));
       if (is_under(file, folder) || is_under(file, fs::weakly_canonical(model).parent_path())) return file;
     } catch (const fs::filesystem_error& error) {

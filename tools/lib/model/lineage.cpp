@@ -187,7 +187,7 @@ void Lineage::trace(const Node& node, const Nodes& inner) {
     origin.type = of(node.inputs[1]).type;
   origin.exact &= reads_shape || only_moves(node) || is_one_of(node, {"Cast", "Concat"});
 
-  // Weights are quantized alike everywhere, and so is an input whose scale is given.
+  // Every runtime quantizes constants identically, and likewise an exact input with a given scale.
   const bool quantizes_alike = origin.constant || (node.op == "QuantizeLinear" && first.exact);
   const auto round_to = [&](whittle_type type) {
     origin.single |= is_float(type) && type != WHITTLE_FLOAT64;
@@ -201,7 +201,8 @@ void Lineage::trace(const Node& node, const Nodes& inner) {
     origin.quantizations += quantizes(*part) && !quantizes_alike ? 1 : 0;
     round_to(cast_type(*part) != WHITTLE_UNDEFINED ? cast_type(*part) : origin.type);
   }
-  // A runtime may skip a cast to a narrow float when it goes on in f32, so even that of an input counts.
+  // A runtime may skip a cast to a narrow float if it continues in f32, so even casting an input counts as a
+  // rounding.
   if (!only_moves(node) && !quantizes(node)) round_to(origin.type);
   if (node.op == "QuantizeLinear" && node.inputs.size() > 2 && !quantizes_alike)
     round_to(of(node.inputs[2]).type);  // which may be a float of 8 bits

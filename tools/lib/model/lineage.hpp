@@ -1,5 +1,5 @@
-// Where each value of a model's main graph comes from, and what on the way there keeps two runtimes from
-// agreeing on it exactly.
+// Traces where each value of a model's main graph comes from, and which operations on the way keep two
+// runtimes from agreeing on it exactly.
 #pragma once
 
 #include <string>
@@ -12,33 +12,34 @@ namespace tools {
 
 struct Origin {
   const Node* node = nullptr;  // none for an input or an initializer
-  // A guess that is good for floats: those of a node have the type of its first float operand.
+  // A guess, reliable for floats: a node's results are assumed to have the type of its first float operand.
   whittle_type type = WHITTLE_UNDEFINED;
   bool constant = true;
-  bool exact = true;  // it is only moved or converted from what is given
+  bool exact = true;  // only moved or converted from inputs and constants, with no arithmetic
   bool random = false;
-  bool drawn = false;   // its own node draws random numbers, and not in a body
-  bool single = false;  // floats of less than 64 bits lead to it
-  // It follows from a choice that rounding can tip, such as that of ArgMax or Greater.
+  bool drawn = false;   // its own node draws random numbers, not a node in a control-flow body
+  bool single = false;  // it depends on floats of fewer than 64 bits
+  // It depends on a choice that a rounding error can flip, such as that of ArgMax or Greater.
   bool decided = false;
-  // The rest are along the worst path to it.
+  // The remaining fields describe the least precise path that leads to the value.
   double precision = 0;   // the relative spacing of the coarsest float of 16 bits or fewer that is computed
-  int roundings = 0;      // to such floats
-  int quantizations = 0;  // without the last, if `step` stands for that
-  double step = 0;        // between its possible values, if it is quantized and that is known
+  int roundings = 0;      // how many times it was rounded to such floats
+  int quantizations = 0;  // how many times it was quantized, except the last if `step` covers that
+  double step = 0;        // the spacing of its possible values, if it is quantized and that is known
 };
 
 class Lineage {
  public:
-  // `inputs` are those of a run, and may tell whether a Dropout trains. Errors are not carried past the
-  // values in `cut`, but for those of narrow floats, which a runtime may keep wider than it shows them. The
-  // model must outlive this.
+  // `inputs` are those of a run, and may tell whether a Dropout is in training mode. Errors do not carry past
+  // the values in `cut`, except those of narrow floats, which a runtime may hold in more precision than it
+  // outputs. The model must outlive this object.
   Lineage(const Model& model, const Values& inputs, std::set<std::string> cut = {});
 
   [[nodiscard]] const Origin& of(const std::string& value) const;
-  // Its inputs, and the values that its bodies use.
+  // The node's inputs, and the outer values that its control-flow bodies use.
   [[nodiscard]] const std::vector<std::string>& needs(const Node& node) const { return needs_[node.owner]; }
-  // These values and all that lead to them, in the order of computing. Only those of nodes, but for Constant.
+  // These values and all that they depend on, in execution order. Only the results of nodes other than
+  // Constant are listed.
   [[nodiscard]] std::vector<std::string> upstream(std::vector<std::string> values) const;
 
  private:

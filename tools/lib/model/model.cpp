@@ -17,7 +17,7 @@ using wire::Message;
 
 // No tensor is this long, and sums of such sizes do not overflow.
 constexpr int64_t kHugeSize = int64_t{1} << 48;
-// Before it, every initializer had to be listed as an input.
+// Before this IR version, every initializer had to be listed as an input.
 constexpr int64_t kFirstVersionWithDefaults = 4;
 
 enum TypeField : uint8_t {
@@ -28,7 +28,7 @@ enum TypeField : uint8_t {
   kOptionalType = 9
 };
 
-// The size and the name are alternatives, of which the last counts.
+// The size and the name form a protobuf oneof, so the last one in the message wins.
 Dimension read_dimension(const Message& message) {
   Dimension dimension;
   message.for_each([&](const wire::Field& field) {
@@ -39,7 +39,7 @@ Dimension read_dimension(const Message& message) {
   return dimension;
 }
 
-// Likewise the kinds of a TypeProto.
+// The kinds of a TypeProto are a oneof too.
 std::pair<uint32_t, Message> kind_of_type(const Message& type) {
   std::pair<uint32_t, Message> kind;
   type.for_each([&](const wire::Field& field) {

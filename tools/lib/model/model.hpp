@@ -22,7 +22,7 @@ struct Dimension {
 
 struct Port {
   std::string name;
-  whittle_type type = WHITTLE_UNDEFINED;  // which is also the type of a map or a sparse tensor
+  whittle_type type = WHITTLE_UNDEFINED;  // stays undefined for a map or a sparse tensor
   bool sequence = false;
   bool optional = false;
   std::optional<std::vector<Dimension>> dims{};  // nothing if the rank is unknown
@@ -35,7 +35,7 @@ struct Node {
   std::map<std::string, int64_t> integers{};  // the attributes that are one integer
   std::string name{};
   std::string domain{};
-  size_t owner = 0;  // the index of the main graph's node that it is, or in whose bodies it is
+  size_t owner = 0;  // the index of the main graph's node that is, or contains, this node
 
   [[nodiscard]] int64_t integer(const std::string& attribute, int64_t otherwise) const;
 };

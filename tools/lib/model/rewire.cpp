@@ -54,7 +54,7 @@ std::string replaced_name(const std::string& value) { return value + " (as compu
 
 fs::path write_rewired(const fs::path& file, const Model& model, const Rewiring& rewiring,
                        const fs::path& folder) {
-  // Under the original's name, since a data file may be named ../FOLDER/FILE.
+  // The copy's folder has the original's name, since a data file may be referred to as ../FOLDER/FILE.
   const fs::path home = folder / fs::canonical(fs::absolute(file).parent_path()).filename();
   const fs::path copy = home / file.filename();
   create_folder(home);

@@ -40,7 +40,7 @@ struct TensorOutline {
 TensorOutline outline_tensor_proto(const wire::Message& proto);
 Tensor parse_tensor_proto(const wire::Message& proto);
 
-// Of a tensor of this type and shape in a file; a string counts as 8.
+// The bytes that a tensor of this type and shape takes in a file. A string counts as 8.
 size_t byte_count(whittle_type type, const Shape& shape);
 
 // Reads a file such as input_0.pb. Only the port tells which of the three messages it holds. Throws Error.

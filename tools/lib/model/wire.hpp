@@ -23,13 +23,13 @@ struct Field {
   [[nodiscard]] bool is(uint32_t wanted_number, Type wanted_type) const {
     return number == wanted_number && type == wanted_type;
   }
-  // These two are for a repeated field, which may be packed or not. Another wire type holds nothing.
+  // These two read a repeated field, packed or not. A field of any other wire type yields nothing.
   void for_each_integer(const std::function<void(uint64_t)>& visit) const;
   [[nodiscard]] std::string_view fixed_numbers(Type element) const;
 };
 
-// A field of an unexpected wire type is unknown, and is skipped. Of a single number or string, the last
-// counts. Every function throws protozero::exception for damaged bytes.
+// A field with an unexpected wire type is skipped as unknown. If a non-repeated number or string occurs
+// several times, the last one wins. Every function throws protozero::exception for damaged bytes.
 class Message {
  public:
   Message() = default;

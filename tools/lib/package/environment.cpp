@@ -13,7 +13,7 @@ namespace {
 
 bool suits_loader(const fs::path& path) { return path.string().find_first_of(" :;$") == std::string::npos; }
 
-// Other folders hold plug-ins.
+// Only lib/, lib64/ and their multiarch folders count. Shared libraries elsewhere are plug-ins.
 bool is_library_folder(const fs::path& folder) {
   const bool multiarch = folder.filename().string().find("-linux-") != std::string::npos;
   const fs::path top = multiarch ? folder.parent_path() : folder;
@@ -53,8 +53,9 @@ Process command_in_package(const Package& package, std::vector<std::string> argu
   Environment environment = {{"WHITTLE_PACKAGE", package.root}};
   if (fs::is_directory(root / "bin")) environment["PATH"] = prepended("PATH", {root / "bin"});
   if (!folders.empty()) environment["LD_LIBRARY_PATH"] = prepended("LD_LIBRARY_PATH", folders);
-  // That alone would lose to a program's DT_RPATH. The runtime exports only names of its own, so preloading
-  // it is harmless. Any other library might answer for code that never asked for it.
+  // A program's DT_RPATH overrides LD_LIBRARY_PATH, so the runtime is preloaded too. That is harmless, since
+  // it exports only its own names. Other libraries are not preloaded, because they could interpose on
+  // unrelated code.
   if (package.has_runtime()) {
     const fs::path runtime = root / package.runtime_library().lexically_relative(package.root);
     environment["LD_PRELOAD"] = prepended("LD_PRELOAD", {runtime});

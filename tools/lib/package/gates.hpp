@@ -1,4 +1,4 @@
-// Between stats and manifests, which both list gates and models.
+// Converts between stats and manifests, which both list gates and models.
 #pragma once
 
 #include <set>
@@ -24,13 +24,13 @@ std::string base_name(const std::string& name);
 // Whether a shell pattern matches the gate's name or its base name, with or without "domain/" before it.
 bool gate_matches(const std::string& pattern, const stats::Gate& gate);
 
-// Those that match. Throws Error, with near names, if there is none; `where` is for that message.
+// The gates that match. If there is none, throws Error with similar names; `where` is for that message.
 Gates matching_gates(const std::string& pattern, const Gates& gates, const std::string& where);
 
-// Each is named by its file, with the start of its hash if another has that name too.
+// Each model is named after its file, plus the start of its hash if another model has the same file name.
 std::vector<Manifest::Model> models_of(const stats::Stats& recorded);
 
-// The names of those that need the gate.
+// The names of the models that need the gate.
 std::vector<std::string> models_needing(const std::vector<Manifest::Model>& models, const stats::Gate& gate);
 
 // A stats file that names just these gates.

@@ -40,10 +40,10 @@ struct Manifest {
   std::vector<std::string> isa;
   std::map<std::string, std::string> options;  // -DNAME=VALUE
   std::string toolchain;                       // the text of the toolchain file, if there was one
-  std::string policy;                          // for an annotated project, whose `gates` are its input
-  Choices choices;                             // further options of cc-build, by their keys in whittle.json
+  std::string policy;  // for an annotated project; `gates` then holds the policy's input
+  Choices choices;     // further options of cc-build, by their keys in whittle.json
   GateSet gates;
-  GateSet unoptimized;  // what the models need when no pass changes them, whether or not it is kept
+  GateSet unoptimized;  // the gates that the models need without optimization passes, kept or not
   std::vector<Model> models;
   std::map<std::string, uint64_t> sizes;  // bytes of each library and program, by path in the package
   bool unverified = false;                // its verification was inconclusive, and the user accepted that

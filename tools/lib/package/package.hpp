@@ -27,10 +27,10 @@ std::vector<Binary> find_binaries(const std::filesystem::path& root);
 struct Package {
   std::filesystem::path root;  // canonical
   std::optional<Manifest> manifest;
-  // Also those that links lead to outside the folder. A file with several names is here once.
+  // Includes binaries outside the folder that links lead to. A file with several names is listed once.
   std::vector<Binary> binaries;
 
-  // Throws Error if this is a package of another project.
+  // Throws Error if the package is not a build of the ONNX runtime.
   [[nodiscard]] std::filesystem::path runtime_library() const;
   [[nodiscard]] bool has_runtime() const;
   // One without a manifest is taken to be for this machine.

@@ -81,7 +81,8 @@ class Replacement {
         listed_(listed_in(destination_ / list_file_)) {
     for (const std::string& entry : entries_in(destination_)) {
       if (entry.starts_with(kScratchSuffix)) continue;
-      // What has become a folder, or a link to one, where a package has a file is the user's, and vice versa.
+      // An existing entry may be replaced only if both sides are folders, or both are files and the list
+      // names it. Anything else in the way is the user's.
       const bool both_folders = is_folder(destination_ / entry) && is_folder(folder_ / entry);
       const bool replaceable =
           listed_.contains(entry) && !is_folder(destination_ / entry) && !is_folder(folder_ / entry);
@@ -93,7 +94,8 @@ class Replacement {
     }
   }
 
-  // Builds the new folder beside the old one and swaps them. False, with nothing changed, if that cannot be.
+  // Builds the new folder beside the old one and swaps them. Returns false, with nothing changed, if that is
+  // not possible.
   bool swap_folders() {
     const bool exists = fs::exists(destination_);
     const bool holds_current = (fs::current_path() / "").string().starts_with((destination_ / "").string());
@@ -193,7 +195,8 @@ void publish(const Product& product, const fs::path& folder, const fs::path& des
   fs::path real = fs::weakly_canonical(fs::absolute(destination));
   if (!real.has_filename()) real = real.parent_path();
   create_folder(real.parent_path());
-  // The lock is on the parent folder, so that it leaves no file. Some network file systems have none.
+  // The lock is on the parent folder, so that it leaves no file. Failure is ignored, since some network file
+  // systems have no locks.
   const Descriptor parent(open(real.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   flock(parent.get(), LOCK_EX);
   check_destination(product, real);

@@ -1,5 +1,5 @@
-// Puts a folder of results in the place of an earlier one. Each lists what the command wrote in it; any other
-// file belongs to the user and is kept.
+// Replaces an earlier output folder with a new one. Each such folder has a list of the files that the command
+// wrote; any other file in it belongs to the user and is kept.
 #pragma once
 
 #include <filesystem>
@@ -18,8 +18,8 @@ constexpr Product kAnnotatedCopy = {"copy", "cc-annotate", "whittle-files.txt"};
 // Throws Error unless the path is free, a folder with no files or an earlier product.
 void check_destination(const Product& product, const std::filesystem::path& destination);
 
-// Copies `folder`. The destination changes at once and as a whole, unless it cannot be renamed, as for a
-// mount point or the current folder: then each file changes at once.
+// Copies `folder` to `destination`, which is replaced atomically. If it cannot be renamed, as for a mount
+// point or the current folder, each file is replaced atomically instead.
 void publish(const Product& product, const std::filesystem::path& folder,
              const std::filesystem::path& destination);
 

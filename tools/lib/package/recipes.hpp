@@ -1,4 +1,4 @@
-// How a package was built, as far as its manifest and the cache tell.
+// A package's recipe is how it was built. These functions work from its manifest and from notes in the cache.
 #pragma once
 
 #include <string>
@@ -12,11 +12,11 @@ namespace tools {
 // any.
 bool same_recipe(const Manifest& a, const Manifest& b);
 
-// Names that recipe, with its instruction sets and toolchain, in the cache.
+// A cache key for the manifest's recipe, including its instruction sets and toolchain.
 std::string recipe_key(const Manifest& manifest);
 
-// Notes in the cache where the sources are, since a manifest names no folder, and that its settings are the
-// user's own. `toolchain` may be empty.
+// Notes in the cache where the sources are, since a manifest holds no paths, and that the user chose these
+// settings, so they can be trusted. `toolchain` may be empty.
 void remember_recipe(const Manifest& manifest, const std::filesystem::path& source,
                      const std::filesystem::path& toolchain);
 

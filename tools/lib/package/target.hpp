@@ -21,7 +21,7 @@ class Target {
   [[nodiscard]] std::filesystem::path runtime_library() const { return "lib/libwhittle.so"; }
   [[nodiscard]] std::filesystem::path runtime_archive() const { return "lib/libwhittle.a"; }
 
-  // What archives call it. The first throws Error if Debian's name is not known.
+  // The target's names in a .deb and in a wheel. The first throws Error if Debian's name is not known.
   [[nodiscard]] std::string debian_architecture() const;
   [[nodiscard]] std::string wheel_platform(int glibc_minor) const;
 

@@ -20,7 +20,8 @@ std::vector<fs::path>& accepted_files() {
   return files;
 }
 
-// The original finds the files beside it, and a build shares its folder with those that named it.
+// The known toolchain file with this text, or an empty path. It is better than a copy: it can include the
+// files beside it, and builds that name the same path share a build folder.
 fs::path original_with(const std::string& text) {
   std::vector<fs::path> files = accepted_files();
   const fs::path installed = layout::sources() / "cmake_modules/toolchains";

@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kLongestWord = 200;
 
-// All together, since one project's harmless option may be another's command.
+// The note covers the project and all its settings together, since an option that is harmless in one project
+// may name a command in another.
 fs::path settings_note(const Manifest& manifest) {
   Manifest settings;
   settings.project = manifest.project;
@@ -65,7 +66,7 @@ std::vector<std::string> untrusted_settings(const Manifest& manifest) {
     settings.push_back(name.starts_with("ENV{") ? name.substr(4, name.size() - 5) : "-D" + name);
   }
   if (!has_trusted_toolchain(manifest)) settings.emplace_back("--toolchain");
-  if (!manifest.toolchain.empty()) return settings;  // which chooses the compilers
+  if (!manifest.toolchain.empty()) return settings;  // the toolchain file chooses the compilers
 
   const fs::path full = manifest_path(layout::prefix() / "lib/whittle/full");
   const Manifest::Compiler installed = fs::exists(full) ? read_manifest(full).compiler : Manifest::Compiler();

@@ -8,7 +8,7 @@
 namespace tools {
 namespace {
 
-// Both the option and its value are words of CMake's own.
+// Whether both the option and its value are standard CMake words, and so reveal nothing.
 bool is_public(const std::string& name, const std::string& value) {
   static const std::set<std::string> kNames = {"BUILD_SHARED_LIBS", "BUILD_TESTING", "CMAKE_BUILD_TYPE",
                                                "CMAKE_INTERPROCEDURAL_OPTIMIZATION",

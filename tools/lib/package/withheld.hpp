@@ -8,10 +8,12 @@ namespace tools {
 // Stands for the value of an option, or for the text of a toolchain file.
 constexpr const char* kWithheld = "<withheld>";
 
-// Only what cannot be private. A member of Manifest is left out unless this function copies it.
+// A copy with only the fields that cannot be private. A new field of Manifest is left out until it is added
+// here.
 Manifest shareable_manifest(const Manifest& manifest);
 
-// What a rebuild has to be given again, as it is typed: "-DTOKEN", "CFLAGS" or "--toolchain".
+// The withheld settings, which a rebuild must be given again, spelled as a user types them: "-DTOKEN",
+// "CFLAGS" or "--toolchain".
 std::vector<std::string> withheld_settings(const Manifest& manifest);
 
 }  // namespace tools

@@ -39,7 +39,7 @@ Words values_of(const Json& value, const Option& option, bool repeats) {
   return values;
 }
 
-// A file that was edited on Windows may part its paths with backslashes.
+// A file that was edited on Windows may use backslashes in its paths.
 fs::path resolved(const fs::path& folder, const std::string& text) {
   const fs::path literal = (folder / text).lexically_normal();
   const fs::path path =
@@ -47,7 +47,8 @@ fs::path resolved(const fs::path& folder, const std::string& text) {
   return path.string().starts_with('-') ? "." / path : path;
 }
 
-// A bare name that is no file beside the configuration is a program on PATH, or a library of the system.
+// A bare name that matches no file in `folder` is returned unchanged, to be looked up as a program on PATH or
+// a system library.
 std::string peer_of(const Json& value, const fs::path& folder) {
   if (value == true) return "";
   if (!value.is_string() || value == "")

@@ -1,4 +1,4 @@
-// whittle.json: several packages, described once.
+// Reads whittle.json, which describes several packages.
 #pragma once
 
 #include <filesystem>

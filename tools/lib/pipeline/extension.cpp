@@ -25,7 +25,8 @@ bool extends_its_output(const Order& order) {
          });
 }
 
-// The default stays the default, which suits whichever machine builds.
+// If the earlier package had the default instruction sets, --isa stays unset, so that the default of the
+// machine that builds now applies.
 bool has_default_isa(const Manifest& earlier) {
   const std::optional<Manifest> full = installed_full_build();
   return full && full->isa == earlier.isa;

@@ -10,7 +10,7 @@
 namespace tools::build {
 namespace {
 
-// A case is no use without the gate that leads to its switch.
+// A gate such as Conv<f32> can be reached only through its base gate, Conv, so keep that too.
 void add_with_base(const stats::Gate& gate, const Gates& all, Gates& kept) {
   kept.insert(gate);
   if (const stats::Gate base{gate.domain, base_name(gate.name)}; all.contains(base)) kept.insert(base);
@@ -31,7 +31,8 @@ Gates kept_gates(const std::vector<std::string>& patterns, const Package& instru
   };
   keep(patterns, instrumented.manifest.value_or(Manifest()).project);
 
-  // Keeping a gate that matches a key keeps those that match its values.
+  // needs.json maps patterns to lists of patterns. If a kept gate matches a key, the gates that match its
+  // list are kept too.
   const fs::path file = instrumented.root / "share/whittle/needs.json";
   std::map<std::string, std::vector<std::string>> needs;
   if (fs::exists(file)) Json::parse(read_file(file)).get_to(needs);

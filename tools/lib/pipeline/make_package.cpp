@@ -187,7 +187,8 @@ class Maker {
     if (!json_) print_summary();
   }
 
-  // Keeps it to be looked at, without archives that could be taken for a release.
+  // Moves a failed package into the cache for inspection. Its archives are deleted, so that nobody mistakes
+  // them for a release.
   void reject() {
     for (const std::string& archive : archives_) fs::remove(package_.root / archive);
     const fs::path kept = layout::cache() / "rejected" /

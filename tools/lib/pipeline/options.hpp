@@ -19,9 +19,9 @@ using Field = std::variant<bool*, std::string*, std::filesystem::path*, Words*,
 // How whittle.json writes an option's values.
 enum class Meaning : uint8_t {
   kWords,
-  kList,    // words, which the field holds with commas between them
-  kFiles,   // paths from the file's folder, which must exist
-  kPaths,   // the same, but they need not
+  kList,    // words, which the field stores joined by commas
+  kFiles,   // paths relative to the folder of whittle.json, which must exist
+  kPaths,   // like kFiles, but the paths need not exist
   kTarget,  // a built-in toolchain, or a file
   kPairs,   // an object, for words of the form NAME=VALUE
   kPeer,    // true, a path or a program's name
@@ -29,12 +29,13 @@ enum class Meaning : uint8_t {
 
 struct Option {
   Field (*field)(Order&);
-  const char* flags = nullptr;  // none if only whittle.json has it
+  const char* flags = nullptr;  // null if the option exists only in whittle.json
   const char* value_name = "";
   const char* help = "";
-  const char* key = nullptr;  // none if only the command line has it
+  const char* key = nullptr;  // null if the option exists only on the command line
   Meaning meaning = Meaning::kWords;
-  // The manifest holds it under `key`, so that a package which is added to keeps it.
+  // Whether the manifest stores the option under `key`, so that it still applies when the package is
+  // extended.
   bool remembered = false;
 };
 
@@ -42,12 +43,12 @@ std::span<const Option> options();
 
 void add_options(CommandLine& command_line, Order& order);
 
-// A flag is set by any word.
+// Any value turns a flag on. With no values, the option is left as it is.
 void set_option(const Option& option, const Words& values, Order& order);
 
 // The remembered options that the order sets.
 Manifest::Choices choices_of(Order order);
-// Sets those of them that the order leaves open.
+// Applies the remembered options that the order does not set itself.
 void apply_choices(const Manifest::Choices& choices, Order& order);
 
 }  // namespace tools::build

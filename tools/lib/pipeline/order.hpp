@@ -1,4 +1,5 @@
-// All that one package is made from. The command line, whittle.json and an earlier manifest each fill one in.
+// An order is everything that one package is made from. It is filled in from the command line or
+// whittle.json, and from the earlier manifest if a package is being extended.
 #pragma once
 
 #include "archive/archives.hpp"
@@ -8,12 +9,12 @@
 
 namespace tools::build {
 
-// What a package is for: it is collected from this, and verified with it.
+// The workload that a package is for. Its gates are collected from this workload, and it is verified with it.
 struct Purpose {
   ModelOptions models;
   std::vector<std::filesystem::path> cases;
   std::vector<std::string> command;
-  std::optional<std::string> peer;  // what --peer names, which may be nothing
+  std::optional<std::string> peer;  // the value of --peer; an empty string if it was given without one
 
   [[nodiscard]] bool empty() const { return models.models.empty() && cases.empty() && command.empty(); }
 };
@@ -29,7 +30,8 @@ struct Order {
   Recipe recipe;
   std::vector<std::string> definitions;
   archive::Request archives;
-  // The limits and reports of a package of whittle.json, whose size is checked even if it has no model.
+  // Size limits and reports, for a package of whittle.json. Such a package is measured even if it has no
+  // model.
   size::SizeRequest limits;
   bool always_measures = false;
 };

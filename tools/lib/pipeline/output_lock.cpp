@@ -23,7 +23,7 @@ bool is_still_at(const Descriptor& opened, const fs::path& path) {
 OutputLock::OutputLock(fs::path folder) : folder_(std::move(folder)) { acquire(); }
 
 void OutputLock::acquire() {
-  // The build that we waited for has put another folder in the place of the one that we locked.
+  // Loop, because the build that we waited for may have replaced the folder that we locked.
   while (!is_still_at(held_, folder_)) {
     held_ = Descriptor(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (held_.get() < 0) return;

@@ -4,8 +4,9 @@
 
 namespace tools::build {
 
-// Makes builds into one place take turns, from before one reads the package there until it has replaced it.
-// The lock is on the folder itself, so it leaves no file, and holds between users with different caches.
+// Serializes builds with the same output folder, from before a build reads the package there until it has
+// replaced it. The lock is on the folder itself, so it leaves no file, and works between users with different
+// caches.
 class OutputLock {
  public:
   explicit OutputLock(fs::path folder);

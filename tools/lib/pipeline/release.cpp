@@ -36,7 +36,7 @@ Order order_for(const PackageConfig& package, const Release& release) {
   return order;
 }
 
-// Those of an earlier run would vouch for a package that does not get as far as cc-size.
+// Reports from an earlier run would be misleading if this run fails before the size check writes new ones.
 void remove_reports(const fs::path& stem) {
   for (const char* suffix : {".md", ".xml", ".html"}) {
     const fs::path file = stem.string() + suffix;
@@ -54,7 +54,8 @@ Outcome try_to_make(const Order& order) {
   }
 }
 
-// No earlier result is reused, since nobody can list all that a build and its workload read.
+// Always builds and verifies anew, since there is no way to list every file that a build and its workload
+// read.
 Outcome release_package(const std::string& name, const Order& order) {
   const auto [status, report] = try_to_make(order);
   Json entry = {{"name", name},

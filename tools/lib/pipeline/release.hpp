@@ -1,4 +1,4 @@
-// cc-build --config: builds, verifies and gates the packages of a whittle.json.
+// cc-build --config: builds and verifies the packages of a whittle.json, and checks their sizes.
 #pragma once
 
 #include <filesystem>

@@ -57,7 +57,8 @@ Selection select_with(const Order& order, const Recipe& recipe, const fs::path& 
   return selection;
 }
 
-// Other sources than the installed ones need their own instrumented build, for this machine.
+// Collects the stats of the order's workload. A project given with --source first needs an instrumented build
+// of its own, for this machine.
 Selection record(const Order& order, const Recipe& recipe, const fs::path& scratch) {
   if (order.purpose.empty() && (order.rules.keep.empty() || !recipe.kind->calls_selective_build())) return {};
   if (order.recipe.source.empty()) return select_with(order, recipe, layout::instrumented_package(), scratch);
@@ -68,10 +69,11 @@ Selection record(const Order& order, const Recipe& recipe, const fs::path& scrat
   return select_with(order, recipe, stage(collecting, {}, scratch / "instrumented").root, scratch);
 }
 
-// Adds `file`, in which the unoptimized gates of the others are gates.
+// For --unoptimized: merges `files` into `file`, with the gates that are needed only without optimization
+// turned into ordinary kept gates, and appends it to the list.
 void keep_unoptimized(Files& files, const fs::path& file) {
   if (files.empty()) return;
-  // The build warns of what is wrong with them.
+  // Warnings are dropped here, because the build reads the same files and prints them.
   stats::Stats recorded = stats::read_all(files, [](const std::string&) {});
   recorded.keep_unoptimized();
   write_file(file, stats::csv_text(recorded));

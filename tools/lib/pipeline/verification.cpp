@@ -23,7 +23,8 @@ std::map<fs::path, std::string> snapshot(const fs::path& root) {
   return entries;
 }
 
-// A workload may leave files of its own in the package, such as a cache, but must not change what is shipped.
+// Deletes the files that the workload added to the package, such as a cache. Throws Error if it changed or
+// removed a file that is shipped.
 void restore(const fs::path& root, const std::map<fs::path, std::string>& before) {
   const std::map<fs::path, std::string> after = snapshot(root);
   for (const auto& [path, contents] : before) {
@@ -85,7 +86,8 @@ int Verification::run_on_target(const Purpose& purpose) {
   return status;
 }
 
-// This finds a gate that is missing, but says nothing of the target's code.
+// Verifies a build for this machine with the same gates. That can reveal a missing gate, but says nothing
+// about the target's code, so the best result is inconclusive.
 int Verification::run_on_host(const Purpose& purpose) {
   note("verifying the same gates in a build for this machine");
   const Staged twin = stage(for_this_machine(plan_.recipe), plan_.kept, scratch_ / "host");

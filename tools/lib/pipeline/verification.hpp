@@ -1,4 +1,4 @@
-// Whether a staged package does what its full build does.
+// Checks that a staged package behaves like its full build.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -12,7 +12,7 @@ namespace tools::build {
 // All that is needed to make the same package for another machine.
 struct Plan {
   Recipe recipe;
-  Recipe original;  // with the user's own sources, where `recipe` has a copy with gates
+  Recipe original;  // names the user's own sources, where `recipe` may name an annotated copy
   Kept kept;
 };
 
@@ -21,7 +21,7 @@ class Verification {
   // Without `json`, the findings are printed as well. `scratch` is in the cache.
   Verification(const Order& order, const Plan& plan, const Staged& package, fs::path scratch, bool json);
 
-  // The user's choice, or a full build, which is made once.
+  // The full build to compare with: the one given with --reference, or else one found or built on first use.
   const fs::path& reference();
 
   // Returns kDone, kCheckFailed, kBadInput or kInconclusive. The package has the same files afterwards.

@@ -16,7 +16,7 @@ constexpr size_t kMostListed = 10;
 
 using Workloads = std::map<std::string, std::set<uint32_t>>;
 
-// PREFIX.pid-N of PREFIX.pid-N-2.csv, since each library of a process writes a file of its own.
+// Shortens PREFIX.pid-N-2.csv to PREFIX.pid-N, since each library of a process writes a file of its own.
 std::string process_of(const fs::path& file) {
   const std::string name = file.string();
   const size_t mark = name.rfind(".pid-");
@@ -84,7 +84,7 @@ Rules with_inherited_policy(Rules rules, const std::vector<fs::path>& stats_file
   for (const fs::path& file : stats_files) {
     if (file.extension() != ".json") continue;
     const std::string policy = read_manifest(file).policy;
-    earlier.insert(policy.empty() ? kCareful : policy);  // the default of the first release
+    earlier.insert(policy.empty() ? kCareful : policy);  // a manifest without a policy was built as careful
   }
   const auto* const safest =
       std::ranges::find_if(kPolicies, [&](const char* name) { return earlier.contains(name); });

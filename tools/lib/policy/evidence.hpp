@@ -6,7 +6,7 @@
 
 namespace tools::policy {
 
-// A workload that would have reached a cut gate, had only the others been collected.
+// A workload that would have reached a cut gate if only the other workloads had been collected.
 struct Miss {
   std::string workload;
   uint32_t gate;
@@ -29,11 +29,11 @@ struct Evidence {
   std::vector<Saving> savings;  // only for the policy none
 };
 
-// If the rules name no policy, the safest that a manifest among the stats was built with.
+// If the rules name no policy, uses the safest policy of any manifest among the stats.
 Rules with_inherited_policy(Rules rules, const std::vector<std::filesystem::path>& stats_files);
 
-// The files of one prefix are one workload; if all have the same prefix, each process is one. Warns of
-// changed functions and unknown gates. Throws Error if the stats have no gate of the project.
+// Stats files with the same prefix count as one workload; if all files share a prefix, each process counts as
+// one. Warns of changed functions and unknown gates. Throws Error if the stats have no gate of the project.
 Evidence weigh_evidence(const Policy& policy, const std::vector<std::filesystem::path>& stats_files);
 
 std::string evidence_text(const Evidence& evidence, const GateMap& map);

@@ -12,7 +12,7 @@ namespace tools::policy {
 // Why code is kept although no workload reached it.
 enum class Spared : uint8_t { kNo, kDestructor, kCatchBlock, kSignalHandler, kCpuVariant };
 
-// A function, a case, a catch block or a table. A gate's number in the sources is its index.
+// A function, a switch case, a catch block or a table. The number in CC_AT(number) is the region's index.
 struct Region {
   std::string name;
   std::string file{};
@@ -20,7 +20,7 @@ struct Region {
   bool gated = false;
   int64_t size = 0;                    // in nodes of the syntax tree, without the regions inside it
   std::string hash{};                  // of a function's body
-  std::optional<uint32_t> function{};  // the one that it is part of
+  std::optional<uint32_t> function{};  // the function that contains this region
   Spared spared = Spared::kNo;
   std::vector<uint32_t> uses{};
   bool writes_files = false;  // or leads to code that does
@@ -29,7 +29,7 @@ struct Region {
 struct GateMap {
   std::string project;  // which is also the gates' domain
   std::vector<Region> regions;
-  bool knows_writers = false;  // the first release did not look for them
+  bool knows_writers = false;  // false if the map's writer did not fill in `writes_files`
 };
 
 std::filesystem::path gate_map_path(const std::filesystem::path& copy);

@@ -11,10 +11,10 @@
 namespace tools::policy {
 namespace {
 
-// In nodes of the syntax tree: some 70 lines of C.
+// The careful policy cuts a gate only with this many syntax nodes behind it, about 70 lines of C.
 constexpr int64_t kWorthCutting = 700;
 
-// The gate's name; its file; its function with and without parameters.
+// What a --keep pattern may match: the gate's name, its file, and its function with or without parameters.
 std::vector<std::string> spellings(const Region& region) {
   const std::string function = region.name.substr(std::min(region.file.size() + 1, region.name.size()));
   return {region.name, region.file, function, function.substr(0, function.find('(', 1))};
@@ -40,7 +40,7 @@ Policy::Policy(GateMap map, const Rules& rules)
     for (uint32_t index = 0; index < map_.regions.size(); ++index) {
       for (const std::string& text : spellings(map_.regions[index])) {
         names.push_back(text);
-        // A name that is fed back may hold stars and brackets, so it is not taken as a pattern.
+        // A gate's exact name may hold stars and brackets, so it is never treated as a pattern.
         if (numbers_.contains(pattern) ? text != pattern
                                        : text != pattern && fnmatch(pattern.c_str(), text.c_str(), 0) != 0)
           continue;
@@ -110,13 +110,13 @@ Marks Policy::retained(const Marks& roots) const {
   Marks marks(regions.size());
   for (uint32_t index = 0; index < regions.size(); ++index) {
     const Region& region = regions[index];
-    // Which signals come and which CPU runs the code does not depend on the workload. And if a destructor is
-    // sure to stop, g++ drops the catch block beyond it, so that a throw would end the program with no gate's
-    // name.
+    // Every policy keeps spared code other than catch blocks. Signals and the CPU do not depend on the
+    // workload. And if a destructor always stops, g++ drops the catch block beyond it, so a throw would end
+    // the program without naming a gate.
     const bool always = region.spared != Spared::kCatchBlock;
     const bool in_use = !region.function || roots[*region.function] || !regions[*region.function].gated;
     if (region.spared != Spared::kNo && (always || careful) && in_use) mark_with_uses(index, marks);
-    // With all that it calls, or it could be stopped between emptying a file and filling it.
+    // Keep a writer with all that it calls, or it could stop between emptying a file and filling it.
     if (careful && region.writes_files && region.gated && !roots[index]) mark_with_uses(index, marks);
   }
   std::vector<uint32_t> waiting;

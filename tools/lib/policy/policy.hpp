@@ -1,9 +1,10 @@
-// Decides which gates of an annotated project to cut.
+// Decides which gates of an annotated project to cut. A cut gate stops the program, so the compiler can drop
+// the code behind it.
 //
-// The policy none cuts no gate, and leaves it to the linker to drop what nothing refers to. With the others,
-// a gate that a workload reached stays, and so does spared code with all that it uses. Of the rest, the
-// aggressive policy cuts all. The careful one keeps code that writes files, and cuts a gate only if much
-// unreached code lies behind it, so that error paths and small variations keep working.
+// The policy "none" cuts no gate, and leaves it to the linker to drop unreferenced code. The other two keep
+// every gate that a workload reached, and spared code (see Spared) with all that it uses. "aggressive" cuts
+// all the rest. "careful" also keeps code that writes files, and cuts a gate only if much unreached code lies
+// behind it, so that error paths and small variations keep working.
 #pragma once
 
 #include <array>
@@ -50,7 +51,8 @@ class Policy {
   [[nodiscard]] std::vector<uint32_t> changed(const stats::Stats& recorded) const;
   // The gates that the stats name.
   [[nodiscard]] std::vector<uint32_t> reached(const stats::Stats& recorded) const;
-  // Those, the changed functions whole, and what the keep rules keep.
+  // The regions that must be kept: the reached gates, all of each changed function, and the keep rules'
+  // matches.
   [[nodiscard]] Marks roots(const stats::Stats& recorded) const;
   [[nodiscard]] const Marks& kept_by_rule() const { return kept_by_rule_; }
 

@@ -9,8 +9,8 @@
 namespace tools {
 namespace {
 
-// files_under() would list a folder under its own name, which may be hidden where that of a link to it is
-// not.
+// This does not use files_under(), which lists a folder under its real name. That name may be hidden even
+// though a link to the folder is not.
 void add_cases(const fs::path& root, const fs::path& name, std::set<fs::path>& visited,
                std::vector<fs::path>& cases) {
   const fs::path folder = root / name;

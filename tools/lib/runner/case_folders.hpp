@@ -7,7 +7,7 @@
 
 namespace tools {
 
-// Of meta.json.
+// The format version of a case's meta.json.
 constexpr int kCaseFormat = 1;
 
 struct CaseFolder {

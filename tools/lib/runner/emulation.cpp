@@ -14,7 +14,7 @@
 namespace tools {
 namespace {
 
-// Of the ELF header.
+// The offset of e_machine in the ELF header.
 constexpr size_t kMachineOffset = 18;
 
 std::string machine_of(const fs::path& file) {

@@ -10,7 +10,7 @@
 namespace tools {
 
 // The emulator of the package's toolchain, with its arguments; empty if there is none on this machine. Throws
-// Error if only the manifest vouches for that toolchain.
+// Error if that toolchain is not trusted (see has_trusted_toolchain()).
 std::vector<std::string> find_emulator(const Package& package);
 
 // How to start a cc-runner that can load the package's library. For another architecture, that is the
@@ -24,8 +24,8 @@ void cross_compile(const Manifest& manifest, const std::string& what, const std:
 // Whether this is an ELF file for the package's processor.
 bool is_for_target(const std::filesystem::path& file, const Package& package);
 
-// Changes a process from command_in_package(), so that the emulator runs its program if that is for the
-// target, and any program of the package that is started by name. `scratch` must outlive the process.
+// Adapts a process from command_in_package() so that the emulator runs its program, if that is built for the
+// target, and any of the package's programs that it starts by name. `scratch` must outlive the process.
 void emulate(const Package& package, Process& process, const std::filesystem::path& scratch);
 
 }  // namespace tools

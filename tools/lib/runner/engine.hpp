@@ -1,4 +1,4 @@
-// What cc-runner runs models in: a library, loaded with dlopen.
+// An engine is the inference library that cc-runner loads with dlopen and runs models in.
 #pragma once
 
 #include <chrono>
@@ -37,8 +37,8 @@ class Engine {
   [[nodiscard]] virtual Result run(const Values& inputs) const = 0;
 };
 
-// The library stays loaded until the process ends. Both throw std::runtime_error; `kind` is what a library
-// without the function is not.
+// The library stays loaded until the process ends. Both throw std::runtime_error. `kind` says what the
+// library was expected to be, for the message when the function is missing.
 void* open_library(const std::string& library);
 void* find_function(void* handle, const char* name, const std::string& kind);
 

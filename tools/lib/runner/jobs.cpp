@@ -35,7 +35,7 @@ class Conversation {
   Conversation(std::span<const Job> jobs, const RunSettings& settings, fs::path folder)
       : jobs_(jobs), settings_(settings), folder_(std::move(folder)) {}
 
-  // Has an outcome for each job up to the one that crashed.
+  // Runs the process. Returns an outcome for each job, up to and including any that crashed it.
   std::vector<Outcome> hold(const Runner& runner) {
     create_folder(folder_);
     const Exit exit = run_process({.arguments = arguments(runner),
@@ -134,7 +134,7 @@ class Conversation {
     } else if (outcomes_.back().runs.empty()) {
       outcomes_.back().load_failure = crash;
     } else {
-      outcomes_.back().runs.back().failure = crash;  // on the way out, which an application would take too
+      outcomes_.back().runs.back().failure = crash;  // a crash at exit, which an application would have too
     }
   }
 

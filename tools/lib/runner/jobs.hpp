@@ -13,7 +13,7 @@
 
 namespace tools {
 
-// For runs of small cases.
+// The timeout for runs of small test cases.
 constexpr std::chrono::seconds kHangsAfter{300};
 
 struct Job {
@@ -28,13 +28,13 @@ struct RunSettings {
   bool bench = false;
   Environment environment{};
   std::optional<std::chrono::seconds> timeout{};  // for all the jobs together
-  // Of random operators. It is fixed by default, so that runs can be compared. Empty leaves it to the
-  // library.
+  // The seed for random operators. It is fixed by default, so that runs can be compared. If it is empty, the
+  // library chooses.
   std::string seed = "0";
   bool optimize = true;
 };
 
-// A program that takes the steps of protocol.hpp, and the file whose code it has to run.
+// A program that speaks the protocol of protocol.hpp, and the library that it must run models in.
 struct Runner {
   std::vector<std::string> command;
   std::filesystem::path library{};
@@ -67,7 +67,7 @@ struct Outcome {
   std::vector<Run> runs;  // in the order of the inputs; fewer after a crash, or once a guess has worked
   std::vector<Milliseconds> bench_times;
 
-  // Why the model did not load or run. Of guesses, it is the first one's failure, if all failed.
+  // Why the model did not load or run. If the inputs are guesses and all failed, this is the first failure.
   [[nodiscard]] std::optional<Failure> failure(const Job& job) const;
 };
 

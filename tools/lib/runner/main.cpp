@@ -1,5 +1,5 @@
-// cc-runner runs models in one library for the commands, so that two builds never share a process and a
-// crash is only a result. See protocol.hpp.
+// cc-runner runs models in one library on behalf of the commands, so that two builds never share a process
+// and a crash can be reported like any other failure. See protocol.hpp.
 #include <algorithm>
 #include <cstdio>
 #include <deque>
@@ -91,7 +91,8 @@ class Runner {
     ran_ = true;
   }
 
-  // Answers afterwards, since each answer wakes the command, which then competes for a core.
+  // Sends the times only after all runs, since each answer wakes the parent process, which then competes for
+  // a core.
   void bench() {
     std::vector<std::chrono::nanoseconds> times;
     const Clock::time_point end = Clock::now() + kBenchTime;

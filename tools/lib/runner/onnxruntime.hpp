@@ -1,4 +1,4 @@
-// A library of onnxruntime. Of the options it knows threads=N and optimize=0.
+// An engine over onnxruntime's shared library. It understands only the options threads=N and optimize=0.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,8 @@ struct OnnxRuntime {
   std::string version;
 };
 
-// Throws std::runtime_error if the file is no onnxruntime for this machine, or is Whittle in its place.
+// Throws std::runtime_error if the file is not an onnxruntime for this machine, or is Whittle standing in for
+// one.
 OnnxRuntime open_onnxruntime(const std::string& library);
 
 }  // namespace tools

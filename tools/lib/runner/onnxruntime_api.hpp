@@ -15,7 +15,7 @@ struct ShapeInfo;
 struct Status;  // null for success
 struct Value;
 
-// That of onnxruntime 1.15, the first with every function below.
+// The API version of onnxruntime 1.15, the first release with every function below.
 constexpr uint32_t kApiVersion = 15;
 
 constexpr int kLogOnlyFatal = 4;

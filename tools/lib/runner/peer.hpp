@@ -1,4 +1,4 @@
-// The peer: a real onnxruntime, which owes nothing to Whittle's code.
+// The peer is a real onnxruntime to compare results with. It shares no code with Whittle.
 #pragma once
 
 #include <string>

@@ -50,7 +50,7 @@ struct Runtime::Api {
     return sequence;
   }
 
-  // Each with its index.
+  // Maps the name of each overridable initializer to its index.
   [[nodiscard]] std::map<std::string, size_t> overridable_names(const whittle_session* session) const {
     std::map<std::string, size_t> names;
     for (size_t index = 0; session_overridable != nullptr; ++index) {

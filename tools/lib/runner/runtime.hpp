@@ -1,4 +1,4 @@
-// A library of Whittle's runtime.
+// An engine over Whittle's own runtime library.
 #pragma once
 
 #include <memory>

@@ -107,16 +107,16 @@ void Trace::undo() const {
   std::map<fs::path, fs::path> copies = saved();
   for (const fs::path& file : shared_files()) copies.erase(file);
   for (const auto& [path, copy] : std::views::reverse(copies)) {
-    // A folder that has since become a link leads to files that were never touched.
+    // Skip a path whose folder has since become a link, since it now leads to files that were never touched.
     std::error_code gone;
     if (fs::canonical(path.parent_path(), gone) != path.parent_path() || is_unchanged(path, copy)) continue;
-    // The same file is rewritten in place, for the sake of its owner and its other names.
+    // A file with the same inode is restored in place below, which keeps its owner and its hard links.
     if (type_of(path) == fs::file_type::regular && type_of(copy) == fs::file_type::regular &&
         inode_of(path) == read_file(copy.string() + kInodeSuffix))
       continue;
     std::error_code error;
     fs::remove(path, error);
-    // What is left in a folder is someone else's.
+    // A folder that is not empty stays, since the files left in it are not the command's.
     if (error && error != std::errc::directory_not_empty)
       fail("cannot remove {}, which the command wrote: {}", path.string(), error.message());
   }

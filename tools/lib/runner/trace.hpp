@@ -1,4 +1,4 @@
-// Runs a command under cc-tracer, to learn what it did and to take that back.
+// Runs a command under cc-tracer, to learn what it did and to be able to undo its changes to files.
 #pragma once
 
 #include <map>
@@ -20,17 +20,17 @@ class Trace {
   [[nodiscard]] const Exit& exit() const { return exit_; }
   [[nodiscard]] const std::vector<std::string>& records(TraceRecord kind) const;
 
-  // The files and links that it created, wrote or removed. Ask before undo().
+  // The files and links that the command created, wrote or removed. Call this before undo().
   [[nodiscard]] std::vector<fs::path> changed_files() const;
 
-  // Those that it appended to while another program did too.
+  // The files that both the command and another program appended to during the run.
   [[nodiscard]] std::vector<fs::path> shared_files() const;
 
   // Puts back what was there before, except in shared files. Throws Error.
   void undo() const;
 
  private:
-  // By path, where its earlier state is saved.
+  // Maps each touched path to the place where its earlier state is saved.
   [[nodiscard]] std::map<fs::path, fs::path> saved() const;
 
   fs::path folder_;

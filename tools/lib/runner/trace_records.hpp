@@ -18,8 +18,7 @@ constexpr const char* kTraceRecords = "records";
 // Beside the copy of a file, FOLDER/N.inode has what inode_of() gave for it.
 constexpr const char* kInodeSuffix = ".inode";
 
-// For a file that the command only ever appended to, FOLDER/N.appended has the most bytes that it can have
-// added.
+// For a file that the command only appended to, FOLDER/N.appended holds an upper bound on the bytes it added.
 constexpr const char* kAppendedSuffix = ".appended";
 
 inline std::string inode_of(const std::filesystem::path& file) {

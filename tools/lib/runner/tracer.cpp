@@ -1,6 +1,6 @@
 // cc-tracer follows the system calls of a command and all its descendants, and saves each file before they
-// change it. Unlike a look at the folder before and after, that finds results wherever they go, and never
-// takes another program's file for the command's. See trace_records.hpp.
+// change it. Unlike comparing a folder before and after, this finds results wherever they are written, and
+// never mistakes another program's file for the command's. See trace_records.hpp.
 #include <cc/impl/tell.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -103,7 +103,7 @@ class Records {
     ++saved_;
   }
 
-  // A folder takes all that is in it along.
+  // Saves both ends of a rename and, for a folder, everything inside it.
   void save_move(const fs::path& from, const fs::path& to) {
     save(from);
     save(to);
@@ -233,7 +233,7 @@ class Thread {
     errno = 0;
     const long value = ptrace(PTRACE_PEEKDATA, id_, address, nullptr);
     if (errno == 0) return static_cast<uint64_t>(value);
-    static_cast<void>(program());  // tells a bad address from a closed process
+    static_cast<void>(program());  // records a gap if the cause is that the process cannot be inspected
     return 0;
   }
 
@@ -273,7 +273,8 @@ class Tracer {
   int run(std::span<char*> variables, char** command) {
     first_parent = getppid();
     start(variables, command);
-    // The command gets these through its process group, except for the one that says that our parent died.
+    // The command already gets these signals through its process group. Forward only the one that is sent
+    // when our parent dies.
     for (const int interrupt : kInterrupts) {
       handle(interrupt, [](int signal) {
         if (getppid() != first_parent) kill(command_id, signal);

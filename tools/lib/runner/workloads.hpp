@@ -26,8 +26,8 @@ struct Workload {
   std::string name;
   Job job;
   std::vector<std::string> input_labels{};  // for each of the job's inputs, where it came from
-  // Why the job has no inputs. Such a job is still run, since the runtime has the best account of a bad
-  // model.
+  // Why the job has no inputs. Such a job is still run, since the runtime gives the best error message for a
+  // bad model.
   std::string obstacle{};
 
   [[nodiscard]] bool generated() const { return job.until_one_works; }

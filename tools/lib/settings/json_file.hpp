@@ -12,7 +12,8 @@ namespace tools {
 // "format" above `newest_format` is an Error. `kind` is what the file should be, such as "a baseline".
 Json read_json_file(const std::filesystem::path& file, const std::string& kind, int newest_format);
 
-// Whether any number in it is no 64-bit integer. The library would convert such a one without a check.
+// Whether any number in `json` is not a 64-bit integer. The JSON library would convert such a number
+// unchecked.
 bool has_fractions(const Json& json);
 
 // The exception's message without the library's id.

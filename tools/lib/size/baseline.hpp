@@ -10,10 +10,10 @@ namespace tools::size {
 
 struct Baseline {
   std::string target;
-  std::set<int> machines;  // ELF's numbers, which tell the target where there is no manifest
+  std::set<int> machines;  // ELF machine numbers, which identify the target if there is no manifest
   std::string compiler;
   std::set<std::string>
-      libraries;  // and programs, by path. A single file may change its name, so it has none.
+      libraries;  // also programs, by path; empty when measuring a single file, whose name may change
   Sizes total;
   std::map<std::string, int64_t> sources;  // section bytes
   GateSet gates;

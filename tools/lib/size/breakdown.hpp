@@ -10,7 +10,7 @@ struct Share {
   int64_t bytes = 0;
 };
 
-// The rows add up to the size of the gated files, and the largest comes first.
+// The rows add up to the size of the counted files (see Library::counts), and the largest comes first.
 struct Breakdown {
   std::string by;
   std::vector<Share> rows;

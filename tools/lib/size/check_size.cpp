@@ -11,7 +11,7 @@ namespace tools::size {
 namespace {
 
 void apply_baseline(const SizeRequest& request, const Amount& allowed, SizeReport& report) {
-  // Reading it first means that an update never overwrites some other file.
+  // Even an update reads the baseline first, so that it never overwrites a file that is not a baseline.
   if (!request.update_baseline ||
       (fs::is_regular_file(request.baseline) && !fs::is_empty(request.baseline))) {
     const Baseline baseline = read_baseline(request.baseline);

@@ -25,7 +25,8 @@ class Scales {
  public:
   explicit Scales(const Subject& subject)
       : subject_(subject), manifest_(minimized_manifest(subject)), all_(flatten(manifest_.gates)) {
-    // The package's bytes change with all that it was built from, such as a header outside its sources.
+    // The cache key includes the binaries' hashes, since they reflect every input of the build, even a header
+    // outside the sources.
     for (const Library& library : subject.libraries)
       key_ += sha256_of_file(subject.package.root / library.binary.path);
     key_ += recipe_key(manifest_) + manifest_.policy;
@@ -50,7 +51,8 @@ class Scales {
     return bytes;
   }
 
-  // Adds the rows that make the sum the size of the files.
+  // Appends a row named `rest` and one for bytes that are not loaded, so that the rows add up to the files'
+  // size.
   [[nodiscard]] std::vector<Share> completed(std::vector<Share> rows, const std::string& rest) const {
     int64_t bytes = subject_.total().sections;
     for (const Share& row : rows) bytes -= row.bytes;

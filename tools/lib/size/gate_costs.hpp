@@ -7,10 +7,11 @@
 
 namespace tools::size {
 
-// Removes the gates one after the other, cases before their operator, and gives each what its removal saved.
+// Removes the gates one at a time, type cases before their operator, and charges each gate the bytes that its
+// removal saved.
 std::vector<Share> gate_costs(const Subject& subject);
 
-// Gives each model what dropping it alone saves.
+// Charges each model the bytes saved by removing the gates that no other model needs.
 std::vector<Share> model_costs(const Subject& subject);
 
 }  // namespace tools::size

@@ -11,7 +11,7 @@ constexpr const char* kPage =
 #include "page.inc"
     ;
 
-// Each leaf is its bytes and then its path in the treemap.
+// Each leaf is an array: a byte count, followed by the parts of its path in the treemap.
 Json leaves_of(const Subject& subject, bool by_section) {
   Json leaves = Json::array();
   for (const Library& library : subject.libraries) {

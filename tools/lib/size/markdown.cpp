@@ -7,7 +7,7 @@
 namespace tools::size {
 namespace {
 
-// More backticks than any run of them in the text.
+// A run of at least `least` backticks that is longer than any run in the text.
 std::string fence_for(const std::string& text, size_t least) {
   std::string fence(least, '`');
   while (text.find(fence) != std::string::npos) fence += '`';

@@ -28,7 +28,7 @@ void add_comparison(std::vector<std::string>& row, int64_t before, int64_t after
                          fmt::format("{:+.1f}%", percent(after - before, before))});
 }
 
-// The rows past the limit become one, so that the sum stays.
+// Merges the rows past the limit into one, so that the total stays the same.
 std::vector<Share> shortened(std::vector<Share> rows) {
   if (rows.size() <= kMostRows) return rows;
   Share rest{fmt::format("[{} more]", rows.size() - kMostRows + 1)};

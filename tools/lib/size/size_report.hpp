@@ -1,4 +1,4 @@
-// What cc-size found, and the forms that it can take.
+// The result of a size check, and the formats that it can be printed in.
 #pragma once
 
 #include "size/verdicts.hpp"

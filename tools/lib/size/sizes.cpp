@@ -51,7 +51,7 @@ Package as_package(const fs::path& file) {
           {{file.filename(), archive ? BinaryKind::kStaticLibrary : BinaryKind::kSharedLibrary}}};
 }
 
-// Empty if it has no such file.
+// The path of the matching binary in `reference`, or an empty path if there is none.
 fs::path counterpart(const Package& reference, const Binary& binary, bool by_file_name) {
   for (const Binary& other : reference.binaries) {
     if (by_file_name ? other.path.filename() == binary.path.filename() : other.path == binary.path)

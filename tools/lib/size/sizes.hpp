@@ -17,35 +17,38 @@ struct Sizes {
 
 struct Library {
   Binary binary;
-  // Budgets and baselines pass over a static archive that comes with a shared library or a program.
+  // Whether it counts toward budgets and baselines. A static library does not, if the package also has a
+  // shared library or a program.
   bool counts = true;
   Sizes sizes{};
   std::optional<Sizes> full{};
   std::vector<Piece> pieces{};
   int machine = 0;
-  std::string unmeasured{};  // why its sections are not known, in which case the whole file stands for them
+  // Why the sections could not be measured, if so. The whole file then counts as sections.
+  std::string unmeasured{};
 
   [[nodiscard]] std::string name() const { return binary.path.string(); }
 };
 
 struct Subject {
-  Package package;  // a single file stands as a package of its folder, without a manifest
+  Package package;  // a single file is treated as a package in its folder, without a manifest
   bool single_file = false;
   std::vector<Library> libraries{};
   std::optional<Package> reference{};
   std::vector<Binary> missing{};  // those of the reference that the package lacks
 
-  // Of the gated libraries together.
+  // The sum over the counted libraries.
   [[nodiscard]] Sizes total() const;
 };
 
 // `debug` is a debug file, a folder with .build-id in it, or empty for the package's own. Throws Error.
 Subject measure(const std::filesystem::path& path, const std::filesystem::path& debug);
 
-// For a budget or a baseline. Throws Error if any code that is gated could not be measured.
+// Throws Error if any counted code could not be measured, since a budget or baseline would then miss it.
 void check_measured(const Subject& subject);
 
-// Throws Error if they have nothing in common, or differ in architecture.
+// Adds the sizes of the full build, which is `chosen` if that is not empty. Throws Error if the subject and
+// the full build have no binary in common, or differ in architecture.
 void compare_with_full_build(Subject& subject, const std::filesystem::path& chosen);
 
 }  // namespace tools::size

@@ -16,7 +16,8 @@ bool may_hide_code(const fs::path& link) {
          std::ranges::any_of(link, [](const fs::path& part) { return kFolders.contains(part); });
 }
 
-// A link such as /usr/local/lib/libfoo.so.1 is whole once the package is installed.
+// Whether an absolute link, such as one to /usr/local/lib/libfoo.so.1, will resolve once the package is
+// installed.
 bool leads_into(const fs::path& root, const fs::path& target) {
   fs::path tail;
   for (fs::path rest = target; target.is_absolute() && rest.has_relative_path(); rest = rest.parent_path()) {

@@ -1,4 +1,4 @@
-// Code in a package that open_package() does not list, so that a gate does not pass over it in silence.
+// Finds code in a package that open_package() does not list, so that a size check cannot silently miss it.
 #pragma once
 
 #include "package/package.hpp"

@@ -88,7 +88,7 @@ Change change_since(const Baseline& baseline, const Subject& subject) {
 
 std::vector<Verdict> judge_against_full_build(const Subject& subject) {
   std::vector<Verdict> verdicts;
-  // That policy cuts only what cannot be reached, which may be nothing, so it promises no saving.
+  // The policy none drops only unreachable code, of which there may be none, so it promises no saving.
   const bool may_grow = subject.package.manifest.value_or(Manifest()).policy == "none";
   bool shrank = false;
   for (const Library& library : subject.libraries) {

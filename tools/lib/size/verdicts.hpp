@@ -12,7 +12,7 @@ struct Verdict {
   std::string name;
   bool ok = true;
   std::string message{};      // may have several lines
-  bool inconclusive = false;  // then `ok` says whether the user accepted that
+  bool inconclusive = false;  // if set, `ok` says whether the user accepted the inconclusive result
   std::string against{};      // of a verification: what the outputs were compared with
   bool partial = false;       // some of its outputs could not be compared
 };
@@ -33,7 +33,7 @@ struct Change {
   std::vector<std::string> removed_libraries{};
 };
 
-// Warns if the baseline is of another compiler.
+// Warns if the baseline was built with a different compiler.
 Change change_since(const Baseline& baseline, const Subject& subject);
 
 std::vector<Verdict> judge_against_full_build(const Subject& subject);

@@ -16,7 +16,8 @@ using Hashes = std::map<std::string, std::string>;  // by path in the package
 
 Verdict failure(const std::string& message) { return {"verification", "cc-verify", false, message}; }
 
-// Empty if the report has the hash of every gated file, and no other bytes of those that are not gated.
+// Says why the report is not about this package: it lacks the hash of a counted file, or has a different hash
+// for any binary. Empty if the report matches.
 std::string other_bytes(const Subject& subject, const Json& report) {
   Hashes hashes = report.value("files", Hashes());
   hashes.merge(report.value("not_run", Hashes()));
@@ -85,7 +86,8 @@ std::vector<Verdict> judge_report(const Subject& subject, const Json& report) {
     verdicts.push_back(failure("the package did not pass"));
   }
   for (const auto& [path, hash] : report.value("not_run", Hashes())) {
-    // A single file is all that is gated, so nothing speaks for it if it was not run.
+    // When a single file is checked, it is the whole subject, so the check is inconclusive if it was not run.
+    // Other files that were not run do not matter then.
     if (subject.single_file &&
         hash != sha256_of_file(subject.package.root / subject.libraries[0].binary.path))
       continue;

@@ -10,7 +10,8 @@ namespace tools::sources {
 
 // Starts each edited file. With it, the copy also builds without cc-build.
 constexpr std::string_view kPrologue = "#ifndef CC_AT\n#define CC_AT(number) ((void)0)\n#endif\n#line 1\n";
-// Around a function's body, after its gate. They let declarations come first, as C89 and some pragmas demand.
+// These wrap a function's body, after its gate, so that its declarations still come first in a block, as C89
+// and some pragmas demand.
 constexpr std::string_view kOpenBlock = "/*CC_AT*/{";
 constexpr std::string_view kCloseBlock = "}/*CC_AT*/";
 
@@ -19,7 +20,7 @@ std::string gate_statement(uint32_t number);
 // The text as it was before it was annotated.
 std::string without_gates(std::string text);
 
-// Does that to each text file at or below the folder, such as the headers that a project has installed.
+// Applies without_gates() to each text file at or below the folder, such as a project's installed headers.
 void remove_gates(const std::filesystem::path& folder);
 
 }  // namespace tools::sources

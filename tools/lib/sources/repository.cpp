@@ -49,7 +49,7 @@ class GitMirror {
     for (const char* name : {"objects/info", "info"}) create_folder(git_ / name);
     copy_git_state(common, git_);
     if (own != common) copy_git_state(own, git_);
-    // Git compares the contents of a file that is as new as the index, whose time must therefore be kept.
+    // Keep the index's time, because Git uses it to decide which files' contents it must compare.
     if (fs::exists(own / "index")) fs::last_write_time(git_ / "index", fs::last_write_time(own / "index"));
     write_file(git_ / "objects/info/alternates", fs::canonical(common / "objects").string() + '\n');
     ignore_our_files();
@@ -75,7 +75,8 @@ class GitMirror {
     write_file(file, patterns);
   }
 
-  // Gates, and links in the place of folders, would make the version "-dirty".
+  // Marks the files that the user did not modify as unchanged. Otherwise the inserted gates, and links that
+  // replace folders, would make the version "-dirty".
   void hide_our_changes() {
     const std::vector<std::string> changed = split(git({"ls-files", "-z", "--modified"}), '\0');
     std::set<std::string> skipped(changed.begin(), changed.end());

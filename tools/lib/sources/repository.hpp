@@ -5,8 +5,8 @@
 
 namespace tools::sources {
 
-// If `folder` is the top of a checkout, gives `copy` a repository of its own that answers as the folder's
-// does: a file counts as changed only if the user changed it. Nothing done to it reaches the user's.
+// If `folder` is the top of a checkout, gives `copy` its own repository that reports the same state: a file
+// counts as modified only if the user modified it. Changes to that repository never reach the user's.
 void mirror_repository(const std::filesystem::path& folder, const std::filesystem::path& copy);
 
 }  // namespace tools::sources

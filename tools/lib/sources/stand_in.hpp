@@ -1,8 +1,9 @@
-// A copy of a project that CMake can configure in the place of the user's tree, which it might write into.
+// A stand-in is a copy of a project that CMake configures instead of the user's tree, because a project's
+// CMake files may write into their own sources.
 //
-// The copy of /home/me/app lies at HOME/KEY/home/me/app. Each folder on the way shows what its
-// original holds, so a path that leaves the tree resolves as it does for the user. The path is the same with
-// and without gates, so a package and its reference agree on __FILE__.
+// The copy of /home/me/app lies at HOME/KEY/home/me/app. Each parent folder mirrors the contents of its
+// original, so a relative path that leaves the tree resolves as it does for the user. The path is the same
+// with and without gates, so a package and its full build agree on __FILE__.
 #pragma once
 
 #include "sources/surroundings.hpp"
@@ -14,8 +15,9 @@ enum class Gates : uint8_t { kAsGiven, kRemoved };
 
 class StandIn {
  public:
-  // `source` is a project, or a copy that cc-annotate wrote, which then stands in for its origin. `home` is a
-  // folder for stand-ins. Waits while another one for the same tree exists there, even in this process.
+  // `source` is a project or an annotated copy; a copy is placed at the path of its origin. `home` is the
+  // folder that holds stand-ins. Waits while another stand-in for the same tree exists there, even in this
+  // process.
   StandIn(const fs::path& source, Gates gates, const fs::path& home);
 
   // Canonical.

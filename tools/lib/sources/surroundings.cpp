@@ -27,7 +27,7 @@ void Surroundings::read_paths(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     if (!is_cmake_file(entry)) continue;
     const std::string text = read_file(entry);
-    // These two also lead to a parent folder.
+    // These two CMake keywords also give a parent folder.
     if (text.find("PARENT_PATH") != std::string::npos || text.find(" DIRECTORY)") != std::string::npos)
       reach_ = std::max(reach_, 1);
     int levels = 0;
@@ -46,7 +46,7 @@ void Surroundings::show(const fs::path& folder, const fs::path& image, int level
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
     const fs::path name = entry.path().filename();
     if (name == ".git" || fs::exists(fs::symlink_status(image / name))) continue;
-    // The system's own folders are no project's neighbours, and the stand-in must not be copied into itself.
+    // Top-level folders such as /usr are never copied, and neither is a folder that contains the stand-in.
     if (levels <= reach_ && names_.contains(name) && folder.has_relative_path() && !is_within(image, entry)) {
       copy(entry, image / name);
     } else {
@@ -60,7 +60,7 @@ void Surroundings::link(const fs::path& original, const fs::path& image) {
   links_.push_back(image);
 }
 
-// Level by level, so that what is left to links, if the limits are reached, is what lies deepest.
+// Copies breadth first, so that if the limits are reached, only the deepest entries become links.
 void Surroundings::copy(const fs::path& original, const fs::path& image) {
   for (std::deque<std::pair<fs::path, fs::path>> waiting = {{original, image}}; !waiting.empty();
        waiting.pop_front()) {

@@ -1,4 +1,4 @@
-// What lies around a project's tree, as its stand-in shows it.
+// Mirrors the files and folders around a project's tree into its stand-in (see stand_in.hpp).
 #pragma once
 
 #include <set>
@@ -9,21 +9,20 @@
 
 namespace tools::sources {
 
-// Most of it is shown through links. But CMake files may write to a path such as ../bin, and that must not
-// reach the user's own files. So what they name is copied, as far as that is cheap, and only the rest is
-// linked.
+// Most entries become symbolic links. But CMake files may write to a path such as ../bin, and that must not
+// reach the user's own files. So entries that the CMake files name are copied instead, up to a size limit.
 class Surroundings {
  public:
   Surroundings() = default;
   Surroundings(const Surroundings&) = delete;
   Surroundings& operator=(const Surroundings&) = delete;
-  // Removes the links, which would lead a walk of the cache all over the machine.
+  // Removes the links, so that a tool that walks the cache does not follow them all over the machine.
   ~Surroundings();
 
   // Notes the paths in the CMake files of one of the project's folders.
   void read_paths(const fs::path& folder);
 
-  // Gives `image` what it lacks of `folder`, which is this many levels above the project.
+  // Adds to `image` the entries of `folder` that it lacks. `folder` is `levels` levels above the project.
   void show(const fs::path& folder, const fs::path& image, int levels);
 
  private:

@@ -1,5 +1,5 @@
-// Columns are found by name, so their order, letter case, delimiter and a title above them do not matter.
-// A doubt about a gate's name is an error, since the package would lack it; a doubt about a time is not.
+// Columns are found by name, so their order, letter case, delimiter and a title above them do not matter. A
+// damaged gate name is an error, since the package would lack that gate. A damaged time is only a warning.
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -193,7 +193,7 @@ Stats parse_csv(std::string_view text, const std::string& file, const Warn& warn
   // A process that is killed as it creates its file leaves it empty.
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
   auto [scanner, columns] = find_header(text, file);
-  // The row that says so may have been sorted to any place.
+  // Search the whole text for the kGuardDomain row, since sorting may have moved it anywhere.
   CsvReader reader(file, columns, text.find(kGuardDomain) != std::string_view::npos, warn);
   for (CsvRecord record; scanner.next(record);) reader.read(record);
   return reader.finish();

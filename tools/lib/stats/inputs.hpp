@@ -10,7 +10,7 @@ namespace tools::stats {
 // a glob. Throws Error if there is no input, or one names nothing.
 std::vector<std::filesystem::path> find_files(const std::vector<std::filesystem::path>& inputs);
 
-// The same files in any order, without a list of them.
+// Visits the files of find_files() in no particular order, without building a list.
 using VisitFile = std::function<void(const std::filesystem::path& file)>;
 void for_each_file(const std::vector<std::filesystem::path>& inputs, const VisitFile& visit);
 

@@ -5,7 +5,7 @@
 namespace tools::stats {
 namespace {
 
-// The passes replaced only operators on f32.
+// An operator that a pass may have replaced. Those passes handled only f32.
 struct Operator {
   const char* domain;
   const char* name;
@@ -27,8 +27,8 @@ struct Pass {
   std::vector<Operator> replaced;
 };
 
-// This describes that release, so it does not change with today's passes. The other two passes of it recorded
-// what they replaced.
+// The passes of the first release, so this table must not follow the current ones. That release's other two
+// passes recorded what they replaced.
 std::vector<Pass> first_passes() {
   return {
       {"fuse_quantized_product", {kConv, kMatMul, kAdd}},

@@ -5,11 +5,11 @@
 
 namespace tools::stats {
 
-// The first release's runtime recorded only what its passes left of a model. For such stats, this fills
-// `unoptimized` with every operator that their passes can have replaced. Other stats stay as they are.
+// Stats from the first release list only the gates needed after optimization. For such stats, this fills
+// `unoptimized` with every operator that their passes may have replaced. Other stats stay as they are.
 void infer_unoptimized(Stats& stats);
 
-// The first release recorded the paths of models. What is made from its stats gets only their file names.
+// Reduces model paths, which stats from the first release hold in full, to file names.
 void forget_folders(Stats& stats);
 
 }  // namespace tools::stats

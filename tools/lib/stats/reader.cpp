@@ -14,7 +14,7 @@
 namespace tools::stats {
 namespace {
 
-// Names what people pass by mistake.
+// Gives a specific error for kinds of file that people pass by mistake.
 void refuse_other_formats(std::string_view start, const std::string& file) {
   const char* kind = nullptr;
   if (start.starts_with("PK\3\4") || start.starts_with("\xd0\xcf\x11\xe0")) {

@@ -8,8 +8,9 @@ namespace {
 
 constexpr std::string_view kHexDigits = "0123456789ABCDEF";
 
-// Spreadsheets may skip blanks. '#' starts their error values, which readers take for damage. A name that has
-// an apostrophe before one of these gets another, so that it reads back as itself.
+// Whether a spreadsheet would evaluate the text, even after leading blanks. '#' starts its error values,
+// which our reader treats as damage. Leading apostrophes are skipped too, so that such a name gets one more
+// and reads back unchanged.
 bool needs_guard(std::string_view text) {
   const size_t start = text.find_first_not_of("' \t\r\n");
   return start != std::string_view::npos &&

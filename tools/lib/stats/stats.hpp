@@ -61,14 +61,14 @@ struct Stats {
 
   // The union. The order of merging does not matter.
   void merge(const Stats& other);
-  // Makes gates of those in `unoptimized`.
+  // Adds the gates in `unoptimized` to `gates`.
   void keep_unoptimized();
   bool operator==(const Stats&) const = default;
 };
 
-// What stats may say of a model's path: no folder, and no kModelMark with the start of its hash.
+// The part of a model's path that stats may hold: the file name, without any kModelMark and hash suffix.
 std::string model_file_name(std::string_view path, const std::string& hash);
-// Sets off the start of the hash, in the names of models that have the same file name.
+// Separates a model's file name from the start of its hash, where several models have the same file name.
 constexpr char kModelMark = '#';
 
 // Text from a file, made safe and short enough for a message, in quotes.

@@ -43,7 +43,7 @@ bool holds_keys(const Attribute& attribute) {
          attribute.name == "stopwords";
 }
 
-// Whichever of its fields has the values.
+// The attribute's values as a tensor, whichever of its fields holds them.
 Tensor values_of(const Attribute& attribute) {
   if (attribute.tensor) return attribute.tensor->read();
   const auto numbers = [](whittle_type type, const auto& list) {

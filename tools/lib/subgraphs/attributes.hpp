@@ -1,5 +1,5 @@
-// Which attributes say how an operator works, and what stands in for the others, which hold what was learned:
-// vocabularies, labels, and the thresholds and leaves of trees.
+// Separates attributes that configure an operator from those that hold learned data, such as vocabularies,
+// labels, and the thresholds and leaves of trees. Learned data is replaced with made-up values.
 #pragma once
 
 #include "subgraphs/graph.hpp"

@@ -21,7 +21,7 @@ constexpr size_t kMostTiledBytes = size_t{16} << 20;
 constexpr int64_t kTileLength = 1021;
 constexpr size_t kSampled = 1 << 18;
 constexpr size_t kLongestShape = 8;
-// Sizes up to these stay. The second keeps products wider than a register tile.
+// Sizes up to these are not halved. The limit for weights keeps matrix products wider than a register tile.
 constexpr int64_t kSmallSize = 8;
 constexpr int64_t kSmallWeightSize = 64;
 
@@ -141,7 +141,7 @@ class CaseMaker {
     free.merge(sizes_of(piece_.outputs));
     std::erase_if(free, [&](int64_t size) { return of_weights.contains(size); });
     Resizing resizing;
-    // The types in a body name its sizes.
+    // A piece with a control-flow body is not shrunk, since the types in the body fix its sizes.
     if (std::ranges::any_of(piece_.nodes, [&](size_t node) { return piece_.view->node(node).has_body(); }))
       return resizing;
     halve(free, kSmallSize, kWantedBytes, resizing);
@@ -166,7 +166,8 @@ class CaseMaker {
       trials.push_back(next);
     }
     for (; trials.size() > 1 && weigh(trials.back()) < weigh(resizing); trials.pop_back()) {
-      // What is still far too large is not tried; the next size is, together with it.
+      // A trial that is still far too large is accepted without a run. It is tested along with the next size
+      // halved.
       if (weigh(trials.back()) > 16 * kMostBytes || works(trials.back())) {
         resizing = trials.back();
         return;

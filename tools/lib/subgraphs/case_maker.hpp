@@ -1,8 +1,8 @@
-// Makes a small, runnable case of a piece.
+// Turns a piece of a model into a small, runnable test case.
 //
-// A large piece is shrunk by halving sizes, wherever they appear: first those that no weight has, such as an
-// image's, then the others. A change stands only if the full build still runs the piece. Large float weights
-// keep their shape and are tiled in the graph from a few seeded numbers.
+// A large piece is shrunk by halving dimension sizes wherever they appear: first sizes that no weight has,
+// such as an image's, then the others. A change is kept only if the full build still runs the piece. Large
+// float weights keep their shape and are tiled in the graph from a few seeded numbers.
 #pragma once
 
 #include "compare/compare.hpp"

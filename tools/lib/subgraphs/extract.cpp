@@ -16,7 +16,8 @@
 namespace tools::subgraphs {
 namespace {
 
-// Whether a pass applies may depend on sizes, which a piece's identity leaves out.
+// How many pieces of a group to try. Whether a pass applies may depend on sizes, which a piece's identity
+// leaves out.
 constexpr size_t kMostTries = 3;
 
 // The inputs with each unknown size doubled, or only the first of each.
@@ -55,8 +56,8 @@ Values lookalikes(const Model& outline, const std::vector<Usage>& usages, const 
   }
 }
 
-// What is learned from a run goes into the suite, so the run gets only those of the user's values that the
-// model does not run without, such as a shape to reshape to.
+// Facts from a run end up in the suite, so the run uses made-up inputs wherever possible. It gets only those
+// of the user's values that the model fails without, such as a shape to reshape to.
 bool run_with_fewest_given(const Graph& graph, Values inputs, const Values& made_up, const Attempt& attempt) {
   if (!made_up.empty() && attempt(made_up, {})) return true;
   std::set<Id> given;
@@ -176,7 +177,7 @@ class Extractor {
     }
   }
 
-  // Moves the piece that it used to the front.
+  // Makes a case from the first piece that works, and moves that piece to the front.
   std::optional<MadeCase> make(Group& group) {
     std::string problem;
     for (size_t i = 0; i < std::min(group.pieces.size(), kMostTries); ++i) {

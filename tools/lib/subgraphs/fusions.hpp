@@ -7,7 +7,7 @@ namespace tools::subgraphs {
 
 struct Fusable {
   Nodes nodes;
-  std::vector<std::string> passes;  // it is a fused group if one of these changes it
+  std::vector<std::string> passes;  // the nodes count as a fused group if one of these passes changes them
 };
 
 std::vector<Fusable> find_fusable(const View& view);

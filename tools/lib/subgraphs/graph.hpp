@@ -56,7 +56,7 @@ struct Operation {
   [[nodiscard]] std::vector<Id> needs() const;
   [[nodiscard]] int64_t integer(const std::string& attribute, int64_t otherwise) const;
   [[nodiscard]] bool has_body() const;
-  // No two runtimes agree on its results.
+  // Whether it draws random numbers, in which case no two runtimes agree on its results.
   [[nodiscard]] bool is_random() const;
 };
 

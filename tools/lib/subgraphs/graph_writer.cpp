@@ -85,7 +85,7 @@ class ModelWriter {
     writer.add_string(2, "piece");
     for (const Graph::Port& port : graph.inputs) add_port(writer, 11, name(port.id), port.type);
     for (const Graph::Port& port : graph.outputs) {
-      // A body has to make its outputs itself.
+      // A body's output must come from one of its own nodes, so add an Identity where it does not.
       const Id output = made.erase(port.id) != 0 ? port.id : spare_id_--;
       if (output != port.id) writer.add_message(1, node_proto({"Identity", {port.id}, {output}}));
       add_port(writer, 12, name(output), port.type);

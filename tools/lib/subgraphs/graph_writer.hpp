@@ -15,14 +15,14 @@ struct Draft {
 // `source` gives the opsets.
 std::string model_proto(const Draft& draft, const FullModel& source);
 
-// With the name that a draft's input of this number has.
+// Returns the value under the name that model_proto() gives to the input with this index.
 Value named_input(Value value, size_t index);
 std::string value_proto(const Value& value);
 
 // A TypeProto for values like this one. A negative size is unknown.
 std::string type_proto(const Value& value, const Shape& shape);
 
-// Without its body.
+// Encodes the attribute without its graph body.
 std::string attribute_proto(const Attribute& attribute);
 
 }  // namespace tools::subgraphs

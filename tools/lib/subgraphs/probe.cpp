@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kNodesAtOnce = 24;
 constexpr size_t kWeightBytesAtOnce = size_t{64} << 20;
-// In a larger model, the large products and lookups are not run: their results are made up.
+// In a model above this size, matrix products and lookups with large weights are not run: their results are
+// made up.
 constexpr size_t kLargeModelBytes = size_t{1} << 30;
 constexpr size_t kLargeWeightBytes = size_t{1} << 20;
 constexpr size_t kSampled = 1 << 14;

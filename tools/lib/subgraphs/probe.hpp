@@ -14,7 +14,7 @@ struct Fact {
   Value value;  // without its elements, unless they are `known`
   bool known = false;
   Range range{};
-  bool from_constants = false;  // folding the constants of a model with fixed shapes gives it
+  bool from_constants = false;  // constant folding would compute it, if the model's shapes were fixed
   bool from_user = false;       // it depends on an input that the user gave, so its range is made up
 
   [[nodiscard]] Shape shape() const {
@@ -22,7 +22,7 @@ struct Fact {
   }
 };
 
-// A value in a body that did not run has none.
+// There is no entry for a value inside a control-flow body that did not run.
 using Facts = std::unordered_map<Id, Fact>;
 
 // The outputs for each set of inputs. Throws Error if the package refuses the model or a run fails.

@@ -11,10 +11,10 @@ namespace {
 constexpr size_t kFewestNodes = 3;
 constexpr size_t kMostNodes = 600;
 constexpr size_t kSearchedAgainAbove = 20;
-// An anchor may come several times in one block.
+// The same kind of anchor may occur up to this many times in one block.
 constexpr size_t kMostAnchorsInBlock = 8;
-// Steps of matching. This keeps the search of an irregular graph short, and its result the same on every
-// machine.
+// A limit on matching steps. It keeps the search of an irregular graph short and, unlike a timeout, gives the
+// same result on every machine.
 constexpr size_t kMostWork = 30'000'000;
 
 class Search {
@@ -52,8 +52,8 @@ class Search {
     bool is_whole = true;  // it is all that lies between two anchors
     size_t ports = 0;
 
-    // Nodes saved, and the fewer values in and out the better. Of a block's rotations, the one that ends last
-    // wins.
+    // Prefers whole blocks, then the most nodes saved relative to the number of inputs and outputs. Among
+    // rotations of one block, the one that ends last wins.
     [[nodiscard]] auto rank() const {
       size_t end = 0;
       for (const Nodes& nodes : occurrences) end = std::max(end, nodes.back());
@@ -111,7 +111,8 @@ class Search {
     return labels;
   }
 
-  // Whether over 60% of it is one block that repeats back to back. That block is the pattern.
+  // Whether over 60% of the nodes are one block repeated back to back, in which case that block is the real
+  // pattern.
   bool is_several_blocks(const Nodes& nodes) {
     for (size_t period = kFewestNodes; period <= nodes.size() / 2; ++period, work_ += nodes.size() / 16) {
       for (size_t i = period, run = 0; i < nodes.size(); ++i) {

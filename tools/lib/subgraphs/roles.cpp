@@ -67,7 +67,8 @@ unsigned structural_inputs(const std::string& op) {
   return op.starts_with("Reduce") ? 0b10 : 0;
 }
 
-// Sizes are computed in short lists of integers. What leads to them through floats may have been learned.
+// Whether the node computes structure. Only short lists of integers or booleans count, since floats that lead
+// to a size may be learned data.
 bool makes_structure(const Operation& node, const Facts& facts, Roles& roles) {
   return node.op != "Shape" && node.op != "Size" && std::ranges::any_of(node.outputs, [&](Id output) {
            const auto fact = facts.find(output);
@@ -101,7 +102,7 @@ void add_roles(const Operation& node, const Facts& facts, Roles& roles) {
   }
 }
 
-// Exporters write the largest integer for "to the end".
+// The limits of int32 and int64 pass too, since exporters use them to mean "to the end".
 bool all_within(const Tensor& tensor, long double limit) {
   return std::ranges::all_of(std::views::iota(size_t{0}, number_count(tensor)), [&](size_t i) {
     const long double size = std::abs(number_at(tensor, i));
@@ -124,7 +125,7 @@ bool carries_structure(const Tensor& tensor, const Role& role) {
   if (type.family == Family::kString || type.family == Family::kComplex || role.keys != 0) return false;
   if (type.family == Family::kBool) return count <= (role.feeds_structure ? kLongestPads : 1);
   if (type.family == Family::kFloat) {
-    // A narrow float has too few digits to tell, and too few to give much away.
+    // A narrow float is kept: it has too few digits to tell whether it was learned, or to reveal much.
     return count == 1 && !role.quantized &&
            (type.bits < 32 || is_plain_number(static_cast<double>(number_at(tensor, 0))));
   }

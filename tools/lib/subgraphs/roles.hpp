@@ -1,4 +1,5 @@
-// Which values carry structure and may be copied into a case. All others are taken for the user's data.
+// Decides which values carry structure, such as shapes and axes, and may be copied into a case. All other
+// values are treated as the user's private data.
 #pragma once
 
 #include <span>
@@ -23,7 +24,8 @@ using Roles = std::unordered_map<Id, Role>;
 // `nodes` are in the order in which they run.
 Roles find_roles(std::span<const Operation* const> nodes, const Facts& facts);
 
-// Whether the elements have to stay as they are for the piece to be the same piece.
+// Whether the tensor's elements must be kept as they are, because other values would change what the piece
+// does.
 bool carries_structure(const Tensor& tensor, const Role& role);
 
 }  // namespace tools::subgraphs

@@ -38,7 +38,7 @@ double rounded_integer(double number, double (*round)(double)) {
 Range rounded_inward(Range range) {
   const double min = rounded_integer(range.min, std::ceil);
   const double max = rounded_integer(range.max, std::floor);
-  // Too narrow a range has no round number in it, and moves toward zero.
+  // If no rounded number lies within the range, use its minimum rounded toward zero.
   range.min = min <= max ? min : rounded_integer(range.min, std::trunc);
   range.max = min <= max ? max : range.min;
   return range;
@@ -124,7 +124,8 @@ bool is_plain_number(double number) {
   constexpr double kLargestSize = 4096;
   const double square = number * number;
   const bool is_whole = number == std::round(number);
-  // Beyond sizes, only the limits of types, such as 32767, and the largest half-precision float.
+  // Above kLargestSize, accept only powers of two, type limits such as 32767, and the largest half-precision
+  // float.
   const auto is_power_of_two = [](double size) { return std::exp2(std::round(std::log2(size))) == size; };
   const bool is_size = is_whole && (std::abs(number) <= kLargestSize || std::abs(number) == 65504 ||
                                     is_power_of_two(std::abs(number)) || is_power_of_two(number + 1));

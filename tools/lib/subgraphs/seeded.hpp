@@ -12,9 +12,9 @@ struct Range {
   double deviation = 0;
 };
 
-// Of the finite numbers; of a sample if there are over `most`. Each figure is rounded to two digits, so that
-// it gives no element away: the limits of floats outward, and those of integers inward, where indices are
-// valid.
+// Statistics of the finite elements, or of a sample if there are more than `most`. Each figure is rounded to
+// two digits, so that it reveals no element. Float limits are rounded outward, and integer limits inward so
+// that indices stay valid.
 Range range_of(const Tensor& tensor, size_t most);
 
 // Wide integers and booleans are uniform. The rest have the range's mean and deviation, which keeps a layer's

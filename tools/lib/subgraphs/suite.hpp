@@ -7,7 +7,7 @@
 
 namespace tools::subgraphs {
 
-// How much of one model a case stands for.
+// A model that a case came from, and how much of that model the case represents.
 struct Source {
   std::string model;
   std::string sha256;
@@ -20,15 +20,15 @@ class Suite {
   // Waits for any other run on the folder, and reads what is there. Throws Error.
   Suite(std::filesystem::path folder, bool keep_weights);
 
-  // The number of the case that matches. If there is none, a number is set aside for one.
+  // Returns the index of the matching case. If there is none, reserves an index for a new one.
   size_t place(const Identity& identity);
   [[nodiscard]] bool has(size_t place) const { return !entries_[place].folder.empty(); }
-  // Writes the case, of the first of the pieces.
+  // Writes a new case, which was made from the first of `pieces`.
   void add(size_t place, const MadeCase& made, const std::vector<std::string>& passes, const Source& source,
            const std::vector<Piece>& pieces);
   // Records that the case stands for these pieces too.
   void extend(size_t place, const Source& source, const std::vector<Piece>& pieces);
-  // By extractor.
+  // The number of cases from each extractor.
   [[nodiscard]] std::map<std::string, size_t> counts() const;
 
  private:

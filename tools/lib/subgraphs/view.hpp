@@ -1,4 +1,5 @@
-// One graph of a model, as written or with its constants folded, and the pieces that are cut from it.
+// A view is one graph of a model, as written or with its constants folded. A piece is a group of its nodes
+// that is cut out to become a test case.
 #pragma once
 
 #include <set>
@@ -7,13 +8,14 @@
 
 namespace tools::subgraphs {
 
-// A model, and what was seen on inputs of one size and, if its shapes are not fixed, of another.
+// A model, with the facts from probing it. If its shapes are not fixed, `larger` is from a run on larger
+// inputs.
 struct Subject {
   FullModel model;
   Facts facts;
   Facts larger;
 
-  // With -1 for a size that differed between the two.
+  // The value's shape, with -1 for each size that differed between the two runs.
   [[nodiscard]] Shape general_shape(Id value) const;
 };
 
@@ -32,7 +34,7 @@ class View {
   [[nodiscard]] const std::string& label(size_t index) const { return labels_[index]; }
   [[nodiscard]] bool is_constant(Id value) const;
   [[nodiscard]] std::optional<size_t> producer(Id value) const;
-  // An output of the graph has size() among them.
+  // The nodes that use the value. For an output of the graph, the list includes size().
   [[nodiscard]] const Nodes& consumers(Id value) const;
 
  private:
@@ -54,12 +56,13 @@ struct Identity {
   std::multiset<std::string> labels{};
   std::string boundary{};  // the operators at its inputs and outputs
 
-  // Patterns need share only 90% of their operators and their boundary.
+  // Two patterns match if they have the same boundary and share 90% of their operators.
   [[nodiscard]] bool matches(const Identity& other) const;
 };
 
 struct Piece {
-  // Of a fused group, only the last values are outputs, since any other would keep it from being fused.
+  // For a fused group, only the final values become outputs, since exposing any other would prevent the
+  // fusion.
   Piece(const View& graph_view, const std::string& extractor, Nodes members);
 
   const View* view;

@@ -1,4 +1,4 @@
-// The options that every command shares, and the frame around its main.
+// The options that every command shares, and the error handling around its main function.
 #pragma once
 
 #include <filesystem>

@@ -170,7 +170,8 @@ void write_file_atomically(const fs::path& file, std::string_view bytes) {
   std::string draft = (target.parent_path() / ".whittle-XXXXXX").string();
   const Descriptor descriptor(mkostemp(draft.data(), O_CLOEXEC));
   if (descriptor.get() < 0) fail("cannot write {}: {}", file.string(), errno_text());
-  // Only root may give a file away. For anyone else the new file is their own, as after an editor's save.
+  // Only root may change a file's owner. For anyone else this fails and the new file is their own, as when an
+  // editor saves.
   if (exists) std::ignore = fchown(descriptor.get(), old.st_uid, old.st_gid);
   if (fchmod(descriptor.get(), exists ? old.st_mode & ALLPERMS : default_permissions()) != 0 ||
       !write_all(descriptor.get(), bytes) || fsync(descriptor.get()) != 0 ||
@@ -203,7 +204,7 @@ Listing list_folder(const fs::path& folder) {
   std::set<fs::path> seen;
   std::set<fs::path> links;
   list_real_folders(folder, {}, seen, links, listing);
-  // A link to a folder above this one is a loop too.
+  // Mark the parent folders as seen, since a link to one of them would form a loop too.
   for (fs::path above = fs::canonical(folder); above.has_relative_path();) {
     above = above.parent_path();
     seen.insert(above);

@@ -11,7 +11,7 @@ namespace tools {
 
 namespace fs = std::filesystem;
 
-// Closes its file descriptor.
+// Owns a file descriptor, and closes it when destroyed.
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}
@@ -47,8 +47,8 @@ class MappedFile {
 void write_file(const fs::path& file, std::string_view bytes);
 
 // For every report, baseline and result. Creates the file's folder. Readers see the old file or the whole new
-// one, even after a crash, and it keeps its mode. A link stays and its target is replaced. A pipe, a device
-// or /dev/stdout is written to.
+// one, even after a crash, and the file keeps its mode. For a symbolic link, the target is replaced. A pipe,
+// a device or /dev/stdout is written to directly.
 void write_file_atomically(const fs::path& file, std::string_view bytes);
 
 // Leaves the file and its time alone if it has these bytes. Returns whether it wrote.

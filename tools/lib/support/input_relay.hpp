@@ -12,7 +12,8 @@ namespace tools {
 
 class InputRelay {
  public:
-  // What the child reads. Nothing if we have no input, or it is a terminal.
+  // Returns the descriptor for the next child to read. It is invalid unless our standard input is a file, a
+  // pipe or a socket.
   Descriptor connect();
 
   // Call advance() when poll() finds this ready.
@@ -20,7 +21,7 @@ class InputRelay {
   void advance();
 
  private:
-  Descriptor reader_;  // held open, so that a child which closes its end brings us no SIGPIPE
+  Descriptor reader_;  // held open, so that we get no SIGPIPE if the child closes its end
   Descriptor writer_;
   off_t sent_ = 0;
 };

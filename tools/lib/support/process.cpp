@@ -125,7 +125,7 @@ Descriptor open_stream(const fs::path& file, int flags) {
 // Runs in the child. Returns only if the program cannot be started, with errno set.
 void become(const Process& process, const std::array<Descriptor, 3>& streams) {
   if (!process.interactive) setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);  // for when we are killed outright
+  prctl(PR_SET_PDEATHSIG, SIGTERM);  // so that the child ends even if this process gets SIGKILL
   for (int stream = 0; stream < 3; ++stream) {
     if (streams.at(stream).get() >= 0) dup2(streams.at(stream).get(), stream);
   }

@@ -23,8 +23,8 @@ struct Process {
   // process group, so that a signal or a timeout reaches all that it started.
   bool interactive = false;
   std::filesystem::path input_file = "/dev/null";
-  // Instead of `input_file`. Every child with this reads our standard input from its start, even if that is
-  // a pipe. A terminal counts as empty.
+  // Overrides `input_file`. Every child with this set reads our standard input from its start, even if that
+  // is a pipe. A terminal counts as empty.
   bool repeats_input = false;
 
   // Where standard output goes: appended to a file, handed to a function line by line, or to our stderr.

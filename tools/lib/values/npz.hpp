@@ -11,7 +11,7 @@ namespace tools {
 // One tensor for each array, in the archive's order. A plain .npy file gives one with an empty name.
 Values read_arrays(const std::filesystem::path& file);
 
-// Atomic, and equal values give equal bytes.
+// Writes the file atomically. Equal values give equal bytes.
 void write_npz(const std::filesystem::path& file, const Values& values);
 
 std::string sequence_item_name(const std::string& sequence, size_t index);

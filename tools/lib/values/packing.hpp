@@ -1,5 +1,5 @@
-// Files and onnxruntime pack the elements of 2 and 4 bits, the first into the lowest bits of a byte. Only the
-// standard library is used here, for the sake of cc-runner.
+// Files and onnxruntime pack 2-bit and 4-bit elements, with the first in the lowest bits of a byte. This
+// header uses only the standard library, because cc-runner includes it.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace tools {
 
-// From a byte for each element.
+// `bytes` holds one element in each byte.
 inline std::string pack_elements(std::string_view bytes, size_t bits) {
   std::string packed(((bytes.size() * bits) + 7) / 8, '\0');
   for (size_t i = 0; i < bytes.size(); ++i) {

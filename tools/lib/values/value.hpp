@@ -26,7 +26,7 @@ enum class ValueKind : uint8_t { kTensor, kSequence, kEmptyOptional };
 struct Value {
   std::string name;
   ValueKind kind = ValueKind::kTensor;
-  whittle_type type = WHITTLE_UNDEFINED;  // which an empty sequence has too
+  whittle_type type = WHITTLE_UNDEFINED;  // the element type, which even an empty sequence has
   std::vector<Tensor> tensors{};          // one, any number or none, by kind
 
   bool operator==(const Value&) const = default;

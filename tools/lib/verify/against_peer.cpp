@@ -16,11 +16,11 @@
 namespace tools {
 namespace {
 
-// After more, a tolerance that covers rounding would cover faults as well. So an output that is further off
-// than this many explain is compared again in parts.
+// The most quantizers that an output's tolerance allows for. With more, the tolerance would be wide enough to
+// hide real faults, so an output that is further off is compared again in parts.
 constexpr int kQuantizationsAtOnce = 2;
 
-// What the peer made of one set of inputs.
+// The peer's result for one set of inputs.
 struct Answer {
   const Workload* workload;
   size_t run;  // which of the workload's inputs
@@ -29,7 +29,7 @@ struct Answer {
   fs::path outputs{};
 };
 
-// Its optimizer has faults of its own, so it is used only for a model that does not run as written.
+// The peer's optimizer has bugs of its own, so it is turned on only if the model fails without it.
 Answer ask_peer(const Workload& workload, const Job& job, size_t first_run, const PeerOptions& options,
                 const fs::path& folder) {
   Answer answer{&workload, first_run, {options.peer.runner, options.settings}};
@@ -46,7 +46,8 @@ Answer ask_peer(const Workload& workload, const Job& job, size_t first_run, cons
   return answer;
 }
 
-// Of generated inputs, the first guess that the peer takes is the one that the package has to take.
+// Runs every workload in the peer. Generated inputs are guesses: the package must accept the first guess that
+// the peer accepts.
 std::vector<Answer> ask_peer(const std::vector<Workload>& workloads, const PeerOptions& options,
                              const fs::path& folder) {
   std::vector<Answer> answers;
@@ -61,7 +62,7 @@ std::vector<Answer> ask_peer(const std::vector<Workload>& workloads, const PeerO
   return answers;
 }
 
-// All that two draws have in common.
+// Keeps only a value's kind, type and rank, which is all that can be compared of a random output.
 Value without_elements(Value value) {
   for (Tensor& tensor : value.tensors) tensor = {tensor.type, Shape(tensor.shape.size())};
   value.tensors.resize(value.kind == ValueKind::kTensor ? 1 : 0);
@@ -164,7 +165,8 @@ class Judge {
     check.blind = {};
   }
 
-  // The full build stands in for the package only if it gives the same answer.
+  // The builds in which inner values may be inspected: the package, and also the full build if it gives
+  // exactly the same outputs.
   [[nodiscard]] std::vector<Setup> builds_that_give(const Values& outputs, const Job& job) const {
     if (!options_.reference) return {package_};
     const TemporaryFolder scratch;
@@ -210,7 +212,7 @@ class Judge {
     for (const Value& value : differing) names.push_back(value.name);
     const Explanation explanation =
         check.by_range ? explain_by_rounding(inspector, differing) : Explanation{};
-    // For a model that cannot be cut at its quantizers, all that is left is to allow for every one of them.
+    // If the model cannot be split at its quantizers, fall back on a tolerance that allows for all of them.
     const auto is_near = [&](const Value& value) {
       return compare_by_origin(value, *std::ranges::find(theirs, value.name, &Value::name),
                                inspector.lineage().of(value.name), check.tolerance)
@@ -220,7 +222,7 @@ class Judge {
       check.divergence = find_divergence(inspector, names);
       return;
     }
-    // What is left is a random output of the wrong type or rank.
+    // Rounding explains the differing values. Keep only differences in the type or rank of a random output.
     std::erase_if(check.differences, [&](const Difference& difference) {
       return std::ranges::count(check.not_compared, difference.name) == 0;
     });

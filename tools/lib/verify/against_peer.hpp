@@ -1,4 +1,4 @@
-// cc-verify --peer: a package against onnxruntime.
+// cc-verify --peer: compares a package with the peer, an independent runtime (onnxruntime).
 #pragma once
 
 #include "runner/peer.hpp"
@@ -9,12 +9,12 @@ namespace tools {
 
 struct PeerOptions {
   Peer peer;
-  std::optional<Package> reference;    // helps to look inside a model
+  std::optional<Package> reference;  // a full build, for reading inner values that the package cannot output
   std::optional<Tolerance> tolerance;  // default: by each output's range and origin
   RunSettings settings;
 };
 
-// A model that the peer does not run fails.
+// If the peer cannot run a model, that model's check fails.
 Checks verify_against_peer(const Package& package, const std::vector<Workload>& workloads,
                            const PeerOptions& options);
 

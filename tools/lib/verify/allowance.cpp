@@ -13,8 +13,8 @@ constexpr double kDouble = 1e-6;  // attributes and some kernels' constants are 
 // Errors add up along a path, but soon stop growing, since each layer also averages those before it.
 constexpr int kMostRoundings = 8;
 constexpr double kMostForNarrowFloats = 0.125;
-// A number near a step of quantization may land on its other side, and later layers spread that. On random
-// tokens, MiniLM in int8 ends up to a tenth of its range away from onnxruntime after 24 quantizers.
+// A number near a quantization boundary may round to the other side, and later layers spread that error. On
+// random tokens, MiniLM in int8 ends up to a tenth of its range away from onnxruntime after 24 quantizers.
 constexpr double kPerQuantization = 0.005;
 constexpr int kMostQuantizations = 24;
 constexpr double kMostSteps = 3;

@@ -6,11 +6,11 @@
 
 namespace tools {
 
-// Whether a quantizer or a narrow float widens what is allowed.
+// Whether the value went through a quantizer or a float of 16 bits or fewer, which widens its tolerance.
 bool is_coarse(const Origin& origin);
 
-// By the coarsest arithmetic that leads to the value, so an int8 branch does not loosen a float one beside
-// it.
+// Uses `given` if it is set. Otherwise the tolerance follows the least precise arithmetic that leads to this
+// value, so an int8 branch does not loosen the check of a float branch beside it.
 std::vector<Difference> compare_by_origin(const Value& actual, const Value& expected, const Origin& origin,
                                           const std::optional<Tolerance>& given);
 

@@ -20,7 +20,8 @@ void add_failure(const Failure& failure, Check& check) {
   check.bad_input = failure.is_bad_input();
 }
 
-// numpy names arrays arr_0, arr_1... unless told otherwise, and the one of an npy file has no name.
+// Finds the output that an expected array belongs to, by name or else by position: numpy's default names are
+// arr_0, arr_1 and so on, and the array in an npy file has no name.
 const Value& output_for(const Value& array, const Values& outputs, const fs::path& file) {
   std::vector<std::string> names;
   for (const Value& output : outputs) {

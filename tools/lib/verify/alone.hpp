@@ -9,8 +9,8 @@ namespace tools {
 // Loading resolves every node, so a model that loads has all that it needs.
 Checks verify_loading(const Package& package, const std::vector<Workload>& workloads);
 
-// `expected` has a file of numpy's for each run, in order. Only the outputs in it are compared. The
-// default tolerance goes by each output's range and origin.
+// `expected` has one .npy or .npz file for each run, in order. Only the outputs in that file are compared.
+// The default tolerance depends on each output's range and origin.
 Checks verify_expected(const Package& package, const std::vector<Workload>& workloads,
                        const std::vector<std::filesystem::path>& expected, std::optional<int> threads,
                        const std::optional<Tolerance>& tolerance);

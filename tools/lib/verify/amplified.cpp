@@ -22,8 +22,8 @@ bool is_float_tensor(const Value& value) {
   return value.kind == ValueKind::kTensor && element_type(value.type).family == Family::kFloat;
 }
 
-// Going back from the outputs: the operands of every choice, and the first values that have a range of their
-// own.
+// Chooses where to cut, walking back from the outputs: at the float operands of nodes that make a choice or
+// amplify errors, and at the first float tensors large enough to have a meaningful range.
 Cut cut_before_last_nodes(const Lineage& lineage, const std::vector<std::string>& outputs,
                           const NamedValues& inner) {
   Cut cut;
@@ -49,7 +49,8 @@ Cut cut_before_last_nodes(const Lineage& lineage, const std::vector<std::string>
   return cut;
 }
 
-// The cut may undo a fusion, so the outputs of the real run have to be near what the parts give as well.
+// Cutting the model may undo a faulty fusion, so the uncut run's outputs must also be near those of the
+// parts.
 bool parts_agree(const Inspector& inspector, const Values& ours, const std::vector<std::string>& outputs,
                  const Cut& cut) {
   Inspection inspection = inspector.compare(outputs, cut);

@@ -1,9 +1,8 @@
-// Some nodes turn a rounding error into a large one: a quantizer near one of its steps, ArgMax between two
-// near ties, Softmax, or a sum that leaves one small number. No tolerance on the output tells that from a
-// fault.
+// Some nodes turn a rounding error into a large one: a quantizer near a boundary, ArgMax on a near tie,
+// Softmax, or a sum that almost cancels. No tolerance on the output can tell that from a real fault.
 //
-// So the model is cut at those nodes, and each part is compared on its own, with the peer's part fed from
-// ours. If all parts agree, rounding explains the difference.
+// So the model is cut at those nodes and each part is compared separately, with the peer's part fed our
+// values. If all parts agree, rounding explains the difference.
 #pragma once
 
 #include "verify/inspector.hpp"

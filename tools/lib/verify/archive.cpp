@@ -11,7 +11,7 @@
 namespace tools {
 namespace {
 
-// Code that was compiled with one of these calls a library that only the same flag links.
+// The sanitizer and coverage flags of the build. Linking needs them too, to bring in their support libraries.
 std::vector<std::string> instrumenting_flags(const Manifest& manifest) {
   std::vector<std::string> flags;
   for (const auto& [name, value] : manifest.options) {
@@ -63,7 +63,8 @@ target_link_libraries(whittle PRIVATE
 }  // namespace
 
 Package link_archive(const Package& package, const fs::path& folder) {
-  // A linker would take text for a script, and a thin archive's members from outside the package.
+  // Check the format first: a linker would treat a text file as a script, and would read a thin archive's
+  // members from outside the package.
   if (!MappedFile(package.root / package.target().runtime_archive()).bytes().starts_with("!<arch>\n"))
     fail("it is not a static library");
   const fs::path work = folder / "link";

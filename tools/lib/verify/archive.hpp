@@ -1,4 +1,5 @@
-// libwhittle.a cannot be run as it is, and nothing in it says that it was built along with libwhittle.so.
+// Makes libwhittle.a runnable, so that it can be verified too. Nothing else shows that it matches
+// libwhittle.so.
 #pragma once
 
 #include "package/package.hpp"

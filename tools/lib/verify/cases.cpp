@@ -78,7 +78,8 @@ class CaseRunner {
     if (std::ranges::all_of(
             sets, [](const DataSet& set) { return std::ranges::all_of(set.expected, shows_nothing); }))
       check.doubt = "every case expects only NaN, infinities or empty outputs. Add one that expects numbers.";
-    // Random operators draw anew on each run of a session, and what is stored is the first draw.
+    // Random operators give new numbers on each run of a session, and the expected outputs are those of a
+    // first run. So each data set of a random model gets its own session.
     const size_t together = is_random ? 1 : sets.size();
     for (size_t first = 0; first < sets.size() && check.ok(); first += together) {
       const size_t failed =
@@ -89,7 +90,7 @@ class CaseRunner {
   }
 
  private:
-  // In one session. Returns the index of the set that differs, if one does.
+  // Runs the sets in one session. Returns the index of the first set whose outputs differ, or else 0.
   size_t run(const fs::path& model, std::span<const DataSet> sets, Check& check) const {
     const TemporaryFolder scratch;
     Job job{model};
@@ -136,7 +137,8 @@ Checks verify_cases(const Package& package, const CaseOptions& options) {
     const CaseRunner runner(package, options, isa);
     Checks checks;
     for (const CaseFolder& test : cases) checks.push_back(runner.verify(test));
-    // Among others, a case that expects no number is a test of just that.
+    // A case that expects only NaN or empty outputs is a valid test, as long as some other case expects
+    // numbers.
     if (std::ranges::any_of(checks, [](const Check& check) { return check.doubt.empty(); })) {
       for (Check& check : checks) check.doubt.clear();
     }

@@ -1,4 +1,4 @@
-// What cc-verify looks at, what it found, and its report.
+// The types that describe what is verified and what was found, and the report that prints them.
 #pragma once
 
 #include <filesystem>
@@ -21,10 +21,10 @@ struct Workload;
 
 struct Subject {
   Package package;
-  std::string library{};  // the static library that it was linked from, if it is not the package itself
+  std::string library{};  // the static library that `package` was linked from; empty for the original
 };
 
-// The package comes first.
+// What is verified: first the package itself, then a copy linked from its static library, if it has one.
 using Subjects = std::vector<Subject>;
 
 // From best to worst.
@@ -47,26 +47,27 @@ struct Check {
   std::string against{};   // what the results were compared with, if anything
   std::string compared{};  // such as "2 outputs"; empty if the model only had to run
   std::optional<Tolerance> tolerance{};
-  bool by_range = false;  // instead of a tolerance, each output had one of its own
+  bool by_range = false;  // each output's tolerance was derived from its range and origin
   std::vector<std::string> errors{};
   std::vector<Difference> differences{};
   std::optional<Divergence> divergence{};
   std::vector<std::string> not_compared{};  // outputs that depend on random operators
-  // Outputs that differ only by enlarged rounding errors, and the values where the model was cut to show it.
+  // Outputs that differ only by amplified rounding errors, and the values where the model was cut to show
+  // that.
   std::vector<std::string> explained{};
   std::vector<std::string> explained_at{};
   double weight = 1;                  // of a case
   std::set<std::string> operators{};  // of a case
   bool bad_input = false;  // the errors are the fault of the model, inputs or case, not of the package
-  std::string library{};   // of its Subject
-  std::set<std::filesystem::path> binaries{};  // of the package, that a command started or loaded
-  std::vector<std::string> blind_outputs{};    // they show nothing of the computation
+  std::string library{};   // the Subject::library that was checked
+  std::set<std::filesystem::path> binaries{};  // the package's binaries that a command started or loaded
+  std::vector<std::string> blind_outputs{};    // outputs that are all NaN, infinite, empty or one value
   struct {
     const Workload* workload = nullptr;
     size_t run = 0;
-  } blind{};                           // set if all outputs are so
+  } blind{};                           // the run, if none of its outputs shows anything (see sight.hpp)
   std::string doubt{};                 // why agreement proves nothing, and what would settle it
-  std::vector<std::string> remarks{};  // what else was left out
+  std::vector<std::string> remarks{};  // notes on anything else that was not compared
 
   // Whether nothing is known to be wrong.
   [[nodiscard]] bool ok() const { return errors.empty() && differences.empty(); }
@@ -87,8 +88,8 @@ struct Findings {
   std::optional<Peer> peer{};
   bool allow_unverified = false;
   Checks checks{};
-  FileHashes files{};    // that the verdict is about
-  FileHashes not_run{};  // the other binaries
+  FileHashes files{};    // the files that the verdict covers
+  FileHashes not_run{};  // binaries that no check ran
   std::vector<std::string> instruction_sets_not_run{};
 
   [[nodiscard]] Verdict verdict() const;

@@ -68,7 +68,7 @@ std::vector<std::string> faults_of(const Side& side) {
   return faults;
 }
 
-// Compares what one subject and the full build made of the command.
+// Compares a command's run with one build of the package against its run with the full build.
 class Judge {
  public:
   Judge(Side ours, Side theirs, const std::vector<std::string>& command, Check blank)
@@ -164,7 +164,8 @@ class Judge {
     if (without_times(ours) != without_times(theirs)) suspects_.emplace_back();
   }
 
-  // The others may be results too, but are more often caches, logs and leftovers.
+  // Whether the file is a visible one in the working folder, or is in a path that the command line names.
+  // Other files may be results too, but are more often caches, logs and leftovers.
   [[nodiscard]] bool is_surely_result(const fs::path& name) const {
     if (name.is_relative() && !is_hidden(name)) return true;
     const fs::path file = fs::absolute(name);
@@ -222,7 +223,7 @@ class Judge {
   Side theirs_;
   const std::vector<std::string>& command_;
   Check check_;
-  std::vector<fs::path> suspects_;  // they differ, which may be noise
+  std::vector<fs::path> suspects_;  // files that differ, perhaps only by noise; an empty path is stderr
   size_t same_files_ = 0;
   bool shows_something_ = false;
 };

@@ -1,4 +1,4 @@
-// cc-verify -- COMMAND: a program with the package against the same program with the full build.
+// cc-verify -- COMMAND: compares a program's run with the package against its run with the full build.
 #pragma once
 
 #include "package/package.hpp"
@@ -6,8 +6,8 @@
 
 namespace tools {
 
-// Runs the command in the working folder with each subject, and with the full build last, so that the files
-// which stay are its. The tolerance applies to .npy and .npz files.
+// Runs the command in the working folder with each subject and then with the full build, so the files left
+// behind are the full build's. The tolerance applies to .npy and .npz files.
 Checks verify_command(const Subjects& subjects, const Package& reference,
                       const std::vector<std::string>& command, const std::optional<Tolerance>& tolerance);
 

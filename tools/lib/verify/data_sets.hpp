@@ -12,11 +12,12 @@ struct DataSet {
   Values expected;  // in the order of the model's outputs
 };
 
-// Files go to ports by the names inside them, or by their numbers unless each has the name of another port.
-// Throws Error.
+// Files are matched to ports by the names stored inside them, if each file names a different port, and
+// otherwise by the numbers in their file names. Throws Error.
 std::vector<DataSet> read_data_sets(const std::filesystem::path& folder, const Model& model);
 
-// The cases under `folders` as models with inputs, which are written into `scratch`. A broken case has none.
+// Turns the cases under `folders` into workloads, whose inputs are written into `scratch`. A broken case gets
+// no inputs.
 std::vector<Workload> workloads_of_cases(const std::vector<std::filesystem::path>& folders,
                                          const std::filesystem::path& scratch);
 

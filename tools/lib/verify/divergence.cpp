@@ -1,6 +1,6 @@
-// One run with every value as an output usually finds it. But a pass does not fuse nodes whose results are
-// outputs, so that run can hide the fault. Then the graph is bisected, with one value as the output at a
-// time.
+// One run with every inner value as an output usually finds the first node that diverges. But passes do not
+// fuse nodes whose results are outputs, so that run can hide a faulty fusion. In that case the graph is
+// bisected, with one value as the output at a time.
 #include "verify/divergence.hpp"
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 namespace tools {
 namespace {
 
-// Bisection needs about a dozen for thousands of nodes, and one more for each branch that joins them.
+// Bisection needs about a dozen trials for thousands of nodes, and one more for each branch that joins them.
 constexpr size_t kMostTrials = 64;
 
 using Finding = std::pair<std::string, Difference>;

@@ -6,8 +6,7 @@
 
 namespace tools {
 
-// `outputs` are those that differ. If no node can be named, the
-// result's message says why.
+// `outputs` are those that differ. If no node can be named, the result's message says why.
 Divergence find_divergence(const Inspector& inspector, const std::vector<std::string>& outputs);
 
 // Names the node that makes a value, which is taken to be the first that differs.

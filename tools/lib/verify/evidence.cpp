@@ -44,8 +44,8 @@ bool is_other_packages_program(const Package& package, const fs::path& file) {
   });
 }
 
-// In the witness's letters. An emulated loader cannot take the witness, but nothing is preloaded there, so a
-// file that was opened was wanted.
+// Returns records in the format of witness.c. The witness cannot be loaded under an emulator, but nothing is
+// preloaded there either, so any target binary that was opened counts as used.
 std::vector<std::string> read_records(const Package& package, const Trace& trace, const fs::path& scratch) {
   std::vector<std::string> records;
   for (const std::string& program : trace.records(TraceRecord::kStarted)) records.push_back("L" + program);

@@ -10,12 +10,13 @@
 
 namespace tools {
 
-// Makes the process and its children tell a log in `scratch` what they load and link with.
+// Loads the witness (witness.c) into the process and its children. It logs to a file in `scratch` which
+// libraries they load and link with.
 void add_witness(const Package& package, Process& process, const fs::path& scratch);
 
 struct Evidence {
-  std::set<fs::path> binaries;  // of the package, that were started or loaded
-  // Nothing if it used the package and no other copy of its libraries.
+  std::set<fs::path> binaries;  // the package's binaries that were started or loaded
+  // Why the run does not count. Unset if the command used the package and no other copy of its libraries.
   std::optional<std::string> objection;
 };
 

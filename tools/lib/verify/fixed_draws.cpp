@@ -7,7 +7,7 @@
 namespace tools {
 namespace {
 
-// The others take only the shape of their operand, or have none.
+// Whether a random node reads its operand's values. The Random* operators use only its shape, or have none.
 bool draws_from_elements(const Node& node) { return !node.op.starts_with("Random"); }
 
 }  // namespace

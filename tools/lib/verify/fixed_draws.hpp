@@ -1,5 +1,5 @@
-// No two runtimes draw the same random numbers. But if ours are given to both as inputs, all that the model
-// computes from them can be compared.
+// No two runtimes draw the same random numbers. But if our numbers are given to both as inputs, everything
+// that the model computes from them can be compared.
 #pragma once
 
 #include "runner/workloads.hpp"
@@ -8,7 +8,8 @@
 namespace tools {
 
 struct FixedDraws {
-  // Its outputs are the random ones that are more than a draw, and what the drawing nodes were given.
+  // The rewired model. It outputs the random outputs that are computed from the drawn numbers, and the
+  // operands whose values the random nodes read.
   Workload workload;
   std::vector<std::string> outputs;
 };

@@ -37,7 +37,7 @@ Cut Inspector::quantized_before(const std::vector<std::string>& values) const {
   for (const std::string& name : lineage_.upstream(values)) {
     const Origin& origin = lineage_.of(name);
     if (origin.step == 0 || !quantizes(*origin.node)) continue;
-    // The three results of a dynamic quantizer depend on each other, so its operand stands for them.
+    // The three outputs of DynamicQuantizeLinear depend on each other, so cut at its input instead.
     const std::string& value = origin.node->op == "DynamicQuantizeLinear" ? origin.node->inputs.at(0) : name;
     if (lineage_.of(value).node != nullptr) cut.insert(value);
   }

@@ -1,4 +1,6 @@
-// Looks at the values inside one run of a model, on our side and on the peer's.
+// Reads the inner values of a model's run, in our runtime and in the peer. A cut is a set of inner values at
+// which the model is split: the peer continues from our tensors there, so that earlier errors do not carry
+// over.
 #pragma once
 
 #include <map>
@@ -32,22 +34,23 @@ struct Inspection {
 
 class Inspector {
  public:
-  // `ours` is the package, then any full build: a cut graph may need gates that the package lacks.
+  // `ours` lists the package and then the full build, if there is one. The full build is the fallback, since
+  // a model with other outputs may need gates that the package lacks.
   Inspector(fs::path file, const Model& model, Values inputs, std::vector<Setup> ours, Setup peer,
             const std::optional<Tolerance>& tolerance);
 
   [[nodiscard]] const Lineage& lineage() const { return lineage_; }
 
-  // The quantized values that lead to these. A cut there undoes few fusions.
+  // The quantized values that `values` depend on. They are good places to cut, since that undoes few fusions.
   [[nodiscard]] Cut quantized_before(const std::vector<std::string>& values) const;
 
-  // These run the model with other outputs, and throw Error if they cannot.
+  // These run the model with `values` as its outputs, and throw Error if they cannot.
   [[nodiscard]] NamedValues in_ours(const std::vector<std::string>& values) const;
   [[nodiscard]] NamedValues in_peer(const std::vector<std::string>& values) const;
   // Compares these values and those of the cut. At the cut, the peer goes on with our tensors instead of its
   // own, so that no error is carried across it.
   [[nodiscard]] Inspection compare(std::vector<std::string> values, const Cut& cut) const;
-  // The peer's results for these values, when it goes on with those of `ours` that are in the cut.
+  // The peer's results for `values`, when it continues from the tensors in `ours` at the cut.
   [[nodiscard]] NamedValues in_peer(const std::vector<std::string>& values, const Cut& cut,
                                     const NamedValues& ours) const;
 

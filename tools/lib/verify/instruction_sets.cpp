@@ -55,7 +55,7 @@ Checks for_each_instruction_set(const Package& package,
 }
 
 std::string best_instruction_set(const Package& package, const fs::path& scratch) {
-  // IR version 8 and opset 17, around a graph that gives its input back, and so needs no gate.
+  // A minimal model (IR version 8, opset 17) whose graph returns its input, and so needs no gate.
   using namespace std::string_view_literals;
   constexpr std::string_view kModel =
       "\x08\x08\x3a\x16\x5a\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01\x62\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01"

@@ -10,7 +10,7 @@
 
 namespace tools {
 
-// Those of the package's manifest that $WHITTLE_ISA allows; none without a manifest.
+// The instruction sets in the package's manifest that $WHITTLE_ISA allows. Empty without a manifest.
 std::vector<std::string> instruction_sets(const Package& package);
 
 // Thrown by a verification that finds that the CPU lacks its instruction set.
@@ -23,7 +23,7 @@ struct UnsupportedCpu {
 Checks for_each_instruction_set(const Package& package,
                                 const std::function<Checks(const std::string& isa)>& verify);
 
-// The one that a program gets from the package's runtime. Throws as above.
+// The instruction set that the package's runtime picks on this CPU. Throws Error as above.
 std::string best_instruction_set(const Package& package, const std::filesystem::path& scratch);
 
 }  // namespace tools

@@ -13,7 +13,7 @@
 namespace tools {
 namespace {
 
-// Judges one model from what the two sides did with it.
+// Judges one model by comparing its outcomes in the package and in the full build.
 class Judge {
  public:
   Judge(const Workload& workload, const Outcome& package, const Outcome& reference, Check blank)
@@ -36,7 +36,8 @@ class Judge {
   }
 
  private:
-  // Both sides refuse these generated inputs. That is no fault, provided that they agree on a later guess.
+  // Whether both builds reject these generated inputs with the same error. That is not a fault, provided that
+  // they agree on a later guess.
   [[nodiscard]] bool is_wrong_guess(size_t run) const {
     const std::optional<Failure>& ours = package_.runs[run].failure;
     const std::optional<Failure>& theirs = reference_.runs[run].failure;

@@ -10,7 +10,8 @@
 namespace tools {
 namespace {
 
-// Of its operands' range, what a node may leave in a result that cancels out or saturates, as Sigmoid's does.
+// The error allowed in a result that cancels out or saturates, as Sigmoid's does, as a fraction of the range
+// of the node's operands.
 constexpr double kResidue = 1e-5;
 
 bool is_wide_float(const Value& value) {

@@ -1,6 +1,6 @@
-// An output that went through a quantizer, a narrow float or a near tie is compared loosely, and a fault in
-// an earlier node can hide in that. So each node that computes in f32 or f64 is also compared on its own,
-// with the peer's node fed from our values.
+// An output that went through a quantizer, a narrow float or a near tie has a wide tolerance, which can hide
+// a fault in an earlier node. So each node that computes in f32 or f64 is also compared on its own, with the
+// peer's node fed our values.
 #pragma once
 
 #include "verify/check.hpp"

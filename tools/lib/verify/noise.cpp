@@ -60,7 +60,7 @@ std::optional<std::string> surplus(const std::array<Counts, 2>& one, const std::
   return std::nullopt;
 }
 
-// The lines of a text by what is left of them without their numbers.
+// Groups the lines of a text by their pattern, which is the line with its numbers masked.
 std::map<std::string, std::vector<std::string>> by_pattern(const std::string& text) {
   std::map<std::string, std::vector<std::string>> lines;
   for (const std::string& line : split(masked(text, false), '\n')) lines[masked(line, true)].push_back(line);
@@ -80,14 +80,16 @@ std::string describe(const std::string& our_line, const std::string& their_line)
   return fmt::format("differs each time\n  package:    {}\n  full build: {}", our_line, their_line);
 }
 
-// A process id or a time stamp must not excuse the result beside it.
+// Finds a number that is stable within each build but differs between the builds. Numbers are compared one by
+// one, so that a process id or a time stamp does not hide a differing result on the same line.
 std::optional<std::string> lasting_number(const Texts& ours, const Texts& theirs) {
   std::array runs = {by_pattern(ours[0]), by_pattern(ours[1]), by_pattern(theirs[0]), by_pattern(theirs[1])};
   for (const auto& [pattern, lines] : runs[0]) {
     if (!std::ranges::all_of(
             runs, [&, &key = pattern](auto& run) { return run[key].size() == runs[0][key].size(); }))
       continue;
-    // Lines of one pattern may come in any order, so each place's numbers are compared as a whole.
+    // Lines with the same pattern may come in any order, so the numbers at each position are compared as a
+    // multiset.
     std::array<std::vector<std::multiset<std::string>>, 4> places;
     for (size_t run = 0; run < runs.size(); ++run) {
       for (const std::string& line : runs.at(run)[pattern]) {
@@ -111,7 +113,7 @@ std::optional<std::string> lasting_number(const Texts& ours, const Texts& theirs
 std::string without_times(std::string_view text) { return masked(text, false); }
 
 std::optional<std::string> lasting_difference(const Texts& ours, const Texts& theirs) {
-  // Without its numbers, even a line with a process id in it repeats.
+  // The second pass masks all numbers, so that even a line with a process id is the same in both runs.
   for (const bool without_numbers : {false, true}) {
     const std::array<Counts, 2> our_lines = count_lines(ours, without_numbers);
     const std::array<Counts, 2> their_lines = count_lines(theirs, without_numbers);

@@ -1,6 +1,6 @@
-// Standard error, caches and logs hold times, paths and process ids, but may also hold results, or the only
-// sign that a program took another way. So a difference there counts if it comes back when both sides run
-// again.
+// Standard error, caches and logs contain noise such as times, paths and process ids. They may also contain
+// results, or the only sign that a program took a different path. So a difference there counts only if it
+// recurs when both builds run again.
 #pragma once
 
 #include <array>
@@ -9,10 +9,10 @@
 
 namespace tools {
 
-// Of two runs with the same build.
+// The texts from two runs with the same build.
 using Texts = std::array<std::string, 2>;
 
-// Replaces durations and times of day, which two runs can share by chance.
+// Masks durations and times of day, which could match in two runs by chance and so look stable.
 std::string without_times(std::string_view text);
 
 // Describes a line, or a number in one, that one side wrote in both its runs, and the other in neither.

@@ -6,7 +6,7 @@
 
 namespace tools {
 
-// Empty and null if no check is of a case.
+// These return an empty string and null, respectively, if there are no case checks.
 std::string rates_text(const Checks& checks);
 Json rates_json(const Checks& checks);
 

@@ -23,7 +23,7 @@ class Search {
         package_(std::move(package)),
         complete_(std::move(complete)) {}
 
-  // Its files last as long as this.
+  // Finds a variant of the workload whose outputs show something. Its files last as long as this Search.
   std::optional<Workload> stand_in() {
     std::optional<Workload> found = workload_.generated() ? with_other_inputs() : std::nullopt;
     return found ? found : with_inner_values();
@@ -39,7 +39,8 @@ class Search {
 
   [[nodiscard]] const fs::path& inputs() const { return workload_.job.inputs[run_]; }
 
-  // An output of one element shows something once it has changed.
+  // Tries other generated inputs. Runs accumulate, so a one-element output counts as showing something once
+  // it differs between them.
   std::optional<Workload> with_other_inputs() {
     Sight sight(workload_, run_, skips_random_);
     const Model& model = sight.model();
@@ -63,8 +64,8 @@ class Search {
     return {write_rewired(workload_.job.model, sight.model(), {values}, folder_.path()), {inputs()}};
   }
 
-  // The last values that show something, if most of the model leads to them. The package may have fused one
-  // away, and then those before it are tried.
+  // Adds as outputs the last inner values that show something, provided that they depend on more than half of
+  // the model. If the package cannot output them because it fused one away, earlier values are tried.
   std::optional<Workload> with_inner_values() {
     Sight sight(workload_, run_, skips_random_);
     const std::vector<std::string> all = sight.computed_up_to(sight.outputs());
@@ -109,7 +110,7 @@ Checks verify_with_second_look(const std::vector<Workload>& workloads, const Ver
     const auto is_blind = [&](const Check& check) { return check.blind.workload == &workload; };
     const auto blind = std::ranges::find_if(checks, is_blind);
     if (blind == checks.end()) continue;
-    // Another set of inputs may have settled it, one way or the other.
+    // Another set of inputs may already have passed or failed this workload.
     const bool is_open = std::ranges::all_of(checks, [&](const Check& check) {
       return check.name != workload.name || (check.ok() && (!check.library.empty() || !check.doubt.empty()));
     });

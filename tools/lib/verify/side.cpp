@@ -29,7 +29,7 @@ Side Stage::run(const std::string& name, const Package& package) {
   process.repeats_input = true;
   process.output_file = folder / "stdout";
   process.error_file = folder / "stderr";
-  process.environment["PYTHONDONTWRITEBYTECODE"] = "1";  // which would pass for results
+  process.environment["PYTHONDONTWRITEBYTECODE"] = "1";  // or .pyc files would be taken for results
   if (environment_variable("WHITTLE_SEED").empty()) process.environment["WHITTLE_SEED"] = "0";
   if (!isa_.empty()) process.environment["WHITTLE_ISA"] = isa_;
   if (package.runs_here()) {

@@ -1,4 +1,4 @@
-// One run of a command with one build, and all that came of it.
+// A side is one run of a command with one build: its output, its trace and the files that it changed.
 #pragma once
 
 #include <map>
@@ -14,10 +14,10 @@ struct Side {
   fs::path errors;
   Trace trace;
   Evidence evidence{};
-  // Each file that it changed, and a copy, which is an empty path if it was removed. Names are relative to
-  // the working folder, start with {pkg}, or are absolute.
+  // Maps each changed file to a copy of it, or to an empty path if it was removed. Names are relative to the
+  // working folder, start with {pkg}, or are absolute.
   std::map<fs::path, fs::path> files{};
-  std::set<fs::path> shared{};  // the names of those that another program appended to meanwhile
+  std::set<fs::path> shared{};  // files that another program appended to during the run
 };
 
 // Runs a command with one build after another. Each run finds the same files and standard input.
@@ -25,7 +25,7 @@ class Stage {
  public:
   Stage(std::vector<std::string> command, std::string isa);
 
-  // Takes back what the last run did to files, and leaves what this one does.
+  // Undoes the previous run's changes to files first. This run's changes stay.
   Side run(const std::string& name, const Package& package);
 
  private:

@@ -45,7 +45,7 @@ void Sight::add(const Values& values) {
       const size_t count = tensor.type == WHITTLE_STRING ? 0 : number_count(tensor);
       std::optional<long double> last;
       for (size_t i = 0; i < count && !seen.varies; ++i) {
-        const long double number = number_at(tensor, i) + 0.0L;  // without the sign of a zero
+        const long double number = number_at(tensor, i) + 0.0L;  // adding 0 turns -0 into +0
         if (!std::isfinite(number) || number == last) continue;
         last = number;
         meet(fmt::format("{}", number));
@@ -58,7 +58,8 @@ void Sight::add(const Values& values) {
 bool Sight::shows(const std::string& value) const {
   const auto found = seen_.find(value);
   if (found == seen_.end() || !found->second.first) return false;
-  // The user's own inputs may well have a plain answer, and so may a value that no input has a say in.
+  // A uniform value is acceptable if it does not depend on the inputs, or is an output for the user's own
+  // inputs.
   const bool may_be_plain =
       !from_inputs_.contains(value) || (!generated_ && std::ranges::count(outputs_, value) != 0);
   return may_be_plain || found->second.varies || found->second.is_one_fraction;

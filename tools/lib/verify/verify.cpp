@@ -26,10 +26,10 @@
 namespace tools {
 namespace {
 
-// For the one of --rtol and --atol that is not given with --expected.
+// With --expected, the default for whichever of --rtol and --atol is not given.
 constexpr Tolerance kExpectedTolerance = {.relative = 1e-3, .absolute = 1e-5};
 
-// The user's word goes before the manifest's.
+// A toolchain given in the request overrides the one in the manifest.
 Package open_with_toolchain(const VerifyRequest& request) {
   Package package = open_package(request.package);
   if (!package.manifest) return package;
@@ -42,7 +42,7 @@ Package open_with_toolchain(const VerifyRequest& request) {
   return package;
 }
 
-// The peer can judge a package alone, so with one a full build is used only where there is one to be had.
+// With --peer, models can be verified without a full build, so failing to find one is only a warning.
 std::optional<Package> choose_reference(const Package& package, const VerifyRequest& request) {
   if (request.alone() || (request.models.models.empty() && request.command.empty())) return std::nullopt;
   if (!request.peer || !request.reference.empty() || !request.command.empty())
@@ -84,7 +84,7 @@ class Verification {
       add({{.kind = "package", .name = request_.package, .doubt = error.what()}});
     }
     vouch(package_, before, findings_);
-    // The static library is worth a line only where it alone is at fault.
+    // Report the static library's checks only if they fail while the package's own checks do not.
     const bool fails_anyway = std::ranges::any_of(
         findings_.checks, [](const Check& check) { return check.library.empty() && !check.ok(); });
     std::erase_if(findings_.checks,
@@ -166,7 +166,8 @@ class Verification {
 
   void compare_with_peer(const Peer& peer) {
     PeerOptions with_peer{peer, reference_, request_.tolerance(), {.threads = request_.models.threads}};
-    // The full build has already judged the static library, and the cases have too.
+    // Skip the static library if it was already compared with the full build. The cases below skip it too,
+    // since it was checked against their expected results.
     for (const Subject& subject : std::span(subjects_).first(reference_ ? 1 : subjects_.size())) {
       const Verifier verify = [&](const std::vector<Workload>& workloads) {
         return verify_against_peer(subject.package, workloads, with_peer);
@@ -177,7 +178,8 @@ class Verification {
     with_peer.settings.timeout = kHangsAfter;
     const std::vector<Workload> cases = workloads_of_cases(request_.cases, scratch_.path());
     Checks checks = verify_against_peer(package_, cases, with_peer);
-    // Whether the cases show enough was judged along with their expected results.
+    // Whether the cases' outputs show enough was already judged when they were compared with their expected
+    // results.
     for (Check& check : checks) {
       if (std::exchange(check.blind, {}).workload != nullptr) check.doubt.clear();
     }

@@ -10,7 +10,7 @@
 namespace tools {
 namespace {
 
-// Under their real paths, so that the links to a library go with it.
+// The binaries that no check ran. Paths are canonical, so that a library and its symbolic links count as one.
 std::set<fs::path> binaries_not_run(const Package& package, const Checks& checks) {
   std::set<fs::path> ran;
   for (const Check& check : checks) {
@@ -39,7 +39,7 @@ bool is_itself(const Package& package, const Package& reference) {
   };
   if (std::ranges::all_of(package.binaries, is_shared)) return true;
   if (!std::ranges::all_of(package.binaries, is_copied)) return false;
-  // Where nothing was cut, a true full build has the same bytes.
+  // The bytes are identical. That is also true of a real full build if nothing was cut, so look further.
   return reference.manifest ? reference.manifest->mode != "off"
                             : file_hashes(package.root) == file_hashes(reference.root);
 }

@@ -13,7 +13,7 @@
 namespace tools {
 namespace {
 
-// All that an archive without entries consists of. libzip writes no file for one.
+// An empty zip archive, for which libzip would write no file.
 constexpr std::array<char, 22> kEmptyArchive = {'P', 'K', 5, 6};
 
 template <auto kFree>
@@ -37,7 +37,7 @@ Archive open_archive(const fs::path& file, int flags) {
   throw Error(message);
 }
 
-// Grows with what is really there, not with the size that the archive claims.
+// Reads in blocks, so that memory use follows the real data and not the size that the archive claims.
 std::string read_entry(zip_t* archive, zip_uint64_t index) {
   const std::unique_ptr<zip_file_t, Deleter<zip_fclose>> entry(zip_fopen_index(archive, index, 0));
   if (!entry) throw Error(zip_strerror(archive));

@@ -1,5 +1,5 @@
-/* CC_AT(number), the gate that cc-annotate inserts. Every source includes this first, so it includes nothing.
- */
+/* Defines CC_AT(number), the gate that cc-annotate inserts. This header comes before everything else in each
+ * source file, so it must not include any other. */
 #pragma GCC system_header
 
 #define CC_IMPL_SYMBOL_OF(name, project) cc_impl_##name##_##project

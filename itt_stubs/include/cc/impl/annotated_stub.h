@@ -29,8 +29,8 @@ __attribute__((weak)) unsigned char CC_IMPL_HITS[sizeof cc_impl_rows / sizeof *c
 
 #define CC_IMPL_SOURCE_ROW "cc.source," CC_IMPL_TEXT(CC_IMPL_PROJECT) " " CC_IMPL_SOURCES ",0,0,0,0,1\n"
 
-/* One thread sets a thing up. Another thread or a signal handler that comes meanwhile cannot wait for it, and
- * makes do with one of its own. */
+/* The states of the shared destination and file, which the first thread to arrive sets up. Another thread or
+ * a signal handler that arrives meanwhile cannot wait, so it uses a private one. */
 enum { CC_IMPL_UNSET, CC_IMPL_SETTING, CC_IMPL_SET };
 static int cc_impl_destination_state, cc_impl_file_state;
 static struct cc_impl_destination cc_impl_shared_destination;
@@ -43,7 +43,7 @@ static int cc_impl_claim(int* state) {
 
 static int cc_impl_is_set(int* state) { return __atomic_load_n(state, __ATOMIC_ACQUIRE) == CC_IMPL_SET; }
 
-/* Before the program can change its folder or its environment. */
+/* Runs at startup, before the program can change its working folder or its environment. */
 __attribute__((constructor)) static void cc_impl_start(void) {
   const int program_errno = errno;
   if (cc_impl_claim(&cc_impl_destination_state)) {
@@ -53,7 +53,8 @@ __attribute__((constructor)) static void cc_impl_start(void) {
   errno = program_errno;
 }
 
-/* A plug-in may be unloaded many times. At exit, this runs after the program's own destructors. */
+/* Closes the file, or a plug-in would leak a descriptor each time it is unloaded. At exit, this runs after
+ * the program's own destructors. */
 __attribute__((destructor(101))) static void cc_impl_finish(void) {
   if (cc_impl_is_set(&cc_impl_file_state)) cc_impl_close(&cc_impl_shared_file);
 }

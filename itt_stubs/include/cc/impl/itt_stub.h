@@ -62,8 +62,8 @@ static int cc_impl_load_collector(const char* path) {
   return 0;
 }
 
-/* Under cc-collect, a process that lacks the collector writes to the journal itself, without times. A handle
- * is then its own text. */
+/* Under cc-collect, a process that cannot load the collector writes to the journal directly, without times.
+ * An ITT handle is then just a pointer to its text. */
 static struct cc_impl_journal* cc_impl_own_journal;
 
 static void* cc_impl_journal_create(const char* text) { return (void*)(uintptr_t)text; }
@@ -111,8 +111,8 @@ static int cc_impl_connected(void) {
   return state == CC_IMPL_CONNECTED;
 }
 
-/* Before the program can change its folder, its environment or its privileges. If nothing collects yet, the
- * program may still set the variables itself before its first gate. */
+/* Connects at startup, before the program can change its working folder, environment or privileges. If
+ * nothing is collecting yet, the program may still set the variables itself before its first gate. */
 __attribute__((constructor)) static void cc_impl_connect_early(void) {
   const int saved_errno = errno;
   if (secure_getenv("INTEL_LIBITTNOTIFY64") || cc_impl_find_journal() >= 0) cc_impl_connected();

@@ -54,8 +54,8 @@ CC_IMPL_LOCAL int cc_impl_parse_number(const char* text) {
   return (int)number;
 }
 
-/* Zero if it is unknown. The file starts with "PID (NAME) STATE PARENT ", and only the name can hold a ')'.
- */
+/* The parent's pid, or zero if it is unknown. /proc/PID/stat starts with "PID (NAME) STATE PARENT ", and only
+ * the name can hold a ')'. */
 CC_IMPL_LOCAL int cc_impl_parent_of(int pid) {
   char text[128];
   const char* name_end;
@@ -71,7 +71,7 @@ CC_IMPL_LOCAL int cc_impl_parent_of(int pid) {
   return name_end && strlen(name_end) > 4 ? cc_impl_parse_number(name_end + 4) : 0;
 }
 
-/* The segment's id, or -1. If `creator` is not zero, it must be that process's. */
+/* The id of the journal with this key, or -1. If `creator` is not zero, that process must have created it. */
 CC_IMPL_LOCAL int cc_impl_journal_at(int key, int creator) {
   struct shmid_ds status;
   const int id = shmget(key, 0, 0);
@@ -112,7 +112,7 @@ CC_IMPL_LOCAL uint64_t cc_impl_hash(uint64_t hash, const char* text) {
   return hash;
 }
 
-/* The place that holds the hash, or else a free one. Null if the table is crowded there. */
+/* The slot that holds the hash, or else a free slot. Null if 64 probes find neither. */
 CC_IMPL_LOCAL uint64_t* cc_impl_place_of(struct cc_impl_journal* journal, uint64_t hash) {
   unsigned step;
   for (step = 0; step < 64; ++step) {
@@ -140,7 +140,8 @@ CC_IMPL_LOCAL int cc_impl_add_record(struct cc_impl_journal* journal, const char
   return 1;
 }
 
-/* Returns whether the row is safe. `error` is why it is not in a stats file, or zero if it is. */
+/* Sends a row to the journal, and returns whether it is now in the journal or in a stats file. `error` is the
+ * errno from writing the file, or zero if that worked. */
 CC_IMPL_LOCAL int cc_impl_send(struct cc_impl_journal* journal, const char* domain, const char* name,
                                int error) {
   const int added = journal && cc_impl_add_record(journal, domain, name);

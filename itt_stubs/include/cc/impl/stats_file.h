@@ -41,7 +41,8 @@ CC_IMPL_LOCAL int cc_impl_same_file(const struct stat* a, const struct stat* b) 
   return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* `usual` is the prefix if neither CC_COLLECT_PREFIX nor a cc-collect asks for the rows. It may be null. */
+/* `usual` is the default prefix, used if CC_COLLECT_PREFIX is unset and there is no journal. It may be
+ * null. */
 CC_IMPL_LOCAL void cc_impl_choose_destination(struct cc_impl_destination* to, const char* usual) {
   const char* prefix = secure_getenv("CC_COLLECT_PREFIX");
   char* end = to->prefix;
@@ -151,7 +152,7 @@ CC_IMPL_LOCAL int cc_impl_append(struct cc_impl_file* file, const char* text) {
   return status.st_nlink == 0 ? ENOENT : cc_impl_write_rows(descriptor, status.st_size, text);
 }
 
-/* A later row opens it again. */
+/* Closes the descriptor. Appending another row reopens the file. */
 CC_IMPL_LOCAL void cc_impl_close(struct cc_impl_file* file) {
   struct stat status;
   const int descriptor = __atomic_exchange_n(&file->descriptor, -1, __ATOMIC_RELAXED);
@@ -164,8 +165,9 @@ CC_IMPL_LOCAL void cc_impl_release(struct cc_impl_file* file) {
   file->start = NULL;
 }
 
-/* Leaves a mark that makes readers refuse the stats: "cc.lost,ERRNO" in the place of "cc.format,1", or else
- * an empty file, which takes neither a descriptor nor a block. `file` may be null. */
+/* Marks the stats as incomplete, so that readers refuse them. It overwrites "cc.format,1" with
+ * "cc.lost,ERRNO", or else creates an empty .lost.csv file, which needs neither a descriptor nor disk space.
+ * `file` may be null. */
 CC_IMPL_LOCAL void cc_impl_mark_loss(const struct cc_impl_file* file, const struct cc_impl_destination* to,
                                      int error) {
   char text[CC_IMPL_PATH_SIZE];

@@ -1,6 +1,6 @@
-/* A program can hide that it met a removed gate: a handler jumps away, or the caller of a refused load goes
- * on in some other way. cc-verify watches system calls, so the gate is told to it as a write to a descriptor
- * that cannot exist. That has no effect, and works in static, emulated and sandboxed programs alike. */
+/* A program can hide that it reached a removed gate: its handler may jump away, or it may recover from a
+ * refused load. The verifier traces system calls, so the gate's name is reported as a write to an invalid
+ * descriptor. That has no effect, and works in static, emulated and sandboxed programs alike. */
 #ifndef CC_IMPL_TELL_H
 #define CC_IMPL_TELL_H
 
