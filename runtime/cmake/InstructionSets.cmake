@@ -80,7 +80,7 @@ function(whittle_add_simd out source)
     target_include_directories(${target} SYSTEM PRIVATE "${WHITTLE_GENERATED}/highway")
     list(TRANSFORM isa_${isa}_FEATURES PREPEND -m OUTPUT_VARIABLE flags)
     # g++ takes a family's source for a header, which several files might include.
-    target_compile_options(${target} PRIVATE ${flags} $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    target_compile_options(${target} PRIVATE ${flags} $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
     target_compile_definitions(${target} PRIVATE WHITTLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC)
     if(isa_${isa}_HIGHWAY)
       # Highway's x86 targets ask for AES and CLMUL unless told not to, and quietly fall back to 128 bits.

@@ -17,7 +17,7 @@ ZOOM = """<script>
     const area = tiles().reduce((sum, tile) => sum + tile.offsetWidth * tile.offsetHeight, 0);
     const map = document.getElementById("map");
     const filled = area / (map.clientWidth * map.clientHeight);
-    tiles().find(tile => tile.title.startsWith("ops")).click();
+    for (const folder of ["ops", "nn"]) tiles().find(tile => tile.title.startsWith(folder)).click();
     const shows = [before, names()].map(text => text.includes("conv.cpp"));
     document.body.dataset.result = [document.images.length, filled.toFixed(1), shows];
   });

@@ -61,7 +61,8 @@ def test_adding_a_model_recompiles_little_and_names_both(cc, tmp_path):
     first, second = save_model(tmp_path / "a/m.onnx", "Relu"), save_model(tmp_path / "b/m.onnx", "Softmax")
     build("-m", first)
     recompiled = build(tmp_path / "package", "-m", second, "-m", first)
-    assert [name for name in recompiled if re.fullmatch(r"ops/\w+\.cpp", name)] == ["ops/softmax.cpp"]
+    families = [name for name in recompiled if re.match("ops/(?!framework/)", name)]
+    assert families == ["ops/nn/softmax.cpp"]
     assert not [name for name in recompiled if name.startswith(("base/", "onnx/"))]
 
     models = manifest(tmp_path / "package")["models"]
