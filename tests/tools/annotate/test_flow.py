@@ -136,6 +136,20 @@ def test_stats_survive_edits_and_a_changed_function_is_kept_whole(cc, source, co
     assert "calc.c:8: gate 'calc.c:shuffle'" in run("pkg/bin/calc", "shuffle", status=-6).stderr
 
 
+@pytest.mark.parametrize("changed", ["calc.c", "CMakeLists.txt"])
+def test_a_copy_that_lacks_the_latest_edit_makes_no_package(cc, source, collect, changed):
+    collect("e")
+    build = ("cc-build", "--source", "copy", "stats", "-o", "pkg")
+    (source / changed).write_text((source / changed).read_text() + "\n")
+
+    assert f"out of date: its {changed} differs" in cc(*build, status=2).stderr
+    assert not Path("pkg").exists()
+
+    cc("cc-annotate", source, "-o", "copy")
+    (source / "results.log").write_text("written by the program")
+    cc(*build)
+
+
 def test_a_dry_run_writes_nothing_and_an_unparsable_file_is_left_as_it_is(cc, source):
     nested = "int outer(int x) { int inner(void) { return x; } return inner(); }\n"
     (source / "gnu.c").write_text(nested)

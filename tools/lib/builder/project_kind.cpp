@@ -51,6 +51,10 @@ class Foreign : public ProjectKind {
 
 class AnnotatedCopy final : public Foreign {
  public:
+  [[nodiscard]] Recipe with_gates(const Recipe& recipe) const override {
+    sources::require_current(recipe.source);
+    return recipe;
+  }
   void tidy(const Recipe& recipe, const fs::path& package) const override {
     if (recipe.mode != "off") sources::remove_gates(package);
   }

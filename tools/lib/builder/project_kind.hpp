@@ -29,6 +29,7 @@ class ProjectKind {
   [[nodiscard]] virtual bool has_gates() const { return true; }
 
   // The recipe to build a minimized package from. For a project without gates, it names an annotated copy.
+  // Throws Error if there can be none.
   [[nodiscard]] virtual Recipe with_gates(const Recipe& recipe) const { return recipe; }
   [[nodiscard]] virtual Kept choose_gates(const Recipe& recipe, const policy::Rules& rules,
                                           const std::vector<std::filesystem::path>& stats_files) const = 0;

@@ -3,6 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "model/external.hpp"
+#include "model/type_proto.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -14,38 +15,33 @@ using Writer = protozero::pbf_writer;
 using wire::Message;
 using wire::Type;
 
-enum FieldNumber : uint8_t { kGraph = 7, kNode = 1, kNodeOutput = 2, kInput = 11, kOutput = 12 };
-
 std::string rewired_node(const Message& node, const Rewiring& rewiring) {
-  std::string proto;
+  std::string bytes;
   node.for_each([&](const wire::Field& field) {
-    if (field.is(kNodeOutput, Type::kBytes) && rewiring.fed.contains(std::string(field.bytes))) {
-      Writer(proto).add_string(kNodeOutput, replaced_name(std::string(field.bytes)));
+    if (field.is(proto::kNodeOutput, Type::kBytes) && rewiring.fed.contains(std::string(field.bytes))) {
+      Writer(bytes).add_string(proto::kNodeOutput, replaced_name(std::string(field.bytes)));
     } else {
-      proto += field.encoded;
+      bytes += field.encoded;
     }
   });
-  return proto;
+  return bytes;
 }
 
 std::string rewired_graph(const Message& graph, const Rewiring& rewiring) {
-  std::string proto;
-  Writer writer(proto);
+  std::string bytes;
+  Writer writer(bytes);
   graph.for_each([&](const wire::Field& field) {
-    if (field.is(kNode, Type::kBytes)) {
-      writer.add_message(kNode, rewired_node(Message(field.bytes), rewiring));
-    } else if (field.number != kOutput) {
-      proto += field.encoded;
+    if (field.is(proto::kGraphNode, Type::kBytes)) {
+      writer.add_message(proto::kGraphNode, rewired_node(Message(field.bytes), rewiring));
+    } else if (field.number != proto::kGraphOutput) {
+      bytes += field.encoded;
     }
   });
-  for (const std::string& name : rewiring.outputs) Writer(writer, kOutput).add_string(1, name);
-  for (const auto& [name, element] : rewiring.fed) {
-    Writer input(writer, kInput);
-    input.add_string(1, name);
-    Writer type(input, 2);
-    Writer(type, 1).add_int32(1, element);
-  }
-  return proto;
+  for (const std::string& name : rewiring.outputs)
+    writer.add_message(proto::kGraphOutput, encode(proto::Port{name}));
+  for (const auto& [name, element] : rewiring.fed)
+    writer.add_message(proto::kGraphInput, encode(proto::Port{name, tensor_type_proto(element)}));
+  return bytes;
 }
 
 }  // namespace
@@ -65,12 +61,12 @@ fs::path write_rewired(const fs::path& file, const Model& model, const Rewiring&
   }
   const MappedFile mapped(file);
   const Message original(mapped.bytes());
-  std::string proto;
+  std::string bytes;
   original.for_each([&](const wire::Field& field) {
-    if (field.number != kGraph) proto += field.encoded;
+    if (field.number != proto::kModelGraph) bytes += field.encoded;
   });
-  Writer(proto).add_message(kGraph, rewired_graph(original.child(kGraph), rewiring));
-  write_file(copy, proto);
+  Writer(bytes).add_message(proto::kModelGraph, rewired_graph(original.child(proto::kModelGraph), rewiring));
+  write_file(copy, bytes);
   return copy;
 }
 

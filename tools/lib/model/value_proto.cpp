@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <protozero/exception.hpp>
+#include <protozero/pbf_writer.hpp>
 
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -14,6 +15,7 @@ namespace tools {
 namespace {
 
 using wire::Message;
+using Writer = protozero::pbf_writer;
 
 // Whichever field holds the elements, the result is what raw_data would hold.
 void read_elements(const Message& proto, const ElementType& type, Tensor& tensor) {
@@ -29,6 +31,18 @@ void read_elements(const Message& proto, const ElementType& type, Tensor& tensor
       field.for_each_integer(append);
     if (field.is(kStringData, wire::Type::kBytes)) tensor.strings.emplace_back(field.bytes);
   });
+}
+
+Tensor checked_and_unpacked(Tensor tensor) {
+  const ElementType& type = element_type(tensor.type);
+  const size_t count = element_count(tensor.shape);
+  const auto bits = static_cast<size_t>(type.bits);
+  if (tensor.bytes.size() != ((count * bits) + 7) / 8 ||
+      tensor.strings.size() != (type.family == Family::kString ? count : 0)) {
+    fail("the data of a {} tensor does not fit its shape {}", type.name, shape_text(tensor.shape));
+  }
+  if (bits == 2 || bits == 4) tensor.bytes = unpack_elements(tensor.bytes, bits, count);
+  return tensor;
 }
 
 Value parse_value(Message proto, const Port& port) {
@@ -67,16 +81,39 @@ Tensor parse_tensor_proto(const Message& proto) {
   const TensorOutline outline = outline_tensor_proto(proto);
   if (outline.external) fail("a tensor's data is in another file");
   const ElementType& type = element_type_numbered(outline.type);
-  const size_t count = element_count(outline.shape);
-  const auto bits = static_cast<size_t>(type.bits);
   Tensor tensor{type.type, outline.shape};
   read_elements(proto, type, tensor);
-  if (tensor.bytes.size() != ((count * bits) + 7) / 8 ||
-      tensor.strings.size() != (type.family == Family::kString ? count : 0)) {
-    fail("the data of a {} tensor does not fit its shape {}", type.name, shape_text(outline.shape));
+  return checked_and_unpacked(std::move(tensor));
+}
+
+Tensor from_raw_data(whittle_type type, Shape shape, std::string raw) {
+  return checked_and_unpacked({type, std::move(shape), std::move(raw)});
+}
+
+std::string tensor_proto(const Tensor& tensor, const std::string& name) {
+  std::string proto;
+  Writer writer(proto);
+  for (const int64_t dim : tensor.shape) writer.add_int64(kDims, dim);
+  writer.add_int32(kDataType, tensor.type);
+  for (const std::string& text : tensor.strings) writer.add_bytes(kStringData, text);
+  writer.add_string(kName, name);
+  const auto bits = static_cast<size_t>(element_type(tensor.type).bits);
+  if (bits == 2 || bits == 4) {
+    writer.add_bytes(kRawData, pack_elements(tensor.bytes, bits));
+  } else if (tensor.type != WHITTLE_STRING) {
+    writer.add_bytes(kRawData, tensor.bytes);
   }
-  if (bits == 2 || bits == 4) tensor.bytes = unpack_elements(tensor.bytes, bits, count);
-  return tensor;
+  return proto;
+}
+
+std::string value_proto(const Value& value) {
+  if (value.kind == ValueKind::kTensor) return tensor_proto(value.tensors[0], value.name);
+  std::string proto;
+  Writer writer(proto);
+  writer.add_string(kContainerName, value.name);
+  writer.add_int32(kContainerType, 1);  // of tensors
+  for (const Tensor& tensor : value.tensors) writer.add_message(kTensorValues, tensor_proto(tensor, ""));
+  return proto;
 }
 
 size_t byte_count(whittle_type type, const Shape& shape) {
@@ -91,7 +128,7 @@ Value read_value_proto(const fs::path& file, const Port& port) {
 // Only a tensor has field 8. The name of a sequence or an optional is field 1, where a tensor has its shape.
 std::string read_value_name(const fs::path& file) {
   return parse_file(file, [](const Message& proto) {
-    return std::string(proto.text(proto.child(kName).present() ? kName : 1));
+    return std::string(proto.text(proto.child(kName).present() ? uint32_t{kName} : uint32_t{kContainerName}));
   });
 }
 

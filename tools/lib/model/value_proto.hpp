@@ -27,7 +27,12 @@ enum TensorField : uint8_t {
 };
 
 // Of both SequenceProto and OptionalProto.
-enum ContainerField : uint8_t { kTensorValues = 3, kSequenceValues = 5 };
+enum ContainerField : uint8_t {
+  kContainerName = 1,
+  kContainerType = 2,
+  kTensorValues = 3,
+  kSequenceValues = 5
+};
 
 struct TensorOutline {
   std::string name;
@@ -39,6 +44,11 @@ struct TensorOutline {
 // These throw Error or protozero::exception. The first does not touch the elements.
 TensorOutline outline_tensor_proto(const wire::Message& proto);
 Tensor parse_tensor_proto(const wire::Message& proto);
+Tensor from_raw_data(whittle_type type, Shape shape, std::string raw);
+
+std::string tensor_proto(const Tensor& tensor, const std::string& name);
+// What a file such as input_0.pb holds.
+std::string value_proto(const Value& value);
 
 // The bytes that a tensor of this type and shape takes in a file. A string counts as 8.
 size_t byte_count(whittle_type type, const Shape& shape);

@@ -65,6 +65,12 @@ void Message::for_each(const std::function<void(const Field&)>& visit) const {
   }
 }
 
+std::string Message::bytes() const {
+  std::string joined;
+  for (const std::string_view part : parts_) joined += part;
+  return joined;
+}
+
 Message Message::child(uint32_t number) const {
   Message merged;
   merged.parts_ = texts(number);

@@ -1,11 +1,11 @@
 // Protobuf reading by protobuf's own rules, without copying. Generated code would hold a second copy of every
-// weight, and protozero's reader refuses groups and does not merge. Field numbers are those of onnx.proto and
-// onnx-data.proto.
+// weight, and protozero's reader refuses groups and does not merge.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +40,8 @@ class Message {
   // Adds a later occurrence of the same field.
   void merge(std::string_view part) { parts_.push_back(part); }
   void for_each(const std::function<void(const Field&)>& visit) const;
+  // The occurrences one after another, which is the merged message's encoding.
+  [[nodiscard]] std::string bytes() const;
 
   // All occurrences of the field, merged.
   [[nodiscard]] Message child(uint32_t number) const;

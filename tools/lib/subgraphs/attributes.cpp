@@ -2,22 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 #include <set>
 
+#include "model/type_proto.hpp"
 #include "subgraphs/roles.hpp"
 #include "subgraphs/seeded.hpp"
 #include "values/element_type.hpp"
 
 namespace tools::subgraphs {
 namespace {
-
-// Fields of an AttributeProto that are in Attribute::others.
-constexpr uint32_t kFloat = 2;
-constexpr uint32_t kString = 4;
-constexpr uint32_t kStrings = 9;
-constexpr uint32_t kTypeProto = 14;
 
 // The attributes with text, a list or a tensor that a case may copy.
 bool is_structural(const std::string& name) {
@@ -54,14 +47,9 @@ Tensor values_of(const Attribute& attribute) {
   if (!attribute.floats.empty()) return numbers(WHITTLE_FLOAT32, attribute.floats);
   if (!attribute.integers.empty()) return numbers(WHITTLE_INT64, attribute.integers);
   if (attribute.integer) return numbers(WHITTLE_INT64, std::vector{*attribute.integer});
-  Tensor text{WHITTLE_STRING, {0}};
-  for (protozero::pbf_reader field(attribute.others); field.next();) {
-    if (field.tag() == kFloat) return numbers(WHITTLE_FLOAT32, std::vector{field.get_float()});
-    if (field.tag() == kTypeProto) break;
-    text.strings.push_back(field.get_string());
-    ++text.shape[0];
-  }
-  return text;
+  if (attribute.number) return numbers(WHITTLE_FLOAT32, std::vector{*attribute.number});
+  if (attribute.text && attribute.texts.empty()) return {WHITTLE_STRING, {1}, "", {*attribute.text}};
+  return {WHITTLE_STRING, {std::ssize(attribute.texts)}, "", attribute.texts};
 }
 
 void set_values(Attribute& attribute, const Tensor& values) {
@@ -71,16 +59,11 @@ void set_values(Attribute& attribute, const Tensor& values) {
   for (size_t i = 0; i < attribute.integers.size(); ++i)
     attribute.integers[i] = static_cast<int64_t>(number(i));
   if (attribute.integer && values.type == WHITTLE_INT64) attribute.integer = static_cast<int64_t>(number(0));
-  std::string others;
-  protozero::pbf_writer writer(others);
-  size_t index = 0;
-  for (protozero::pbf_reader field(attribute.others); field.next(); field.skip()) {
-    if (field.tag() == kFloat && values.type == WHITTLE_FLOAT32)
-      writer.add_float(kFloat, static_cast<float>(number(0)));
-    if ((field.tag() == kString || field.tag() == kStrings) && index < values.strings.size())
-      writer.add_string(field.tag(), values.strings[index++]);
-  }
-  attribute.others = others;
+  // A file may fill several fields, although only one counts. None of them may keep its real value.
+  if (attribute.number) attribute.number = values.type == WHITTLE_FLOAT32 ? static_cast<float>(number(0)) : 0;
+  if (attribute.text) attribute.text = values.strings.empty() ? "" : values.strings[0];
+  if (!attribute.texts.empty()) attribute.texts = values.strings;
+  attribute.value_type.reset();
 }
 
 // In a tree's sets of members, a NaN ends each set.
@@ -89,33 +72,6 @@ void restore_separators(const Tensor& real, Tensor& made) {
   for (size_t i = 0; i < number_count(real); ++i) {
     if (std::isnan(number_at(real, i))) made.bytes.replace(i * size, size, real.bytes, i * size, size);
   }
-}
-
-enum class Part : uint8_t { kType, kTensor, kContainer, kMap, kShape, kDimension };
-
-// Copies the numbers of a part of a TypeProto, and the parts inside it.
-std::string numbers_in(std::string_view proto, Part part, int depth = 0) {
-  constexpr int kDeepest = 16;
-  static const std::map<std::pair<Part, uint32_t>, Part> kInside = {
-      {{Part::kType, 1}, Part::kTensor},    {{Part::kType, 4}, Part::kContainer},
-      {{Part::kType, 5}, Part::kMap},       {{Part::kType, 8}, Part::kTensor},
-      {{Part::kType, 9}, Part::kContainer}, {{Part::kContainer, 1}, Part::kType},
-      {{Part::kMap, 2}, Part::kType},       {{Part::kTensor, 2}, Part::kShape},
-      {{Part::kShape, 1}, Part::kDimension}};
-  std::string copy;
-  protozero::pbf_writer writer(copy);
-  for (protozero::pbf_reader field(proto.data(), proto.size()); depth < kDeepest && field.next();) {
-    const uint32_t tag = field.tag();
-    const auto inside = kInside.find({part, tag});
-    if (tag == 1 && field.wire_type() == protozero::pbf_wire_type::varint) {
-      writer.add_int64(tag, field.get_int64());
-    } else if (inside != kInside.end() && field.wire_type() == protozero::pbf_wire_type::length_delimited) {
-      writer.add_message(tag, numbers_in(field.get_string(), inside->second, depth + 1));
-    } else {
-      field.skip();
-    }
-  }
-  return copy;
 }
 
 }  // namespace
@@ -148,14 +104,10 @@ void replace_values(Attribute& attribute, const std::string& seed) {
 }
 
 void drop_names_in_types(Attribute& attribute) {
-  if (protozero::pbf_reader field(attribute.others); field.next(kTypeProto)) {
-    const std::string type = numbers_in(field.get_string(), Part::kType);
-    attribute.others.clear();
-    protozero::pbf_writer(attribute.others).add_message(kTypeProto, type);
-  }
+  if (attribute.value_type) attribute.value_type = without_names(*attribute.value_type);
   if (!attribute.body) return;
   for (std::vector<Graph::Port>* ports : {&attribute.body->inputs, &attribute.body->outputs}) {
-    for (Graph::Port& port : *ports) port.type = numbers_in(port.type, Part::kType);
+    for (Graph::Port& port : *ports) port.type = without_names(port.type);
   }
 }
 

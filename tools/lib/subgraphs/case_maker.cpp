@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/type_proto.hpp"
 #include "subgraphs/attributes.hpp"
 #include "subgraphs/places.hpp"
 #include "subgraphs/roles.hpp"
@@ -321,7 +322,10 @@ class CaseMaker {
     } else {
       constexpr int32_t kIntegers = 7;
       draft.graph.nodes.push_back(
-          {"Slice", {repeated}, {flat}, {{"ends", kIntegers, {}, {count}}, {"starts", kIntegers, {}, {0}}}});
+          {"Slice",
+           {repeated},
+           {flat},
+           {{{.integers = {count}}, "ends", kIntegers}, {{.integers = {0}}, "starts", kIntegers}}});
     }
     draft.graph.nodes.push_back({"Reshape", {flat, constant(integers(shape))}, {id}});
   }

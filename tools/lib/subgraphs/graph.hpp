@@ -33,15 +33,11 @@ struct Graph {
   ~Graph();
 };
 
-struct Attribute {
-  std::string name;
+struct Attribute : proto::PlainValues {
+  std::string name{};
   int32_t type = 0;
-  std::optional<int64_t> integer{};
-  std::vector<int64_t> integers{};
-  std::vector<float> floats{};
   std::optional<Stored> tensor{};
   std::optional<Graph> body{};
-  std::string others{};  // the encoded fields of any other kind of value
 };
 
 struct Operation {

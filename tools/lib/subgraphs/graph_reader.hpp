@@ -1,4 +1,4 @@
-// Field numbers in the reader and the writer are those of onnx.proto.
+// Turns a model's messages into a graph of numbered values.
 #pragma once
 
 #include "subgraphs/graph.hpp"

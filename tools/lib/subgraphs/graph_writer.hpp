@@ -1,4 +1,4 @@
-// Writes ONNX models and data.
+// Turns a piece of a graph back into an ONNX model.
 #pragma once
 
 #include "subgraphs/graph.hpp"
@@ -17,10 +17,6 @@ std::string model_proto(const Draft& draft, const FullModel& source);
 
 // Returns the value under the name that model_proto() gives to the input with this index.
 Value named_input(Value value, size_t index);
-std::string value_proto(const Value& value);
-
-// A TypeProto for values like this one. A negative size is unknown.
-std::string type_proto(const Value& value, const Shape& shape);
 
 // Encodes the attribute without its graph body.
 std::string attribute_proto(const Attribute& attribute);

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "model/type_proto.hpp"
 #include "runner/jobs.hpp"
 #include "runner/value_file.hpp"
 #include "support/error.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <protozero/pbf_writer.hpp>
 
 #include "model/external.hpp"
 #include "support/error.hpp"
@@ -48,18 +47,13 @@ Tensor Stored::from_raw(const Shape& shape, size_t runs, size_t run_bytes) const
   std::string raw;
   for (size_t run = 0; run < runs; ++run)
     raw += all.substr(offset_ + (size / runs / 16 * 16 * run), run_bytes);
-  std::string proto;
-  protozero::pbf_writer writer(proto);
-  for (const int64_t dim : shape) writer.add_int64(kDims, dim);
-  writer.add_int32(kDataType, type());
-  writer.add_bytes(kRawData, raw);
-  return parse_tensor_proto(wire::Message(proto));
+  return from_raw_data(type(), shape, std::move(raw));
 }
 
-Stored from_sparse(const wire::Message& proto, const fs::path& model) {
-  const Tensor values = Stored(proto.child(1), model).read();
-  const Tensor indices = Stored(proto.child(2), model).read();
-  Tensor dense{values.type, proto.integers(3)};
+Stored from_sparse(const proto::SparseTensor& sparse, const fs::path& model) {
+  const Tensor values = Stored(sparse.values, model).read();
+  const Tensor indices = Stored(sparse.indices, model).read();
+  Tensor dense{values.type, sparse.shape};
   const size_t count = element_count(dense.shape);
   if (count > kMostDenseElements) fail("a sparse tensor has over {} elements", kMostDenseElements);
   const size_t size = element_type(dense.type).size();

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "model/proto.hpp"
 #include "model/value_proto.hpp"
 
 namespace tools::subgraphs {
@@ -31,7 +32,7 @@ class Stored {
   size_t offset_ = 0;
 };
 
-// With all of the elements of a SparseTensorProto.
-Stored from_sparse(const wire::Message& proto, const std::filesystem::path& model);
+// With all of the elements, zeros included.
+Stored from_sparse(const proto::SparseTensor& sparse, const std::filesystem::path& model);
 
 }  // namespace tools::subgraphs
