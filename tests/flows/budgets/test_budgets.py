@@ -11,6 +11,8 @@ import pytest
 from bench.__main__ import MODELS
 
 STATS = Path(__file__).with_name("stats")
+# The budgets are bytes of sections with g++ 12. Clang 19 makes about 12% more.
+OTHER_COMPILERS = 1.25
 
 
 def gates(stats):
@@ -19,10 +21,19 @@ def gates(stats):
     return {row for row in rows if not row[0].startswith("cc.")}
 
 
+def assert_within(cc, package, budget):
+    compiler = json.loads((package / "share/whittle/manifest.json").read_text())["compiler"]
+    is_measured = (compiler["id"], compiler["version"].split(".")[0]) == ("GNU", "12")
+    sections = json.loads(cc("cc-size", package, "--json").stdout)["total"]["sections"]
+
+    assert sections <= budget * (1 if is_measured else OTHER_COMPILERS)
+    assert not is_measured or budget <= sections * 1.03, "the library has shrunk: lower its budget"
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the budgets are for AVX2")
 @pytest.mark.parametrize(
     ("models", "budget"),
-    [(["resnet50"], 128_000), (["minilm"], 160_000), (MODELS, 400_000)],
+    [(["resnet50"], 101_000), (["minilm"], 102_500), (MODELS, 195_000)],
     ids=["resnet50", "minilm", "all ten"],
 )
 def test_package_is_within_its_budget(cc, full_package, tmp_path, models, budget):
@@ -33,11 +44,12 @@ def test_package_is_within_its_budget(cc, full_package, tmp_path, models, budget
 
     cc("cc-build", tmp_path / "stats.csv", "--isa", "avx2", "-o", tmp_path / "package")
 
-    assert (tmp_path / "package/lib/libwhittle.so").stat().st_size <= budget
+    assert_within(cc, tmp_path / "package", budget)
 
 
-def test_full_library_is_within_its_budget(full_package):
-    assert (full_package / "lib/libwhittle.so").stat().st_size <= 2_500_000
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the budget is for x86-64")
+def test_full_library_is_within_its_budget(cc, full_package):
+    assert_within(cc, full_package, 520_000)
 
 
 @pytest.mark.parametrize(
