@@ -54,7 +54,8 @@ def find_units(sources: list[Path], build: Path) -> list[Unit]:
         source = Path(entry["directory"], entry["file"]).resolve()
         compiled.setdefault(source, []).append(parser_flags(entry["command"]))
     # The SIMD families are compiled, and so checked, as parts of one source.
-    parts = {name for source in sources for name in re.findall(r'#include "(.+\.cpp)"', source.read_text())}
+    texts = (source.read_text(errors="replace") for source in sources)
+    parts = {name for text in texts for name in re.findall(r'#include "(.+\.cpp)"', text)}
     return [
         Unit(source, XTENSOR_FLAGS + flags)
         for source in sources

@@ -80,11 +80,17 @@ def test_a_config_asks_for_them_and_a_manifest_of_other_sources_keeps_them(cc, t
     assert_same(without_passes(tmp_path, tmp_path / "rebuilt"), onnxruntime(DENSE))
 
 
+def as_the_first_release_wrote(stats):
+    # It prepared conversions before the passes, so their gates were ordinary rows even if a pass removed them.
+    stats = re.sub(r'(?m)^cc\.unoptimized,("?)(ops_quantize|ops_cast) ', r"\2,\1", stats)
+    return re.sub(r"(?m)^cc\.unoptimized,.*\n", "", stats)
+
+
 def test_what_is_inferred_for_stats_without_the_rows_covers_every_pass(cc, tmp_path):
     for index, (_, case) in enumerate([*test_passes.CASES.values(), *test_quantized_passes.CASES.values()]):
         stats = collect(cc, case, tmp_path / str(index))
         earlier, migrated = stats.with_name("earlier.csv"), stats.with_name("migrated.csv")
-        earlier.write_text(re.sub(r"(?m)^cc\.unoptimized,.*\n", "", stats.read_text()))
+        earlier.write_text(as_the_first_release_wrote(stats.read_text()))
 
         cc("cc-stats", "merge", earlier, "-o", migrated)
 

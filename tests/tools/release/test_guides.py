@@ -7,7 +7,7 @@ import pytest
 from commands.support import run
 
 GUIDES = [
-    ("ci", "the gate failed"),
+    ("ci", "the check failed"),
     ("migrating", "Verified"),
     pytest.param("release", "it needs a new package", marks=pytest.mark.slow),
 ]

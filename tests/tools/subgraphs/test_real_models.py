@@ -100,7 +100,7 @@ def test_a_fault_in_one_kernel_is_named_and_costs_its_share(cc, repo, example_mo
     for folder in ("cmake_modules", "itt_stubs"):
         shutil.copytree(repo / folder, tmp_path / folder)
     source = shutil.copytree(repo / "runtime", tmp_path / "runtime")
-    softmax = source / "ops/softmax.cpp"
+    softmax = source / "ops/nn/softmax.cpp"
     assert "size, length);" in softmax.read_text()
     softmax.write_text(softmax.read_text().replace("size, length);", "size, length - 1);"))
     cc("cc-subgraphs", "-m", example_model, "-o", tmp_path / "suite")
