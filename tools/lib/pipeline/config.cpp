@@ -51,7 +51,7 @@ fs::path resolved(const fs::path& folder, const std::string& text) {
 // a system library.
 std::string peer_of(const Json& value, const fs::path& folder) {
   if (value == true) return "";
-  if (!value.is_string() || value == "")
+  if (!value.is_string() || value.get<std::string>().empty())
     fail("\"peer\" holds {}, where it needs true, false or a path in quotes", value.dump());
   std::string text = value;
   const fs::path path = resolved(folder, text);
