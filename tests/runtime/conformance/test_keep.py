@@ -75,3 +75,11 @@ def test_a_pattern_that_matches_nothing_suggests_near_names(cc, tmp_path):
     assert (
         "Did you mean Softmax" in cc("cc-build", "--keep", "Sofmax*", "-o", tmp_path / "pkg", status=2).stderr
     )
+
+
+def test_an_operators_full_name_keeps_only_that_of_its_domain(cc, tmp_path):
+    cc("cc-build", "--keep", "com.microsoft.Gelu", "-o", tmp_path / "pkg")
+
+    gates = json.loads((tmp_path / "pkg/share/whittle/manifest.json").read_text())["gates"]
+
+    assert [domain for domain, names in gates.items() if "Gelu" in names] == ["ops_microsoft_activations"]

@@ -136,14 +136,26 @@ def test_stats_survive_edits_and_a_changed_function_is_kept_whole(cc, source, co
     assert "calc.c:8: gate 'calc.c:shuffle'" in run("pkg/bin/calc", "shuffle", status=-6).stderr
 
 
-@pytest.mark.parametrize("changed", ["calc.c", "CMakeLists.txt"])
-def test_a_copy_that_lacks_the_latest_edit_makes_no_package(cc, source, collect, changed):
-    collect("e")
-    build = ("cc-build", "--source", "copy", "stats", "-o", "pkg")
-    (source / changed).write_text((source / changed).read_text() + "\n")
+@pytest.mark.parametrize(
+    ("edited", "what"),
+    [
+        ("calc.c", "has changed"),
+        ("CMakeLists.txt", "has changed"),
+        ("VERSION", "has changed"),
+        ("more.c", "is new"),
+    ],
+)
+def test_a_copy_that_lacks_the_latest_edit_makes_no_package(cc, source, edited, what):
+    (source / "CMakeLists.txt").write_text(CMAKE + "file(STRINGS VERSION version)\n")
+    for name in ("VERSION", "results.log"):
+        (source / name).write_text("1")
+    build = ("cc-build", "--source", "copy", "-o", source / "pkg", "--", "calc", "e")
+    cc("cc-annotate", source, "-o", "copy")
+    with (source / edited).open("a") as file:
+        file.write("\n")
 
-    assert f"out of date: its {changed} differs" in cc(*build, status=2).stderr
-    assert not Path("pkg").exists()
+    assert f"out of date: {edited} {what}" in cc(*build, status=2).stderr
+    assert not (source / "pkg").exists()
 
     cc("cc-annotate", source, "-o", "copy")
     (source / "results.log").write_text("written by the program")

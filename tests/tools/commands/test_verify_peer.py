@@ -445,3 +445,49 @@ def test_expected_outputs_take_the_same_rule(cc, faulty_package):
     assert "against out.npz" in cc(*arguments).stdout
     cc(*arguments, "--rtol", 1e-5, status=1)
     cc(*arguments, env={"FAULT": "scale y"}, status=1)
+
+
+@pytest.mark.parametrize("faulty_branch", ["then_branch", "else_branch"])
+def test_a_bool_that_chooses_a_branch_is_tried_both_ways(cc, faulty_package, faulty_branch):
+    def branch(name):
+        # The fault "crash" strikes when the first element of the output is negative.
+        nodes = [
+            node("Exp", ["x"], ["e"]),
+            node("Neg" if name == faulty_branch else "Identity", ["e"], [name]),
+        ]
+        return helper.make_graph(nodes, name, [], [port(name)])
+
+    choice = node("If", ["c"], ["y"], **{name: branch(name) for name in ("then_branch", "else_branch")})
+    inputs = [port("x", shape=[4]), port("c", TensorProto.BOOL, [])]
+    arguments = [
+        "cc-verify",
+        faulty_package,
+        "-m",
+        save_model(Path("m.onnx"), [choice], inputs, [port("y")], opset=21),
+    ]
+
+    assert "with c inverted" in cc(*arguments, "--peer", LIBRARY).stdout
+    cc(*arguments, "--peer", LIBRARY, env={"FAULT": "crash"}, status=1)
+
+
+def test_pass_rates_count_a_case_that_fails_only_against_the_peer(cc, faulty_package):
+    model = save_model(
+        Path("suite/a/model.onnx"), [node("Neg", ["x"], ["y"])], [port("x")], [port("y")], opset=21
+    )
+    x = noise(4)
+    save_data_set(model.parent, [x], [-x * np.float32(1.01)])
+
+    result = cc(
+        "cc-verify",
+        faulty_package,
+        "--cases",
+        "suite",
+        "--peer",
+        LIBRARY,
+        "--json",
+        env={"FAULT": "scale y"},
+        status=1,
+    )
+
+    assert all(check["ok"] == (check["kind"] == "case") for check in report(result)["checks"])
+    assert report(result)["rates"]["failing_operators"] == ["Neg"]

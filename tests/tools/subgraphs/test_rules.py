@@ -250,3 +250,21 @@ def test_a_model_of_32_gb_is_cut_in_512_mb(cc):
 
     assert Counter(dict(operator_counts())) == {"Gather": 1, "MatMul": layers, "Tanh": layers}
     check_with_onnx_and_onnxruntime(SUITE)
+
+
+@pytest.mark.parametrize("opset", [15, 18])
+def test_cases_that_make_or_take_an_optional_are_valid(cc, opset):
+    text = "g (float[4] x) => (float[4] y, bool h) { o = Optional(x)  h = OptionalHasElement(o)  y = OptionalGetElement(o) }"
+
+    cc("cc-subgraphs", "-m", save("m.onnx", text, opset), "-o", SUITE)
+
+    assert len(operator_counts()) == 3
+    check_with_onnx_and_onnxruntime(SUITE)
+
+
+def test_any_elementwise_operator_after_a_product_makes_a_fused_case(cc):
+    text = "g (float[2,8] x) => (float[2,8] y) { p = MatMul(x, w)  y = Softsign(p) }"
+
+    cc("cc-subgraphs", "-m", save("m.onnx", text, w=RNG.standard_normal((8, 8), "f4")), "-o", SUITE)
+
+    assert [set(meta["operators"]) for meta in cases(SUITE, "fused").values()] == [{"MatMul", "Softsign"}]

@@ -4,6 +4,7 @@
 
 #include "builder/host.hpp"
 #include "sources/copy.hpp"
+#include "sources/freshness.hpp"
 #include "sources/gate_text.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"

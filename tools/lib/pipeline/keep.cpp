@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codegen/gate_records.hpp"
+#include "package/operators.hpp"
 #include "support/files.hpp"
 #include "support/report.hpp"
 
@@ -29,7 +30,13 @@ Gates kept_gates(const std::vector<std::string>& patterns, const Package& instru
       for (const stats::Gate& gate : matching_gates(pattern, all, where)) add_with_base(gate, all, kept);
     }
   };
-  keep(patterns, instrumented.manifest.value_or(Manifest()).project);
+  // A refusal names an operator with its ONNX domain, so that name has to work here too.
+  const std::map<std::string, Operator> operators = operators_of(instrumented);
+  std::vector<std::string> of_gates = patterns;
+  for (std::string& pattern : of_gates) {
+    if (const auto named = operators.find(pattern); named != operators.end()) pattern = named->second.gate;
+  }
+  keep(of_gates, instrumented.manifest.value_or(Manifest()).project);
 
   // needs.json maps patterns to lists of patterns. If a kept gate matches a key, the gates that match its
   // list are kept too.

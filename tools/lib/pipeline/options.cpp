@@ -119,6 +119,13 @@ constexpr Option kOptions[] = {
     {.field = FIELD(limits.max_growth), .key = "max_growth"},
 };
 
+static_assert(std::ranges::none_of(kOptions,
+                                   [](const Option& option) {
+                                     return option.remembered && option.meaning != Meaning::kWords &&
+                                            option.meaning != Meaning::kList;
+                                   }),
+              "archives ship the manifest, so it must not remember a path or a definition");
+
 #undef FIELD
 
 template <class T>

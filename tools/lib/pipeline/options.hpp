@@ -35,7 +35,7 @@ struct Option {
   const char* key = nullptr;  // null if the option exists only on the command line
   Meaning meaning = Meaning::kWords;
   // Whether the manifest stores the option under `key`, so that it still applies when the package is
-  // extended.
+  // extended. Archives then hold its value, so that must not be private.
   bool remembered = false;
 };
 

@@ -1,10 +1,7 @@
 #include "sources/copy.hpp"
 
 #include <algorithm>
-#include <set>
 
-#include "sources/gate_text.hpp"
-#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
 
@@ -70,15 +67,6 @@ class Copier {
   std::vector<fs::path> made_;
 };
 
-// Other files, such as logs and results, may change whenever the user's program runs.
-bool is_build_input(const fs::path& name) {
-  static const std::set<fs::path> kExtensions = {".c",   ".cc",  ".cpp", ".cxx", ".c++", ".C",    ".h",
-                                                 ".hh",  ".hpp", ".hxx", ".inc", ".inl", ".ipp",  ".tpp",
-                                                 ".def", ".in",  ".s",   ".S",   ".asm", ".cmake"};
-  return name != kGateRowsFile &&
-         (name.filename() == "CMakeLists.txt" || kExtensions.contains(name.extension()));
-}
-
 }  // namespace
 
 bool is_within(const fs::path& path, const fs::path& folder) {
@@ -93,21 +81,6 @@ std::vector<fs::path> copy_tree(const fs::path& tree, const fs::path& copy,
 fs::path origin_of(const fs::path& source) {
   const fs::path link = source / kOriginLink;
   return fs::canonical(fs::exists(link / "CMakeLists.txt") ? link : source);
-}
-
-void require_current(const fs::path& copy) {
-  const fs::path origin = origin_of(copy);
-  if (fs::equivalent(origin, copy)) return;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(copy)) {
-    const fs::path name = entry.path().lexically_relative(copy);
-    if (!entry.is_regular_file() || !is_build_input(name)) continue;
-    if (fs::is_regular_file(origin / name) && read_file(origin / name) == without_gates(read_file(entry)))
-      continue;
-    fail(
-        "{} is out of date: its {} differs from that of {}. Run cc-annotate again, or delete {} to build the "
-        "copy as it is",
-        copy.string(), name.string(), origin.string(), (copy / kOriginLink).string());
-  }
 }
 
 }  // namespace tools::sources

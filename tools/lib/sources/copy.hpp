@@ -27,8 +27,4 @@ std::vector<std::filesystem::path> copy_tree(const std::filesystem::path& tree,
 // Canonical.
 std::filesystem::path origin_of(const std::filesystem::path& source);
 
-// Throws Error if a source or a CMake file of an annotated copy is no longer what its origin has. A package
-// of that copy would pass every check, and lack the user's latest changes.
-void require_current(const std::filesystem::path& copy);
-
 }  // namespace tools::sources

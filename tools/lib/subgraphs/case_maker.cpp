@@ -260,7 +260,32 @@ class CaseMaker {
     for (const size_t node : piece_.nodes)
       adapt(draft.graph.nodes.emplace_back(piece_.view->node(node)), resizing);
     for (const size_t node : piece_.nodes) tie_bias_scale(piece_.view->node(node), draft);
+    keep_optionals_inside(draft.graph);
     return draft;
+  }
+
+  // A case's ports are declared as the tensors or sequences that they hold, so an optional that has a value
+  // is wrapped or unwrapped inside the case.
+  void keep_optionals_inside(Graph& graph) {
+    const auto has_value = [&](Id id) {
+      return subject_.facts.at(id).value.kind != ValueKind::kEmptyOptional;
+    };
+    std::vector<Operation> nodes;
+    for (Operation node : graph.nodes) {
+      const bool unwraps =
+          (node.op == "OptionalGetElement" || node.op == "OptionalHasElement") && !node.inputs.empty();
+      if (unwraps && std::ranges::count(piece_.inputs, node.inputs[0]) != 0 && has_value(node.inputs[0])) {
+        nodes.push_back({"Optional", {node.inputs[0]}, {next_id_}});
+        node.inputs[0] = next_id_++;
+      }
+      nodes.push_back(node);
+      if (node.op == "Optional" && std::ranges::count(piece_.outputs, node.outputs[0]) != 0 &&
+          has_value(node.outputs[0])) {
+        nodes.push_back({"OptionalGetElement", {node.outputs[0]}, {next_id_}});
+        std::ranges::find(graph.outputs, node.outputs[0], &Graph::Port::id)->id = next_id_++;
+      }
+    }
+    graph.nodes = std::move(nodes);
   }
 
   // In a quantized product, the bias's scale is that of the input times that of the weights.

@@ -6,6 +6,7 @@
 
 #include "package/environment.hpp"
 #include "package/gates.hpp"
+#include "package/operators.hpp"
 #include "runner/jobs.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -15,7 +16,8 @@ namespace tools::subgraphs {
 namespace {
 
 // A chain is a path along which each node uses the one before. A step lists operators, and ends in ? if it
-// may be missing. Beside the chain, the group takes in producers of the kinds in `sides`.
+// may be missing. Beside the chain, the group takes in producers of the kinds in `sides`. UNARY stands for
+// every elementwise operator with one input.
 struct Rule {
   const char* passes;
   const char* chain;
@@ -24,8 +26,7 @@ struct Rule {
 
 constexpr std::array kRules = {
     Rule{"fold_into_conv|fuse_bias|fuse_residual|fuse_activation",
-         "Conv|MatMul|Gemm BatchNormalization? Mul? Add? Add|Sum? "
-         "Relu|Clip|Sigmoid|Tanh|HardSwish|HardSigmoid|LeakyRelu|Gelu|Swish|Elu?"},
+         "Conv|MatMul|Gemm BatchNormalization? Mul? Add? Add|Sum? Clip|UNARY?"},
     Rule{"fuse_residual", "Conv BatchNormalization? Add|Sum Relu|Clip?", "Conv|BatchNormalization"},
     Rule{"fuse_swish", "Conv? Sigmoid Mul"},
     Rule{"fuse_gelu", "Div|Mul Erf Add Mul Mul?", "Mul"},
@@ -39,6 +40,14 @@ constexpr std::array kRules = {
     Rule{"fuse_expansion", "Conv Relu|Clip Conv Relu|Clip?"},
     Rule{"fuse_expansion", "Conv Sigmoid Mul Conv"},
 };
+
+std::string unary_operators() {
+  std::vector<std::string> names;
+  for (const auto& [full_name, op] : operators_of(open_package(layout::instrumented_package()))) {
+    if (op.traits.contains("kUnary")) names.push_back(op.name);
+  }
+  return join(names, "|");
+}
 
 bool is_one_of(const std::string& op, std::string_view choices) {
   return ("|" + replace_all(std::string(choices), "?", "") + "|").find("|" + op + "|") != std::string::npos;
@@ -77,10 +86,11 @@ void add_sides(const View& view, std::string_view sides, Nodes& group) {
 }  // namespace
 
 std::vector<Fusable> find_fusable(const View& view) {
+  static const std::string kUnary = unary_operators();
   std::vector<Fusable> found;
   std::set<Nodes> seen;
   for (const Rule& rule : kRules) {
-    const std::vector<std::string> steps = split(rule.chain, ' ');
+    const std::vector<std::string> steps = split(replace_all(rule.chain, "UNARY", kUnary), ' ');
     std::vector<bool> follows_another(view.size());
     for (size_t start = 0; start < view.size(); ++start) {
       Nodes group;

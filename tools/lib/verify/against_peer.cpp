@@ -7,6 +7,7 @@
 #include "support/text.hpp"
 #include "verify/allowance.hpp"
 #include "verify/amplified.hpp"
+#include "verify/branches.hpp"
 #include "verify/divergence.hpp"
 #include "verify/fixed_draws.hpp"
 #include "verify/instruction_sets.hpp"
@@ -120,6 +121,8 @@ class Judge {
     const Values inputs = load_values(job.inputs[0]);
     const Values ours = load_values(outcome.runs[0].outputs);
     Values theirs = load_values(answer.outputs);
+    if (has_branches(model) && answer.workload->generated())
+      check.remarks.emplace_back("of each If, only the branch that these inputs take was compared");
     const Lineage lineage(model, inputs);
     const Values differing = compare(ours, theirs, lineage, check);
     if (check.verdict() == Verdict::kPass) judge_sight(workload, answer.run, ours, check);

@@ -16,10 +16,10 @@ struct Tally {
   double weight = 0;
   double passed_weight = 0;
 
-  void add(const Check& check) {
+  void add(const Check& check, bool ok) {
     ++cases;
     weight += check.weight;
-    if (!check.ok()) return;
+    if (!ok) return;
     ++passed;
     passed_weight += check.weight;
   }
@@ -33,14 +33,19 @@ struct Rates {
   std::set<std::string> failing_alone;
 
   explicit Rates(const Checks& checks) {
-    std::map<std::string, const Check*> worst;
+    // A case has a check for each instruction set, and may have others against the peer. It has to pass them
+    // all.
+    std::map<std::string, const Check*> cases;
+    std::set<std::string> failing;
     for (const Check& check : checks) {
-      if (check.kind == "case" && (!worst.contains(check.name) || !check.ok())) worst[check.name] = &check;
+      if (check.kind == "case") cases.emplace(check.name, &check);
+      if ((check.kind == "case" || check.kind == "peer") && !check.ok()) failing.insert(check.name);
     }
-    for (const auto& [name, check] : worst) {
-      all.add(*check);
-      for (const std::string& op : check->operators) by_operator[op].add(*check);
-      if (!check->ok() && check->operators.size() == 1) failing_alone.insert(*check->operators.begin());
+    for (const auto& [name, check] : cases) {
+      const bool ok = !failing.contains(name);
+      all.add(*check, ok);
+      for (const std::string& op : check->operators) by_operator[op].add(*check, ok);
+      if (!ok && check->operators.size() == 1) failing_alone.insert(*check->operators.begin());
     }
   }
   [[nodiscard]] double share(const Tally& tally) const {

@@ -15,6 +15,7 @@
 #include "verify/against_peer.hpp"
 #include "verify/alone.hpp"
 #include "verify/archive.hpp"
+#include "verify/branches.hpp"
 #include "verify/cases.hpp"
 #include "verify/command.hpp"
 #include "verify/data_sets.hpp"
@@ -120,6 +121,11 @@ class Verification {
             library);
       if (request_.loads) add(verify_loading(package, workloads_), library);
       if (!request_.expected.empty()) add(compare_with_expected(package, workloads_, request_), library);
+    }
+    if (package_.has_runtime() && (reference_ || findings_.peer)) {
+      const Setup complete =
+          findings_.peer ? Setup{findings_.peer->runner, {.optimize = false}} : setup_of(*reference_);
+      add_other_branches(workloads_, complete, scratch_.path() / "branches");
     }
     if (reference_) compare_builds(*reference_);
     if (findings_.peer) compare_with_peer(*findings_.peer);
