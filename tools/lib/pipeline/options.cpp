@@ -1,5 +1,7 @@
 #include "pipeline/options.hpp"
 
+#include <algorithm>
+
 #include "support/text.hpp"
 
 namespace tools::build {
