@@ -6,14 +6,17 @@
 namespace whittle {
 namespace {
 
+constexpr float kLargestScale = 1e6F;
+
 // Whether the constant varies only along the channels when it is broadcast to a tensor of this rank.
 bool follows_channels(const Tensor& constant, int rank, int64_t channels) {
   return constant.rank() <= rank && (constant.count() == 1 || (constant.count() == channels &&
                                                                constant.shape().back(rank - 2) == channels));
 }
 
-// Whether the weights and bias stay finite when each channel is scaled. Otherwise infinite terms of both
-// signs could sum to NaN, where scaling the sum gives a number or an infinity.
+// Whether the terms of the sums stay finite when each channel is scaled. Otherwise infinite terms of both
+// signs could sum to NaN, where scaling the sum gives a number or an infinity. The inputs are not known, so a
+// scale far beyond those of trained models is not folded at all.
 bool stays_finite(const Node& conv, int64_t channels, int64_t filter_size,
                   FunctionRef<float(int64_t)> scale_of) {
   const float* weights = conv.constant(1)->data<float>();
@@ -21,6 +24,7 @@ bool stays_finite(const Node& conv, int64_t channels, int64_t filter_size,
   for (int64_t channel = 0; channel < channels; ++channel) {
     const float scale = __builtin_fabsf(scale_of(channel));
     if (scale <= 1) continue;
+    if (scale > kLargestScale) return false;
     float largest = bias != nullptr ? __builtin_fabsf(bias[channel]) : 0;
     for (const float weight : Span(weights + channel * filter_size, filter_size))
       largest = max(largest, __builtin_fabsf(weight));

@@ -22,8 +22,8 @@ class Accepted:
     applies: Callable[[Call], bool]
     # The disagreement is an error of Whittle's. No other exception excuses one.
     refuses: bool = False
-    # onnxruntime returns stray memory, which may by chance be right when the node is run again.
-    stray: bool = False
+    # The difference may not show when the node runs alone, as when onnxruntime returns stray memory.
+    hides: bool = False
 
 
 ACCEPTED: list[Accepted] = []
@@ -43,7 +43,7 @@ def exception_for(call: Call) -> str | None:
     rows = [
         row
         for row in ACCEPTED
-        if call.op in row.operators and row.refuses == (call.ours is None) and (row.stray or not call.agrees)
+        if call.op in row.operators and row.refuses == (call.ours is None) and (row.hides or not call.agrees)
     ]
     with np.errstate(all="ignore"):
         return next((row.name for row in rows if row.applies(call)), None)
@@ -120,7 +120,7 @@ def broadcasting_empty_matrices(call: Call) -> bool:
     return any(array.size == 0 for array in call.inputs if array is not None) and not call.has_our_shapes()
 
 
-@_accept("Pad", stray=True)
+@_accept("Pad", hides=True)
 def wrap_wider_than_axis(call: Call) -> bool:
     """onnxruntime reads memory that it has not written."""
     if call.attributes.get("mode") != "wrap":
@@ -229,7 +229,7 @@ def power_outside_integer_range(call: Call) -> bool:
     return not (np.abs(exact) < min(np.iinfo(call.inputs[0].dtype).max, 2**53)).all()
 
 
-@_accept("GRU LSTM RNN", stray=True)
+@_accept("GRU LSTM RNN", hides=True)
 def recurrence_without_steps(call: Call) -> bool:
     """Whittle returns the initial state. onnxruntime returns zeros, or memory that it has not written."""
     return bool(call.inputs[0].size == 0)
@@ -297,7 +297,7 @@ def extreme_of_no_integers(call: Call) -> bool:
     return call.inputs[0].size == 0 and not call.floats()
 
 
-@_accept("MatMulInteger QLinearMatMul", stray=True)
+@_accept("MatMulInteger QLinearMatMul", hides=True)
 def integer_product_of_nothing(call: Call) -> bool:
     """When the sums have no terms, onnxruntime leaves its result unwritten."""
     return bool(call.inputs[0].shape[-1] == 0)
@@ -348,7 +348,7 @@ def resize_truncates_integers(call: Call) -> bool:
     return linear and bool((np.abs(call.ours[0].astype(int) - call.outputs[0]) <= 1).all())
 
 
-@_accept("ReverseSequence", stray=True)
+@_accept("ReverseSequence", hides=True)
 def reversing_nothing(call: Call) -> bool:
     """For a length of 0, onnxruntime leaves the sequence unwritten instead of copying it."""
     return bool((call.inputs[1] == 0).any())
@@ -400,7 +400,7 @@ def remainder_of_large_integers(call: Call) -> bool:
     return bool(call.attributes.get("fmod")) and not call.floats() and large
 
 
-@_accept("Concat", stray=True)
+@_accept("Concat", hides=True)
 def joining_an_empty_tensor_that_has_length(call: Call) -> bool:
     """onnxruntime counts its length along the axis, and leaves that part of the result unwritten."""
     axis = call.attributes["axis"]
@@ -408,7 +408,7 @@ def joining_an_empty_tensor_that_has_length(call: Call) -> bool:
     return odd and call.outputs[0].size > 0
 
 
-@_accept("AveragePool MaxPool", stray=True)
+@_accept("AveragePool MaxPool", hides=True)
 def pool_with_negative_pads(call: Call) -> bool:
     """onnxruntime reads memory that it has not written."""
     return min(call.attributes.get("pads", [0])) < 0
@@ -427,6 +427,30 @@ def blocked_quantization_overflows(call: Call) -> bool:
 def infinite_scale_of_a_norm(call: Call) -> bool:
     """Whether it gives NaN or an infinity depends on when the mean is subtracted, which is left open."""
     return bool(np.isinf(call.inputs[1]).any())
+
+
+@_accept("QLinearConv", hides=True)
+def bias_that_is_no_constant(call: Call) -> bool:
+    """With VNNI, onnxruntime drops the bias of constant symmetric weights unless it is a constant too."""
+    return (
+        call.input(8) is not None
+        and call.input(3).dtype == np.int8
+        and not call.input(5).any()
+        and call.fed[8]
+    )
+
+
+@_accept("Sigmoid", hides=True)
+def sigmoid_far_below_zero(call: Call) -> bool:
+    """Below -16, onnxruntime gives 0 for a small positive number, which a large factor can bring to light."""
+    return bool(((call.inputs[0] < -16) & (call.outputs[0] == 0)).any())
+
+
+@_accept("ArgMax ArgMin", refuses=True)
+def position_among_nothing(call: Call) -> bool:
+    """An empty axis has no extreme. If it is counted from the end, onnxruntime returns a wrong shape."""
+    axis = call.attributes.get("axis", 0)
+    return bool(axis < 0 and call.inputs[0].shape[axis] == 0)
 
 
 @_accept("RegexFullMatch", refuses=True)

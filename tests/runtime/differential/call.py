@@ -20,6 +20,8 @@ class Call:
     ours: list[Any] | None = None
     # Whether the two agree on the node when it stands alone.
     agrees: bool = False
+    # For each input, whether onnxruntime does not take it for a constant.
+    fed: tuple[bool, ...] = ()
 
     def has_our_shapes(self) -> bool:
         pairs = zip(self.ours or (), self.outputs, strict=False)

@@ -104,11 +104,21 @@ def excused(trial: Trial, fault: Verdict) -> Verdict:
     try:
         trace = Trace(trial)
         cut, names = [], set()
+        graph = trial.model.graph
+        constants = {tensor.name for tensor in graph.initializer} - {port.name for port in graph.input}
+        constants |= {node.output[0] for node in trace.nodes if node.op_type == "Constant"}
         for node in trace.nodes:
             operands, results = (
                 [trace.values.get(name) for name in side] for side in (node.input, node.output)
             )
-            call = Call(node.op_type, trial.opset, attributes(node), operands, results)
+            call = Call(
+                node.op_type,
+                trial.opset,
+                attributes(node),
+                operands,
+                results,
+                fed=tuple(name not in constants for name in node.input),
+            )
             if _overflows(call):
                 cut.append(node)
             elif node.op_type in EXCEPTED_OPERATORS and (name := _exception(trace, node, call)):
@@ -132,6 +142,10 @@ def _exception(trace: Trace, node: onnx.NodeProto, call: Call) -> str | None:
     except whittle.Error:
         return exception_for(call)
     agrees = not any(compare(value, trace.values[name]).difference for name, value in ours.items())
+    # The trace rounds f16 after every node, so it can overflow where the whole graph does not.
+    agrees &= all(
+        np.isfinite(array).all() for array in call.inputs if getattr(array, "dtype", None) == np.float16
+    )
     return exception_for(replace(call, ours=[ours.get(name) for name in node.output], agrees=agrees))
 
 

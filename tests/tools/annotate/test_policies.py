@@ -23,6 +23,8 @@ WRITERS = {
     "makes_a_stream": "std::make_unique<std::ofstream>(p);",
     "removes": "std::filesystem::remove_all(p);",
     "rolls_back": "truncates(p, x);",
+    "abandons": "rolls_back(p, x);",
+    "gives_up": "abandons(p, x);",
     "rolls_back_through_a_pointer": "shorten(3L);",
 }
 READERS = {

@@ -145,7 +145,7 @@ def test_an_arm_package_from_these_stats_is_verified_under_qemu(cc, released, ex
         )
         == SINE_OF_TWO
     )
-    assert "another architecture" in cc("cc-verify", "arm", "--", "true", status=2).stderr
+    assert "built for aarch64-linux" in cc("cc-verify", "arm", "--", "true", status=3).stdout
 
 
 def test_the_toolchain_packs_and_works_from_its_tarball(build_dir, new_model):

@@ -101,9 +101,12 @@ class Planner {
     }
   }
 
-  // Marks the code that writes files and all that leads to it. A call through a pointer may reach any
-  // function of its type whose address is taken.
+  static bool is_main(const Region& region) { return region.name.ends_with(":main"); }
+
+  // Marks the code that writes files, and its callers a few calls up. Farther up, in a database say, is
+  // nearly all code. A call through a pointer may reach any function of its type whose address is taken.
   void mark_writers() {
+    constexpr int kMostCalls = 3;
     std::vector<Region>& regions = plan_.map.regions;
     std::vector<std::vector<uint32_t>> users(regions.size());
     std::unordered_map<std::string, std::vector<uint32_t>> callers_by_type;
@@ -124,14 +127,21 @@ class Planner {
         waiting.push_back(number);
     }
     std::ranges::copy_if(pointed_to, std::back_inserter(waiting), is_wrapper);
-    while (!waiting.empty()) {
-      const uint32_t number = waiting.back();
-      waiting.pop_back();
-      if (std::exchange(regions[number].writes_files, true)) continue;
-      waiting.insert(waiting.end(), users[number].begin(), users[number].end());
-      if (!pointed_to.contains(number)) continue;
-      const std::vector<uint32_t> callers = std::exchange(callers_by_type[sightings_[number]->type], {});
-      waiting.insert(waiting.end(), callers.begin(), callers.end());
+    for (int calls = 0; calls <= kMostCalls; ++calls) {
+      std::vector<uint32_t> farther;
+      while (!waiting.empty()) {
+        const uint32_t number = waiting.back();
+        waiting.pop_back();
+        // A program that stops as it starts has written nothing yet.
+        if (is_main(regions[number]) || std::exchange(regions[number].writes_files, true)) continue;
+        // The way from a case to its function is no call.
+        std::vector<uint32_t>& next = regions[number].function ? waiting : farther;
+        next.insert(next.end(), users[number].begin(), users[number].end());
+        if (!pointed_to.contains(number)) continue;
+        const std::vector<uint32_t> callers = std::exchange(callers_by_type[sightings_[number]->type], {});
+        farther.insert(farther.end(), callers.begin(), callers.end());
+      }
+      waiting = std::move(farther);
     }
     plan_.map.knows_writers = true;
   }

@@ -23,7 +23,7 @@ struct Region {
   std::optional<uint32_t> function{};  // the function that contains this region
   Spared spared = Spared::kNo;
   std::vector<uint32_t> uses{};
-  bool writes_files = false;  // or leads to code that does
+  bool writes_files = false;  // or is a few calls above code that does
 };
 
 struct GateMap {

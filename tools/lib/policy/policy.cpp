@@ -116,8 +116,15 @@ Marks Policy::retained(const Marks& roots) const {
     const bool always = region.spared != Spared::kCatchBlock;
     const bool in_use = !region.function || roots[*region.function] || !regions[*region.function].gated;
     if (region.spared != Spared::kNo && (always || careful) && in_use) mark_with_uses(index, marks);
-    // Keep a writer with all that it calls, or it could stop between emptying a file and filling it.
-    if (careful && region.writes_files && region.gated && !roots[index]) mark_with_uses(index, marks);
+  }
+  // Keep a writer with what it calls, or it could stop between emptying a file and filling it. The walk ends
+  // at code that has run, from which all of a project can often be reached.
+  Marks of_writers = roots;
+  for (uint32_t index = 0; careful && index < regions.size(); ++index) {
+    if (regions[index].writes_files && regions[index].gated) mark_with_uses(index, of_writers);
+  }
+  for (uint32_t index = 0; index < regions.size(); ++index) {
+    if (of_writers[index] && !roots[index]) marks[index] = true;
   }
   std::vector<uint32_t> waiting;
   for (uint32_t index = 0; index < regions.size(); ++index) {

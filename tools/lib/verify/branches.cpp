@@ -1,5 +1,7 @@
 #include "verify/branches.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "runner/value_file.hpp"
