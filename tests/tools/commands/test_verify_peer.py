@@ -475,7 +475,9 @@ def test_pass_rates_count_a_case_that_fails_only_against_the_peer(cc, faulty_pac
         Path("suite/a/model.onnx"), [node("Neg", ["x"], ["y"])], [port("x")], [port("y")], opset=21
     )
     x = noise(4)
-    save_data_set(model.parent, [x], [-x * np.float32(1.01)])
+    save_data_set(
+        model.parent, [numpy_helper.from_array(x)], [numpy_helper.from_array(-x * np.float32(1.01))]
+    )
 
     result = cc(
         "cc-verify",
