@@ -19,6 +19,8 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS "${here}/kernels/*.cpp")
 whittle_object_library(whittle_base -Os ${base_sources})
 whittle_object_library(whittle_control -Os ${control_sources})
 whittle_add_operators(whittle_control)
+# Hashing the model is much of a collecting run's time, and no package holds that code.
+set_source_files_properties("${here}/session/model_record.cpp" PROPERTIES COMPILE_OPTIONS -O2)
 whittle_object_library(whittle_kernels -O2 ${kernel_sources})
 whittle_add_simd(simd_targets kernels/simd/all_families.cpp)
 

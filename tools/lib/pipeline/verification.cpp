@@ -109,6 +109,7 @@ int Verification::verify_package(const Purpose& purpose, const fs::path& package
   request.cases = purpose.cases;
   request.command = purpose.command;
   request.peer = purpose.peer;
+  request.just_built = true;
   try {
     const Findings findings = verify(request);
     if (!json_) print_findings(findings);

@@ -1,11 +1,10 @@
 #include "size/sizes.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
 
 #include "builder/reference.hpp"
 #include "elf/elf_file.hpp"
+#include "size/compressed.hpp"
 #include "size/unseen.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -13,17 +12,6 @@
 
 namespace tools::size {
 namespace {
-
-int64_t compressed_size(const fs::path& file) {
-  constexpr int64_t kGzipBeyondZlib = 12;  // the two differ only in their header and trailer
-  const MappedFile mapped(file);
-  uLongf size = compressBound(mapped.bytes().size());
-  std::vector<Bytef> packed(size);
-  const auto* bytes = reinterpret_cast<const Bytef*>(mapped.bytes().data());
-  if (compress2(packed.data(), &size, bytes, mapped.bytes().size(), Z_BEST_COMPRESSION) != Z_OK)
-    throw std::bad_alloc();
-  return static_cast<int64_t>(size) + kGzipBeyondZlib;
-}
 
 Sizes sizes_of(const fs::path& file, const ElfFile& elf) {
   return {elf.file_bytes, elf.unmeasured.empty() ? elf.section_bytes : elf.file_bytes, compressed_size(file)};

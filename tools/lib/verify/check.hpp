@@ -21,7 +21,8 @@ struct Workload;
 
 struct Subject {
   Package package;
-  std::string library{};  // the static library that `package` was linked from; empty for the original
+  std::string library{};   // the static library that `package` was linked from; empty for the original
+  std::string only_isa{};  // if set, models are compared with the full build in no other instruction set
 };
 
 // What is verified: first the package itself, then a copy linked from its static library, if it has one.

@@ -104,6 +104,7 @@ Checks verify_models(const Subjects& subjects, const Package& reference,
       const Outcome theirs =
           run_jobs(reference, {workload.job}, {threads, chosen}, scratch.path() / "full")[0];
       for (const Subject& subject : subjects) {
+        if (!subject.only_isa.empty() && subject.only_isa != chosen) continue;
         const Outcome outcome =
             subject.library.empty()
                 ? ours

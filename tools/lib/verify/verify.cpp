@@ -115,7 +115,7 @@ class Verification {
     subjects_ = {{package_}};
     if (package_.has_runtime() && fs::exists(package_.root / package_.target().runtime_archive()))
       add_archive();
-    for (const auto& [package, library] : subjects_) {
+    for (const auto& [package, library, only_isa] : subjects_) {
       if (!request_.cases.empty())
         add(verify_cases(package, {request_.cases, request_.models.threads, request_.rtol, request_.atol}),
             library);
@@ -135,6 +135,8 @@ class Verification {
     try {
       subjects_.push_back(
           {link_archive(package_, scratch_.path() / "archive"), package_.target().runtime_archive()});
+      if (request_.just_built && instruction_sets(package_).size() > 1)
+        subjects_.back().only_isa = best_instruction_set(package_, scratch_.path());
     } catch (const Error& error) {
       Check check{.kind = "package", .name = package_.target().runtime_archive()};
       (error.status() == kInconclusive ? check.doubt : check.errors.emplace_back()) = error.what();

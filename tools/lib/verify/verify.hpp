@@ -16,6 +16,9 @@ struct VerifyRequest {
   std::vector<std::filesystem::path> expected;
   bool loads = false;
   bool allow_unverified = false;
+  // Both libraries were just linked from the same objects. One instruction set then shows that the static one
+  // was linked properly, and the slow ones need not run a third time.
+  bool just_built = false;
   std::optional<std::string> peer;
   std::optional<double> rtol;
   std::optional<double> atol;
