@@ -10,7 +10,7 @@ namespace whittle::platform {
 #if defined(__x86_64__)
 uint32_t cpu_features() {
   // Where CPUID reports each CpuFeature: a bit of leaf 1's ECX or, from 32 on, of leaf 7's EBX.
-  static constexpr uint8_t kPositions[] = {12,      29,      32 + 3,  32 + 8,  32 + 5,
+  static constexpr uint8_t kPositions[] = {12,      29,      32 + 3,  32 + 8,  32 + 5, 32 + 29,
                                            32 + 16, 32 + 17, 32 + 28, 32 + 30, 32 + 31};
   // The registers that the operating system has to save when it switches threads.
   constexpr unsigned kAvxState = 0x06;

@@ -12,6 +12,7 @@ enum class CpuFeature : uint8_t {
   bmi,
   bmi2,
   avx2,
+  sha,
   avx512f,
   avx512dq,
   avx512cd,

@@ -9,6 +9,12 @@
 #include <cstdio>
 #include <cstring>
 
+#include "platform/cpu.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 namespace whittle {
 namespace {
 
@@ -30,7 +36,13 @@ class Sha256 {
 
   void digest(Bytes bytes, char (&hex)[65]) {
     const size_t whole = bytes.size() / kBlock * kBlock;
-    for (size_t at = 0; at < whole; at += kBlock) compress(bytes.begin() + at);
+    size_t done = 0;
+#if defined(__x86_64__)
+    if ((platform::cpu_features() & bit_of(platform::CpuFeature::sha)) != 0) {
+      for (; done < whole; done += kBlock) compress_in_hardware(bytes.begin() + done);
+    }
+#endif
+    for (; done < whole; done += kBlock) compress(bytes.begin() + done);
     uint8_t tail[2 * kBlock] = {};
     const size_t rest = bytes.size() - whole;
     copy_bytes(tail, bytes.begin() + whole, rest);
@@ -45,6 +57,39 @@ class Sha256 {
  private:
   static constexpr int kRounds = 64;
   static constexpr size_t kBlock = 64;
+
+#if defined(__x86_64__)
+  // Several times faster. The instructions take the working variables A to H in two vectors, ABEF and CDGH.
+  [[gnu::target("sha,ssse3")]] void compress_in_hardware(const uint8_t* block) {
+    const auto* state = reinterpret_cast<const int*>(state_);
+    __m128i abef = _mm_set_epi32(state[0], state[1], state[4], state[5]);
+    __m128i cdgh = _mm_set_epi32(state[2], state[3], state[6], state[7]);
+    const __m128i to_big_endian = _mm_set_epi8(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3);
+    __m128i words[4];
+#pragma GCC unroll 16
+    for (size_t step = 0; step < kRounds / 4; ++step) {
+      __m128i& next = words[step % 4];
+      if (step < 4) {
+        next =
+            _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(block) + step), to_big_endian);
+      } else {
+        const __m128i latest = words[(step + 3) % 4];
+        const __m128i seven_back = _mm_alignr_epi8(latest, words[(step + 2) % 4], 4);
+        next = _mm_sha256msg2_epu32(
+            _mm_add_epi32(_mm_sha256msg1_epu32(next, words[(step + 1) % 4]), seven_back), latest);
+      }
+      const __m128i sums =
+          _mm_add_epi32(next, _mm_loadu_si128(reinterpret_cast<const __m128i*>(round_constants_) + step));
+      cdgh = _mm_sha256rnds2_epu32(cdgh, abef, sums);
+      abef = _mm_sha256rnds2_epu32(abef, cdgh, _mm_unpackhi_epi64(sums, sums));
+    }
+    uint32_t lanes[8];
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(lanes), abef);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(lanes) + 1, cdgh);
+    constexpr int kLaneOfWord[] = {3, 2, 7, 6, 1, 0, 5, 4};
+    for (int word = 0; word < 8; ++word) state_[word] += lanes[kLaneOfWord[word]];
+  }
+#endif
 
   void compress(const uint8_t* block) {
     using std::rotr;

@@ -9,7 +9,6 @@
 #include "pipeline/selection.hpp"
 #include "pipeline/verification.hpp"
 #include "runner/peer.hpp"
-#include "size/compressed.hpp"
 #include "stats/inputs.hpp"
 #include "support/layout.hpp"
 #include "support/sha256.hpp"
@@ -72,10 +71,7 @@ class Maker {
       : order_(order), plan_{recipe, std::move(recipe), {}}, json_(json) {}
 
   Outcome make(OutputLock& lock) {
-    const bool measures_runtime = plan_.recipe.kind->is_runtime() && !order_.purpose.models.models.empty();
-    if (measures_runtime) size::compress_ahead(open_package(layout::full_package()));
     build();
-    if (measures_runtime) size::compress_ahead(open_package(package_.root));
     Verification verification(order_, plan_, package_, scratch_.path(), json_);
     if (!order_.purpose.empty()) verify(verification);
     if (status_ == kDone) {

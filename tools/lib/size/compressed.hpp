@@ -1,14 +1,15 @@
 // The size that a file has after gzip -9.
 #pragma once
 
-#include "package/package.hpp"
+#include <cstdint>
+#include <filesystem>
 
 namespace tools::size {
 
 int64_t compressed_size(const std::filesystem::path& file);
 
-// Starts to compress the package's binaries on other threads. Compressing is most of a size check's time, and
-// can be done while models run. compressed_size() takes such a result only for the very same bytes.
-void compress_ahead(const Package& package);
+// The same for a library of the runtime's full build, which is large, seldom changes, and is held to no
+// limit. The result is kept in the cache under the hash of the file's bytes.
+int64_t cached_compressed_size(const std::filesystem::path& file);
 
 }  // namespace tools::size

@@ -13,8 +13,8 @@
 namespace tools::size {
 namespace {
 
-Sizes sizes_of(const fs::path& file, const ElfFile& elf) {
-  return {elf.file_bytes, elf.unmeasured.empty() ? elf.section_bytes : elf.file_bytes, compressed_size(file)};
+Sizes sizes_of(const ElfFile& elf, int64_t compressed) {
+  return {elf.file_bytes, elf.unmeasured.empty() ? elf.section_bytes : elf.file_bytes, compressed};
 }
 
 // Empty if there is none.
@@ -72,7 +72,7 @@ Subject measure(const fs::path& path, const fs::path& debug) {
     const ElfFile elf = read_elf(file);
     subject.libraries.push_back({.binary = binary,
                                  .counts = only_archives || !is_archive(binary),
-                                 .sizes = sizes_of(file, elf),
+                                 .sizes = sizes_of(elf, compressed_size(file)),
                                  .pieces = read_pieces(file, find_debug_file(subject, debug, elf.build_id)),
                                  .machine = elf.machine,
                                  .unmeasured = elf.unmeasured});
@@ -110,7 +110,8 @@ void compare_with_full_build(Subject& subject, const fs::path& chosen) {
           "--reference",
           (package.root / library.binary.path).string(), reference.root.string());
     }
-    library.full = sizes_of(file, full);
+    library.full =
+        sizes_of(full, reference.has_runtime() ? cached_compressed_size(file) : compressed_size(file));
   }
   if (std::ranges::none_of(subject.libraries,
                            [](const Library& library) { return library.full.has_value(); })) {
