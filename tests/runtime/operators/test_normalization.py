@@ -13,6 +13,7 @@ from operators.harness import (
     node,
     random,
     random_shape,
+    run,
 )
 
 # Exact as an f32, and large enough to keep a line of nearly equal elements well conditioned.
@@ -60,6 +61,15 @@ def test_softmax_of_extreme_values(options, length):
     check(node("Softmax", x), [np.exp(y).astype(np.float32)], **options)
     with np.errstate(over="ignore"):
         check(node("LogSoftmax", x), [y.astype(np.float32)], **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"isa": "baseline"}], ids=str)
+def test_softmax_of_a_vocabulary_keeps_its_digits(options):
+    x = np.random.default_rng(0).integers(0, 2, 50_000).astype(np.float32)
+
+    (y,) = run(node("Softmax", x), **options)
+
+    np.testing.assert_allclose(y, np.exp(log_softmax(x, -1)), rtol=1e-5)
 
 
 @every_float

@@ -316,3 +316,11 @@ def test_random_network_is_the_same_optimized(seed):
     plain = run(case, optimize=0)
     assert_same(plain, onnxruntime(case), 2e-5)
     assert_same(run(case), plain, 2e-5)
+
+
+def test_a_huge_factor_after_a_convolution_keeps_the_sign_of_an_overflow():
+    # Scaled first, the two terms would be infinities of opposite signs.
+    weights = {"w": np.float32([[[[-1, 2]]]]), "huge": np.float32(1e30)}
+    case = model("c = Conv(x, w)  y = Mul(c, huge)", {"x": np.full((1, 1, 1, 2), 1e12, np.float32)}, weights)
+
+    assert run(case)[0].item() == np.inf

@@ -254,7 +254,8 @@ def test_a_model_of_32_gb_is_cut_in_512_mb(cc):
 
 @pytest.mark.parametrize("opset", [15, 18])
 def test_cases_that_make_or_take_an_optional_are_valid(cc, opset):
-    text = "g (float[4] x) => (float[4] y, bool h) { o = Optional(x)  h = OptionalHasElement(o)  y = OptionalGetElement(o) }"
+    text = """g (float[4] x) => (float[4] y, bool h) {
+        o = Optional(x)  h = OptionalHasElement(o)  y = OptionalGetElement(o) }"""
 
     cc("cc-subgraphs", "-m", save("m.onnx", text, opset), "-o", SUITE)
 
