@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "sources/cmake_text.hpp"
 #include "sources/copy.hpp"
 #include "sources/gate_text.hpp"
 #include "support/error.hpp"
@@ -13,10 +14,6 @@ namespace tools::sources {
 namespace {
 
 using Names = std::set<fs::path>;
-
-bool is_cmake_file(const fs::path& name) {
-  return name.filename() == "CMakeLists.txt" || name.extension() == ".cmake";
-}
 
 bool is_source(const fs::path& name) {
   static const Names kExtensions = {".c",   ".cc",  ".cpp", ".cxx", ".c++", ".C",   ".h",
@@ -52,11 +49,8 @@ Names files_of(const fs::path& tree) {
 Names words_of(const fs::path& tree, const Names& files) {
   Names words;
   for (const fs::path& file : files) {
-    const std::string text = is_cmake_file(file) ? read_file(tree / file) : "";
-    for (size_t at = 0, end = 0; at < text.size(); at = end + 1) {
-      end = std::min(text.find_first_of("/ \t\r\n\"();", at), text.size());
-      words.insert(text.substr(at, end - at));
-    }
+    if (!is_cmake_file(file)) continue;
+    for (const Word& word : words_in(read_file(tree / file))) words.insert(word.text);
   }
   return words;
 }

@@ -3,18 +3,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "sources/cmake_text.hpp"
 #include "sources/copy.hpp"
 #include "sources/repository.hpp"
 
 namespace tools::sources {
-namespace {
-
-bool is_cmake_file(const fs::directory_entry& entry) {
-  return (entry.path().filename() == "CMakeLists.txt" || entry.path().extension() == ".cmake") &&
-         entry.is_regular_file();
-}
-
-}  // namespace
 
 Surroundings::~Surroundings() {
   std::error_code ignored;
@@ -25,18 +18,16 @@ Surroundings::~Surroundings() {
 
 void Surroundings::read_paths(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (!is_cmake_file(entry)) continue;
+    if (!is_cmake_file(entry.path()) || !entry.is_regular_file()) continue;
     const std::string text = read_file(entry);
     // These two CMake keywords also give a parent folder.
     if (text.find("PARENT_PATH") != std::string::npos || text.find(" DIRECTORY)") != std::string::npos)
       reach_ = std::max(reach_, 1);
     int levels = 0;
-    for (size_t at = 0, end = 0; at < text.size(); at = end + 1) {
-      end = std::min(text.find_first_of("/ \t\r\n\"();", at), text.size());
-      const std::string part = text.substr(at, end - at);
-      levels = part == ".." ? levels + 1 : 0;
+    for (const Word& word : words_in(text)) {
+      levels = word.text == ".." ? levels + 1 : 0;
       reach_ = std::max(reach_, levels);
-      if (at > 0 && text[at - 1] == '/') names_.insert(part);
+      if (word.follows_slash) names_.insert(word.text);
     }
   }
 }
