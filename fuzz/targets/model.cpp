@@ -41,6 +41,7 @@ class Inputs {
   const whittle_value* make(const whittle_port* port) {
     if (whittle_port_is_optional(port) != 0 && random_() % 4 == 0) return nullptr;
     if (whittle_port_kind(port) == WHITTLE_TENSOR) return make_tensor(port);
+    if (whittle_port_kind(port) != WHITTLE_SEQUENCE) return make_map(port);
     std::vector<const whittle_value*>& items = sequences_.emplace_back(random_() % 4);
     for (const whittle_value*& item : items) item = make_tensor(port);
     succeeded(
@@ -58,7 +59,21 @@ class Inputs {
       if (dim < 0) dim = static_cast<int64_t>(random_() % 5);
       if (dim > kMostElements || (count *= dim) > kMostElements) return nullptr;
     }
-    const whittle_type type = whittle_port_type(port);
+    return make_tensor(whittle_port_type(port), dims, count);
+  }
+
+  const whittle_value* make_map(const whittle_port* port) {
+    const auto count = static_cast<int64_t>(random_() % 5);
+    std::vector<int64_t> dims = {count};
+    const whittle_value* keys = make_tensor(whittle_port_key_type(port), dims, count);
+    if (whittle_port_kind(port) == WHITTLE_MAP_SEQUENCE) dims.push_back(count);
+    const whittle_value* values =
+        make_tensor(whittle_port_type(port), dims, dims.size() == 1 ? count : count * count);
+    succeeded(whittle_map_wrap(keys, values, &values_.emplace_back()));
+    return values_.back();
+  }
+
+  const whittle_value* make_tensor(whittle_type type, const std::vector<int64_t>& dims, int64_t count) {
     std::vector<char>& bytes = buffers_.emplace_back(count * element_size(type));
     for (int64_t index = 0; index < count; ++index) fill(type, bytes.data() + index * element_size(type));
     succeeded(whittle_tensor_wrap(type, dims.data(), dims.size(), bytes.data(), bytes.size(),
@@ -93,6 +108,9 @@ void read_all(const whittle_value* value) {
   const size_t count = whittle_value_count(value);
   if (whittle_value_kind(value) == WHITTLE_SEQUENCE) {
     for (size_t index = 0; index < count; ++index) read_all(whittle_sequence_item(value, index));
+  } else if (whittle_value_kind(value) != WHITTLE_TENSOR) {
+    read_all(whittle_map_keys(value));
+    read_all(whittle_map_values(value));
   } else if (whittle_value_type(value) == WHITTLE_STRING) {
     const auto* strings = static_cast<const whittle_string*>(whittle_tensor_data(value));
     for (size_t index = 0; index < count; ++index) read(strings[index].data, strings[index].size);

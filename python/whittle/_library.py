@@ -8,7 +8,7 @@ from typing import Any
 
 from ._errors import Error, ErrorCode
 
-TENSOR, SEQUENCE = 0, 1
+TENSOR, SEQUENCE, MAP, MAP_SEQUENCE = range(4)
 
 
 class String(ctypes.Structure):
@@ -38,12 +38,14 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "port_name": (c_char_p, c_void_p),
     "port_kind": (c_int, c_void_p),
     "port_type": (c_int, c_void_p),
+    "port_key_type": (c_int, c_void_p),
     "port_is_optional": (c_int, c_void_p),
     "port_rank": (c_int, c_void_p),
     "port_dim": (c_int64, c_void_p, c_int),
     "port_dim_name": (c_char_p, c_void_p, c_int),
     "tensor_wrap": (_Fallible, c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p),
     "sequence_wrap": (_Fallible, c_int, c_void_p, c_size_t, c_void_p),
+    "map_wrap": (_Fallible, c_void_p, c_void_p, c_void_p),
     "value_free": (None, c_void_p),
     "value_kind": (c_int, c_void_p),
     "value_type": (c_int, c_void_p),
@@ -52,9 +54,11 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tensor_dims": (ctypes.POINTER(c_int64), c_void_p),
     "tensor_data": (c_void_p, c_void_p),
     "sequence_item": (c_void_p, c_void_p, c_size_t),
+    "map_keys": (c_void_p, c_void_p),
+    "map_values": (c_void_p, c_void_p),
 }
 # A package from an earlier release may lack these. Each then gives NULL.
-_OPTIONAL = {"session_overridable"}
+_OPTIONAL = {"session_overridable", "port_key_type", "map_wrap", "map_keys", "map_values"}
 
 
 class Library:

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _library, _locate
 from ._errors import Error, ErrorCode
-from ._library import SEQUENCE, Library, decode, encode
+from ._library import MAP, MAP_SEQUENCE, SEQUENCE, Library, decode, encode
 from ._types import NAMES
 from ._values import Inputs, to_python
 
@@ -25,7 +25,8 @@ class _Port:
     def __init__(self, library: Library, port: int) -> None:
         self.name = decode(library.port_name(port))
         self.element_type: int = library.port_type(port)
-        self.is_sequence: bool = library.port_kind(port) == SEQUENCE
+        self.kind: int = library.port_kind(port)
+        self.key_type: int = library.port_key_type(port) or 0
         self.is_optional = bool(library.port_is_optional(port))
         self.shape = [
             size if size >= 0 else decode(library.port_dim_name(port, axis)) or None
@@ -35,7 +36,8 @@ class _Port:
 
     def describe(self) -> NodeArg:
         text = f"tensor({NAMES[self.element_type]})"
-        text = f"seq({text})" if self.is_sequence else text
+        text = f"map({NAMES[self.key_type]},{text})" if self.key_type else text
+        text = f"seq({text})" if self.kind in (SEQUENCE, MAP_SEQUENCE) else text
         return NodeArg(self.name, f"optional({text})" if self.is_optional else text, list(self.shape))
 
 
@@ -100,7 +102,7 @@ class InferenceSession:
     def run(self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any]) -> list[Any]:
         """Return the named outputs, or all of them for None.
 
-        A tensor is a numpy array, a sequence is a list of arrays, and an empty optional is None.
+        A tensor is a numpy array, a map is a dict, a sequence is a list, and an empty optional is None.
         """
         wanted = [self._output_index(name) for name in output_names or ()] or range(len(self._outputs))
         for name in input_feed.keys() - self._input_names:
@@ -155,7 +157,9 @@ def _wrap(inputs: Inputs, port: _Port, value: object) -> ctypes.c_void_p | None:
             return None
         raise _invalid(f"input '{port.name}' is missing")
     try:
-        return (inputs.sequence if port.is_sequence else inputs.tensor)(value, port.element_type)
+        if port.key_type:
+            return (inputs.map if port.kind == MAP else inputs.maps)(value, port.key_type, port.element_type)
+        return (inputs.sequence if port.kind == SEQUENCE else inputs.tensor)(value, port.element_type)
     except (TypeError, ValueError, OverflowError) as error:
         raise _invalid(f"input '{port.name}': {error}") from None
 

@@ -1,12 +1,13 @@
 """Conversions between Python's values and `whittle_value`."""
 
 import ctypes
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._library import SEQUENCE, Library, String, decode, encode
+from ._library import MAP, SEQUENCE, TENSOR, Library, String, decode, encode
 from ._types import DTYPES, NUMBERS, STRING
 
 
@@ -28,6 +29,22 @@ class Inputs:
         tensors = (ctypes.c_void_p * len(items))(*(self.tensor(item, declared_type) for item in items))
         element_type = self._library.value_type(tensors[0]) if items else declared_type
         return self._wrap(self._library.sequence_wrap, element_type, tensors, len(items))
+
+    def map(self, entries: object, key_type: int, value_type: int) -> ctypes.c_void_p:
+        if not isinstance(entries, Mapping):
+            raise TypeError(f"a map is a dict, not {type(entries).__name__}")
+        keys, values = self.tensor(list(entries), key_type), self.tensor(list(entries.values()), value_type)
+        return self._wrap(self._library.map_wrap, keys, values)
+
+    def maps(self, items: object, key_type: int, value_type: int) -> ctypes.c_void_p:
+        if not isinstance(items, list | tuple) or not all(isinstance(item, Mapping) for item in items):
+            raise TypeError("a sequence of maps is a list of dicts")
+        keys = list(items[0]) if items else []
+        if any(item.keys() != items[0].keys() for item in items):
+            raise ValueError("the maps of a sequence must have the same keys")
+        table = _as_array([item[key] for item in items for key in keys], value_type)
+        values = self.tensor(table.reshape(len(items), len(keys)), value_type)
+        return self._wrap(self._library.map_wrap, self.tensor(keys, key_type), values)
 
     def tensor(self, value: object, declared_type: int) -> ctypes.c_void_p:
         array = _as_array(value, declared_type)
@@ -72,12 +89,19 @@ def _as_array(value: Any, declared_type: int) -> NDArray[Any]:
 
 
 def to_python(library: Library, value: int | None) -> Any:
-    """A copy that the caller may change: an array, a list of arrays, or None for an empty optional."""
+    """A copy that the caller may change: an array, a dict, a list of either, or None for an empty optional."""
     if value is None:
         return None
     count = library.value_count(value)
-    if library.value_kind(value) == SEQUENCE:
+    kind = library.value_kind(value)
+    if kind == SEQUENCE:
         return [to_python(library, library.sequence_item(value, index)) for index in range(count)]
+    if kind != TENSOR:
+        keys = to_python(library, library.map_keys(value)).tolist()
+        values = to_python(library, library.map_values(value)).tolist()
+        if kind == MAP:
+            return dict(zip(keys, values, strict=True))
+        return [dict(zip(keys, row, strict=True)) for row in values]
     element_type = library.value_type(value)
     array = np.empty(library.tensor_dims(value)[: library.tensor_rank(value)], DTYPES[element_type])
     if count and element_type == STRING:

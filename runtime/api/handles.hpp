@@ -9,11 +9,14 @@
 
 struct whittle_value {
   whittle::Tensor tensor;
-  // What the caller sees of a string tensor or a sequence: an array of whittle_string or whittle_value*.
+  // What the caller sees of a string tensor, a sequence or a map: an array of whittle_string or
+  // whittle_value*.
   const void* elements = nullptr;
   // For an output of a run, the memory behind `elements`. The items of an output sequence are freed with the
   // output.
   whittle::Tensor owned;
+  // For a map that the caller made, the array behind `elements`.
+  const whittle_value* given[2] = {};
 };
 
 namespace whittle {

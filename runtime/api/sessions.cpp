@@ -1,5 +1,6 @@
 // The C API's errors, sessions and ports.
 #include "api/handles.hpp"
+#include "graph/features.hpp"
 #include "session/session.hpp"
 
 struct whittle_session : whittle::Session {};
@@ -141,7 +142,12 @@ void whittle_session_cancel(const whittle_session* session) {
 
 const char* whittle_port_name(const whittle_port* port) { return from_handle(port).name; }
 whittle_kind whittle_port_kind(const whittle_port* port) {
-  return from_handle(port).type.sequence ? WHITTLE_SEQUENCE : WHITTLE_TENSOR;
+  const whittle::Type type = from_handle(port).type;
+  if (whittle::kMaps && type.is_map()) return type.several_maps ? WHITTLE_MAP_SEQUENCE : WHITTLE_MAP;
+  return type.sequence ? WHITTLE_SEQUENCE : WHITTLE_TENSOR;
+}
+whittle_type whittle_port_key_type(const whittle_port* port) {
+  return static_cast<whittle_type>(from_handle(port).type.key);
 }
 whittle_type whittle_port_type(const whittle_port* port) {
   return static_cast<whittle_type>(from_handle(port).type.element);

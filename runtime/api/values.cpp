@@ -1,10 +1,20 @@
 // The C API's values.
 #include "api/handles.hpp"
+#include "base/map.hpp"
+#include "graph/features.hpp"
 
 namespace whittle {
 namespace {
 
 static_assert(static_cast<int>(DType::i2) == WHITTLE_INT2 && sizeof(String) == sizeof(whittle_string));
+
+bool holds_map(const whittle_value& value) { return kMaps && is_map(value.tensor); }
+
+// An item of a sequence, or the keys or the values of a map. Null past the last.
+const whittle_value* part_of(const whittle_value& value, size_t index) {
+  if (!value.tensor.is_sequence() || index >= value.tensor.items().size()) return nullptr;
+  return static_cast<const whittle_value* const*>(value.elements)[index];
+}
 
 Status export_items(Heap* heap, Tensor& sequence, whittle_value& value) {
   TRY(value.tensor.allocate_sequence({heap}, sequence.type(), sequence.count()));
@@ -18,7 +28,7 @@ Status export_items(Heap* heap, Tensor& sequence, whittle_value& value) {
     TRY(export_value(heap, item, items[index]));
     value.tensor.items()[index] = items[index]->tensor;
   }
-  return {};
+  return kMaps && is_map(sequence) ? mark_as_map(value.tensor) : Status();
 }
 
 // Copies the text, which belongs to the run, into one buffer that starts with an array of whittle_string.
@@ -80,6 +90,21 @@ Status wrap_sequence(DType type, Span<const whittle_value* const> items, whittle
   return {};
 }
 
+Status wrap_map(const whittle_value& keys, const whittle_value& values, whittle_value& value) {
+  const Tensor& key_list = keys.tensor;
+  const Tensor& table = values.tensor;
+  REQUIRE(!key_list.is_sequence() && key_list.rank() == 1 &&
+              (key_list.type() == DType::i64 || key_list.type() == DType::string),
+          "the keys must be a list of i64 or strings");
+  REQUIRE(!table.is_sequence() && (table.rank() == 1 || table.rank() == 2) &&
+              table.shape().back() == key_list.count(),
+          "the values must be one row, or a matrix, with a column for each key");
+  value.given[0] = &keys;
+  value.given[1] = &values;
+  value.elements = static_cast<const void*>(value.given);
+  return make_map({}, key_list, table, value.tensor);
+}
+
 whittle_error* make_value(whittle_value** value, bool has_array, FunctionRef<Status(whittle_value&)> fill) {
   if (value == nullptr) return to_handle(fail(Code::invalid_argument, "an argument is null"));
   Status status = create(*value);
@@ -107,8 +132,7 @@ void disown(const whittle_value* value) {
   if (value == nullptr) return;
   value->tensor.disown();
   value->owned.disown();
-  for (size_t index = 0; const whittle_value* item = whittle_sequence_item(value, index); ++index)
-    disown(item);
+  for (size_t index = 0; const whittle_value* item = part_of(*value, index); ++index) disown(item);
 }
 
 }  // namespace whittle
@@ -129,6 +153,16 @@ whittle_error* whittle_sequence_wrap(whittle_type type, const whittle_value* con
   });
 }
 
+whittle_error* whittle_map_wrap(const whittle_value* keys, const whittle_value* values,
+                                whittle_value** value) {
+  if (!whittle::kMaps) {
+    if (value != nullptr) *value = nullptr;
+    return to_handle(fail(whittle::Code::not_in_package, "this package lacks maps"));
+  }
+  return whittle::make_value(value, keys != nullptr && values != nullptr,
+                             [&](whittle_value& made) { return whittle::wrap_map(*keys, *values, made); });
+}
+
 void whittle_value_free(whittle_value* value) {
   if (value != nullptr && value->tensor.is_sequence() && value->owned.present()) {
     for (int64_t index = 0; index < value->tensor.count(); ++index)
@@ -138,12 +172,15 @@ void whittle_value_free(whittle_value* value) {
 }
 
 whittle_kind whittle_value_kind(const whittle_value* value) {
+  if (whittle::holds_map(*value)) return is_map_sequence(value->tensor) ? WHITTLE_MAP_SEQUENCE : WHITTLE_MAP;
   return value->tensor.is_sequence() ? WHITTLE_SEQUENCE : WHITTLE_TENSOR;
 }
 whittle_type whittle_value_type(const whittle_value* value) {
   return static_cast<whittle_type>(value->tensor.type());
 }
-size_t whittle_value_count(const whittle_value* value) { return value->tensor.count(); }
+size_t whittle_value_count(const whittle_value* value) {
+  return whittle::holds_map(*value) ? values_of(value->tensor).dim(0) : value->tensor.count();
+}
 size_t whittle_tensor_rank(const whittle_value* value) { return value->tensor.rank(); }
 const int64_t* whittle_tensor_dims(const whittle_value* value) { return value->tensor.shape().begin(); }
 
@@ -158,6 +195,12 @@ size_t whittle_tensor_size(const whittle_value* value) {
 }
 
 const whittle_value* whittle_sequence_item(const whittle_value* value, size_t index) {
-  if (!value->tensor.is_sequence() || index >= whittle_value_count(value)) return nullptr;
-  return static_cast<const whittle_value* const*>(value->elements)[index];
+  return whittle::holds_map(*value) ? nullptr : whittle::part_of(*value, index);
+}
+
+const whittle_value* whittle_map_keys(const whittle_value* value) {
+  return whittle::holds_map(*value) ? whittle::part_of(*value, 0) : nullptr;
+}
+const whittle_value* whittle_map_values(const whittle_value* value) {
+  return whittle::holds_map(*value) ? whittle::part_of(*value, 1) : nullptr;
 }

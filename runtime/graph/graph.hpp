@@ -18,12 +18,17 @@ struct Model;
 struct Node;
 struct Value;
 
-// Known for every value once the model is loaded. Shapes are not: they belong to a run.
-struct Type {
+// Known for every value once the model is loaded. Shapes are not: they belong to a run. The alignment lets
+// one instruction copy it.
+struct alignas(8) Type {
   DType element = DType::undefined;
   bool sequence = false;
   bool optional = false;
+  // Only a map has a key type. It also counts as a sequence, which it is at run time: see base/map.hpp.
+  DType key = DType::undefined;
+  bool several_maps = false;
 
+  bool is_map() const { return key != DType::undefined; }
   bool known() const { return element != DType::undefined; }
   bool operator==(const Type&) const = default;
 };

@@ -1,17 +1,24 @@
 // Reads the declared types and shapes of values.
+#include "graph/features.hpp"
 #include "onnx/source.hpp"
 
 namespace whittle {
 namespace {
 
-enum TypeField : uint8_t { kTensor = tag_of(1), kSequence = tag_of(4), kOptional = tag_of(9) };
-// A mask of the field numbers in TypeProto's oneof: the three above, and maps, opaque types and sparse
-// tensors.
+enum TypeField : uint8_t {
+  kTensor = tag_of(1),
+  kSequence = tag_of(4),
+  kMap = tag_of(5),
+  kOptional = tag_of(9)
+};
+// A mask of the field numbers in TypeProto's oneof: the four above, opaque types and sparse tensors.
 constexpr uint32_t kKinds = 1 << 1 | 1 << 4 | 1 << 9 | 1 << 5 | 1 << 7 | 1 << 8;
 
 enum : uint8_t {
   kItemType = tag_of(1),
   kElementType = tag_of(1, kVarint),
+  kKeyType = tag_of(1, kVarint),
+  kValueType = tag_of(2),
   kShape = tag_of(2),
   kDimension = tag_of(1),
   kSize = tag_of(1, kVarint),
@@ -41,11 +48,28 @@ bool unwrap(Source& source, Message& type, TypeField kind) {
   return container.present();
 }
 
+// The values of a map are single elements, whatever shape they are declared with.
+void read_map(Source& source, const Message& map, Type& type) {
+  const DType key = dtype_from_onnx(static_cast<int32_t>(source.number(map, kKeyType)));
+  if (key != DType::i64 && key != DType::string) return;
+  const Message value = source.child(source.child(map, kValueType), kTensor, kKinds);
+  type.element = dtype_from_onnx(static_cast<int32_t>(source.number(value, kElementType)));
+  type.key = key;
+  type.several_maps = type.sequence;
+  type.sequence = true;
+}
+
 }  // namespace
 
 void read_type(Source& source, Message message, Port& port) {
   port.type.optional = unwrap(source, message, kOptional);
   port.type.sequence = unwrap(source, message, kSequence);
+  if (const Message map = source.child(message, kMap, kKinds); map.present()) {
+    // The type is read even if the load will fail, so that the error can list what else the model needs.
+    static_cast<void>(WHITTLE_FEATURE(source.model, "maps", port.name));
+    read_map(source, map, port.type);
+    return;
+  }
   const Message tensor = source.child(message, kTensor, kKinds);
   port.type.element = dtype_from_onnx(static_cast<int32_t>(source.number(tensor, kElementType)));
   if (const Message shape = source.child(tensor, kShape); shape.present()) read_shape(source, shape, port);

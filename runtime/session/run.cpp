@@ -1,7 +1,9 @@
 // Running: check the inputs, borrow the session's threads and arena, and execute the graph.
 #include <cinttypes>
 
+#include "base/map.hpp"
 #include "base/sealed.hpp"
+#include "graph/features.hpp"
 #include "platform/float_mode.hpp"
 #include "session/execute.hpp"
 #include "session/session.hpp"
@@ -9,9 +11,20 @@
 namespace whittle {
 namespace {
 
+Status check_map(Type type, const Tensor& given) {
+  if (!type.is_map()) return fail(Code::invalid_argument, "it cannot be a map");
+  if (is_map(given) && keys_of(given).type() == type.key && given.type() == type.element &&
+      is_map_sequence(given) == type.several_maps) {
+    return {};
+  }
+  return fail(Code::invalid_argument, "it must be %s from %s to %s",
+              type.several_maps ? "a sequence of maps" : "one map", name_of(type.key), name_of(type.element));
+}
+
 Status check_input(const Port& port, const Tensor& tensor) {
   const auto wrong = Code::invalid_argument;
   if (!tensor.present()) return port.type.optional ? Status() : fail(wrong, "it is missing");
+  if (kMaps && (port.type.is_map() || is_map(tensor))) return check_map(port.type, tensor);
   if (tensor.type() != port.type.element || tensor.is_sequence() != port.type.sequence) {
     return fail(wrong, "it must be %s%s, not %s%s", name_of(port.type.element),
                 port.type.sequence ? " sequence" : "", name_of(tensor.type()),

@@ -64,7 +64,15 @@ typedef enum whittle_type {
   WHITTLE_INT2 = 26
 } whittle_type;
 
-typedef enum whittle_kind { WHITTLE_TENSOR = 0, WHITTLE_SEQUENCE = 1 } whittle_kind;
+/* A map is a tensor of N keys, int64 or string, and a tensor of N values. A sequence of M maps, such as a
+ * classifier's probabilities, has N keys that all its maps share, and M by N values. The type of either is
+ * that of its values. */
+typedef enum whittle_kind {
+  WHITTLE_TENSOR = 0,
+  WHITTLE_SEQUENCE = 1,
+  WHITTLE_MAP = 2,
+  WHITTLE_MAP_SEQUENCE = 3
+} whittle_kind;
 
 /* Not NUL-terminated. */
 typedef struct whittle_string {
@@ -121,31 +129,41 @@ WHITTLE_API void whittle_session_cancel(const whittle_session* session);
 WHITTLE_API const char* whittle_port_name(const whittle_port* port);
 WHITTLE_API whittle_kind whittle_port_kind(const whittle_port* port);
 WHITTLE_API whittle_type whittle_port_type(const whittle_port* port);
+/* WHITTLE_UNDEFINED unless the port is a map or a sequence of maps. */
+WHITTLE_API whittle_type whittle_port_key_type(const whittle_port* port);
 WHITTLE_API int whittle_port_is_optional(const whittle_port* port);
 /* The shape that the model declares: -1 for an unknown rank or dimension, "" for an unnamed dimension. */
 WHITTLE_API int whittle_port_rank(const whittle_port* port);
 WHITTLE_API int64_t whittle_port_dim(const whittle_port* port, int axis);
 WHITTLE_API const char* whittle_port_dim_name(const whittle_port* port, int axis);
 
-/* Neither copies: `data`, `items`' values and what they point to must outlive the new value. `size` is the
- * size of `data` in bytes, which is checked against the shape. */
+/* These do not copy: `data`, the given values and what they point to must outlive the new value. `size` is
+ * the size of `data` in bytes, which is checked against the shape. */
 WHITTLE_API whittle_error* whittle_tensor_wrap(whittle_type type, const int64_t* dims, size_t rank,
                                                const void* data, size_t size, whittle_value** value);
 WHITTLE_API whittle_error* whittle_sequence_wrap(whittle_type type, const whittle_value* const* items,
                                                  size_t count, whittle_value** value);
+/* Makes a map from values of rank 1, or a sequence of maps from values of rank 2. The keys may be in any
+ * order, and of equal keys the last counts. */
+WHITTLE_API whittle_error* whittle_map_wrap(const whittle_value* keys, const whittle_value* values,
+                                            whittle_value** value);
 WHITTLE_API void whittle_value_free(whittle_value* value);
 
 WHITTLE_API whittle_kind whittle_value_kind(const whittle_value* value);
 WHITTLE_API whittle_type whittle_value_type(const whittle_value* value);
-/* A tensor's elements, or a sequence's items. */
+/* A tensor's elements, a map's keys, or a sequence's tensors or maps. */
 WHITTLE_API size_t whittle_value_count(const whittle_value* value);
 WHITTLE_API size_t whittle_tensor_rank(const whittle_value* value);
 WHITTLE_API const int64_t* whittle_tensor_dims(const whittle_value* value);
 WHITTLE_API const void* whittle_tensor_data(const whittle_value* value);
 /* In bytes. */
 WHITTLE_API size_t whittle_tensor_size(const whittle_value* value);
-/* The sequence owns the item. An index out of range gives NULL. */
+/* The sequence of tensors owns the item. An index out of range gives NULL. */
 WHITTLE_API const whittle_value* whittle_sequence_item(const whittle_value* value, size_t index);
+/* Tensors that the map, or the sequence of maps, owns; NULL for other values. The keys that an operator gives
+ * are distinct and ascending. */
+WHITTLE_API const whittle_value* whittle_map_keys(const whittle_value* value);
+WHITTLE_API const whittle_value* whittle_map_values(const whittle_value* value);
 
 #ifdef __cplusplus
 }

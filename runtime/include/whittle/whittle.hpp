@@ -62,7 +62,7 @@ constexpr whittle_type type_of() {
 
 }  // namespace detail
 
-// A tensor, a sequence of tensors or an empty optional. It never changes, and copies share it.
+// A tensor, a map, a sequence of either, or an empty optional. It never changes, and copies share it.
 class Value {
  public:
   // An empty optional.
@@ -103,11 +103,29 @@ class Value {
     detail::check(whittle_sequence_wrap(type, pointers.data(), pointers.size(), &value));
     return own(value, kept);
   }
+  // Values of rank 1 make a map, and values of rank 2 a sequence of maps with the same keys.
+  static Value map(Value keys, Value values) {
+    const auto kept = std::make_shared<std::pair<Value, Value>>(std::move(keys), std::move(values));
+    whittle_value* value = nullptr;
+    detail::check(whittle_map_wrap(kept->first.handle(), kept->second.handle(), &value));
+    return own(value, kept);
+  }
+  // Copies the entries. Key is int64_t or std::string, and T is a number or std::string.
+  template <typename Key, typename T>
+  static Value map(const std::map<Key, T>& entries) {
+    std::vector<Key> keys;
+    std::vector<T> values;
+    for (const auto& [key, value] : entries) {
+      keys.push_back(key);
+      values.push_back(value);
+    }
+    return map(list(std::move(keys)), list(std::move(values)));
+  }
 
   bool has_value() const noexcept { return handle_ != nullptr; }
   whittle_kind kind() const { return whittle_value_kind(present()); }
   whittle_type type() const { return whittle_value_type(present()); }
-  // A tensor's elements, or a sequence's items.
+  // A tensor's elements, a map's keys, or a sequence's tensors or maps.
   size_t size() const { return whittle_value_count(present()); }
 
   Shape shape() const {
@@ -129,6 +147,22 @@ class Value {
     const whittle_value* found = whittle_sequence_item(of_kind(WHITTLE_SEQUENCE), index);
     if (found == nullptr) throw Error(WHITTLE_INVALID_ARGUMENT, "the sequence has no such item");
     return Value(Handle(handle_, found));
+  }
+
+  // The two tensors of a map or a sequence of maps, which they keep alive.
+  Value keys() const { return part(whittle_map_keys(present())); }
+  Value values() const { return part(whittle_map_values(present())); }
+  // A copy of a map, or of one map of a sequence. Throws unless Key and T are its types.
+  template <typename Key, typename T>
+  std::map<Key, T> to_map(size_t index = 0) const {
+    const Value key_list = keys();
+    const Value table = values();
+    if (index >= (kind() == WHITTLE_MAP ? 1 : size()))
+      throw Error(WHITTLE_INVALID_ARGUMENT, "the value has no such map");
+    std::map<Key, T> entries;
+    for (size_t at = 0, count = key_list.size(); at < count; ++at)
+      entries[key_list.element<Key>(at)] = table.element<T>(index * count + at);
+    return entries;
   }
 
   const whittle_value* handle() const noexcept { return handle_.get(); }
@@ -153,6 +187,31 @@ class Value {
     return own(value, std::move(kept));
   }
 
+  template <typename T>
+  static Value list(std::vector<T>&& elements) {
+    const Shape shape = {static_cast<int64_t>(elements.size())};
+    if constexpr (std::is_same_v<T, std::string>) {
+      return strings(std::move(elements), shape);
+    } else {
+      return tensor(std::move(elements), shape);
+    }
+  }
+
+  template <typename T>
+  T element(size_t at) const {
+    if constexpr (std::is_same_v<T, std::string>) {
+      const whittle_string text = data<whittle_string>()[at];
+      return {text.data, text.data + text.size};
+    } else {
+      return data<T>()[at];
+    }
+  }
+
+  Value part(const whittle_value* found) const {
+    if (found == nullptr) throw Error(WHITTLE_INVALID_ARGUMENT, "the value is not a map");
+    return Value(Handle(handle_, found));
+  }
+
   static std::vector<const whittle_value*> handles(const std::vector<Value>& values) {
     std::vector<const whittle_value*> pointers;
     pointers.reserve(values.size());
@@ -167,8 +226,9 @@ class Value {
 
   const whittle_value* of_kind(whittle_kind wanted) const {
     if (kind() == wanted) return handle();
-    throw Error(WHITTLE_INVALID_ARGUMENT,
-                wanted == WHITTLE_TENSOR ? "the value is not a tensor" : "the value is not a sequence");
+    throw Error(WHITTLE_INVALID_ARGUMENT, wanted == WHITTLE_TENSOR
+                                              ? "the value is not a tensor"
+                                              : "the value is not a sequence of tensors");
   }
 
   Handle handle_;
@@ -182,6 +242,7 @@ struct Port {
   bool optional = false;
   std::optional<Shape> shape;  // nothing for an unknown rank, -1 for an unknown dimension
   std::vector<std::string> dim_names;
+  whittle_type key_type = WHITTLE_UNDEFINED;  // of a map, or a sequence of maps
 };
 
 // Any number of threads may run one session at once. Options are "key=value"; see whittle_session_open().
@@ -273,6 +334,7 @@ class Session {
       port.name = whittle_port_name(source);
       port.kind = whittle_port_kind(source);
       port.type = whittle_port_type(source);
+      port.key_type = whittle_port_key_type(source);
       port.optional = whittle_port_is_optional(source) != 0;
       if (whittle_port_rank(source) >= 0) port.shape.emplace();
       for (int axis = 0; axis < whittle_port_rank(source); ++axis) {

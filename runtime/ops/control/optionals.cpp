@@ -9,7 +9,8 @@ using Family = CC_DOMAIN_OF(ops_optionals);
 WHITTLE_LOWERING(onnx, Optional) {
   const Attribute* declared = op.node().attribute("type", Attribute::Kind::type);
   Type type = op.has(0) ? op.input(0)->type : declared != nullptr ? declared->type : Type();
-  REQUIRE(type.known() && !type.optional, "it needs a tensor, a sequence, or the type of one");
+  REQUIRE(type.known() && !type.optional && !type.is_map(),
+          "it needs a tensor, a sequence, or the type of one");
   type.optional = true;
   op.set_output_type(0, type);
   // A constant cannot be absent, so an empty optional must not be folded.

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "graph/features.hpp"
+
 namespace whittle {
 namespace {
 
@@ -35,6 +37,10 @@ class Bindings {
  public:
   // False if the type does not fit the letter.
   bool bind(char letter, Type type) {
+    if (letter == 'M' || type.is_map()) {
+      variables_[0] = type.element;
+      return letter == 'M' && type.is_map() && !type.several_maps && !type.optional;
+    }
     if (letter == 'X') {
       if (!anything_.known()) anything_ = type;
       return true;
@@ -79,7 +85,9 @@ Status apply_signature(const char* signature, Node& node) {
     const Type type = input->type;
     REQUIRE(!type.known() || bindings.bind(letter, type), "input %zu ('%s') cannot be %s%s%s", index,
             input->name, type.optional ? "an optional " : "", name_of(type.element),
-            type.sequence ? " sequence" : "");
+            kMaps && type.is_map() ? " map"
+            : type.sequence        ? " sequence"
+                                   : "");
   }
   REQUIRE(inputs.complete(), "it has too few inputs");
 

@@ -5,7 +5,8 @@
 //   S         a sequence of T
 //   f d       f32, f64        i l   i32, i64        u   u8        b   bool        s   string
 //   I         i32 or i64      A     any tensor
-//   X         anything, also a sequence or an optional; an output has the type of the first such input
+//   M         a map whose values are T
+//   X         a tensor, a sequence or an optional; an output has the type of the first such input
 //   ?         an output whose type the operator's lowering sets
 //
 // Operands after `|` may be skipped, and one followed by `*` repeats. With a leading `~`, f16 and bf16

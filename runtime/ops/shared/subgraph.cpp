@@ -3,7 +3,8 @@
 namespace whittle {
 
 bool same_contents(Type a, Type b) {
-  return !a.known() || !b.known() || (a.element == b.element && a.sequence == b.sequence);
+  a.optional = b.optional;
+  return !a.known() || !b.known() || a == b;
 }
 
 Status type_body_outputs(const Setup& op, const Graph& body, size_t first, size_t carried,

@@ -21,6 +21,11 @@ def test_the_wrapper_is_right_and_leaks_nothing(full_package, tmp_path):
         items=helper.make_sequence_type_proto(integers),
         maybe=helper.make_optional_type_proto(integers),
     )
+    scores = """<ir_version: 10, opset_import: ["ai.onnx.ml": 1]> g (map(string, float) x) => (y) {
+        row = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a", "b"]> (x)
+        y = ai.onnx.ml.ZipMap <classlabels_int64s = [7, 3]> (row)
+    }"""
+    onnx.save(onnx.parser.parse_model(scores), tmp_path / "maps.onnx")
     run(
         *("c++", "-std=c++17", "-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror", "-fsanitize=address"),
         *(Path(__file__).parent / "programs/wrapper_test.cpp", "-o", tmp_path / "wrapper_test"),

@@ -22,6 +22,10 @@ def difference(actual: Any, expected: Any, tolerance: Tolerance) -> str | None:
         return f"got {_kind(actual)}, expected {_kind(expected)}"
     if expected is None:
         return None
+    if isinstance(expected, dict):
+        return difference(
+            *(np.array([table[key] for key in expected]) for table in (actual, expected)), tolerance
+        )
     if isinstance(expected, list):
         for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
             if found := difference(ours, theirs, tolerance):
@@ -42,6 +46,8 @@ def _kind(value: Any) -> str:
         return "an empty optional"
     if isinstance(value, list):
         return f"a sequence of {len(value)}"
+    if isinstance(value, dict):
+        return f"a map of {sorted(value)}"
     return f"{value.dtype}{list(value.shape)}"
 
 

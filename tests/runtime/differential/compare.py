@@ -35,6 +35,12 @@ class Probe:
 
 
 def compare(actual: Any, expected: Any, probes: Sequence[Probe] = ()) -> Comparison:
+    if isinstance(actual, dict) and isinstance(expected, dict) and actual.keys() == expected.keys():
+        tables = (actual, expected, *(probe.value for probe in probes))
+        actual, expected, *moved = (
+            np.array([table[key] for key in expected], np.float32) for table in tables
+        )
+        probes = [Probe(value, probe.gain) for value, probe in zip(moved, probes, strict=True)]
     if _kind(actual) != _kind(expected):
         unsettled = any(_extent(probe.value) != _extent(expected) for probe in probes)
         return Comparison("" if unsettled else f"got {_kind(actual)}, expected {_kind(expected)}", unsettled)
@@ -107,4 +113,6 @@ def _extent(value: Any) -> object:
 def _kind(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"{value.dtype}{list(value.shape)}"
+    if isinstance(value, dict):
+        return f"a map of {sorted(value)}"
     return "an empty optional" if value is None else f"a sequence of {len(value)}"

@@ -126,6 +126,9 @@ def check_threads(case):
 def assert_same(actual, expected, tolerance=None):
     if expected is None:
         assert actual is None
+    elif isinstance(expected, dict):
+        assert list(actual) == list(expected)
+        assert_same(floats(*actual.values()), floats(*expected.values()), tolerance)
     elif isinstance(expected, list):
         assert isinstance(actual, list)
         for item, expected_item in zip(actual, expected, strict=True):

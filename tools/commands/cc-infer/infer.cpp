@@ -10,6 +10,7 @@
 #include "support/report.hpp"
 #include "support/text.hpp"
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 #include "values/npz.hpp"
 
 namespace tools {
@@ -57,6 +58,10 @@ Json output_json(const Value& value) {
   Json json = {{"name", value.name}, {"type", element_type(value.type).name}};
   if (value.kind == ValueKind::kSequence) {
     json["items"] = value.tensors.size();
+  } else if (holds_maps(value)) {
+    json["key_type"] = element_type(value.tensors.at(kKeysOfMap).type).name;
+    json["keys"] = value.tensors[kKeysOfMap].shape.at(0);
+    if (value.kind == ValueKind::kMapSequence) json["items"] = map_count(value);
   } else {
     json["shape"] = value.tensors.at(0).shape;
   }

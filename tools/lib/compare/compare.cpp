@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 #include "values/npz.hpp"
 
 namespace tools {
@@ -100,6 +101,7 @@ std::string_view type_name(whittle_type type) {
 
 std::string kind_text(const Value& value) {
   if (value.kind == ValueKind::kSequence) return fmt::format("a sequence of {}", value.tensors.size());
+  if (holds_maps(value)) return value.kind == ValueKind::kMap ? "a map" : "a sequence of maps";
   return value.kind == ValueKind::kTensor ? "a tensor" : "an empty optional";
 }
 
@@ -134,14 +136,15 @@ class Comparer {
       mismatch(actual.name, type_name(actual.type), type_name(expected.type));
     } else {
       for (size_t i = 0; i < actual.tensors.size(); ++i) {
-        const bool item = actual.kind == ValueKind::kSequence;
-        compare(item ? sequence_item_name(actual.name, i) : actual.name, actual.tensors[i],
-                expected.tensors[i]);
+        const bool are_keys = holds_maps(actual) && i == kKeysOfMap;
+        compare(part_name(actual, i), actual.tensors[i], expected.tensors[i],
+                are_keys ? std::nullopt : tolerance_);
       }
     }
   }
 
-  void compare(const std::string& name, const Tensor& actual, const Tensor& expected) {
+  void compare(const std::string& name, const Tensor& actual, const Tensor& expected,
+               const std::optional<Tolerance>& tolerance) {
     if (actual == expected) return;
     if (actual.type != expected.type) {
       mismatch(name, type_name(actual.type), type_name(expected.type));
@@ -151,7 +154,7 @@ class Comparer {
       differences_.push_back({name, "has other bytes"});
     } else {
       const Tally tally = actual.type == WHITTLE_STRING ? tally_strings(actual, expected)
-                                                        : tally_numbers(actual, expected, tolerance_);
+                                                        : tally_numbers(actual, expected, tolerance);
       if (tally.count == 0) return;
       differences_.push_back({name, "", tally.count, element_count(actual.shape),
                               element_difference(actual, expected, tally.first, tally.first_error),
@@ -177,6 +180,7 @@ bool has_no_finite_number(const Value& value) {
       if (std::isfinite(number_at(tensor, i))) return false;
       any = true;
     }
+    if (holds_maps(value)) break;  // its keys show nothing
   }
   return any;
 }

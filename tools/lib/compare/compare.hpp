@@ -18,7 +18,7 @@ struct ElementDifference {
 };
 
 struct Difference {
-  std::string name;  // an item of a sequence is NAME/INDEX
+  std::string name;  // an item of a sequence is NAME/INDEX, and a map is NAME/keys and NAME/values
   // If the two cannot be compared element by element, why. The fields below are then unset.
   std::string mismatch{};
   size_t differing = 0;

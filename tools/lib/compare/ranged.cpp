@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 #include "values/npz.hpp"
 
 namespace tools {
@@ -148,9 +149,9 @@ std::vector<Difference> compare_in_range(const Value& actual, const Value& expec
   }
   std::vector<Difference> differences;
   for (size_t i = 0; i < actual.tensors.size(); ++i) {
-    const std::string name =
-        actual.kind == ValueKind::kSequence ? sequence_item_name(actual.name, i) : actual.name;
-    const Tolerance tolerance = tolerance_of(expected.tensors[i], allowance);
+    const std::string name = part_name(actual, i);
+    const bool are_keys = holds_maps(actual) && i == kKeysOfMap;
+    const Tolerance tolerance = are_keys ? Tolerance{} : tolerance_of(expected.tensors[i], allowance);
     const std::vector<Difference> found = compare_values(
         {tensor_value(name, actual.tensors[i])}, {tensor_value(name, expected.tensors[i])}, tolerance);
     if (!found.empty()) {

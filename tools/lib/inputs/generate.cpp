@@ -3,23 +3,22 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "inputs/random.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 
 namespace tools {
 namespace {
 
 constexpr size_t kSequenceItems = 3;
 constexpr size_t kMostElements = size_t{1} << 30;
+constexpr size_t kMostKeys = 24;
+constexpr size_t kWordsInText = 12;
 constexpr double kSampleRate = 16000;
-
-struct Range {
-  double low;
-  double high;
-};
 
 // Normalized data, fractions, pixels, values just above 1, faint signals, large values of either sign, and
 // negative ones.
@@ -29,6 +28,12 @@ constexpr std::array<Range, kInputVariations> kFloatRanges = {
 // One more than the type's largest value, or than any that we want.
 double ceiling_of(const ElementType& type) {
   return std::ldexp(1.0, std::min(type.family == Family::kSigned ? type.bits - 1 : type.bits, 31));
+}
+
+// Whether the number is surely within the range of a type of 32 bits or more.
+bool fits(const ElementType& type, double number) {
+  if (type.bits < 32 || (type.family == Family::kUnsigned && number < 0)) return false;
+  return std::abs(number) < (type.is_integer() ? std::ldexp(1.0, type.bits - 2) : 1e30);
 }
 
 double data_element(const ElementType& type, const Range& range, Random& random) {
@@ -56,17 +61,79 @@ class Generator {
     const size_t count = element_count(shape);
     const size_t row = shape.empty() ? 1 : static_cast<size_t>(shape.back());
     for (size_t i = 0; i < count; ++i) {
+      const Column& known = column(shape.size() < 2 ? 0 : i % row);
       if (type_.family == Family::kString) {
-        tensor.strings.push_back(word());
+        tensor.strings.push_back(text(known));
         continue;
       }
-      append_number(tensor, element(i % row, row));
+      const std::optional<double> typical = typical_number(known);
+      append_number(tensor, typical ? *typical : element(i % row, row));
       if (type_.family == Family::kComplex) append_number(tensor, element(i % row, row));
     }
     return tensor;
   }
 
+  // Some of the keys that the model knows, or else small numbers. Text values are numbers too, for CastMap.
+  Value map(const Port& port) {
+    const Column& known = column(0);
+    std::set<std::string> words;
+    std::set<double> numbers;
+    for (size_t i = 0; i < kMostKeys; ++i) {
+      if (port.key_type == WHITTLE_STRING) {
+        words.insert(text(known));
+      } else {
+        numbers.insert(known.numbers.empty() ? random_.whole(0, kMostKeys) : one_of(known.numbers));
+      }
+    }
+    Tensor keys{port.key_type, {}, "", {words.begin(), words.end()}};
+    for (const double number : numbers) {
+      if (fits(element_type(port.key_type), number)) append_number(keys, number);
+    }
+    keys.shape = {static_cast<int64_t>(words.empty() ? number_count(keys) : words.size())};
+    Tensor values{type_.type, keys.shape};
+    if (port.sequence) values.shape.insert(values.shape.begin(), kSequenceItems);
+    for (size_t i = 0; i < element_count(values.shape); ++i) {
+      if (type_.family == Family::kString) {
+        values.strings.push_back(fmt::format("{}", random_.whole(0, 100)));
+      } else {
+        append_number(values, data_element(type_, range_, random_));
+      }
+    }
+    return map_value(port.name, std::move(keys), std::move(values));
+  }
+
  private:
+  template <typename T>
+  const T& one_of(const std::vector<T>& items) {
+    return items[static_cast<size_t>(random_.whole(0, static_cast<double>(items.size())))];
+  }
+
+  [[nodiscard]] const Column& column(size_t index) const {
+    static const Column kUnknown;
+    const auto found = usage_.table.columns.find(static_cast<int64_t>(index));
+    return found == usage_.table.columns.end() ? kUnknown : found->second;
+  }
+
+  std::optional<double> typical_number(const Column& known) {
+    if (known.numbers.empty() && !known.range) return std::nullopt;
+    // A margin puts some numbers beyond the outermost thresholds.
+    const Range range = known.range.value_or(Range{0, 0});
+    const double margin =
+        range.low < range.high ? (range.high - range.low) / 8 : 0.5 + std::abs(range.low / 8);
+    const double number =
+        known.numbers.empty() ? random_.real(range.low - margin, range.high + margin) : one_of(known.numbers);
+    const double rounded = type_.is_integer() ? std::round(number) : number;
+    return fits(type_, rounded) ? std::optional(rounded) : std::nullopt;
+  }
+
+  std::string text(const Column& known) {
+    if (known.words.empty()) return word();
+    std::string text = one_of(known.words);
+    for (size_t i = 1; known.is_text && i < kWordsInText; ++i)
+      text += " " + (i % 4 == 0 ? word() : one_of(known.words));
+    return text;
+  }
+
   std::string word() {
     static constexpr std::array<const char*, 8> kWords = {"the",  "Quick", "brown fox", "7",
                                                           "über", "and",   "a",         "2.5"};
@@ -119,7 +186,7 @@ Values generate_inputs(const Model& model, const std::vector<Usage>& usages, con
   for (size_t input = 0; input < model.inputs.size(); ++input) {
     const Port& port = model.inputs[input];
     if (port.type == WHITTLE_UNDEFINED) {
-      fail("cannot generate the input '{}': it is no tensor or sequence of a known type",
+      fail("cannot generate the input '{}': it is no tensor, map or sequence of a known type",
            printable(port.name));
     }
     if (element_count(shapes[input]) > kMostElements) {
@@ -127,6 +194,10 @@ Values generate_inputs(const Model& model, const std::vector<Usage>& usages, con
            shape_text(shapes[input]), with_commas(kMostElements));
     }
     Generator generator(port, usages[input], length, variation);
+    if (port.key_type != WHITTLE_UNDEFINED) {
+      values.push_back(generator.map(port));
+      continue;
+    }
     Value value{port.name, port.sequence ? ValueKind::kSequence : ValueKind::kTensor, port.type};
     for (size_t item = 0; item < (port.sequence ? kSequenceItems : 1); ++item) {
       value.tensors.push_back(generator.tensor(shapes[input]));

@@ -8,7 +8,7 @@ namespace tools {
 // Each variation has different random numbers and a different range of floats. The first suits most models.
 constexpr size_t kInputVariations = 7;
 
-// Throws Error for an input that is no tensor or sequence, or is too large to make up.
+// Throws Error for an input that is no tensor, map or sequence, or is too large to make up.
 Values generate_inputs(const Model& model, const std::vector<Usage>& usages, const InputShapes& shapes,
                        size_t variation = 0);
 

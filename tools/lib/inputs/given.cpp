@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 #include "values/npz.hpp"
 
 namespace tools {
@@ -41,6 +42,8 @@ std::string InputFile::array_name(const Model& model, const Port& port) const {
 bool InputFile::serves(const Model& model) const {
   return std::ranges::any_of(model.inputs,
                              [&](const Port& port) {
+                               if (port.key_type != WHITTLE_UNDEFINED)
+                                 return find(map_part_name(port.name, kKeysOfMap)) != nullptr;
                                return find(port.sequence ? sequence_item_name(port.name, 0)
                                                          : array_name(model, port)) != nullptr;
                              }) ||
@@ -62,9 +65,34 @@ Tensor InputFile::take(const Value& array, const Port& port) {
   return tensor;
 }
 
+Value InputFile::take_map(const Port& port) {
+  const auto part = [&](size_t index, whittle_type type) {
+    const Port named{map_part_name(port.name, index), type};
+    const Value* array = find(named.name);
+    if (array == nullptr) {
+      fail("{} has no array '{}' for the map '{}'. Its arrays: {}", file_.string(), printable(named.name),
+           printable(port.name), names_of(arrays_));
+    }
+    return take(*array, named);
+  };
+  Tensor keys = part(kKeysOfMap, port.key_type);
+  Tensor values = part(kValuesOfMap, port.type);
+  if (keys.shape.size() != 1 || values.shape.size() != (port.sequence ? 2 : 1) ||
+      values.shape.back() != keys.shape[0]) {
+    fail("{}: the map '{}' needs a list of keys and {} for each, not the shapes {} and {}", file_.string(),
+         printable(port.name), port.sequence ? "a column of values" : "a value", shape_text(keys.shape),
+         shape_text(values.shape));
+  }
+  return map_value(port.name, std::move(keys), std::move(values));
+}
+
 Values InputFile::inputs_for(const Model& model) {
   Values values;
   for (const Port& port : model.inputs) {
+    if (port.key_type != WHITTLE_UNDEFINED) {
+      values.push_back(take_map(port));
+      continue;
+    }
     Value value{port.name, port.sequence ? ValueKind::kSequence : ValueKind::kTensor, port.type};
     if (port.sequence) {
       while (const Value* item = find(sequence_item_name(port.name, value.tensors.size()))) {

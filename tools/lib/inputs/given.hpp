@@ -29,6 +29,7 @@ class InputFile {
  private:
   [[nodiscard]] const Value* find(const std::string& name) const;
   [[nodiscard]] std::string array_name(const Model& model, const Port& port) const;
+  Value take_map(const Port& port);
   Tensor take(const Value& array, const Port& port);
 
   std::filesystem::path file_;

@@ -13,15 +13,16 @@ namespace tools {
 namespace {
 
 struct Guess {
-  int64_t side;     // of a picture
-  int64_t tokens;   // of a text
-  int64_t past;     // tokens in a key-value cache
-  int64_t frames;   // of a spectrogram or other sequence of vectors
-  int64_t samples;  // of sound
+  int64_t side;      // of a picture
+  int64_t tokens;    // of a text
+  int64_t past;      // tokens in a key-value cache
+  int64_t frames;    // of a spectrogram or other sequence of vectors
+  int64_t samples;   // of sound
+  int64_t rows = 1;  // of a table for a classical model
 };
 
 constexpr std::array<Guess, 5> kGuesses = {{
-    {224, 24, 5, 100, 16000},  // ImageNet's pictures; a sentence; a second of speech
+    {224, 24, 5, 100, 16000, 64},  // ImageNet's pictures; a sentence; a second of speech
     {256, 16, 0, 3000,
      512},  // U-Nets halve six times; Whisper takes 3000 frames and voice detectors 512 samples
     {640, 77, 0, 128, 48000},  // YOLO's pictures; CLIP's texts
@@ -136,6 +137,7 @@ class Sizer {
     const Usage& usage = usages_[input];
     const Dimension dim = dimension(input, axis);
     const size_t rank = shapes_[input].size();
+    if (usage.classical && axis == 0 && rank <= 2) return guess_.rows;
     if (is_batch(dim, axis, rank) || (usage.role == Role::kLength && rank == 1)) return 1;
     if (is_cache(port)) return guess_.past;
     if (rank == 4 && usage.role == Role::kMask && is_attention_mask(input))

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "inputs/columns.hpp"
 #include "model/model.hpp"
 
 namespace tools {
@@ -23,6 +24,8 @@ struct Usage {
   std::optional<int64_t> table_size{};    // the size of the smallest table that the input indexes
   std::map<int64_t, int64_t> required{};  // sizes that weights demand, by axis; -1 is the last axis
   bool convolved = false;
+  bool classical = false;  // the model has operators of ai.onnx.ml
+  Table table{};
 };
 
 // One for each of the model's inputs.

@@ -183,6 +183,12 @@ void Lineage::trace(const Node& node, const Nodes& inner) {
   }
   origin.decided |= decides(node) && is_float(origin.type) && !origin.exact;
   if (cast_type(node) != WHITTLE_UNDEFINED) origin.type = cast_type(node);
+  // These give f32 whatever they take, strings included.
+  if (is_one_of(node, {"FeatureVectorizer", "LinearClassifier", "LinearRegressor", "Normalizer",
+                       "OneHotEncoder", "SVMClassifier", "SVMRegressor", "Scaler", "TfIdfVectorizer",
+                       "TreeEnsembleClassifier", "TreeEnsembleRegressor"})) {
+    origin.type = WHITTLE_FLOAT32;
+  }
   if (is_one_of(node, {"CastLike", "DequantizeLinear"}) && node.inputs.size() > 1)
     origin.type = of(node.inputs[1]).type;
   origin.exact &= reads_shape || only_moves(node) || is_one_of(node, {"Cast", "Concat"});

@@ -18,6 +18,7 @@ using wire::Message;
 
 // Before this IR version, every initializer had to be listed as an input.
 constexpr int64_t kFirstVersionWithDefaults = 4;
+constexpr size_t kLongestIndexList = 4096;
 
 // Bodies wait in a queue, so that deep nesting needs no deep stack.
 class Outliner {
@@ -79,6 +80,12 @@ class Outliner {
 
   void add_attribute(const proto::Attribute& attribute, Node& node) {
     if (attribute.integer) node.integers[std::string(attribute.name)] = *attribute.integer;
+    if (node.domain == "ai.onnx.ml" || node.op == "TfIdfVectorizer") {
+      Node::List list{attribute.texts, {attribute.floats.begin(), attribute.floats.end()}};
+      for (const int64_t number : attribute.integers) list.numbers.push_back(static_cast<double>(number));
+      if (!list.words.empty() || !list.numbers.empty())
+        node.lists[std::string(attribute.name)] = std::move(list);
+    }
     if (attribute.body.present()) bodies_.emplace_back(attribute.body, node.owner);
     const bool is_constant = node.op == "Constant" && !node.outputs.empty();
     if (attribute.tensor.present()) {
@@ -104,6 +111,13 @@ class Outliner {
     if (element_count(outline.shape) == 1 && !outline.external) {
       const Tensor tensor = parse_tensor_proto(proto);
       if (number_count(tensor) == 1) model_.scalars[name] = static_cast<double>(number_at(tensor, 0));
+    }
+    if (outline.type == WHITTLE_INT64 && element_count(outline.shape) <= kLongestIndexList &&
+        !outline.external) {
+      const Tensor tensor = parse_tensor_proto(proto);
+      std::vector<int64_t>& list = model_.index_lists[name] = {};
+      for (size_t i = 0; i < number_count(tensor); ++i)
+        list.push_back(static_cast<int64_t>(number_at(tensor, i)));
     }
   }
 

@@ -22,13 +22,19 @@ struct Dimension {
 
 struct Port {
   std::string name;
-  whittle_type type = WHITTLE_UNDEFINED;  // stays undefined for a map or a sparse tensor
+  whittle_type type = WHITTLE_UNDEFINED;  // of a map, its values; undefined for a sparse tensor
   bool sequence = false;
   bool optional = false;
   std::optional<std::vector<Dimension>> dims{};  // nothing if the rank is unknown
+  whittle_type key_type = WHITTLE_UNDEFINED;     // only of a map, or a sequence of maps
 };
 
 struct Node {
+  struct List {
+    std::vector<std::string> words;
+    std::vector<double> numbers;
+  };
+
   std::string op;
   std::vector<std::string> inputs{};
   std::vector<std::string> outputs{};
@@ -36,6 +42,8 @@ struct Node {
   std::string name{};
   std::string domain{};
   size_t owner = 0;  // the index of the main graph's node that is, or contains, this node
+  // The attributes that are lists, only for the operators of ai.onnx.ml and for TfIdfVectorizer.
+  std::map<std::string, List> lists{};
 
   [[nodiscard]] int64_t integer(const std::string& attribute, int64_t otherwise) const;
 };
@@ -49,7 +57,8 @@ struct Model {
   std::unordered_map<std::string, Shape> shapes;        // where the file gives one; may hold kUnknownSize
   std::unordered_map<std::string, whittle_type> types;  // likewise
   std::unordered_map<std::string, double> scalars;      // constants of one element
-  std::set<std::filesystem::path> data_files;           // of external weights, as the model spells them
+  std::unordered_map<std::string, std::vector<int64_t>> index_lists;  // short constants of int64
+  std::set<std::filesystem::path> data_files;  // of external weights, as the model spells them
 };
 
 // Throws Error.

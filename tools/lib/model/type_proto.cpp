@@ -4,6 +4,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 
 namespace tools {
 namespace {
@@ -96,10 +97,16 @@ Port read_port(const proto::Port& encoded) {
     (kind == kSequenceType ? port.sequence : port.optional) = true;
     std::tie(kind, type) = kind_of_type(type.child(kElement));
   }
+  if (kind == kMapType) {
+    port.key_type = element_type_numbered(static_cast<int32_t>(type.integer(kElement).value_or(0))).type;
+    std::tie(kind, type) = kind_of_type(type.child(kMapValue));
+  }
   if (kind != kTensorType) return port;
   if (const auto number = static_cast<int32_t>(type.integer(kElement).value_or(0)); number != 0)
     port.type = element_type_numbered(number).type;
-  if (const Message shape = type.child(kTensorShape); shape.present()) {
+  if (port.key_type != WHITTLE_UNDEFINED) {
+    port.dims.emplace();  // its values are single elements, whatever shape they are declared with
+  } else if (const Message shape = type.child(kTensorShape); shape.present()) {
     std::ranges::transform(shape.children(kShapeDimension), std::back_inserter(port.dims.emplace()),
                            read_dimension);
   }
@@ -114,6 +121,12 @@ std::string tensor_type_proto(whittle_type element) {
 
 std::string type_proto(const Value& value, const Shape& shape) {
   const whittle_type element = value.type == WHITTLE_UNDEFINED ? WHITTLE_FLOAT32 : value.type;
+  if (holds_maps(value)) {
+    std::string map;
+    Writer(map).add_int32(kElement, value.tensors.at(kKeysOfMap).type);
+    map = wrapped(kMapType, map + wrapped(kMapValue, tensor_type_proto(element)));
+    return value.kind == ValueKind::kMap ? map : wrapped(kSequenceType, wrapped(kElement, map));
+  }
   if (value.kind != ValueKind::kTensor) {
     return wrapped(value.kind == ValueKind::kSequence ? kSequenceType : kOptionalType,
                    wrapped(kElement, tensor_type_proto(element)));

@@ -6,9 +6,11 @@
 #include <protozero/exception.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include "model/map_proto.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 #include "values/packing.hpp"
 
 namespace tools {
@@ -46,6 +48,7 @@ Tensor checked_and_unpacked(Tensor tensor) {
 }
 
 Value parse_value(Message proto, const Port& port) {
+  if (port.key_type != WHITTLE_UNDEFINED) return parse_map_proto(proto, port);
   if (port.optional) {
     proto = proto.child(port.sequence ? kSequenceValues : kTensorValues);
     if (!proto.present()) return {port.name, ValueKind::kEmptyOptional};
@@ -108,6 +111,7 @@ std::string tensor_proto(const Tensor& tensor, const std::string& name) {
 
 std::string value_proto(const Value& value) {
   if (value.kind == ValueKind::kTensor) return tensor_proto(value.tensors[0], value.name);
+  if (holds_maps(value)) return map_proto(value);
   std::string proto;
   Writer writer(proto);
   writer.add_string(kContainerName, value.name);

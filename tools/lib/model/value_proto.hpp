@@ -53,7 +53,7 @@ std::string value_proto(const Value& value);
 // The bytes that a tensor of this type and shape takes in a file. A string counts as 8.
 size_t byte_count(whittle_type type, const Shape& shape);
 
-// Reads a file such as input_0.pb. Only the port tells which of the three messages it holds. Throws Error.
+// Reads a file such as input_0.pb. Only the port tells which message it holds. Throws Error.
 Value read_value_proto(const std::filesystem::path& file, const Port& port);
 
 // The name inside such a file, which may be empty. Throws Error.

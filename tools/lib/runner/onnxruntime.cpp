@@ -6,6 +6,7 @@
 #include <array>
 
 #include "runner/onnxruntime_api.hpp"
+#include "values/maps.hpp"
 #include "values/packing.hpp"
 
 namespace tools {
@@ -115,8 +116,13 @@ class OrtEngine : public Engine {
     std::vector<const ort::Value*> items;
     for (const Tensor& tensor : value.tensors) items.push_back(give(tensor, kept));
     if (value.kind == ValueKind::kTensor) return items.at(0);
-    auto* sequence = get<ort::Value*>(ort::CreateValue, items.data(), items.size(), ort::kSequence);
-    return kept.emplace_back(own(sequence, ort::ReleaseValue)).get();
+    if (value.kind == ValueKind::kMapSequence)
+      throw RuntimeError(WHITTLE_NOT_IMPLEMENTED, "a sequence of maps cannot be fed to its library");
+    const bool is_map = value.kind == ValueKind::kMap;
+    if (is_map) items = {items.at(kKeysOfMap), items.at(kValuesOfMap)};
+    auto* container =
+        get<ort::Value*>(ort::CreateValue, items.data(), items.size(), is_map ? ort::kMap : ort::kSequence);
+    return kept.emplace_back(own(container, ort::ReleaseValue)).get();
   }
 
   std::vector<std::string> take_strings(const ort::Value* value, size_t count) const {
@@ -148,17 +154,30 @@ class OrtEngine : public Engine {
     return tensor;
   }
 
+  // An item of a sequence, or a map's keys (0) or values (1).
+  Owned<ort::Value> part(const ort::Value* value, size_t index) const {
+    return own(get<ort::Value*>(ort::GetValue, value, static_cast<int>(index), allocator_),
+               ort::ReleaseValue);
+  }
+
   Value take(const std::string& name, ort::Value* value) const {
     if (value == nullptr || get<int>(ort::HasValue, value) == 0) return {name, ValueKind::kEmptyOptional};
     const int kind = get<int>(ort::GetValueType, value);
     if (kind == ort::kTensor) return tensor_value(name, take_tensor(value));
+    if (kind == ort::kMap)
+      return map_value(name, take_tensor(part(value, 0).get()), take_tensor(part(value, 1).get()));
     if (kind != ort::kSequence)
-      throw RuntimeError(WHITTLE_NOT_IMPLEMENTED, "'" + name + "' is no tensor or sequence");
+      throw RuntimeError(WHITTLE_NOT_IMPLEMENTED, "'" + name + "' is no tensor, map or sequence");
     Value sequence{name, ValueKind::kSequence};
     for (size_t i = 0; i < get<size_t>(ort::GetValueCount, value); ++i) {
-      const auto item =
-          own(get<ort::Value*>(ort::GetValue, value, static_cast<int>(i), allocator_), ort::ReleaseValue);
-      sequence.type = sequence.tensors.emplace_back(take_tensor(item.get())).type;
+      Value item = take(name, part(value, i).get());
+      if (item.kind == ValueKind::kTensor) {
+        sequence.type = sequence.tensors.emplace_back(std::move(item.tensors[0])).type;
+        continue;
+      }
+      if (i == 0) sequence = map_value(name, {}, {item.type, {0, 0}});
+      if (!append_map(sequence, item))
+        throw RuntimeError(WHITTLE_NOT_IMPLEMENTED, "the maps of '" + name + "' differ in their keys");
     }
     return sequence;
   }

@@ -23,6 +23,7 @@ constexpr int kNoOptimization = 0;
 constexpr int kAllOptimization = 99;
 constexpr int kTensor = 1;
 constexpr int kSequence = 2;
+constexpr int kMap = 3;
 
 struct ApiBase {
   void* const* (*table)(uint32_t version);  // null if the library is older

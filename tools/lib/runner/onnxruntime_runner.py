@@ -8,13 +8,14 @@ from __future__ import annotations
 import ctypes
 import io
 import math
+import re
 import struct
 import sys
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-TENSOR, SEQUENCE, EMPTY_OPTIONAL = range(3)
+TENSOR, SEQUENCE, EMPTY_OPTIONAL, MAP, MAP_SEQUENCE = range(5)
 RUN_FAILED = 8
 STRING = 8
 
@@ -24,6 +25,7 @@ NUMPY_TYPES = {
     10: "float16", 11: "float64", 12: "uint32", 13: "uint64", 14: "complex64", 15: "complex128",
 }  # fmt: skip
 BITS_OF_OTHER_TYPES = {16: 16, 17: 8, 18: 8, 19: 8, 20: 8, 21: 4, 22: 4, 23: 4, 24: 8, 25: 2, 26: 2}
+MAP_TYPES = {"string": "object", "int64": "int64", "float": "float32", "double": "float64"}
 # How onnxruntime's names for those other types start.
 OTHER_TYPE_NAMES = ("bfloat16", "float8", "float4", "int4", "uint4", "int2", "uint2")
 
@@ -113,10 +115,14 @@ class Engine:
             outputs = self.session.run_with_ort_values(None, feed)
         else:
             outputs = self.session.run(None, feed)
-        return [self.take(port.name, outputs[index]) for index, port in enumerate(ports)]
+        return [self.take(port, outputs[index]) for index, port in enumerate(ports)]
 
     def give(self, value: Value) -> Any:
         items = [self.give_tensor(tensor) for tensor in value.tensors]
+        if value.kind in (MAP, MAP_SEQUENCE):
+            values, keys = items
+            maps = [dict(zip(keys.tolist(), row, strict=True)) for row in self.np.atleast_2d(values).tolist()]
+            return maps[0] if value.kind == MAP else maps
         return items if value.kind == SEQUENCE else items[0]
 
     def give_tensor(self, tensor: Tensor) -> Any:
@@ -133,16 +139,27 @@ class Engine:
             ctypes.memmove(value.data_ptr(), data, len(data))
         return value
 
-    def take(self, name: str, output: Any) -> Value:
+    def take(self, port: Any, output: Any) -> Value:
+        name = port.name
         if output is None:
             return Value(name, EMPTY_OPTIONAL, 0, [])
+        if types := re.search(r"map\((\w+),tensor\((\w+)", port.type):
+            return self.take_maps(name, output, *(MAP_TYPES[word] for word in types.groups()))
         is_sequence = isinstance(output, list)
-        tensors = [self.take_tensor(name, item) for item in (output if is_sequence else [output])]
+        tensors = [self.take_tensor(item) for item in (output if is_sequence else [output])]
         return Value(name, SEQUENCE if is_sequence else TENSOR, tensors[0].type if tensors else 0, tensors)
 
-    def take_tensor(self, name: str, output: Any) -> Tensor:
-        if isinstance(output, dict):
-            raise TypeError(f"'{name}' is no tensor or sequence")
+    def take_maps(self, name: str, output: Any, key_type: str, value_type: str) -> Value:
+        maps = [output] if isinstance(output, dict) else output
+        keys = list(maps[0]) if maps else []
+        table = self.np.array([[item[key] for key in keys] for item in maps], value_type)
+        kind, shape = (
+            (MAP, [len(keys)]) if isinstance(output, dict) else (MAP_SEQUENCE, [len(maps), len(keys)])
+        )
+        values = self.take_tensor(table.reshape(shape))
+        return Value(name, kind, values.type, [values, self.take_tensor(self.np.array(keys, key_type))])
+
+    def take_tensor(self, output: Any) -> Tensor:
         if not isinstance(output, self.np.ndarray):
             if output.element_type() in BITS_OF_OTHER_TYPES:
                 return self.take_other_type(output)

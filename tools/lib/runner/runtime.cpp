@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "values/maps.hpp"
+
 namespace tools {
 namespace {
 
@@ -16,6 +18,9 @@ using OwnedValue = std::unique_ptr<whittle_value, void (*)(whittle_value*)>;
 #define IMPORT(name)                                                            \
   decltype(&whittle_##name) name = reinterpret_cast<decltype(&whittle_##name)>( \
       find_function(handle, "whittle_" #name, "a Whittle runtime"))
+#define IMPORT_IF_PRESENT(name)    \
+  decltype(&whittle_##name) name = \
+      reinterpret_cast<decltype(&whittle_##name)>(dlsym(handle, "whittle_" #name))
 
 struct Runtime::Api {
   explicit Api(const std::string& library) : handle(open_library(library)) {}
@@ -44,6 +49,8 @@ struct Runtime::Api {
   [[nodiscard]] Value copy(const std::string& name, const whittle_value* value) const {
     if (value == nullptr) return {name, ValueKind::kEmptyOptional};
     if (value_kind(value) == WHITTLE_TENSOR) return tensor_value(name, copy_tensor(value));
+    if (value_kind(value) != WHITTLE_SEQUENCE)
+      return map_value(name, copy_tensor(map_keys(value)), copy_tensor(map_values(value)));
     Value sequence{name, ValueKind::kSequence, value_type(value)};
     for (size_t i = 0; i < value_count(value); ++i)
       sequence.tensors.push_back(copy_tensor(sequence_item(value, i)));
@@ -86,11 +93,15 @@ struct Runtime::Api {
   IMPORT(tensor_size);
   IMPORT(sequence_item);
   // Null in a package whose initializers are all constants, as those of version 0.1 are.
-  decltype(&whittle_session_overridable) session_overridable =
-      reinterpret_cast<decltype(&whittle_session_overridable)>(dlsym(handle, "whittle_session_overridable"));
+  IMPORT_IF_PRESENT(session_overridable);
+  // Null in a package of version 0.1, which loads no model that has maps.
+  IMPORT_IF_PRESENT(map_wrap);
+  IMPORT_IF_PRESENT(map_keys);
+  IMPORT_IF_PRESENT(map_values);
 };
 
 #undef IMPORT
+#undef IMPORT_IF_PRESENT
 
 // Owns the library's views of the inputs of one run.
 class Runtime::Feed {
@@ -102,9 +113,12 @@ class Runtime::Feed {
     std::vector<const whittle_value*>& items = item_lists_.emplace_back();
     for (const Tensor& tensor : value.tensors) items.push_back(wrap(tensor));
     if (value.kind == ValueKind::kTensor) return items.at(0);
-    whittle_value* sequence = nullptr;
-    api_.check(api_.sequence_wrap(value.type, items.data(), items.size(), &sequence));
-    return views_.emplace_back(sequence, api_.value_free).get();
+    if (holds_maps(value) && api_.map_wrap == nullptr)
+      throw RuntimeError(WHITTLE_NOT_IMPLEMENTED, "this package is too old to take a map");
+    whittle_value* container = nullptr;
+    api_.check(holds_maps(value) ? api_.map_wrap(items.at(kKeysOfMap), items.at(kValuesOfMap), &container)
+                                 : api_.sequence_wrap(value.type, items.data(), items.size(), &container));
+    return views_.emplace_back(container, api_.value_free).get();
   }
 
  private:

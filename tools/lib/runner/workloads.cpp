@@ -20,7 +20,8 @@ constexpr size_t kMostShapesInLabel = 4;
 std::string generated_label(const Model& model, const InputShapes& shapes) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < std::min(shapes.size(), kMostShapesInLabel); ++i) {
-    parts.push_back(printable(model.inputs[i].name) + shape_text(shapes[i]));
+    const Port& port = model.inputs[i];
+    parts.push_back(printable(port.name) + (port.key_type == WHITTLE_UNDEFINED ? shape_text(shapes[i]) : ""));
   }
   if (shapes.size() > parts.size()) parts.push_back(fmt::format("{} more", shapes.size() - parts.size()));
   return parts.empty() ? "no inputs" : "generated " + join(parts, ", ");

@@ -19,7 +19,9 @@ bool is_structural(const std::string& name) {
       "activation", "activations", "approximate", "auto_pad", "case_change_action",
       "coordinate_transformation_mode", "direction", "equation", "keep_aspect_ratio_policy", "locale", "mode",
       "nearest_mode", "padding_mode", "pixel_format", "post_transform", "reduction", "round_mode", "to",
-      "update_rule",
+      "update_rule", "aggregate_function", "cast_to", "kernel_type", "map_form", "metric", "norm",
+      // The settings of a support vector machine's kernel, and the sizes of parts
+      "kernel_params", "inputdimensions", "vectors_per_class",
       // Geometry
       "activation_alpha", "activation_beta", "activation_params", "axes", "dilations", "directions", "ends",
       "kernel_shape", "output_padding", "output_shape", "paddings", "pads", "perm", "pooled_shape",
@@ -27,12 +29,14 @@ bool is_structural(const std::string& name) {
       "scan_output_directions", "shape", "split", "starts", "strides",
       // The layout of a pool of n-grams, and the shape of trees
       "ngram_counts", "ngram_indexes", "nodes_falseleafs", "nodes_falsenodeids", "nodes_modes",
-      "nodes_trueleafs", "nodes_truenodeids", "tree_roots"};
+      "nodes_trueleafs", "nodes_truenodeids", "tree_roots", "nodes_nodeids", "nodes_treeids", "class_ids",
+      "class_nodeids", "class_treeids", "target_ids", "target_nodeids", "target_treeids"};
   return kNames.contains(name);
 }
 
 bool holds_keys(const Attribute& attribute) {
   return attribute.name.starts_with("keys_") || attribute.name.starts_with("pool_") ||
+         attribute.name.starts_with("cats_") || attribute.name.ends_with("_vocabulary") ||
          attribute.name == "stopwords";
 }
 
@@ -84,19 +88,23 @@ bool is_learned(const Operation& node, const Attribute& attribute) {
   if (is_list) return element_count(values.shape) != 0;
   if (attribute.tensor) return (node.domain == "ai.onnx.ml") || !carries_structure(values, {});
   // A single number is a setting, such as an axis or an epsilon, except for these.
-  const bool is_data = attribute.name.starts_with("default_") || attribute.name == "threshold";
+  const bool is_data = attribute.name.starts_with("default_") || attribute.name == "threshold" ||
+                       attribute.name.starts_with("replaced_value_");
   return (values.type == WHITTLE_STRING || is_data) && !carries_structure(values, {});
 }
 
 size_t key_count(const Operation& node) {
   const auto keys = std::ranges::find_if(node.attributes, holds_keys);
-  return keys == node.attributes.end() ? 0 : element_count(values_of(*keys).shape);
+  if (keys == node.attributes.end()) return 0;
+  const size_t count = element_count(values_of(*keys).shape);
+  // A case's inputs go one past the keys, which this encoder may refuse.
+  return count > 1 && node.op == "OneHotEncoder" && node.integer("zeros", 1) == 0 ? count - 1 : count;
 }
 
 void replace_values(Attribute& attribute, const std::string& seed) {
   const Tensor real = values_of(attribute);
   const bool are_members = attribute.name == "membership_values";
-  Tensor made = holds_keys(attribute) || are_members
+  Tensor made = holds_keys(attribute) || are_members || attribute.name.starts_with("classlabels_")
                     ? counting_tensor(real.type, real.shape, SIZE_MAX)
                     : seeded_tensor(real.type, real.shape, range_of(real, SIZE_MAX), seed);
   if (are_members) restore_separators(real, made);

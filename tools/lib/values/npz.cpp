@@ -4,6 +4,7 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "values/maps.hpp"
 #include "values/npy.hpp"
 #include "zip/zip.hpp"
 
@@ -28,8 +29,7 @@ std::vector<ZipEntry> entries_of(const Values& values) {
   std::set<std::string> names;  // a model may list one output twice
   for (const Value& value : values) {
     for (size_t i = 0; i < value.tensors.size(); ++i) {
-      const std::string name =
-          value.kind == ValueKind::kSequence ? sequence_item_name(value.name, i) : value.name;
+      const std::string name = part_name(value, i);
       if (names.insert(name).second)
         entries.push_back({name + std::string(kSuffix), npy_bytes(value.tensors[i])});
     }
@@ -60,6 +60,15 @@ void write_npz(const fs::path& file, const Values& values) {
 
 std::string sequence_item_name(const std::string& sequence, size_t index) {
   return fmt::format("{}/{}", sequence, index);
+}
+
+std::string map_part_name(const std::string& map, size_t index) {
+  return map + (index == kKeysOfMap ? "/keys" : "/values");
+}
+
+std::string part_name(const Value& value, size_t index) {
+  if (holds_maps(value)) return map_part_name(value.name, index);
+  return value.kind == ValueKind::kSequence ? sequence_item_name(value.name, index) : value.name;
 }
 
 }  // namespace tools

@@ -21,13 +21,13 @@ struct Tensor {
   bool operator==(const Tensor&) const = default;
 };
 
-enum class ValueKind : uint8_t { kTensor, kSequence, kEmptyOptional };
+enum class ValueKind : uint8_t { kTensor, kSequence, kEmptyOptional, kMap, kMapSequence };
 
 struct Value {
   std::string name;
   ValueKind kind = ValueKind::kTensor;
   whittle_type type = WHITTLE_UNDEFINED;  // the element type, which even an empty sequence has
-  std::vector<Tensor> tensors{};          // one, any number or none, by kind
+  std::vector<Tensor> tensors{};          // one, any number, none, or the two of values/maps.hpp
 
   bool operator==(const Value&) const = default;
 };

@@ -4,12 +4,18 @@
 
 #include "runner/value_file.hpp"
 #include "support/error.hpp"
+#include "values/maps.hpp"
 #include "verify/allowance.hpp"
 
 namespace tools {
 
 void adopt_type_if_empty(const Value& ours, Value& theirs) {
   if (theirs.kind == ValueKind::kSequence && theirs.tensors.empty()) theirs.type = ours.type;
+  // Without a map, onnxruntime has no keys to show.
+  const bool has_none = theirs.kind == ValueKind::kSequence
+                            ? theirs.tensors.empty()
+                            : theirs.kind == ValueKind::kMapSequence && map_count(theirs) == 0;
+  if (has_none && ours.kind == ValueKind::kMapSequence && map_count(ours) == 0) theirs = ours;
 }
 
 Inspector::Inspector(fs::path file, const Model& model, Values inputs, std::vector<Setup> ours, Setup peer,

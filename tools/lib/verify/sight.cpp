@@ -7,6 +7,7 @@
 
 #include "runner/value_file.hpp"
 #include "values/element_type.hpp"
+#include "values/maps.hpp"
 
 namespace tools {
 
@@ -51,6 +52,7 @@ void Sight::add(const Values& values) {
         meet(fmt::format("{}", number));
         seen.is_one_fraction |= count == 1 && number != std::trunc(number);
       }
+      if (holds_maps(value)) break;  // its keys are the model's own
     }
   }
 }

@@ -79,6 +79,30 @@ TEST(Session, StringsSequencesAndOptionals) {
   EXPECT_EQ(elements<int64_t>(item), (std::vector<int64_t>{1, 2}));
 }
 
+TEST(Session, Maps) {
+  const Session session("maps.onnx");
+  EXPECT_EQ(session.inputs().at(0).kind, WHITTLE_MAP);
+  EXPECT_EQ(session.inputs().at(0).key_type, WHITTLE_STRING);
+  EXPECT_EQ(session.outputs().at(0).kind, WHITTLE_MAP_SEQUENCE);
+  const std::map<std::string, float> entries = {{"b", 2}, {"unknown", 5}};
+  const Value input = Value::map(entries);
+  EXPECT_EQ((input.to_map<std::string, float>()), entries);
+
+  const Value output = session.run({input}).at(0);
+  EXPECT_EQ(output.size(), 1U);
+  EXPECT_EQ((output.to_map<int64_t, float>(0)), (std::map<int64_t, float>{{3, 2}, {7, 0}}));
+  EXPECT_EQ(elements<int64_t>(output.keys()), (std::vector<int64_t>{3, 7}));
+  EXPECT_EQ(output.values().shape(), (Shape{1, 2}));
+  EXPECT_EQ(code_of([&] { output.to_map<int64_t, float>(1); }), WHITTLE_INVALID_ARGUMENT);
+  EXPECT_EQ(code_of([&] { output.item(0); }), WHITTLE_INVALID_ARGUMENT);
+  EXPECT_EQ(code_of([&] { output.keys().keys(); }), WHITTLE_INVALID_ARGUMENT);
+  EXPECT_EQ(code_of([&] { Value::map(input.values(), input.keys()); }), WHITTLE_INVALID_ARGUMENT);
+  EXPECT_EQ(code_of([&] { session.run({output}); }), WHITTLE_INVALID_ARGUMENT);
+  const Value pair = Value::sequence(WHITTLE_FLOAT32, {input.values(), input.values()});
+  EXPECT_EQ(code_of([&] { session.run({pair}); }), WHITTLE_INVALID_ARGUMENT);
+  EXPECT_EQ(code_of([&] { Session("subtract.onnx").run({input, input}); }), WHITTLE_INVALID_ARGUMENT);
+}
+
 TEST(Session, ErrorsAreExceptions) {
   const std::vector<float> pair = {1, 2};
   EXPECT_EQ(code_of([] { return Session("missing.onnx"); }), WHITTLE_IO_ERROR);
