@@ -2,7 +2,8 @@
 //
 // Shapes may change from run to run, so offsets are planned as tensors come and go: each tensor takes the
 // first gap that fits. A tensor that lands past the end of the block spills to the heap, and the block grows
-// to the highest offset before the next run. Later runs with the same shapes then fit in the block.
+// to the highest offset before the next run. Later runs with the same shapes then fit in the block. After
+// several runs in a row that need much less, it shrinks again.
 #pragma once
 
 #include "base/heap.hpp"
@@ -10,6 +11,14 @@
 namespace whittle {
 
 class Arena;
+struct Buffer;
+
+// Looks after a buffer that comes from neither an arena nor a heap, and whose data may not be written yet.
+struct Custodian {
+  // Writes the data, if that is still to be done.
+  void (*settle)(Buffer* buffer);
+  void (*release)(Buffer* buffer);
+};
 
 // The header of reference-counted memory; the data follows it.
 struct alignas(64) Buffer {
@@ -23,6 +32,8 @@ struct alignas(64) Buffer {
   // The arena's next live buffer by offset, and the next scratch buffer of a call.
   Buffer* next;
   Buffer* next_scratch;
+  // Null except for a key-value cache.
+  const Custodian* custodian;
 
   void* data() { return this + 1; }
 };
@@ -49,10 +60,12 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena() { release(); }
 
-  // Grows the block to the last run's peak. Call this and the next two between runs, when no buffer is live.
-  void fit_last_run(Heap& heap);
-  // A run that failed says nothing about what the next will need.
-  void forget_last_run() { peak_ = 0; }
+  // Call these three between runs, when no buffer is live.
+
+  // Gives the block the size that earlier runs asked for.
+  void begin_run(Heap& heap);
+  // Gives back what the next run is unlikely to need. A run that failed says nothing about that.
+  void end_run(bool succeeded);
   // Frees the block. Returns false if there was none.
   bool release();
 
@@ -60,9 +73,19 @@ class Arena {
   friend Buffer* allocate_buffer(Memory memory, size_t size);
   friend void free_buffer(Buffer* buffer);
 
+  void* spill(Heap* heap, size_t size);
+  void release_idle();
+
   char* block_ = nullptr;
   size_t capacity_ = 0;
+  // The size that the next run's block should have.
+  size_t wanted_ = 0;
   size_t peak_ = 0;
+  // The latest runs that each used less than half of the block, and the most that one of them used.
+  int small_runs_ = 0;
+  size_t small_peak_ = 0;
+  // Large spilled buffers that are free again.
+  Buffer* idle_ = nullptr;
   Buffer* live_ = nullptr;
   size_t live_count_ = 0;
 };

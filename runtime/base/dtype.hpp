@@ -49,6 +49,11 @@ constexpr const char* name_of(DType type) { return kDTypeNames[static_cast<int>(
 // The size of an element in memory. An element of a sub-byte type takes a whole byte and sits in its low
 // bits.
 constexpr size_t size_of(DType type) { return kDTypeSizes[static_cast<int>(type)]; }
+// The bits of an element in a model's file, where sub-byte elements are packed.
+constexpr size_t bits_in_file(DType type) {
+  if (type == DType::u4 || type == DType::i4 || type == DType::f4e2m1) return 4;
+  return type == DType::u2 || type == DType::i2 ? 2 : 8 * size_of(type);
+}
 // DType::undefined for a number that names no type.
 constexpr DType dtype_from_onnx(int64_t number) {
   return number > 0 && number < kDTypeCount ? static_cast<DType>(number) : DType::undefined;

@@ -66,19 +66,45 @@ bool Tensor::try_append(const Tensor& item) {
   return true;
 }
 
-Status Tensor::make_private(Heap* heap) {
-  if (buffer_ != nullptr && buffer_->arena == nullptr &&
-      __atomic_load_n(&buffer_->references, __ATOMIC_ACQUIRE) == 1) {
-    return {};
+const Tensor& Tensor::settle() const {
+  if (buffer_ != nullptr && buffer_->custodian != nullptr) buffer_->custodian->settle(buffer_);
+  return *this;
+}
+
+// It goes backwards, so that it can work in place.
+void Tensor::unpack() {
+  const size_t bits = bits_in_file(type_);
+  auto* bytes = data<uint8_t>();
+  for (size_t index = bits < 8 ? count() : 0; index-- > 0;)
+    bytes[index] = bytes[index * bits / 8] >> (index * bits % 8) & ((1U << bits) - 1);
+}
+
+bool Tensor::is_sole_owner() const {
+  return buffer_ != nullptr && __atomic_load_n(&buffer_->references, __ATOMIC_ACQUIRE) == 1;
+}
+
+bool Tensor::overlaps(const Tensor& other) const {
+  if (sequence_) {
+    for (const Tensor& item : items()) {
+      if (item.overlaps(other)) return true;
+    }
+    return false;
   }
-  const Tensor shared = *this;
+  const auto mine = reinterpret_cast<uintptr_t>(data_);
+  const auto theirs = reinterpret_cast<uintptr_t>(other.data_);
+  return max(mine, theirs) < min(mine + bytes(), theirs + other.bytes());
+}
+
+Status Tensor::make_private(Heap* heap) {
+  if (is_sole_owner() && buffer_->arena == nullptr) return {};
+  const Tensor shared = settle();
   TRY(allocate({heap}, shared.type_, shared.shape_));
   copy_bytes(data_, shared.data_, bytes());
   return {};
 }
 
 void Tensor::disown() const {
-  if (buffer_ != nullptr) Heap::disown(buffer_);
+  if (buffer_ != nullptr && buffer_->custodian == nullptr) Heap::disown(buffer_);
 }
 
 Status Tensor::reshape(const Shape& shape) {

@@ -13,6 +13,10 @@ class Tensor {
   Tensor();
   // A view of memory that the caller keeps alive.
   Tensor(DType type, const Shape& shape, const void* data);
+  // Takes over one reference to the buffer.
+  Tensor(Buffer* buffer, DType type, const Shape& shape) : Tensor(type, shape, buffer->data()) {
+    buffer_ = buffer;
+  }
   Tensor(const Tensor& other);
   Tensor& operator=(const Tensor& other);
   ~Tensor();
@@ -27,6 +31,18 @@ class Tensor {
   // session.
   void disown() const;
   void reset();
+  // A key-value cache that a run gave out may hold its elements elsewhere. This brings them to data(), and
+  // has to come before any use of them. Call::in() does so for kernels.
+  const Tensor& settle() const;
+  // Gives each element of a sub-byte type a byte of its own. The data starts as the bytes of the file.
+  void unpack();
+
+  // Null for a view.
+  Buffer* buffer() const { return buffer_; }
+  // Whether the data is in a buffer that no other tensor refers to.
+  bool is_sole_owner() const;
+  // Whether this tensor, or an item of this sequence, shares a byte with `other`.
+  bool overlaps(const Tensor& other) const;
 
   bool present() const { return type_ != DType::undefined; }
   bool is_sequence() const { return sequence_; }

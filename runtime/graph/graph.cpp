@@ -7,7 +7,8 @@ namespace whittle {
 Status Value::fetch() {
   if (stored == nullptr) return {};
   TRY(constant->allocate({stored->heap}, constant->type(), constant->shape()));
-  TRY(stored->file->read(stored->offset, constant->data(), constant->bytes()));
+  TRY(stored->file->read(stored->offset, constant->data(), stored->size));
+  constant->unpack();
   stored = nullptr;
   return {};
 }

@@ -39,6 +39,7 @@ struct Stored {
   // The model's own file, or an external one.
   const File* file;
   size_t offset;
+  size_t size;
   // The heap that the data is allocated from when it is read.
   Heap* heap;
 };
@@ -66,6 +67,8 @@ struct Value {
   uint32_t uses = 0;
   // The value's slot: its index in the array of tensors that a run keeps for the graph.
   uint32_t slot = 0;
+  // Which output of the model this value's data becomes, or -1.
+  int32_t port = -1;
   Node* producer = nullptr;
   // Non-null if the value is known at load. It has a type and shape but no data while `stored` is set.
   Tensor* constant = nullptr;

@@ -17,6 +17,8 @@ enum Trait : uint8_t {
   kCostly = 1 << 3,
   // It has to run each time, even if its inputs are constants.
   kImpure = 1 << 4,
+  // Its result shares the data of its first input.
+  kAliases = 1 << 7,
 
   // Operators do not declare these two: they are derived when the table of operators is generated.
   kHasLowering = 1 << 5,

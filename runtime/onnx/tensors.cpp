@@ -24,20 +24,6 @@ enum SparseField : uint8_t { kValues = tag_of(1), kIndices = tag_of(2), kDenseDi
 // brought it in anyway.
 constexpr size_t kLargeTensor = 4096;
 
-// The bits of an element in the file, where sub-byte elements are packed.
-size_t bits_of(DType type) {
-  if (type == DType::u4 || type == DType::i4 || type == DType::f4e2m1) return 4;
-  return type == DType::u2 || type == DType::i2 ? 2 : 8 * size_of(type);
-}
-
-// Gives each packed element a byte of its own. It goes backwards, so that it can work in place.
-void unpack(Tensor& tensor, size_t bits) {
-  auto* bytes = tensor.data<uint8_t>();
-  for (size_t index = tensor.count(); index-- > 0;) {
-    bytes[index] = bytes[index * bits / 8] >> (index * bits % 8) & ((1U << bits) - 1);
-  }
-}
-
 Status read_dims(Source& source, const Message& message, uint32_t tag, Shape& shape) {
   for (Fields field(source, message); field.next();)
     field.numbers(tag, [&](uint64_t dim) { shape.push(static_cast<int64_t>(dim)); });
@@ -98,8 +84,7 @@ Status read_dense(Source& source, const Message& message, const char* name, Tens
   REQUIRE(type != DType::string || (raw.empty() && !external), "strings cannot be raw data");
   Shape shape;
   TRY(read_dims(source, message, kDims, shape));
-  const size_t bits = bits_of(type);
-  const size_t size = ceil_div(shape.count() * bits, 8);
+  const size_t size = ceil_div(shape.count() * bits_in_file(type), 8);
 
   // Set if the data is to be read straight from a file.
   const File* file = nullptr;
@@ -116,8 +101,8 @@ Status read_dense(Source& source, const Message& message, const char* name, Tens
       offset = raw.begin() - source.origin.bytes.begin();
     }
   }
-  if (file != nullptr && result.may_wait && type == DType::f32 && size >= kLargeTensor) {
-    result.stored = source.region.make<Stored>(file, offset, &source.model.heap);
+  if (file != nullptr && result.may_wait && type != DType::boolean && size >= kLargeTensor) {
+    result.stored = source.region.make<Stored>(file, offset, size, &source.model.heap);
   }
   TRY(allocate(source, shape, result));
   if (result.stored != nullptr) return {};
@@ -131,7 +116,7 @@ Status read_dense(Source& source, const Message& message, const char* name, Tens
     source.fill(raw);
     copy_bytes(tensor.data(), raw.begin(), size);
   }
-  if (bits < 8) unpack(tensor, bits);
+  tensor.unpack();
   if (type == DType::boolean) {
     for (uint8_t& element : Span(tensor.data<uint8_t>(), size)) element = element != 0 ? 1 : 0;
   }

@@ -4,15 +4,19 @@
 
 namespace whittle {
 
-Status execute(const Graph& graph, Run& run, const Call* owner, Span<const Tensor> inputs,
-               Span<Tensor> outputs) {
+Status execute(const Graph& graph, Run& run, const Call* owner, Span<Tensor> inputs, Span<Tensor> outputs) {
   TensorArray frame;
   TRY(frame.allocate(run.memory, graph.slot_count));
   Tensor* slots = frame.items().begin();
-  for (size_t index = 0; index < inputs.size(); ++index)
+  for (size_t index = 0; index < inputs.size(); ++index) {
     slots[graph.inputs[index].value->slot] = inputs[index];
-  for (size_t index = 0; index < graph.captures.size(); ++index)
-    slots[graph.captures[index]->slot] = owner->captured(graph.first_capture + index);
+    if (owner != nullptr) inputs[index].reset();
+  }
+  if (owner != nullptr) {
+    owner->pass_captures(graph, slots);
+  } else {
+    run.main_slots = frame.items();
+  }
   // Each node checks for a stop as well, but the body of a loop may have no nodes.
   TRY(run.workers.check());
 

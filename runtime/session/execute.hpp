@@ -6,8 +6,7 @@
 namespace whittle {
 
 // For a body of control flow, `owner` is the call of its node, whose inputs include the values that it
-// captures.
-Status execute(const Graph& graph, Run& run, const Call* owner, Span<const Tensor> inputs,
-               Span<Tensor> outputs);
+// captures. A body leaves `inputs` absent, so that its nodes may overwrite them.
+Status execute(const Graph& graph, Run& run, const Call* owner, Span<Tensor> inputs, Span<Tensor> outputs);
 
 }  // namespace whittle

@@ -2,6 +2,7 @@
 
 #include "graph/features.hpp"
 #include "session/compile.hpp"
+#include "session/plan.hpp"
 
 namespace whittle {
 namespace {
@@ -18,8 +19,8 @@ Status compile_main_graph(Model& model, const LoadOptions& options) {
     const bool declared_optional = port.type.optional;
     port.type = port.value->type;
     port.type.optional |= declared_optional;
-    port.value->escapes = true;
   }
+  if (model.refusals.empty()) plan_outputs(graph);
   return {};
 }
 

@@ -3,6 +3,39 @@
 #include "graph/model.hpp"
 
 namespace whittle {
+namespace {
+
+// Follows the marked values back through the nodes that only pass data on.
+void trace_outputs(const Graph& graph) {
+  for (size_t at = graph.nodes.size(); at-- > 0;) {
+    const Node& node = *graph.nodes[at];
+    const auto trace = [](const Value& result, Value& source, bool made_once) {
+      source.escapes |= result.escapes;
+      if (made_once && source.port < 0) source.port = result.port;
+    };
+    if (node.has(kAliases)) trace(*node.outputs[0], *node.inputs[0], true);
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.kind != Attribute::Kind::graph) continue;
+      // A node's outputs stand for the last of its body's. If a Loop leaves some out, the wrong values are
+      // kept out of the arena, which does no harm.
+      const Graph& body = *static_cast<Graph*>(attribute.data);
+      for (size_t back = min(node.outputs.size(), body.outputs.size()); back > 0; --back)
+        trace(**(node.outputs.end() - back), *(body.outputs.end() - back)->value, node.is("If"));
+      trace_outputs(body);
+    }
+  }
+}
+
+}  // namespace
+
+void plan_outputs(const Graph& graph) {
+  int32_t index = 0;
+  for (const Port& port : graph.outputs) {
+    port.value->escapes = true;
+    port.value->port = index++;
+  }
+  trace_outputs(graph);
+}
 
 Status plan_slots(Graph& graph) {
   Region scratch(graph.model->heap);

@@ -8,4 +8,8 @@ namespace whittle {
 // after each node. A tensor's memory then goes back to the arena after its last use.
 Status plan_slots(Graph& graph);
 
+// Marks the values whose data becomes an output of the main graph, so that it is made where the caller gets
+// it.
+void plan_outputs(const Graph& graph);
+
 }  // namespace whittle

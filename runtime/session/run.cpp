@@ -41,9 +41,55 @@ Status check_input(const Port& port, const Tensor& tensor) {
               tensor.shape().text().chars);
 }
 
+Status check_destinations(const Graph& graph, Span<const Tensor> destinations) {
+  for (size_t index = 0; index < destinations.size(); ++index) {
+    const Tensor& memory = destinations[index].settle();
+    const Port& port = graph.outputs[index];
+    if (!memory.present()) continue;
+    if (memory.is_sequence() || port.type.sequence || memory.type() == DType::string ||
+        memory.type() != port.type.element || any_overlaps({destinations.begin(), index}, memory)) {
+      return fail(
+          Code::invalid_argument,
+          "the memory for output '%s' must be a numeric tensor of its type that no other output shares",
+          port.name);
+    }
+  }
+  return {};
+}
+
+// Copies the outputs that were not made in the caller's memory.
+Status fill_destinations(const Graph& graph, const Run& run, Span<Tensor> outputs) {
+  // An output may be a view of an input, which the copying could overwrite.
+  for (size_t index = 0; index < run.destinations.size(); ++index) {
+    Tensor& output = outputs[index];
+    const Tensor& memory = run.destinations[index];
+    if (memory.present() && (!output.present() || output.shape() != memory.shape())) {
+      return fail(Code::invalid_argument, "output '%s' has shape %s, but its memory has %s",
+                  graph.outputs[index].name, output.shape().text().chars, memory.shape().text().chars);
+    }
+    if (output.data() == memory.data()) continue;
+    for (const Tensor& other : run.destinations) {
+      if (!output.overlaps(other)) continue;
+      if (output.is_sequence())
+        return fail(Code::invalid_argument, "output '%s' holds another's memory", graph.outputs[index].name);
+      TRY(output.make_private(run.memory.heap));
+    }
+  }
+  for (size_t index = 0; index < run.destinations.size(); ++index) {
+    const Tensor& memory = run.destinations[index];
+    if (!memory.present()) continue;
+    Tensor view(memory.type(), memory.shape(), memory.data());
+    if (outputs[index].data() != view.data())
+      copy_bytes(view.data(), outputs[index].settle().data(), view.bytes());
+    outputs[index] = view;
+  }
+  return {};
+}
+
 }  // namespace
 
-Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver) const {
+Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver,
+                    Span<const Tensor> destinations) const {
   const Graph* chosen = &model_.graph;
   TRY(overrides_.choose(chosen, inputs));
   const Graph& graph = *chosen;
@@ -53,6 +99,7 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
     if (!status.ok()) return status.within("input '%s': ", graph.inputs[index].name);
   }
   if (&graph != &model_.graph) overrides_.fill_defaults(inputs);
+  TRY(check_destinations(graph, destinations));
 
   const Sealed no_gates;
   const platform::StandardFloatMode float_mode;
@@ -64,9 +111,12 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
     Run run{{&model_.heap, arena}, strings, Workers(has_pool ? &pool_ : nullptr, &stop)};
     run.run_number = run_number;
     run.execute = execute;
+    run.inputs = inputs;
+    run.destinations = destinations;
     Tensor outputs;
     TRY(outputs.allocate_sequence(run.memory, DType::u8, static_cast<int64_t>(graph.outputs.size())));
     TRY(execute(graph, run, nullptr, inputs, outputs.items()));
+    TRY(fill_destinations(graph, run, outputs.items()));
     return deliver(outputs.items());
   };
 
@@ -74,11 +124,13 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
   // runs might need.
   const bool has_arena =
       !model_.heap.limited() && !__atomic_exchange_n(&arena_taken_, true, __ATOMIC_ACQUIRE);
-  if (has_arena) arena_.fit_last_run(model_.heap);
+  if (has_arena) arena_.begin_run(model_.heap);
   Status status = attempt(has_arena ? &arena_ : nullptr);
-  if (has_arena && !status.ok()) arena_.forget_last_run();
-  if (has_arena && !status.ok() && status.error()->code == Code::out_of_memory && arena_.release()) {
-    // The arena's block may be why memory ran out, so the run is tried again without it.
+  if (has_arena) arena_.end_run(status.ok());
+  if (has_arena && !status.ok() && status.error()->code == Code::out_of_memory && arena_.release() &&
+      destinations.empty()) {
+    // The arena's block may be why memory ran out, so the run is tried again without it. A run with
+    // destinations is not, since it may have overwritten its inputs.
     status.discard();
     status = attempt(nullptr);
     // If the retry succeeded, the arena stays marked as taken for good. Otherwise it would grow back, and

@@ -23,7 +23,15 @@ class Session {
   // overridable initializer. The array is overwritten. Calls `deliver` with the outputs while they are valid.
   // If memory runs out, the run may be retried and call `deliver` again. Safe to call from several threads at
   // once.
-  Status run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver) const;
+  //
+  // An output is normally made in memory of its own, which Tensor::make_private() keeps without a copy. One
+  // that `deliver` does not keep is freed.
+  //
+  // `destinations` is empty, or has a tensor for each output: absent, or the caller's memory for it, with the
+  // type and shape that the output will have. That output is delivered as a view of the memory. A destination
+  // may also be an input, but may not overlap another destination. After an error it holds anything.
+  Status run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver,
+             Span<const Tensor> destinations = {}) const;
   // Stops the runs that have begun.
   void cancel() const { __atomic_add_fetch(&cancellations_, 1, __ATOMIC_RELAXED); }
 

@@ -28,8 +28,9 @@ Status make_single(const Call& call, const Port& port, T value, Tensor& tensor) 
   return {};
 }
 
-// Makes `row` entry number `index` of `stack`, whose first axis doubles whenever it is full.
-Status push_row(const Call& call, Tensor& stack, int64_t index, const Tensor& row) {
+// Makes `row` entry number `index` of an output, whose first axis doubles whenever it is full.
+Status push_row(const Call& call, size_t output, int64_t index, const Tensor& row) {
+  Tensor& stack = call.out(output);
   // As in onnxruntime, the first row gives the shape, and later ones need only have as many elements.
   REQUIRE(index == 0 || row.count() == stack.shape().count(1), "the shape of a stacked output changed to %s",
           row.shape().text().chars);
@@ -37,7 +38,7 @@ Status push_row(const Call& call, Tensor& stack, int64_t index, const Tensor& ro
     Shape shape = index == 0 ? row.shape() : stack.shape().slice(1, stack.rank());
     shape.insert(0, max(2 * index, 1));
     const Tensor full = stack;
-    TRY(stack.allocate(call.run().memory, row.type(), shape));
+    TRY(stack.allocate(call.memory_for(output), row.type(), shape));
     // The spare rows are zeroed, because LoopStrings reads them too.
     if (row.type() == DType::string) zero_bytes(stack.data(), stack.bytes());
     copy_bytes(stack.data(), full.data(), full.bytes());
@@ -69,7 +70,10 @@ Status loop(Call& call, const Graph& body) {
   const Span<Tensor> inputs = values.inputs();
   const Span<Tensor> outputs = values.outputs();
   const size_t carried = inputs.size() - kFirstCarried;
-  for (size_t index = kCondition; index < inputs.size(); ++index) inputs[index] = call.in(index);
+  for (size_t index = kCondition; index < inputs.size(); ++index) {
+    inputs[index] = call.in(index);
+    if (index >= kFirstCarried) call.drop(index);
+  }
   if (!call.has(kCondition)) TRY(make_single(call, body.inputs[kCondition], true, inputs[kCondition]));
   int64_t most_turns = INT64_MAX;
   TRY(call.scalar(0, most_turns));
@@ -88,8 +92,10 @@ Status loop(Call& call, const Graph& body) {
     TRY(values.run(call));
     for (size_t index = 0; index <= carried; ++index) inputs[kCondition + index] = outputs[index];
     for (size_t index = carried; index < call.output_count(); ++index) {
-      TRY(push_row(call, call.out(index), turn, outputs[1 + index]));
+      TRY(push_row(call, index, turn, outputs[1 + index]));
     }
+    // The next turn may overwrite a carried value that nothing else holds.
+    for (Tensor& output : outputs) output.reset();
     TRY(strings.tidy(survivor));
   }
   TRY(strings.finish(survivor));
@@ -124,6 +130,7 @@ WHITTLE_OPERATOR(onnx, If, 1, "b:?*") {
     TRY(is_true(call.in(0), condition));
     BodyValues values(condition ? *then_branch : *else_branch);
     TRY(values.allocate(call));
+    call.promise_one_body();
     TRY(values.run(call));
     for (size_t index = 0; index < call.output_count(); ++index) call.out(index) = values.outputs()[index];
     return {};

@@ -45,11 +45,11 @@ Status take_slice(const Call& call, const Tensor& whole, int axis, int64_t posit
 
 // The first slice decides the shape of `whole`, which starts as zeros with `length` entries along `axis`.
 Status put_slice(const Call& call, const Tensor& slice, int axis, int64_t position, int64_t length,
-                 Tensor& whole) {
+                 size_t output, Tensor& whole) {
   Shape shape = slice.shape();
   shape.insert(axis, length);
   if (!whole.present()) {
-    TRY(whole.allocate(call.run().memory, slice.type(), shape));
+    TRY(whole.allocate(call.memory_for(output), slice.type(), shape));
     zero_bytes(whole.data(), whole.bytes());
   }
   REQUIRE(shape == whole.shape(), "the shape of a stacked output changed to %s", slice.shape().text().chars);
@@ -78,7 +78,12 @@ Status scan(const Call& call, const Plan& plan, Span<const Tensor> inputs, int64
   const auto survivor = [&](size_t index) { return index < outputs.size() ? &outputs[index] : nullptr; };
   for (int64_t turn = 0; turn < turns; ++turn) {
     int axis = 0;
-    for (size_t index = 0; index < plan.states; ++index) step.inputs()[index] = outputs[index];
+    for (size_t index = 0; index < plan.states; ++index) {
+      // The body may overwrite a state that nothing else holds.
+      step.inputs()[index] = outputs[index];
+      outputs[index].reset();
+      step.outputs()[index].reset();
+    }
     for (size_t index = plan.states, walk = 0; index < inputs.size(); ++index, ++walk) {
       TRY(plan.inputs.axis(walk, inputs[index].rank(), axis));
       TRY(take_slice(call, inputs[index], axis, plan.inputs.position(walk, turn, turns),
@@ -89,7 +94,8 @@ Status scan(const Call& call, const Plan& plan, Span<const Tensor> inputs, int64
     for (size_t index = plan.states, walk = 0; index < outputs.size(); ++index, ++walk) {
       const Tensor& slice = step.outputs()[index];
       TRY(plan.outputs.axis(walk, slice.rank() + 1, axis));
-      TRY(put_slice(call, slice, axis, plan.outputs.position(walk, turn, turns), length, outputs[index]));
+      TRY(put_slice(call, slice, axis, plan.outputs.position(walk, turn, turns), length, index,
+                    outputs[index]));
     }
     TRY(strings.tidy(survivor));
   }
@@ -139,7 +145,7 @@ Status scan_batch(Call& call, const Plan& plan) {
     TRY(scan(call, plan, entry.inputs(), turns, length, entry.outputs()));
     for (size_t index = 0; index < call.output_count(); ++index) {
       if (entry.outputs()[index].present())
-        TRY(put_slice(call, entry.outputs()[index], 0, at, batch, call.out(index)));
+        TRY(put_slice(call, entry.outputs()[index], 0, at, batch, index, call.out(index)));
     }
   }
   for (size_t index = 0; index < call.output_count(); ++index) {

@@ -13,9 +13,33 @@ Call::~Call() {
   }
 }
 
-const Tensor& Call::in(size_t index) const {
-  const Value* value = node_.input(index);
+const Tensor& Call::peek(size_t index) const {
+  const Value* value = index < node_.inputs.size() ? node_.inputs[index] : nullptr;
   return value != nullptr ? value_in(slots_, *value) : run_.absent;
+}
+
+const Tensor& Call::in(size_t index) const {
+  return index < input_count() ? peek(index).settle() : run_.absent;
+}
+
+bool Call::is_last_use(size_t index) const {
+  const Value* value = node_.input(index);
+  if (value == nullptr || value->constant != nullptr) return false;
+  bool released = false;
+  for (const uint32_t slot : node_.releases) released |= slot == value->slot;
+  size_t mentions = 0;
+  for (const Value* input : node_.inputs) mentions += input == value ? 1 : 0;
+  return released && mentions == 1;
+}
+
+void Call::pass_captures(const Graph& body, Tensor* body_slots) const {
+  for (size_t index = 0; index < body.captures.size(); ++index) {
+    const Tensor& outer = peek(body.first_capture + index);
+    // The operators that loop read what their bodies give, which may be this very tensor.
+    body_slots[body.captures[index]->slot] = one_body_ ? outer : outer.settle();
+  }
+  if (!one_body_) return;
+  for (const uint32_t slot : node_.releases) slots_[slot].reset();
 }
 
 Status Call::scalar(size_t index, int64_t& value) const {
@@ -75,9 +99,54 @@ bool Call::wants(size_t index) const { return index < output_count() && node_.ou
 
 Tensor& Call::out(size_t index) const { return slots_[node_.outputs[index]->slot]; }
 
+bool any_overlaps(Span<const Tensor> tensors, const Tensor& other) {
+  for (const Tensor& tensor : tensors) {
+    if (tensor.overlaps(other)) return true;
+  }
+  return false;
+}
+
+const Tensor& Call::destination(size_t index) const {
+  const auto port = static_cast<size_t>(node_.outputs[index]->port);
+  return port < run_.destinations.size() ? run_.destinations[port] : run_.absent;
+}
+
+bool Call::take_over(size_t input, const Shape& shape) const {
+  const Tensor& tensor = in(input);
+  const Value& result = *node_.outputs[0];
+  // A result for the caller should not be left in the arena, from where it would have to be copied.
+  if (!tensor.is_sole_owner() || (result.escapes && tensor.buffer()->arena != nullptr) ||
+      tensor.type() != result.type.element || tensor.shape() != shape || !is_last_use(input)) {
+    return false;
+  }
+  out() = tensor;
+  return true;
+}
+
+// The caller's memory has no count of references, so the slots are searched for another view of it.
+bool Call::update_in_place(size_t input, size_t output) const {
+  const Tensor& tensor = peek(input);
+  const Tensor& memory = destination(output);
+  if (!memory.present() || memory.data() != tensor.data() || memory.shape() != tensor.shape() ||
+      slots_ != run_.main_slots.begin() || !is_last_use(input)) {
+    return false;
+  }
+  for (const Tensor& slot : run_.main_slots) {
+    if (&slot != &tensor && slot.overlaps(memory)) return false;
+  }
+  out(output) = Tensor(memory.type(), memory.shape(), memory.data());
+  return true;
+}
+
 Status Call::allocate(size_t index, const Shape& shape) const {
-  const Value& value = *node_.outputs[index];
-  return out(index).allocate(value.escapes ? run_.memory.lasting() : run_.memory, value.type.element, shape);
+  // Memory that is also an input, or that holds an earlier form of this output, may still be needed as that.
+  // The output is then copied there after the run.
+  if (const Tensor& memory = destination(index); memory.present() && memory.count() == shape.count() &&
+                                                 !out(index).present() &&
+                                                 !any_overlaps(run_.inputs, memory)) {
+    return alias(index, Tensor(memory.type(), memory.shape(), memory.data()), shape);
+  }
+  return out(index).allocate(memory_for(index), node_.outputs[index]->type.element, shape);
 }
 
 Status Call::alias(size_t index, const Tensor& tensor, const Shape& shape) const {
@@ -105,7 +174,7 @@ Status Run::make_string(size_t size, StringRef& element, char*& chars) const {
   return {};
 }
 
-Status Call::run_subgraph(const Graph& graph, Span<const Tensor> inputs, Span<Tensor> outputs) const {
+Status Call::run_subgraph(const Graph& graph, Span<Tensor> inputs, Span<Tensor> outputs) const {
   return run_.execute(graph, run_, this, inputs, outputs);
 }
 

@@ -61,12 +61,13 @@ Node& make_cast(const Graph& graph, const Node& origin, Value* value, DType to) 
       ->set_ints(graph.model->region, "to", {static_cast<int>(to)});
 }
 
-// A Cast of a rounded result to another number type starts from the unrounded one, as in onnxruntime.
-void cast_from_wide(Region& region, Node& node) {
+// A Cast of a rounded result to another number type starts from the unrounded one, as in onnxruntime. So does
+// Shape, for which a whole tensor would otherwise be rounded in vain.
+void bypass_rounding(Region& region, Node& node) {
   Value* input = node.input(0);
-  if (input == nullptr || !input->rounded || !node.is("Cast")) return;
-  const DType to = dtype_from_onnx(node.get_int("to", 0));
-  if (to != DType::undefined && to != DType::string && to != input->type.element)
+  if (input == nullptr || !input->rounded) return;
+  const DType to = node.is("Cast") ? dtype_from_onnx(node.get_int("to", 0)) : DType::undefined;
+  if (node.is("Shape") || (to != DType::undefined && to != DType::string && to != input->type.element))
     node.set_input(region, 0, input->wide);
 }
 
@@ -118,7 +119,7 @@ Status Loader::lower(Graph& graph, Node& node) {
     if (!node.refused) TRY(status);
     status.discard();
     if (status.ok() && runs_widened(found, node)) return lower_widened(graph, node);
-    cast_from_wide(model.region, node);
+    bypass_rounding(model.region, node);
     node.traits |= found.traits;
     if (node.has(kHasLowering)) TRY(take_step(graph, node));
     // A node that was expanded is never prepared, so its attributes are checked here.

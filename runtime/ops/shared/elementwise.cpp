@@ -3,10 +3,11 @@
 namespace whittle {
 namespace {
 
-Status combine(Call& call, BinaryRow row, const Tensor& a, const Tensor& b) {
+// With `in_place`, `a` and `b` are the node's two inputs, and the result may overwrite either.
+Status combine(Call& call, BinaryRow row, const Tensor& a, const Tensor& b, bool in_place = false) {
   Shape shape;
   TRY(broadcast(a.shape(), b.shape(), shape));
-  TRY(call.allocate(0, shape));
+  if (!in_place || (!call.take_over(0, shape) && !call.take_over(1, shape))) TRY(call.allocate(0, shape));
   map_binary(call.workers(), row, a, b, call.out());
   return {};
 }
@@ -17,7 +18,7 @@ Status bind_unary(Setup& op, UnaryRow row, float alpha, float beta) {
   const UnaryKernel* kernel = op.region().make<UnaryKernel>(UnaryKernel{row, {alpha, beta}});
   if (op.type() == DType::f32 && op.node().outputs[0]->type.element == DType::f32) op.node().unary = kernel;
   return op.bind([kernel](Call& call) -> Status {
-    TRY(call.allocate(0, call.in(0).shape()));
+    if (const Shape& shape = call.in(0).shape(); !call.take_over(0, shape)) TRY(call.allocate(0, shape));
     map_unary(call.workers(), *kernel, call.in(0), call.out());
     return {};
   });
@@ -32,7 +33,7 @@ Status bind_binary(Setup& op, BinaryRow row) {
   }
   return op.bind([=](Call& call) -> Status {
     const Tensor& a = call.in(0);
-    if (axis.empty()) return combine(call, row, a, call.in(1));
+    if (axis.empty()) return combine(call, row, a, call.in(1), true);
     int first = 0;
     TRY(resolve_axis(axis[0], a.rank(), first));
     Shape shape = call.in(1).shape();

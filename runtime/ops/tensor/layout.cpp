@@ -12,7 +12,7 @@ WHITTLE_OPERATOR(onnx, Shape, 1, "A:l") {
   const int64_t start = op.node().get_int("start", 0);
   const int64_t end = op.node().get_int("end", kMaxRank);
   return op.bind([=](Call& call) -> Status {
-    const Shape& shape = call.in(0).shape();
+    const Shape& shape = call.peek(0).shape();
     const auto place = [&](int64_t axis) {
       return clamp(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank());
     };
@@ -25,12 +25,12 @@ WHITTLE_OPERATOR(onnx, Shape, 1, "A:l") {
 WHITTLE_OPERATOR(onnx, Size, 1, "A:l") {
   return op.bind([](Call& call) -> Status {
     TRY(call.allocate(0, {}));
-    *call.out().data<int64_t>() = call.in(0).count();
+    *call.out().data<int64_t>() = call.peek(0).count();
     return {};
   });
 }
 
-WHITTLE_OPERATOR(onnx, Reshape, 1, "T|l:T") {
+WHITTLE_OPERATOR(onnx, Reshape, 1, "T|l:T", kAliases) {
   op.attribute_to_input("shape", 1);
   REQUIRE(op.has(1), "input 1 is missing");
   return op.bind([allow_zero = is_one(op, "allowzero")](Call& call) -> Status {
@@ -51,7 +51,7 @@ WHITTLE_OPERATOR(onnx, Reshape, 1, "T|l:T") {
   });
 }
 
-WHITTLE_OPERATOR(onnx, Flatten, 1, "T:T") {
+WHITTLE_OPERATOR(onnx, Flatten, 1, "T:T", kAliases) {
   return op.bind([given = op.node().get_int("axis", 1)](Call& call) -> Status {
     const Tensor& x = call.in(0);
     int axis = x.rank();
@@ -60,7 +60,7 @@ WHITTLE_OPERATOR(onnx, Flatten, 1, "T:T") {
   });
 }
 
-WHITTLE_OPERATOR(onnx, Squeeze, 1, "T|l:T") {
+WHITTLE_OPERATOR(onnx, Squeeze, 1, "T|l:T", kAliases) {
   op.attribute_to_input("axes", 1);
   return op.bind([](Call& call) -> Status {
     const Tensor& x = call.in(0);
@@ -76,7 +76,7 @@ WHITTLE_OPERATOR(onnx, Squeeze, 1, "T|l:T") {
   });
 }
 
-WHITTLE_OPERATOR(onnx, Unsqueeze, 1, "T|l:T") {
+WHITTLE_OPERATOR(onnx, Unsqueeze, 1, "T|l:T", kAliases) {
   op.attribute_to_input("axes", 1);
   REQUIRE(op.has(1), "input 1 is missing");
   return op.bind([](Call& call) -> Status {

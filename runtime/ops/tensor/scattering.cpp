@@ -1,5 +1,5 @@
-// Operators that copy a tensor and update parts of the copy. Updates are applied in order, on one thread, so
-// repeated indices give the same result every time.
+// Operators that update parts of a tensor, or of a copy if something else can still read it. Updates are
+// applied in order, on one thread, so repeated indices give the same result every time.
 #include "kernels/convert.hpp"
 #include "kernels/elementwise.hpp"
 #include "ops/framework/operator.hpp"
@@ -92,6 +92,7 @@ Status read_update(Operator& op, Update& update) {
 
 Status copy_data(const Call& call) {
   const Tensor& x = call.in(0);
+  if (call.take_over(0, x.shape())) return {};
   TRY(call.allocate(0, x.shape()));
   copy_bytes(call.out().data(), x.data(), x.bytes());
   return {};
@@ -128,7 +129,7 @@ Status scatter_sequences(Call& call, int64_t given_axis, bool circular) {
   TRY(check_updates(updates, shape));
   REQUIRE(!starts.present() || starts.count() == shape[0],
           "it needs one write index for each entry of the batch");
-  TRY(copy_data(call));
+  if (!call.update_in_place(0, 0)) TRY(copy_data(call));
   if (updates.count() == 0) return {};
 
   const int64_t length = shape[axis];
