@@ -148,6 +148,8 @@ bool convert_batch_norm(Rewriter& rewriter, Node& node, int rank) {
 }  // namespace
 
 bool channels_last(Rewriter& rewriter, Node& node) {
+  // Some operators of com.microsoft are channels last in the file.
+  if (node.fusion.channels_last_input) return false;
   if (is_open(node, "Conv")) return convert_conv(rewriter, node);
   if (node.is("QLinearConv")) return convert_quantized_conv(rewriter, node);
   if (is_open(node, "Concat")) return convert_concat(rewriter, node);

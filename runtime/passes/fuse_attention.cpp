@@ -1,14 +1,20 @@
 // Fuses MatMul(Softmax(MatMul(q, k) * scale + mask), v), with the transposes and scalings around it. The
 // scores then stay in the cache, and the transposes become strides.
+#include <cc/gates.hpp>
+
 #include "passes/rewriter.hpp"
+
+#include CC_DOMAIN(ops_fused_attention)
 
 namespace whittle {
 namespace {
 
 constexpr const char* kFused = "FusedAttention";
+constexpr bool kConditions = CC_KEPT(ops_fused_attention, "FusedAttention.where");
+constexpr bool kFactors = CC_KEPT(ops_fused_attention, "FusedAttention.factor");
 
-// The rank that the value probably has, or 0. Shapes belong to a run, so this only tells whether fusing is
-// likely to pay. The fused kernel is right for any rank.
+// The rank that the value probably has, or 0 if nothing tells. Shapes belong to a run, so this only tells
+// whether fusing is likely to pay. The fused kernel is right for any rank.
 int likely_rank(const Value* value) {
   return value->constant != nullptr ? value->constant->rank() : value->note.rank;
 }
@@ -78,17 +84,61 @@ bool is_plain_product(const Node* node) {
          node->constant_shape(1) == nullptr;
 }
 
-// The product of the queries and keys behind `scores`, with the mask if there is one.
-const Node* find_scores(Value* scores, float& scale, Value*& mask) {
-  const Node* sum = scores->uses == 1 ? plain_producer(scores, "Add") : nullptr;
-  for (size_t side = 0; side < (sum != nullptr ? 2 : 1); ++side) {
-    mask = sum != nullptr ? sum->input(1 - side) : nullptr;
-    const Node* product =
-        sole_producer(unscaled(sum != nullptr ? sum->input(side) : scores, scale), "MatMul");
-    if (is_plain_product(product)) return product;
+// What happens between the product of the queries and keys and the Softmax, in this order.
+struct Scores {
+  const Node* product = nullptr;
+  float scale = 1;
+  // A scale that is no constant scalar, such as one that is computed from a shape.
+  Value* factor = nullptr;
+  bool divides = false;
+  // Of a Where that puts `replacement` in place of the scores at which this is `replaced_at`.
+  Value* condition = nullptr;
+  bool replaced_at = false;
+  float replacement = 0;
+  Value* mask = nullptr;
+
+  bool match(Value* value) {
+    const Node* sum = value->uses == 1 ? plain_producer(value, "Add") : nullptr;
+    for (size_t side = 0; side < (sum != nullptr ? 2 : 1); ++side) {
+      mask = sum != nullptr ? sum->input(1 - side) : nullptr;
+      Value* rest = sum != nullptr ? sum->input(side) : value;
+      if (kConditions) rest = without_where(rest);
+      Value* bare = unscaled(rest, scale);
+      if (kFactors) bare = without_factor(bare, bare == rest);
+      product = sole_producer(bare, "MatMul");
+      if (!is_plain_product(product)) continue;
+      return (condition == nullptr || CC_OPTIONAL(ops_fused_attention, "FusedAttention.where")) &&
+             (factor == nullptr || CC_OPTIONAL(ops_fused_attention, "FusedAttention.factor"));
+    }
+    return false;
   }
-  return nullptr;
-}
+
+  Value* without_where(Value* value) {
+    condition = nullptr;
+    const Node* where = value->uses == 1 ? value->producer : nullptr;
+    if (where == nullptr || !where->is("Where") || where->refused || !where->attributes.empty()) return value;
+    for (const size_t side : {1, 2}) {
+      const Shape* shape = where->constant_shape(side);
+      if (shape == nullptr || shape->rank() != 0 || !where->constant_float(side, replacement)) continue;
+      condition = where->input(0);
+      replaced_at = side == 1;
+      return where->input(3 - side);
+    }
+    return value;
+  }
+
+  Value* without_factor(Value* value, bool allowed) {
+    factor = nullptr;
+    if (!allowed || value->uses != 1) return value;
+    const Node* quotient = plain_producer(value, "Div");
+    const Node* node = quotient != nullptr ? quotient : plain_producer(value, "Mul");
+    if (node == nullptr) return value;
+    divides = quotient != nullptr;
+    const size_t side = divides || is_plain_product(sole_producer(node->input(0), "MatMul")) ? 0 : 1;
+    factor = node->input(1 - side);
+    return node->input(side);
+  }
+};
 
 // Merges a Transpose of the fused node's result into that node.
 bool absorb_output_transpose(Rewriter& rewriter, Node& node) {
@@ -113,33 +163,43 @@ bool fuse_attention(Rewriter& rewriter, Node& node) {
   const Value* guarded = without_nan_guard(node.input(0));
   const Node* softmax = guarded != nullptr ? guarded->producer : sole_producer(node.input(0), "Softmax");
   if (softmax == nullptr || !is_open(*softmax, "Softmax")) return false;
-  float scale = 1;
-  Value* mask = nullptr;
-  const Node* scores = find_scores(softmax->input(0), scale, mask);
-  if (scores == nullptr) return false;
+  Scores scores;
+  if (!scores.match(softmax->input(0))) return false;
 
   // Each scale is applied where the graph has it, since a product may be finite only once it is scaled.
   float query_scale = 1;
   float key_scale = 1;
-  Value* operands[] = {unscaled(scores->input(0), query_scale), unscaled(scores->input(1), key_scale),
-                       node.input(1), mask};
+  Value* operands[] = {unscaled(scores.product->input(0), query_scale),
+                       unscaled(scores.product->input(1), key_scale),
+                       node.input(1),
+                       scores.mask,
+                       scores.condition,
+                       scores.factor};
   const int query_rank = likely_rank(operands[0]);
   const int key_rank = likely_rank(operands[1]);
   const int64_t axis = softmax->get_int("axis", softmax->opset < 13 ? 1 : -1);
-  if (min(min(query_rank, key_rank), likely_rank(operands[2])) < 2 || !fully_read(*softmax) ||
-      (axis != -1 && axis != max(query_rank, key_rank) - 1) ||
-      !Rewriter::can_emit(kFused, Domain::internal)) {
+  // Where a rank is unknown, as for a graph's input, a Softmax between two products is taken for attention.
+  const bool along_keys =
+      axis == -1 || (min(query_rank, key_rank) == 0 ? axis >= max(max(query_rank, key_rank) - 1, 1)
+                                                    : axis == max(query_rank, key_rank) - 1);
+  if (query_rank == 1 || key_rank == 1 || likely_rank(operands[2]) == 1 || !along_keys ||
+      !fully_read(*softmax) || !Rewriter::can_emit(kFused, Domain::internal)) {
     return false;
   }
 
   Node& fused = rewriter.make(kFused, {}, node);
   fused.domain = Domain::internal;
-  fused.set_float(rewriter.region, "scale", scale)
+  fused.set_float(rewriter.region, "scale", scores.scale)
       .set_float(rewriter.region, "query_scale", query_scale)
       .set_float(rewriter.region, "key_scale", key_scale)
       .set_ints(rewriter.region, "axis", {axis})
       .set_ints(rewriter.region, "flattens", {softmax->opset < 13 ? 1 : 0})
       .set_ints(rewriter.region, "zero_nan", {guarded != nullptr ? 1 : 0});
+  if (kConditions) {
+    fused.set_ints(rewriter.region, "replaced_at", {scores.replaced_at ? 1 : 0})
+        .set_float(rewriter.region, "replacement", scores.replacement);
+  }
+  if (kFactors) fused.set_ints(rewriter.region, "divides", {scores.divides ? 1 : 0});
   for (size_t index = 0; index < 3; ++index) {
     const Ints axes = permutation_of(operands[index]->producer);
     // Keys and values are packed, which takes any strides; queries are read in place.
@@ -147,7 +207,7 @@ bool fuse_attention(Rewriter& rewriter, Node& node) {
     fused.set_ints(rewriter.region, index == 0 ? "query" : index == 1 ? "key" : "value", axes);
     operands[index] = operands[index]->producer->input(0);
   }
-  for (size_t index = 0; index < 4; ++index) fused.set_input(rewriter.region, index, operands[index]);
+  for (size_t index = 0; index < 6; ++index) fused.set_input(rewriter.region, index, operands[index]);
   return Rewriter::replace(node, rewriter.add(fused));
 }
 

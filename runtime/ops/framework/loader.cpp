@@ -26,7 +26,9 @@ void check_implemented(Model& model, const Operator& found, Node& node) {
       (found.exists() && !too_old && node.opset <= kLatestOpsets[static_cast<int>(node.domain)]))
     return;
   model.refusals.add(Code::not_implemented, node.label(),
-                     !found.exists()   ? "%s%s%s"
+                     same(node.domain_name, "com.microsoft.nchwc")
+                         ? "%s, a layout for one CPU: save the model at ORT_ENABLE_EXTENDED"
+                     : !found.exists() ? "%s%s%s"
                      : node.opset == 0 ? "%s%s%s, whose domain has no opset in the model"
                      : too_old         ? "%s%s%s of opset %d (it needs opset %d)"
                                        : "%s%s%s of opset %d",

@@ -120,6 +120,7 @@ void Setup::note(Status status) {
 Span<Value* const> Setup::emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
                                        Span<const NewAttribute> attributes) {
   Node& node = *graph_.make_node(op, inputs, node_, count);
+  node.domain = emitted_domain_;
   for (const NewAttribute& attribute : attributes) {
     if (attribute.text != nullptr) {
       node.set_string(region(), attribute.name, attribute.text);
@@ -139,6 +140,13 @@ Span<Value* const> Setup::emit_outputs(size_t count, const char* op, Span<Value*
 
 Value* Setup::emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes) {
   return emit_outputs(1, op, inputs, attributes)[0];
+}
+
+Value* Setup::emit_internal(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes) {
+  emitted_domain_ = Domain::internal;
+  Value* value = emit(op, inputs, attributes);
+  emitted_domain_ = Domain::onnx;
+  return value;
 }
 
 Status Setup::splice(const char* name, Value*& value) {

@@ -109,6 +109,8 @@ class Setup {
   Value* emit(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
   Span<Value* const> emit_outputs(size_t count, const char* op, Span<Value* const> inputs,
                                   Span<const NewAttribute> attributes = {});
+  // Like emit(), for an operator that no file can name.
+  Value* emit_internal(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
   // Emits the nodes of a graph attribute that has one input and one output. `value` is the input on entry,
   // and the output on return.
   Status splice(const char* name, Value*& value);
@@ -133,6 +135,7 @@ class Setup {
   Graph& graph_;
   Node& node_;
   Status expansion_;
+  Domain emitted_domain_ = Domain::onnx;
 };
 
 }  // namespace whittle

@@ -42,7 +42,12 @@ struct View {
   }
 };
 
-enum Operand : uint8_t { kQuery, kKey, kValue, kMask, kOperands };
+// kCondition is that of a Where, which replaces some of the scaled scores by one number. kFactor scales the
+// scores in place of a constant.
+enum Operand : uint8_t { kQuery, kKey, kValue, kMask, kOperands, kCondition = kOperands, kFactor };
+
+constexpr bool kConditions = CC_KEPT(ops_fused_attention, "FusedAttention.where");
+constexpr bool kFactors = CC_KEPT(ops_fused_attention, "FusedAttention.factor");
 
 struct Attention {
   FloatMultiplier gemm;
@@ -59,6 +64,11 @@ struct Attention {
   int64_t axis;
   bool flattens;
   bool zero_nan;
+  // The value of kCondition at which a score is replaced, and what takes its place.
+  bool replaced_at = false;
+  float replacement = 0;
+  // Set if the scores are divided by kFactor.
+  BinaryRow divide = nullptr;
 
   Status run(Call& call) const {
     View operands[kOperands];
@@ -67,12 +77,25 @@ struct Attention {
     const Shape& query = operands[kQuery].shape;
     const Shape& key = operands[kKey].shape;
     const Shape& value = operands[kValue].shape;
-    const Shape& mask = operands[kMask].shape;
-    const bool usual = min(min(query.rank(), key.rank()), value.rank()) >= 2 && key.back(1) == query.back() &&
-                       value.back(1) == key.back() && (mask.back() == 1 || mask.back() == key.back()) &&
-                       (mask.back(1) == 1 || mask.back(1) == query.back(1)) &&
-                       (axis == -1 || axis == max(max(query.rank(), key.rank()), mask.rank()) - 1);
-    return usual ? run_blocks(call, operands) : run_steps(call, operands);
+    int rank = max(query.rank(), key.rank());
+    const auto covers_scores = [&](const Shape& shape) {
+      rank = max(rank, shape.rank());
+      return (shape.back() == 1 || shape.back() == key.back()) &&
+             (shape.back(1) == 1 || shape.back(1) == query.back(1));
+    };
+    bool usual = min(min(query.rank(), key.rank()), value.rank()) >= 2 && key.back(1) == query.back() &&
+                 value.back(1) == key.back() && covers_scores(operands[kMask].shape) &&
+                 (!kConditions || !call.has(kCondition) || covers_scores(call.in(kCondition).shape())) &&
+                 (axis == -1 || axis == rank - 1);
+    float factor = scale;
+    if (kFactors && call.has(kFactor)) {
+      const Tensor& given = call.in(kFactor);
+      usual = usual && given.count() == 1 && given.rank() <= rank;
+      if (usual) factor = divide != nullptr ? 1 / *given.data<float>() : *given.data<float>();
+      // The reciprocal of a tiny or huge divisor overflows or loses its digits.
+      usual = usual && __builtin_isnormal(factor);
+    }
+    return usual ? run_blocks(call, operands, factor) : run_steps(call, operands);
   }
 
   void weigh(float* scores, int64_t count, float factor, const float* mask) const {
@@ -116,21 +139,50 @@ struct Attention {
     return {};
   }
 
+  // Replaces `scores` by `row(scores, operand)`, if there is such an operand.
+  static Status combine(const Call& call, Tensor& scores, BinaryRow row, const Tensor& operand) {
+    if (!operand.present()) return {};
+    const Tensor before = scores;
+    Shape shape;
+    TRY(broadcast(before.shape(), operand.shape(), shape));
+    TRY(scores.allocate(call.run().memory, DType::f32, shape));
+    map_binary(call.workers(), row, before, operand, scores);
+    return {};
+  }
+
+  void replace(float* scores, int64_t count, const bool* condition, int64_t step) const {
+    for (int64_t at = 0; at < count; ++at)
+      scores[at] = condition[at * step] == replaced_at ? replacement : scores[at];
+  }
+
+  Status replace_broadcasting(const Call& call, Tensor& scores) const {
+    const Tensor& condition = call.in(kCondition);
+    View widened{scores.data<float>(), {}, {}};
+    TRY(broadcast(scores.shape(), condition.shape(), widened.shape));
+    const int rank = widened.shape.rank();
+    widened.strides = broadcast_strides(scores.shape(), rank);
+    const Tensor before = scores;
+    TRY(make_dense(call, widened, 1, scores));
+    for_each_row(call.workers(), widened.shape,
+                 {widened.shape.strides(), broadcast_strides(condition.shape(), rank)}, [&](const Row& row) {
+                   replace(scores.data<float>() + row.start[0], row.count,
+                           condition.data<bool>() + row.start[1], row.step[1]);
+                 });
+    return {};
+  }
+
   // The fallback for unusual shapes: does the work of the fused nodes one after another.
   Status run_steps(Call& call, const View* operands) const {
     Tensor result;
     TRY(make_dense(call, operands[kQuery], query_scale, result));
     TRY(multiply_by(call, result, operands[kKey], key_scale));
     multiply(result.data(), 1, &scale, 0, result.data(), result.count());
-    View out;
-    if (call.has(kMask)) {
-      const Tensor scores = result;
-      TRY(broadcast(scores.shape(), operands[kMask].shape, out.shape));
-      TRY(result.allocate(call.run().memory, DType::f32, out.shape));
-      map_binary(call.workers(), add, scores, call.in(kMask), result);
-    }
+    if (kFactors) TRY(combine(call, result, divide != nullptr ? divide : multiply, call.in(kFactor)));
+    if (kConditions && call.has(kCondition)) TRY(replace_broadcasting(call, result));
+    TRY(combine(call, result, add, call.in(kMask)));
     TRY(weigh_along_axis(call, result));
     TRY(multiply_by(call, result, operands[kValue], 1));
+    View out;
     out.shape = result.shape();
     TRY(allocate_output(call, out));
     strided_copy(call.workers(), sizeof(float), out.shape, result.data(), out.shape.strides(),
@@ -159,6 +211,10 @@ struct Attention {
     float* output;
     const Shape& batch;
     const AttentionSizes& sizes;
+    float factor;
+    // Null if there is no Where. `condition` has only its layout.
+    const bool* flags;
+    const View& condition;
 
     int64_t offset(const View& view, int64_t head, int64_t row = 0) const {
       return view.offset(position_of(head, batch)) + row * view.stride(1);
@@ -187,8 +243,14 @@ struct Attention {
       for (int64_t row = 0; row < block.rows; ++row, mask_row += mask.stride(1)) {
         const bool repeats = mask_row != nullptr && mask.shape.back() != sizes.keys;
         if (repeats) fill(block.spare, sizes.keys, mask_row, sizeof(float));
-        attention.weigh(scores + row * sizes.keys, sizes.keys, attention.scale,
-                        repeats ? block.spare : mask_row);
+        float* line = scores + row * sizes.keys;
+        const bool replaces = kConditions && flags != nullptr;
+        if (replaces) {
+          attention.multiply(line, 1, &factor, 0, line, sizes.keys);
+          attention.replace(line, sizes.keys, flags + offset(condition, block.head, block.first + row),
+                            condition.stride(0));
+        }
+        attention.weigh(line, sizes.keys, replaces ? 1 : factor, repeats ? block.spare : mask_row);
       }
     }
     Rows<float> results(const QueryBlock<float>& block) const {
@@ -196,8 +258,10 @@ struct Attention {
     }
   };
 
-  Status run_blocks(Call& call, const View* operands) const {
-    Shape batch;
+  Status run_blocks(Call& call, const View* operands, float factor) const {
+    View condition;
+    if (kConditions && call.has(kCondition)) TRY(condition.read(call.in(kCondition), {}));
+    Shape batch = kConditions ? condition.batch() : Shape();
     for (const View& operand : Span(operands, kOperands)) TRY(broadcast(batch, operand.batch(), batch));
     const Shape& query = operands[kQuery].shape;
     const int64_t keys = operands[kKey].shape.back();
@@ -210,26 +274,32 @@ struct Attention {
     const AttentionSizes sizes{batch.count(), 1,     query.back(1), keys,
                                query.back(),  width, query.back(),  keys};
     return attend<float>(call, gemm, sizes,
-                         Steps{*this, operands, out, call.out().data<float>(), batch, sizes});
+                         Steps{*this, operands, out, call.out().data<float>(), batch, sizes, factor,
+                               kConditions ? call.in(kCondition).data<bool>() : nullptr, condition});
   }
 };
 
 }  // namespace
 
-WHITTLE_OPERATOR(internal, FusedAttention, 1, "fff|f:f") {
+WHITTLE_OPERATOR(internal, FusedAttention, 1, "fff|fbf:f") {
   const Node& node = op.node();
-  const Attention attention{FloatMultiplier(op.isa()),
-                            WHITTLE_SIMD(op.isa(), NormKernels, masked_softmax),
-                            WHITTLE_SIMD(op.isa(), RowKernels, add),
-                            WHITTLE_SIMD(op.isa(), RowKernels, multiply),
-                            {node.get_ints("query"), node.get_ints("key"), node.get_ints("value"), {}},
-                            node.get_ints("output"),
-                            node.get_float("query_scale", 1),
-                            node.get_float("key_scale", 1),
-                            node.get_float("scale", 1),
-                            node.get_int("axis", -1),
-                            op.flag("flattens"),
-                            op.flag("zero_nan")};
+  Attention attention{FloatMultiplier(op.isa()),
+                      WHITTLE_SIMD(op.isa(), NormKernels, masked_softmax),
+                      WHITTLE_SIMD(op.isa(), RowKernels, add),
+                      WHITTLE_SIMD(op.isa(), RowKernels, multiply),
+                      {node.get_ints("query"), node.get_ints("key"), node.get_ints("value"), {}},
+                      node.get_ints("output"),
+                      node.get_float("query_scale", 1),
+                      node.get_float("key_scale", 1),
+                      node.get_float("scale", 1),
+                      node.get_int("axis", -1),
+                      op.flag("flattens"),
+                      op.flag("zero_nan")};
+  if (kConditions) {
+    attention.replaced_at = op.flag("replaced_at");
+    attention.replacement = node.get_float("replacement", 0);
+  }
+  if (kFactors && op.flag("divides")) attention.divide = WHITTLE_SIMD(op.isa(), RowKernels, divide);
   return op.bind([attention](Call& call) { return attention.run(call); });
 }
 

@@ -1,9 +1,8 @@
 // RNN, GRU and LSTM. One product projects the inputs of all steps. Each step then adds the product of its
 // state, and applies the cell's activations to whole rows.
-#include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/multiplier.hpp"
-#include "ops/shared/recurrence.hpp"
+#include "ops/shared/recurrent_cell.hpp"
 
 #include CC_DOMAIN(ops_recurrent)
 
@@ -35,34 +34,17 @@ struct Sweep;
 
 // What a node fixes at load.
 template <class T>
-struct Layer {
-  explicit Layer(Isa isa) : multiplier(isa) {
-    if constexpr (std::is_same_v<T, float>) {
-      add = WHITTLE_SIMD(isa, RowKernels, add);
-      multiply = WHITTLE_SIMD(isa, RowKernels, multiply);
-      sigmoid = WHITTLE_SIMD(isa, RowKernels, sigmoid);
-      tanh = WHITTLE_SIMD(isa, RowKernels, tanh);
-    } else {
-      add = binary_row<T>([](T a, T b) { return a + b; });
-      multiply = binary_row<T>([](T a, T b) { return a * b; });
-    }
-  }
+struct Layer : Cell<T> {
+  explicit Layer(Isa isa) : Cell<T>(isa), multiplier(isa) {}
 
-  RecurrentAttributes attributes;
   int gates = 1;
   // How many blocks of hidden_size rows of R make up the first matrix. GRU's last block needs a product of
   // its own.
   int first_gates = 1;
   size_t states = 1;
-  // LSTM's input_forget or GRU's linear_before_reset.
-  bool variant = false;
   void (*step)(Sweep<T>& sweep) = nullptr;
 
   Multiplier<T> multiplier;
-  BinaryRow add = nullptr;
-  BinaryRow multiply = nullptr;
-  UnaryRow sigmoid = nullptr;
-  UnaryRow tanh = nullptr;
 
   // Set if the weights are constants.
   Weights<T> constants;
@@ -70,11 +52,10 @@ struct Layer {
 
 // One direction of one run.
 template <class T>
-struct Sweep {
+struct Sweep : GateRows<T> {
   const Layer<T>& layer;
   const Recurrence& sizes;
   Workers workers;
-  int64_t direction;
   const T* weights;
   const T* bias;
   const T* peepholes;
@@ -88,29 +69,8 @@ struct Sweep {
 
   int64_t width() const { return layer.gates * sizes.hidden; }
   bool active(int64_t sample) const { return step < sizes.length(sample); }
-  int64_t state_at(int64_t sample) const { return sizes.state_row(direction, sample) * sizes.hidden; }
+  int64_t state_at(int64_t sample) const { return sizes.state_row(this->direction, sample) * sizes.hidden; }
   const T* input(int64_t sample) const { return projected + sizes.input_row(step, sample) * width(); }
-
-  // These work on `gates` times hidden_size elements.
-  void add(const T* a, const T* b, T* y, int gates = 1) const {
-    layer.add(a, 1, b, 1, y, gates * sizes.hidden);
-  }
-  void multiply(const T* a, const T* b, T* y) const { layer.multiply(a, 1, b, 1, y, sizes.hidden); }
-  void apply(int function, const T* x, T* y, int gates = 1) const {
-    const GateActivation& activation = layer.attributes.activations[direction][function];
-    const int64_t count = gates * sizes.hidden;
-    const UnaryRow row = activation.kind == Kind::sigmoid ? layer.sigmoid
-                         : activation.kind == Kind::tanh  ? layer.tanh
-                                                          : nullptr;
-    if (row != nullptr) return row(x, y, count, nullptr);
-    for (int64_t i = 0; i < count; ++i) y[i] = static_cast<T>(activation(x[i]));
-  }
-  void activate(int function, T* x, int gates = 1) const {
-    if (const T clip = layer.attributes.clip; clip != kInfinity) {
-      for (int64_t i = 0; i < gates * sizes.hidden; ++i) x[i] = clamp(x[i], -clip, clip);
-    }
-    apply(function, x, x, gates);
-  }
 
   // Fills `sums` for the first matrix of recurrent weights, or for the second.
   void project(bool second, const T* left, int64_t left_stride) const {
@@ -179,34 +139,11 @@ void gru_step(Sweep<T>& s) {
 
 template <class T>
 void lstm_step(Sweep<T>& s) {
-  const int64_t hidden = s.sizes.hidden;
   s.project_state();
   for (int64_t sample = 0; sample < s.sizes.batch; ++sample) {
     if (!s.active(sample)) continue;
-    T* gates = s.sums + sample * s.width();
-    T* cell = s.cell_states + s.state_at(sample);
-    const auto open = [&](int gate) {
-      T* row = gates + gate * hidden;
-      if (s.peepholes != nullptr) {
-        s.multiply(s.peepholes + gate * hidden, cell, s.spare);
-        s.add(row, s.spare, row);
-      }
-      s.activate(0, row);
-      return row;
-    };
-    s.add(s.input(sample), gates, gates, 4);
-    const T* input = open(0);
-    T* forget = open(2);
-    if (s.layer.variant) {
-      for (int64_t i = 0; i < hidden; ++i) forget[i] = 1 - input[i];
-    }
-    T* candidate = gates + 3 * hidden;
-    s.activate(1, candidate);
-    s.multiply(input, candidate, candidate);
-    s.multiply(forget, cell, cell);
-    s.add(cell, candidate, cell);
-    s.apply(2, cell, candidate);
-    s.multiply(open(1), candidate, s.hidden_states + s.state_at(sample));
+    s.step_lstm(s.input(sample), s.sums + sample * s.width(), s.peepholes, s.spare,
+                s.cell_states + s.state_at(sample), s.hidden_states + s.state_at(sample));
   }
 }
 
@@ -306,10 +243,10 @@ Status run_layer(Call& call, const Layer<T>& layer) {
     };
     layer.multiplier.multiply(call.workers(), {sizes.steps * sizes.batch, width, w[2], call.in(0).data<T>(),
                                                w[2], packed(0), projected, width, part(Recurrence::kBias)});
-    Sweep<T> sweep = {layer,
+    Sweep<T> sweep = {{layer, direction, sizes.hidden},
+                      layer,
                       sizes,
                       call.workers(),
-                      direction,
                       packed(1),
                       part(Recurrence::kBias, width),
                       part(Recurrence::kPeepholes),

@@ -1,7 +1,7 @@
 // Rotates pairs of each head's elements by an angle that depends on the token's position.
-#include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/leniency.hpp"
+#include "ops/shared/rotation.hpp"
 
 #include CC_DOMAIN(ops_rotary_embedding)
 
@@ -11,7 +11,7 @@ namespace {
 
 enum Input : uint8_t { kX, kCosines, kSines, kPositions };
 
-struct Rotation {
+struct Embedding {
   int64_t stated_heads;
   int64_t rotated_size;
   bool interleaved;
@@ -38,39 +38,21 @@ struct Rotation {
     for (const int64_t position : positions.ints()) {
       REQUIRE(position >= 0 && position < cosines.dim(0), "a position is outside the caches");
     }
-    TRY(call.allocate(0, x.shape()));
-    if (x.count() == 0) return {};
-
     const Shape strides = broadcast_strides(angles, 2);
-    const int64_t step = interleaved ? 2 : 1;
-    const int64_t partner = interleaved ? 1 : pairs;
-    call.workers().run_ranges(
-        x.count() / size, ceil_div(kElementGrain, size), [&](int64_t begin, int64_t end) {
-          for (int64_t row = begin; row < end; ++row) {
-            const int64_t token = (heads_first ? row : row / heads) % tokens[1];
-            const int64_t at = row / (heads * tokens[1]) * strides[0] + token * strides[1];
-            const int64_t angle = (positions.present() ? positions.index(at) : at) * pairs;
-            const float* cos = cosines.data<float>() + angle;
-            const float* sin = call.in(kSines).data<float>() + angle;
-            const float* from = x.data<float>() + row * size;
-            float* to = call.out().data<float>() + row * size;
-            for (int64_t pair = 0, i = 0; pair < pairs; ++pair, i += step) {
-              to[i] = cos[pair] * from[i] - sin[pair] * from[i + partner];
-              to[i + partner] = sin[pair] * from[i] + cos[pair] * from[i + partner];
-            }
-            copy_bytes(to + rotated, from + rotated, (size - rotated) * sizeof(float));
-          }
-        });
-    return {};
+    return rotate(call, {x, cosines, call.in(kSines), heads, pairs, interleaved},
+                  [&](int64_t sample, int64_t token) {
+                    const int64_t at = sample * strides[0] + token * strides[1];
+                    return positions.present() ? positions.index(at) : at;
+                  });
   }
 };
 
 }  // namespace
 
 WHITTLE_OPERATOR(onnx, RotaryEmbedding, 23, "~TTT|l:T") {
-  const Rotation rotation = {op.node().get_int("num_heads", 0), op.node().get_int("rotary_embedding_dim", 0),
-                             is_one(op, "interleaved")};
-  return op.dispatch(Types<float>{}, [&]<class T>() { return op.bind(rotation); });
+  const Embedding embedding = {op.node().get_int("num_heads", 0),
+                               op.node().get_int("rotary_embedding_dim", 0), is_one(op, "interleaved")};
+  return op.dispatch(Types<float>{}, [&]<class T>() { return op.bind(embedding); });
 }
 
 }  // namespace whittle

@@ -91,7 +91,7 @@ def float_outside_integer_range(call: Call) -> bool:
     return not ((values > limits.min - 1.0) & (values < limits.max + 1.0)).all()
 
 
-@_accept("DynamicQuantizeLinear")
+@_accept("DynamicQuantizeLinear DynamicQuantizeLSTM DynamicQuantizeMatMul")
 def quantizing_without_a_range(call: Call) -> bool:
     """With NaN or an infinity in the data there is no scale, and the standard names no result."""
     return not np.isfinite(call.inputs[0]).all()
@@ -417,7 +417,11 @@ def pool_with_negative_pads(call: Call) -> bool:
 @_accept("QuantizeLinear")
 def blocked_quantization_overflows(call: Call) -> bool:
     """With a block size, onnxruntime converts to int32 before it saturates, so a huge value changes sign."""
-    if not call.attributes.get("block_size") or len(call.floats()) < 2:
+    return bool(call.attributes.get("block_size")) and _quotient_overflows(call)
+
+
+def _quotient_overflows(call: Call) -> bool:
+    if len(call.floats()) < 2:
         return False
     data, scales = call.floats()[:2]
     return not np.abs(data).max(initial=0) / np.abs(scales).min(initial=np.inf) < 2**31 - 2**16
@@ -438,6 +442,19 @@ def bias_that_is_no_constant(call: Call) -> bool:
         and not call.input(5).any()
         and call.fed[8]
     )
+
+
+@_accept("QuantizeLinear")
+def four_bit_quantization_overflows(call: Call) -> bool:
+    """For a 4-bit type, onnxruntime converts to int32 before it saturates, so a huge value changes sign."""
+    return "int4" in call.outputs[0].dtype.name and _quotient_overflows(call)
+
+
+@_accept("QLinearSoftmax")
+def softmax_of_one_value(call: Call) -> bool:
+    """For a row of one value, onnxruntime's table of exponentials overflows."""
+    shape, axis = call.inputs[0].shape, call.attributes.get("axis", -1)
+    return bool((math.prod(shape[axis:]) if call.attributes["opset"] < 13 else shape[axis]) == 1)
 
 
 @_accept("Sigmoid", hides=True)

@@ -9,6 +9,8 @@ from onnx import helper
 
 from .builder import Builder, DoesNotFitError, Scope, Value
 from .layers import LAYERS
+from .microsoft import MICROSOFT
+from .microsoft_quantized import MICROSOFT_QUANTIZED
 from .patterns import PATTERNS, Step
 from .plain import PLAIN
 from .quantized import QUANTIZED
@@ -62,7 +64,10 @@ def results_of(g: Builder, scope: Scope) -> list[Value]:
 
 
 def imports(g: Builder) -> list[onnx.OperatorSetIdProto]:
-    return [helper.make_opsetid("", g.opset), helper.make_opsetid(FUNCTION_DOMAIN, 1)]
+    return [
+        helper.make_opsetid("", g.opset),
+        *(helper.make_opsetid(domain, 1) for domain in (FUNCTION_DOMAIN, "com.microsoft")),
+    ]
 
 
 def body(g: Builder, scope: Scope, inputs: list[Value], outputs: list[Value]) -> onnx.GraphProto:
@@ -186,5 +191,6 @@ def function(g: Builder) -> None:
 
 NESTED: dict[Step, int] = {branch: 4, loop: 4, function: 4, scan: 1}
 _WEIGHTS = {step: 2 * weight for step, weight in (PATTERNS | QUANTIZED).items()} | PLAIN | LAYERS | NESTED
+_WEIGHTS |= MICROSOFT | MICROSOFT_QUANTIZED
 _STEPS = list(_WEIGHTS)
 _CUMULATIVE_WEIGHTS = list(itertools.accumulate(_WEIGHTS.values()))

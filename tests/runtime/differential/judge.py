@@ -33,12 +33,17 @@ PROBE_COUNTS = (0, 3, 12, 64)
 # The order of their terms is open, and so is whether one that overflows gives NaN, an infinity or neither.
 SUMS = frozenset(
     """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool GRU
-    LSTM MatMul Mean ReduceL1 ReduceLogSum ReduceMean ReduceSum RNN Sum""".split()  # noqa: SIM905
+    LSTM MatMul Mean ReduceL1 ReduceLogSum ReduceMean ReduceSum RNN Sum
+    FusedConv FusedGemm FusedMatMul MultiHeadAttention QAttention TransposeMatMul""".split()  # noqa: SIM905
 )
 # These may or may not overflow in a square on the way to a result that is in range.
 NORMS = frozenset(
     """GroupNormalization InstanceNormalization LayerNormalization LpNormalization LpPool
-    MeanVarianceNormalization ReduceL2 RMSNormalization""".split()  # noqa: SIM905
+    MeanVarianceNormalization ReduceL2 RMSNormalization SimplifiedLayerNormalization""".split()  # noqa: SIM905
+)
+
+NORMS_OF_SUMS = frozenset(
+    ("EmbedLayerNormalization", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
 )
 
 
@@ -160,6 +165,11 @@ def _overflows(call: Call) -> bool:
     with np.errstate(all="ignore"):
         if call.op in NORMS:
             return bool(largest[0] ** max(call.attributes.get("p", 2), 2) > limit)
+        # Both factors of a score come from the first input of com.microsoft's Attention.
+        if call.op == "Attention" and "num_heads" in call.attributes and largest[0] ** 2 > limit:
+            return True
+        if call.op in NORMS_OF_SUMS:
+            return bool(max(largest) ** 2 > limit)
         if call.op == "ReduceProd":
             return bool(np.abs(np.log(magnitudes[0][magnitudes[0] > 0])).sum() > np.log(limit))
         in_range = max(largest) < limit and (np.abs(result.astype(np.float64)) < limit).all()

@@ -103,7 +103,7 @@ def attention(g: Builder) -> Value:
         elif flipped:
             order[-2:] = order[-1], order[-2]
         elif g.chance(0.8):
-            return with_known_rank(g, g.tensor(shape))
+            return with_known_rank(g, g.tensor(shape)) if g.chance(0.5) else g.tensor(shape)
         return g.op("Transpose", g.tensor(tuple(shape[axis] for axis in np.argsort(order))), perm=order)
 
     def scaled(value: Value, probability: float) -> Value:
@@ -116,7 +116,16 @@ def attention(g: Builder) -> Value:
 
     early = g.one_of(0, 0, 0.9)
     scores = g.op("MatMul", scaled(operand(queries, depth), early), scaled(operand(depth, keys, True), early))
-    scores = scaled(scores, 1 - early)
+    if g.chance(0.2):
+        shape = g.broadcastable(scores.shape) if g.chance(0.2) else g.one_of((), (1,))
+        factor = g.leaf(g.uniform(shape, 0.2, 3) * g.float.type(0 if g.odd() else 1), fed=0.7)
+        scores = g.either_way("Mul", scores, factor) if g.chance(0.5) else g.op("Div", scores, factor)
+    else:
+        scores = scaled(scores, 1 - early)
+    if g.opset >= 9 and g.chance(0.25):
+        hidden = g.leaf(g.array(g.broadcastable(scores.shape, widen=0.25), np.bool_), fed=0.5)
+        sides = [scores, scalar(g, g.one_of(-np.inf, -1e4, 0))]
+        scores = g.op("Where", hidden, *(sides if g.chance(0.5) else sides[::-1]))
     if g.chance(0.7):
         scores = g.either_way("Add", scores, mask(g, g.broadcastable(scores.shape, widen=0.25)))
     last = g.one_of(-1, -1, scores.rank - 1, None if g.opset >= 13 else -1)

@@ -17,7 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 from .compare import Probe
 from .engines import OracleError, open_oracle
 from .trace import Trace
-from .trial import Trial, Values, attributes, bodies, declare
+from .trial import Trial, Values, attributes, bodies, declare, vendor_declarations
 
 # These only move, select or test their operands, so every implementation has to give the same bits.
 EXACT = frozenset(
@@ -36,12 +36,15 @@ EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloa
 # The relative error in units of EPSILON. Half-precision operators compute in f32 and round once, so have 1.
 ULPS = 16
 # Winograd's transforms amplify the error of a sum, and the polynomial of a cubic weight cancels.
-MORE_ULPS = dict.fromkeys(("Conv", "Resize", "GridSample"), 64)
+MORE_ULPS = dict.fromkeys(("Conv", "FusedConv", "Resize", "GridSample"), 64)
 # Operators that take a difference with 1, or approximate on a fixed scale, also have an absolute error.
 ABSOLUTE_ULPS = {
     **dict.fromkeys(("Sigmoid", "Tanh", "Erf", "Sin", "Cos", "Elu", "Celu", "Selu", "Softplus"), 1),
     **dict.fromkeys(("LogSoftmax", "ReduceLogSumExp", "SoftmaxCrossEntropyLoss", "Log", "ReduceLogSum"), 1),
     **dict.fromkeys(("Gelu", "Swish", "Mish", "LSTM", "GRU", "RNN"), 4),
+    **dict.fromkeys(
+        ("BiasGelu", "FastGelu", "QuickGelu", "FusedGemm", "FusedConv", "DynamicQuantizeLSTM"), 4
+    ),
     **dict.fromkeys(("HannWindow", "HammingWindow", "BlackmanWindow", "AffineGrid"), 2),
     # Results below the normal range may be flushed.
     **dict.fromkeys(("Exp", "Softmax"), 2.0**-100),
@@ -83,6 +86,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
     nodes: list[onnx.NodeProto] = []
     noises: list[_Noise] = []
     rounded: set[str] = set()
+    told: list[onnx.ValueInfoProto] = []
 
     def type_of(name: str) -> str:
         value = trace.values.get(name)
@@ -101,6 +105,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
             continue
         operand = trace.values.get(node.input[0]) if node.input else None
         cancelled = _cancelled_mean(node, trace.values)
+        originals = list(node.input)
         for index, name in enumerate(node.input):
             kept = index in PARAMETERS.get(op, ()) or (name in rounded and op not in MORE_ULPS)
             if type_of(name) in EPSILON and not kept:
@@ -114,6 +119,10 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
                     source = disturb("Add", name, source, size)
                 size = _relative(op, type_of(name)) + _drift(op, type_of(name), operand, trace.values[name])
                 disturb("Mul", name, source, size, target=name)
+        widened = {
+            new: _widened(trace.values.get(old)) for new, old in zip(node.input, originals, strict=True)
+        }
+        told += vendor_declarations(node, widened)
 
     graph = flat.model.graph
     inputs = [*graph.input, *(declare(noise.name, noise.like) for noise in noises)]
@@ -121,6 +130,7 @@ def _with_noise(trial: Trial) -> tuple[Trial, list[_Noise]]:
         nodes, "noisy", inputs, graph.output, graph.initializer, sparse_initializer=graph.sparse_initializer
     )
     _widen(graph)
+    graph.value_info.extend(told)
     flat.model.graph.CopyFrom(graph)
     feeds = {name: _widened(value) for name, value in flat.feeds.items()}
     return Trial(flat.model, feeds).with_default_domain(), noises

@@ -85,8 +85,9 @@ def test_a_wrong_operator_is_shrunk_to_that_node(sabotage, monkeypatch, tmp_path
             node.op_type = node.op_type.replace("Tanh", "Sigmoid")
 
     sabotage(tanh_for_sigmoid)
-    report = campaign.run(graphs_with("Tanh", "Loop"), 1, tmp_path, most_shrunk=3)
-    assert report.count(MISMATCH) == 3
+    # In some graphs the Tanh lies in a branch that is not taken.
+    report = campaign.run(graphs_with("Tanh", "Loop", count=6), 1, tmp_path, most_shrunk=3)
+    assert report.count(MISMATCH) >= 3
     monkeypatch.undo()
     saved = find_cases([tmp_path])
     assert len(saved) == 3

@@ -13,7 +13,7 @@ import onnx.inliner
 from onnx import helper, numpy_helper
 
 from .engines import OracleError, run_oracle
-from .trial import Trial, Values, attributes, bodies, constant, declare, reads, rename
+from .trial import Trial, Values, attributes, bodies, constant, declare, reads, rename, vendor_declarations
 
 
 class Trace:
@@ -35,11 +35,12 @@ class Trace:
         if any(isinstance(self.values.get(name), dict | None) for name in names):
             raise OracleError("an empty optional, a map or a sparse tensor cannot be fed")
         feeds = {name: self.values[name] for name in names}
+        told = {port.name: port for port in vendor_declarations(node, self.values)}
         graph = helper.make_graph(
             [node],
             "alone",
-            [declare(name, value) for name, value in feeds.items()],
-            [helper.make_empty_tensor_value_info(name) for name in node.output if name],
+            [told.get(name) or declare(name, value) for name, value in feeds.items()],
+            [told.get(name) or helper.make_empty_tensor_value_info(name) for name in node.output if name],
         )
         model = self.trial.model
         settings = {"opset_imports": model.opset_import, "ir_version": model.ir_version}

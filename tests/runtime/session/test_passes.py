@@ -72,6 +72,30 @@ CASES = {
             {"q": (2, 300, 2, 3), "k": (1, 700, 1, 3), "v": (1, 700, 1, 17), "mask": (300, 1)},
         ),
     ),
+    **{
+        f"attention on the graph's inputs {name}": (
+            "fuse_attention",
+            model(
+                f"s = MatMul(q, k)  {steps}  y = MatMul(p, v)",
+                {"q": (2, 3, 30, 4), "k": (2, 3, 4, 11), "v": (2, 3, 11, 5)} | further,
+            ),
+        )
+        for name, steps, further in [
+            ("with an axis from the front", "d = Div(s, three)  p = Softmax<axis=3>(d)", {}),
+            ("with a divisor that is fed", "d = Div(s, n)  p = Softmax(d)", {"n": np.float32([2.5])}),
+            ("with a factor for each head", "d = Mul(n, s)  p = Softmax(d)", {"n": (3, 1, 1)}),
+            (
+                "with scores that a Where replaces",
+                "d = Mul(s, half)  w = Where(seen, d, zero)  p = Softmax(w)",
+                {"seen": random(RNG, (30, 11), bool)},
+            ),
+            (
+                "with a Where that adds a batch",
+                "w = Where(hidden, zero, s)  p = Softmax(w)",
+                {"hidden": random(RNG, (4, 1, 1, 30, 1), bool)},
+            ),
+        ]
+    },
     "attention along the queries": (
         "",
         model(SPLIT + " s = MatMul(qt, kt)  p = Softmax<axis=2>(s)  y = MatMul(p, vt)", HEADS),

@@ -32,7 +32,7 @@ constexpr std::array kRules = {
     Rule{"fuse_gelu", "Div|Mul Erf Add Mul Mul?", "Mul"},
     Rule{"fuse_gelu", "Pow|Mul Mul? Mul Add Mul Tanh Add Mul Mul?", "Mul"},
     Rule{"fuse_layer_norm", "ReduceMean Sub Pow|Mul ReduceMean Add Sqrt Div Mul? Add?"},
-    Rule{"fuse_attention", "MatMul Div|Mul? Add? Softmax Where? MatMul Transpose?",
+    Rule{"fuse_attention", "MatMul Div|Mul? Where? Add? Softmax Where? MatMul Transpose?",
          "Transpose|Mul|Div|IsNaN"},
     Rule{"fuse_scaled_matmul", "MatMulInteger Cast Mul Add?", "Mul|DynamicQuantizeLinear"},
     Rule{"fuse_quantized_product", "Conv|MatMul|Gemm Relu|Clip? QuantizeLinear", "DequantizeLinear"},
