@@ -4,6 +4,7 @@ Prints a Markdown report, and writes results.json, results.md and latency.svg to
 Exit status: 0 done, 1 a model failed or the outputs disagree, 2 bad usage.
 
 example: bench/run --models resnet50,minilm --measure one,two --seconds 30
+`bench/run trees` measures an ensemble of decision trees instead.
 """
 
 import argparse
@@ -16,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from model_recipes import cache
-from model_recipes.catalog import CATALOG
+from model_recipes.catalog import CATALOG, CLASSICAL
 
-from . import chart, footprint, instructions, latency, machine, report
+from . import chart, footprint, instructions, latency, machine, report, trees
 from .packages import Builder, library_bytes
 from .subject import CPUS, Subject, named_dimensions
 from .worker import BenchError
@@ -59,7 +60,11 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add(
-        "--models", type=comma_list(CATALOG), default=MODELS, metavar="A,B", help="names of scripts/models.py"
+        "--models",
+        type=comma_list([name for name in CATALOG if name not in CLASSICAL]),
+        default=MODELS,
+        metavar="A,B",
+        help="names of scripts/models.py",
     )
     add("--measure", type=comma_list(MEASUREMENTS), metavar="A,B", help="see below")
     add("--seconds", type=float, default=300, help="of latency rounds, for all models (default: 300)")
@@ -126,6 +131,8 @@ def measure_builds(arguments: argparse.Namespace, builder: Builder) -> dict[str,
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["trees"]:
+        return trees.main(TOOLCHAIN, sys.argv[2:])
     arguments = parse_arguments()
     output = arguments.output
     output.mkdir(parents=True, exist_ok=True)

@@ -116,6 +116,11 @@ void write_letter(uint32_t letter, char* to) {
 
 }  // namespace
 
+uint32_t letter_in_case(uint32_t letter, LetterCase letter_case) {
+  const uint32_t other = other_case(letter, letter_case == LetterCase::upper);
+  return other != 0 ? other : letter;
+}
+
 size_t change_case(String text, LetterCase letter_case, char* to) {
   size_t size = 0;
   for (size_t at = 0; at < text.size;) {

@@ -40,7 +40,35 @@ LIGHT = (
     "zfnet512",
 )
 
+# Their inputs and outputs may be strings and maps, so they have tests of their own.
+CLASSICAL: dict[str, Recipe] = {
+    **{
+        f"sklearn_{name}": Recipe(f"{summary}; skl2onnx", "classical:pipeline", (name,))
+        for name, summary in {
+            "logistic": "imputer, scaler and logistic regression",
+            "ridge": "normalizer and ridge regression",
+            "svc": "scaler and support vector classifier",
+            "svr": "scaler and support vector regressor",
+            "forest": "random forest of three classes",
+            "binary_forest": "random forest of two classes",
+            "boosting": "gradient boosting",
+            "knn": "scaler and nearest neighbours",
+            "mlp": "scaler and perceptron",
+        }.items()
+    },
+    "sklearn_mixed": Recipe("one-hot strings beside numbers; skl2onnx", "classical:mixed_columns"),
+    "sklearn_tfidf": Recipe("TF-IDF and logistic regression; skl2onnx", "classical:tfidf"),
+    "sklearn_dictionary": Recipe("linear regression on a dict; skl2onnx", "classical:dictionary"),
+    **{
+        f"{library}_{task}": Recipe("100 rounds, missing values; onnxmltools", "classical:boosted", (library, task))
+        for library in ("lightgbm", "xgboost")
+        for task in ("classifier", "regressor")
+    },
+    "lightgbm_500": Recipe("500 trees, 10,000 rows; onnxmltools", "classical:boosted", ("lightgbm", "large")),
+}
+
 CATALOG: dict[str, Recipe] = {
+    **CLASSICAL,
     "resnet50": Recipe("timm/resnet50.a1_in1k; dynamo exporter", "torch_vision:resnet50"),
     "resnet18": Recipe("timm/resnet18.a1_in1k; TorchScript exporter", "torch_vision:resnet18"),
     "mobilenetv2": Recipe("seeded weights; TorchScript exporter", "torch_vision:mobilenetv2"),

@@ -3,6 +3,8 @@
 #include "ops/shared/indices.hpp"
 #include "ops/shared/lookup.hpp"
 #include "ops/shared/pacer.hpp"
+#include "ops/shared/reals.hpp"
+#include "ops/shared/scores.hpp"
 
 #include CC_DOMAIN(ops_ml_features)
 
@@ -75,6 +77,64 @@ Status read_labels(const Setup& op, Labels& labels) {
   return {};
 }
 
+// Of equal keys the last counts, or else the first.
+Status bind_mapping(const Setup& op, Labels labels, bool first_counts) {
+  const DType type = labels.values->type();
+  const void* fallback = nullptr;
+  TRY(read_fallback(op, type, fallback));
+  KeyTable table;
+  TRY(table.reserve(op.region(), labels.keys->count()));
+  for (int64_t at = 0; at < labels.keys->count(); ++at) {
+    if (!first_counts || table.find({labels.keys, at}) == KeyTable::kMissing)
+      table.put({labels.keys, at}, at);
+  }
+
+  return op.bind([=](Call& call) -> Status {
+    const Tensor& x = call.in(0);
+    TRY(call.allocate(0, x.shape()));
+    const size_t size = size_of(type);
+    Pacer pacer(call.workers());
+    for (int64_t at = 0, count = x.count(); at < count && !pacer.stop(Key{&x, at}.cost()); ++at) {
+      const int64_t found = table.find({&x, at});
+      const void* value = found == KeyTable::kMissing ? fallback : labels.values->data() + found * size;
+      copy_bytes(call.out().data() + at * size, value, size);
+    }
+    return {};
+  });
+}
+
+// A float is looked up without its fraction.
+int64_t find_category(const KeyTable& categories, const Tensor& x, int64_t at) {
+  if (!is_real(x.type())) return categories.find({&x, at});
+  const double real = real_at(x, at);
+  const auto whole = from_real<int64_t>(real);
+  const Tensor key(DType::i64, {}, &whole);
+  return __builtin_isfinite(real) ? categories.find({&key}) : KeyTable::kMissing;
+}
+
+Status encode_one_hot(Call& call, const KeyTable& categories, int64_t width, bool allows_unknown) {
+  const Tensor& x = call.in(0);
+  Shape shape = x.shape();
+  shape.push(width);
+  TRY(call.allocate(0, shape));
+  auto* y = call.out().data<float>();
+  zero_bytes(y, call.out().bytes());
+  Pacer pacer(call.workers());
+  for (int64_t at = 0, count = x.count(); at < count && !pacer.stop(Key{&x, at}.cost()); ++at) {
+    const int64_t found = find_category(categories, x, at);
+    if (found != KeyTable::kMissing) {
+      y[at * width + found] = 1;
+    } else if (!allows_unknown && x.type() == DType::string) {
+      const String text = x.data<StringRef>()[at].get();
+      return invalid("'%.*s' is an unknown category", static_cast<int>(min(text.size, 80)), text.data);
+    } else {
+      REQUIRE(allows_unknown, "%.17g is an unknown category",
+              is_real(x.type()) ? real_at(x, at) : static_cast<double>(x.index(at)));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 WHITTLE_OPERATOR(ml, ArrayFeatureExtractor, 1, "Tl:T") {
@@ -113,30 +173,41 @@ WHITTLE_LOWERING(ml, LabelEncoder) {
 WHITTLE_OPERATOR(ml, LabelEncoder, 1, "A:?") {
   Labels labels;
   TRY(read_labels(op, labels));
-  const DType type = labels.values->type();
-  const void* fallback = nullptr;
-  TRY(read_fallback(op, type, fallback));
-  KeyTable table;
-  TRY(table.reserve(op.region(), labels.keys->count()));
-  for (int64_t at = 0; at < labels.keys->count(); ++at) {
-    // From version 4 the last of equal keys counts. Before that, onnxruntime takes the first.
-    const bool first_counts = op.opset() == 2 || op.opset() == 3;
-    if (!first_counts || table.find({labels.keys, at}) == KeyTable::kMissing)
-      table.put({labels.keys, at}, at);
-  }
+  // From version 4 the last of equal keys counts. Before that, onnxruntime takes the first.
+  return bind_mapping(op, labels, op.opset() == 2 || op.opset() == 3);
+}
 
-  return op.bind([=](Call& call) -> Status {
-    const Tensor& x = call.in(0);
-    TRY(call.allocate(0, x.shape()));
-    const size_t size = size_of(type);
-    Pacer pacer(call.workers());
-    for (int64_t at = 0, count = x.count(); at < count && !pacer.stop(Key{&x, at}.cost()); ++at) {
-      const int64_t found = table.find({&x, at});
-      const void* value = found == KeyTable::kMissing ? fallback : labels.values->data() + found * size;
-      copy_bytes(call.out().data() + at * size, value, size);
-    }
-    return {};
-  });
+WHITTLE_LOWERING(ml, CategoryMapper) {
+  op.set_output_type(0, op.type() == DType::string ? DType::i64 : DType::string);
+  return {};
+}
+
+WHITTLE_OPERATOR(ml, CategoryMapper, 1, "A:?") {
+  const Tensor* strings = attribute_elements(op, "cats_strings");
+  const Tensor* integers = attribute_elements(op, "cats_int64s");
+  REQUIRE(strings != nullptr && integers != nullptr && strings->type() == DType::string &&
+              integers->type() == DType::i64 && strings->count() == integers->count(),
+          "it needs as many strings as integers");
+  const bool from_text = op.type() == DType::string;
+  REQUIRE(from_text || op.type() == DType::i64, "input 0 cannot be %s", name_of(op.type()));
+  return bind_mapping(op, from_text ? Labels{strings, integers} : Labels{integers, strings}, false);
+}
+
+WHITTLE_OPERATOR(ml, OneHotEncoder, 1, "A:f") {
+  const bool from_text = op.type() == DType::string;
+  if (!from_text) TRY(require_features(op));
+  const Tensor* strings = attribute_elements(op, "cats_strings");
+  const Tensor* integers = attribute_elements(op, "cats_int64s");
+  const Tensor* known = strings != nullptr && strings->count() > 0 ? strings : integers;
+  REQUIRE(known != nullptr && known->count() > 0, "it has no categories");
+  KeyTable categories;
+  TRY(categories.reserve(op.region(), known->count()));
+  // As in onnxruntime, categories of the other kind than the input match nothing.
+  const int64_t width = known->count();
+  for (int64_t at = 0; at < width && known->type() == (from_text ? DType::string : DType::i64); ++at)
+    categories.put({known, at}, at);
+  const bool allows_unknown = op.flag("zeros", true);
+  return op.bind([=](Call& call) { return encode_one_hot(call, categories, width, allows_unknown); });
 }
 
 }  // namespace whittle

@@ -1,9 +1,10 @@
-// TreeEnsemble of ai.onnx.ml. The trees are checked once at load, so that a run can walk them without checks.
+// TreeEnsemble of ai.onnx.ml, which replaces the two operators of tree_models.cpp from opset 5 on.
+#include "ops/shared/trees.hpp"
+
 #include <cmath>
 
-#include "kernels/narrow.hpp"
 #include "ops/framework/operator.hpp"
-#include "ops/shared/pacer.hpp"
+#include "ops/shared/scores.hpp"
 
 #include CC_DOMAIN(ops_ml_trees)
 
@@ -11,66 +12,8 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_ml_trees);
 namespace {
 
-// The values of these three enums are the numbers that the attributes use.
-enum class Test : uint8_t { less_or_equal, less, greater_or_equal, greater, equal, not_equal, member };
-enum class Aggregate : uint8_t { average, sum, min, max };
-enum class Transform : uint8_t { none, softmax, logistic, softmax_zero, probit };
-
-struct Branch {
-  // Where to go if the test fails ([0]) or holds ([1]): the index of another branch, or ~index of a leaf.
-  int64_t next[2];
-  int64_t feature;
-  double threshold;
-  Span<const double> members;
-  Test test;
-  bool holds_for_nan;
-
-  bool holds(double value) const {
-    if (std::isnan(value)) return holds_for_nan;
-    switch (test) {
-      case Test::less_or_equal: return value <= threshold;
-      case Test::less: return value < threshold;
-      case Test::greater_or_equal: return value >= threshold;
-      case Test::greater: return value > threshold;
-      case Test::equal: return value == threshold;
-      case Test::not_equal: return value != threshold;
-      case Test::member: break;
-    }
-    for (const double member : members) {
-      if (member == value) return true;
-    }
-    return false;
-  }
-};
-
-struct Ensemble {
-  Span<Branch> branches;
-  Ints roots;
-  Ints leaf_targets;
-  Span<const double> leaf_weights;
-  int64_t features = 0;
-  int64_t targets = 0;
-  Aggregate aggregate = Aggregate::sum;
-  Transform transform = Transform::none;
-};
-
-// Empty if the attribute is absent.
-Status read_reals(const Setup& op, const char* name, Span<const double>& values) {
-  const Tensor* given = op.node().get_tensor(name);
-  if (given == nullptr) return {};
-  const DType type = given->type();
-  REQUIRE(type == DType::f16 || type == DType::f32 || type == DType::f64, "attribute '%s' must hold floats",
-          name);
-  Span<double> reals;
-  TRY(op.region().array(given->count(), reals));
-  for (size_t at = 0; at < reals.size(); ++at) {
-    reals[at] = type == DType::f64   ? given->data<double>()[at]
-                : type == DType::f32 ? given->data<float>()[at]
-                                     : decode_f16(given->data<uint16_t>()[at]);
-  }
-  values = reals;
-  return {};
-}
+// The mode that tests whether a feature is in a set.
+constexpr uint8_t kMember = 6;
 
 // Reads the list and checks that it has `count` numbers in [0, limit).
 Status read_numbers(const Setup& op, const char* name, size_t count, size_t limit, Ints& values) {
@@ -80,100 +23,108 @@ Status read_numbers(const Setup& op, const char* name, size_t count, size_t limi
   return {};
 }
 
+// The leaves follow the branches in the list of nodes.
 Status read_side(const Setup& op, const char* ids_name, const char* leafs_name, int side,
-                 Ensemble& ensemble) {
-  const size_t count = ensemble.branches.size();
+                 Span<TreeNode> branches, size_t leaves) {
+  const size_t count = branches.size();
   Ints ids;
   Ints is_leaf;
   TRY(read_numbers(op, ids_name, count, kMaxElements, ids));
   TRY(read_numbers(op, leafs_name, count, 2, is_leaf));
   for (size_t at = 0; at < count; ++at) {
-    const size_t limit = is_leaf[at] != 0 ? ensemble.leaf_weights.size() : count;
-    REQUIRE(static_cast<size_t>(ids[at]) < limit, "attribute '%s' is out of range", ids_name);
-    ensemble.branches[at].next[side] = is_leaf[at] != 0 ? ~ids[at] : ids[at];
+    REQUIRE(static_cast<size_t>(ids[at]) < (is_leaf[at] != 0 ? leaves : count),
+            "attribute '%s' is out of range", ids_name);
+    branches[at].next[side] = static_cast<uint32_t>(ids[at] + (is_leaf[at] != 0 ? count : 0));
   }
   return {};
 }
 
-Status read_tests(const Setup& op, Ensemble& ensemble) {
+// Turns a test of membership into a chain of tests of equality, which takes its further nodes from `spare`.
+// In `members`, a NaN ends each set.
+void chain_members(Trees& trees, TreeNode* branch, Span<const double>& members, uint32_t& spare) {
+  size_t size = 0;
+  while (size < members.size() && !std::isnan(members[size])) ++size;
+  branch->test = Test::equal;
+  branch->threshold = members[0];
+  for (size_t at = 1; at < size; ++at) {
+    trees.nodes[spare] = *branch;
+    branch->next[0] = spare;
+    branch = &trees.nodes[spare++];
+    branch->threshold = members[at];
+  }
+  const size_t used = min(size + 1, members.size());
+  members = {members.begin() + used, members.size() - used};
+}
+
+Status read_nodes(const Setup& op, Region& scratch, size_t leaves, Trees& trees, size_t& count) {
   const Tensor* modes = op.node().get_tensor("nodes_modes");
   REQUIRE(modes != nullptr && modes->type() == DType::u8, "attribute 'nodes_modes' is missing");
-  const size_t count = modes->count();
+  count = modes->count();
   Ints features;
   Span<const double> thresholds;
   Span<const double> members;
   TRY(read_numbers(op, "nodes_featureids", count, kMaxElements, features));
-  TRY(read_reals(op, "nodes_splits", thresholds));
-  TRY(read_reals(op, "membership_values", members));
+  TRY(read_reals(op, scratch, "", "nodes_splits", thresholds));
+  TRY(read_reals(op, scratch, "", "membership_values", members));
   const Ints holds_for_nan = op.node().get_ints("nodes_missing_value_tracks_true");
   REQUIRE(thresholds.size() == count && (holds_for_nan.empty() || holds_for_nan.size() == count),
           "the attributes of the nodes differ in length");
 
-  TRY(op.region().array(count, ensemble.branches));
-  const double* next_member = members.begin();
+  TRY(scratch.array(count + leaves + members.size(), trees.nodes));
+  const Span<TreeNode> branches(trees.nodes.begin(), count);
+  TRY(read_side(op, "nodes_falsenodeids", "nodes_falseleafs", 0, branches, leaves));
+  TRY(read_side(op, "nodes_truenodeids", "nodes_trueleafs", 1, branches, leaves));
+  auto spare = static_cast<uint32_t>(count);
+  for (uint32_t leaf = 1; leaf <= leaves; ++leaf) {
+    trees.nodes[spare].test = Test::leaf;
+    trees.nodes[spare++].first_weight = leaf;
+  }
   for (size_t at = 0; at < count; ++at) {
-    Branch& branch = ensemble.branches[at];
-    branch.test = modes->data<Test>()[at];
-    REQUIRE(branch.test <= Test::member, "attribute 'nodes_modes' is out of range");
+    TreeNode& branch = branches[at];
+    const uint8_t mode = modes->data<uint8_t>()[at];
+    REQUIRE(mode <= kMember, "attribute 'nodes_modes' is out of range");
+    branch.test = static_cast<Test>(mode);
     branch.feature = features[at];
     branch.threshold = thresholds[at];
     branch.holds_for_nan = !holds_for_nan.empty() && holds_for_nan[at] != 0;
-    ensemble.features = max(ensemble.features, branch.feature + 1);
-    if (branch.test != Test::member) continue;
-    REQUIRE(next_member != members.end(), "attribute 'membership_values' has too few sets");
-    const double* first = next_member;
-    while (next_member != members.end() && !std::isnan(*next_member)) ++next_member;
-    branch.members = Span(first, next_member - first);
-    if (next_member != members.end()) ++next_member;
+    if (mode != kMember) continue;
+    REQUIRE(!members.empty(), "attribute 'membership_values' has too few sets");
+    chain_members(trees, &branch, members, spare);
   }
+  trees.nodes = {trees.nodes.begin(), spare};
   return {};
 }
 
-// Repeatedly removes the branches that nothing leads to. Any that remain imply a cycle.
-Status check_no_cycle(Heap& heap, Span<const Branch> branches) {
-  Region scratch(heap);
-  Span<size_t> parents;
-  TRY(scratch.array(branches.size(), parents));
-  for (const Branch& branch : branches) {
-    for (const int64_t next : branch.next) {
-      if (next >= 0) ++parents[next];
-    }
-  }
-  List<size_t> removed;
-  for (size_t at = 0; at < branches.size(); ++at) {
-    if (parents[at] == 0) removed.push(scratch, at);
-  }
-  for (size_t at = 0; at < removed.size(); ++at) {
-    for (const int64_t next : branches[removed[at]].next) {
-      if (next >= 0 && --parents[next] == 0) removed.push(scratch, next);
-    }
-  }
-  REQUIRE(removed.size() == branches.size(), "a tree has a cycle");
-  return {};
-}
-
-Status read_ensemble(const Setup& op, Ensemble& ensemble) {
+Status read_trees(const Setup& op, Region& scratch, Trees& trees, Transform& transform) {
   const Node& node = op.node();
   const uint64_t aggregate = node.get_int("aggregate_function", 1);
-  const uint64_t transform = node.get_int("post_transform", 0);
-  REQUIRE(aggregate <= static_cast<int>(Aggregate::max) && transform <= static_cast<int>(Transform::probit),
+  const uint64_t post = node.get_int("post_transform", 0);
+  REQUIRE(aggregate <= static_cast<int>(Aggregate::max) && post <= static_cast<int>(Transform::probit),
           "attribute 'aggregate_function' or 'post_transform' is out of range");
-  ensemble.aggregate = static_cast<Aggregate>(aggregate);
-  ensemble.transform = static_cast<Transform>(transform);
-  TRY(op.require_int("n_targets", ensemble.targets));
-  REQUIRE(ensemble.targets > 0, "attribute 'n_targets' must be positive");
+  trees.aggregate = static_cast<Aggregate>(aggregate);
+  transform = static_cast<Transform>(post);
+  TRY(op.require_int("n_targets", trees.targets));
+  REQUIRE(trees.targets > 0, "attribute 'n_targets' must be positive");
   // This attribute is only a hint about speed, so it is read and ignored.
   node.get_tensor("nodes_hitrates");
 
-  TRY(read_reals(op, "leaf_weights", ensemble.leaf_weights));
-  TRY(read_numbers(op, "leaf_targetids", ensemble.leaf_weights.size(), ensemble.targets,
-                   ensemble.leaf_targets));
-  TRY(read_tests(op, ensemble));
-  TRY(read_side(op, "nodes_falsenodeids", "nodes_falseleafs", 0, ensemble));
-  TRY(read_side(op, "nodes_truenodeids", "nodes_trueleafs", 1, ensemble));
-  TRY(read_numbers(op, "tree_roots", node.get_ints("tree_roots").size(), ensemble.branches.size(),
-                   ensemble.roots));
-  return check_no_cycle(op.region().heap(), ensemble.branches);
+  Span<const double> values;
+  Ints targets;
+  TRY(read_reals(op, scratch, "", "leaf_weights", values));
+  TRY(read_numbers(op, "leaf_targetids", values.size(), trees.targets, targets));
+  TRY(scratch.array(values.size() + 1, trees.weights));
+  for (size_t at = 0; at < values.size(); ++at)
+    trees.weights[at + 1] = {values[at], static_cast<uint32_t>(targets[at]), 0};
+
+  size_t branches = 0;
+  Ints given;
+  Span<uint32_t> roots;
+  TRY(read_nodes(op, scratch, values.size(), trees, branches));
+  TRY(read_numbers(op, "tree_roots", node.get_ints("tree_roots").size(), branches, given));
+  TRY(scratch.array(given.size(), roots));
+  for (size_t at = 0; at < given.size(); ++at) roots[at] = static_cast<uint32_t>(given[at]);
+  trees.roots = roots;
+  return {};
 }
 
 // The inverse of the normal distribution function, by bisection on its lower half, where erfc() is precise.
@@ -189,87 +140,42 @@ double probit(double probability) {
   return above;
 }
 
-void transform_scores(Transform transform, Span<double> scores) {
-  if (transform == Transform::logistic) {
-    for (double& score : scores) score = 1 / (1 + std::exp(-score));
-  } else if (transform == Transform::probit) {
-    for (double& score : scores) score = probit(score);
-  } else if (transform != Transform::none) {
-    const auto counts = [&](double score) { return transform == Transform::softmax || score != 0; };
-    double largest = -kInfinity;
-    for (const double score : scores) largest = counts(score) ? max(largest, score) : largest;
-    double sum = 0;
-    for (double& score : scores) sum += score = counts(score) ? std::exp(score - largest) : 0;
-    for (double& score : scores) score = sum != 0 ? score / sum : 0;
-  }
-}
-
-// A target that no leaf names has a score of 0.
-void score_row(const Ensemble& ensemble, FunctionRef<double(int64_t)> feature, Span<double> scores,
-               bool* reached, Pacer& pacer) {
-  zero_bytes(scores.begin(), scores.size() * sizeof(double));
-  zero_bytes(reached, scores.size());
-  for (int64_t at : ensemble.roots) {
-    while (at >= 0) {
-      const Branch& branch = ensemble.branches[at];
-      if (pacer.stop(1 + static_cast<int64_t>(branch.members.size()))) return;
-      at = branch.next[branch.holds(feature(branch.feature)) ? 1 : 0];
-    }
-    const int64_t target = ensemble.leaf_targets[~at];
-    const double weight = ensemble.leaf_weights[~at];
-    double& score = scores[target];
-    if (ensemble.aggregate <= Aggregate::sum || !reached[target]) {
-      score += weight;
-    } else {
-      score = ensemble.aggregate == Aggregate::min ? min(score, weight) : max(score, weight);
-    }
-    reached[target] = true;
-  }
-  if (ensemble.aggregate == Aggregate::average) {
-    for (double& score : scores) score /= static_cast<double>(max(ensemble.roots.size(), 1));
-  }
-  transform_scores(ensemble.transform, scores);
-}
-
+// Unlike transform_scores(), this follows the definitions, and has the precision that f64 needs.
 template <class T>
-Status predict(Call& call, const Ensemble& ensemble) {
-  const Tensor& x = call.in(0);
-  // As in onnxruntime, a list of features is one row.
-  const int64_t rows = x.shape().back(1);
-  const int64_t width = x.shape().back();
-  REQUIRE((x.rank() == 1 || x.rank() == 2) && width >= ensemble.features,
-          "shape %s lacks features that the trees test", x.shape().text().chars);
-  const int64_t targets = ensemble.targets;
-  TRY(call.allocate(0, {rows, targets}));
-  double* scores = nullptr;
-  bool* reached = nullptr;
-  TRY(call.scratch(targets * call.workers().count(), scores));
-  TRY(call.scratch(targets * call.workers().count(), reached));
-  T* y = call.out().data<T>();
-  constexpr int64_t kRowsInTask = 32;
-  call.workers().run(ceil_div(rows, kRowsInTask), [&](int64_t task, int worker) {
-    Pacer pacer(call.workers());
-    const Span<double> own(scores + worker * targets, targets);
-    for (int64_t row = task * kRowsInTask; row < min((task + 1) * kRowsInTask, rows) && !pacer.stop(targets);
-         ++row) {
-      const T* features = x.data<T>() + row * width;
-      score_row(
-          ensemble, [&](int64_t at) -> double { return features[at]; }, own, reached + worker * targets,
-          pacer);
-      for (int64_t target = 0; target < targets; ++target)
-        y[row * targets + target] = static_cast<T>(own[target]);
-    }
-  });
-  return {};
+void transform_exactly(Transform transform, Span<const T> scores, T* y) {
+  const auto counts = [&](double score) { return transform == Transform::softmax || score != 0; };
+  const bool shares = transform == Transform::softmax || transform == Transform::softmax_zero;
+  double largest = -kInfinity;
+  double sum = 0;
+  if (shares) {
+    for (const double score : scores) largest = counts(score) ? max(largest, score) : largest;
+    for (const double score : scores) sum += counts(score) ? std::exp(score - largest) : 0;
+  }
+  for (double score : scores) {
+    if (shares) score = counts(score) ? std::exp(score - largest) / sum : 0;
+    if (transform == Transform::logistic) score = 1 / (1 + std::exp(-score));
+    *y++ = static_cast<T>(transform == Transform::probit ? probit(score) : score);
+  }
 }
 
 }  // namespace
 
 WHITTLE_OPERATOR(ml, TreeEnsemble, 5, "~T:T", kCostly) {
-  Ensemble ensemble;
-  TRY(read_ensemble(op, ensemble));
-  return op.dispatch(kFloats, [&]<class T>() {
-    return op.bind([ensemble](Call& call) { return predict<T>(call, ensemble); });
+  Region scratch(op.region().heap());
+  Trees trees;
+  Transform transform{};
+  TRY(read_trees(op, scratch, trees, transform));
+  return op.dispatch(kFloats, [&]<class T>() -> Status {
+    Forest<T> forest{};
+    TRY(plant(op, scratch, trees, forest));
+    return op.bind([forest, transform](Call& call) -> Status {
+      const int64_t targets = forest.targets;
+      TRY(call.allocate(0, {call.in(0).shape().back(1), targets}));
+      T* y = call.out().data<T>();
+      return predict<T>(call, forest, call.in(0).data<T>(), [&](int64_t row, T* scores, const bool*) {
+        transform_exactly<T>(transform, {scores, static_cast<size_t>(targets)}, y + row * targets);
+      });
+    });
   });
 }
 

@@ -14,4 +14,11 @@ Status read_class_labels(const Setup& op, const char* integers_name, const Tenso
   return {};
 }
 
+Status type_label_output(const Setup& op, const char* integers_name) {
+  const Tensor* labels = nullptr;
+  TRY(read_class_labels(op, integers_name, labels));
+  op.set_output_type(0, labels->type());
+  return {};
+}
+
 }  // namespace whittle

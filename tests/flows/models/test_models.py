@@ -8,10 +8,11 @@ from tokenizers import Tokenizer
 
 import whittle
 from model_recipes.agreement import disagreement
-from model_recipes.catalog import CATALOG
+from model_recipes.catalog import CATALOG, CLASSICAL
 
 pytestmark = pytest.mark.usefixtures("build_dir")
 
+NETWORKS = [name for name in CATALOG if name not in CLASSICAL]
 QUICK = {
     "light_squeezenet",
     "light_shufflenet",
@@ -33,7 +34,7 @@ def inputs_of(path):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[] if name in QUICK else [pytest.mark.slow]) for name in CATALOG]
+    "name", [pytest.param(name, marks=[] if name in QUICK else [pytest.mark.slow]) for name in NETWORKS]
 )
 def test_matches_onnxruntime(model, name):
     path = model(name)
@@ -45,7 +46,7 @@ def test_matches_onnxruntime(model, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CATALOG)
+@pytest.mark.parametrize("name", NETWORKS)
 def test_its_package_gives_the_full_builds_bits(model, package_for, name):
     path = model(name)
     expected = whittle.InferenceSession(path, threads=1).run(None, inputs_of(path))

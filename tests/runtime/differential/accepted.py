@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
+from onnx import numpy_helper
 
 from .call import Call, is_float
 
@@ -470,10 +471,28 @@ def position_among_nothing(call: Call) -> bool:
     return bool(axis < 0 and call.inputs[0].shape[axis] == 0)
 
 
-@_accept("RegexFullMatch", refuses=True)
-def regular_expressions(call: Call) -> bool:
-    """Whittle refuses the model at load, since it has no regular expression library."""
-    return True
+@_accept("TreeEnsembleClassifier")
+def probability_of_two_classes(call: Call) -> bool:
+    """onnxruntime 1.26 takes a forest's single probability for a margin, unlike its other versions."""
+    tensor = call.attributes.get("class_weights_as_tensor")
+    weights = numpy_helper.to_array(tensor) if tensor else np.array(call.attributes["class_weights"])
+    is_single = call.outputs[1].shape[1] == 2 and len(set(call.attributes["class_ids"])) == 1
+    return bool(is_single and (weights >= 0).all() and call.attributes.get("post_transform") != "LOGISTIC")
+
+
+@_accept("TreeEnsembleClassifier")
+def second_of_two_classes(call: Call) -> bool:
+    """If the second class has weights, onnxruntime does not compare the scores, and mixes up base values."""
+    ids = set(call.attributes["class_ids"])
+    has_two_bases = len(call.attributes.get("base_values", ())) == 2
+    return call.outputs[1].shape[1] == 2 and (ids == {0, 1} or (ids == {1} and has_two_bases))
+
+
+@_accept("TreeEnsembleRegressor")
+def base_value_alone(call: Call) -> bool:
+    """Of several targets, onnxruntime gives 0 instead of the base value to one that no leaf names."""
+    weights = call.attributes["nodes_modes"].count(b"LEAF") * call.attributes["n_targets"]
+    return "base_values" in call.attributes and len(call.attributes["target_ids"]) < weights
 
 
 EXCEPTED_OPERATORS = {op for row in ACCEPTED for op in row.operators}

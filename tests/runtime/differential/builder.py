@@ -164,6 +164,8 @@ class Builder:
 
     def declare(self, value: Value, shaped: bool = True) -> onnx.ValueInfoProto:
         """With a shape that is fixed, partly open, or not even of a known rank."""
+        if value.type.sequence_type.elem_type.HasField("map_type"):
+            return helper.make_value_info(value.name, value.type)
         if not value.type.HasField("tensor_type"):
             element = value.type.sequence_type.elem_type.tensor_type.elem_type
             return helper.make_tensor_sequence_value_info(value.name, element, None)

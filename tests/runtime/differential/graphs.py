@@ -8,6 +8,7 @@ import onnx
 from onnx import helper
 
 from .builder import Builder, DoesNotFitError, Scope, Value
+from .classical import CLASSICAL, ML, ml_opset
 from .layers import LAYERS
 from .microsoft import MICROSOFT
 from .microsoft_quantized import MICROSOFT_QUANTIZED
@@ -64,10 +65,8 @@ def results_of(g: Builder, scope: Scope) -> list[Value]:
 
 
 def imports(g: Builder) -> list[onnx.OperatorSetIdProto]:
-    return [
-        helper.make_opsetid("", g.opset),
-        *(helper.make_opsetid(domain, 1) for domain in (FUNCTION_DOMAIN, "com.microsoft")),
-    ]
+    versions = {"": g.opset, ML: ml_opset(g), "com.microsoft": 1, FUNCTION_DOMAIN: 1}
+    return [helper.make_opsetid(*pair) for pair in versions.items()]
 
 
 def body(g: Builder, scope: Scope, inputs: list[Value], outputs: list[Value]) -> onnx.GraphProto:
@@ -191,6 +190,6 @@ def function(g: Builder) -> None:
 
 NESTED: dict[Step, int] = {branch: 4, loop: 4, function: 4, scan: 1}
 _WEIGHTS = {step: 2 * weight for step, weight in (PATTERNS | QUANTIZED).items()} | PLAIN | LAYERS | NESTED
-_WEIGHTS |= MICROSOFT | MICROSOFT_QUANTIZED
+_WEIGHTS |= MICROSOFT | MICROSOFT_QUANTIZED | CLASSICAL
 _STEPS = list(_WEIGHTS)
 _CUMULATIVE_WEIGHTS = list(itertools.accumulate(_WEIGHTS.values()))

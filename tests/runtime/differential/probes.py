@@ -26,10 +26,14 @@ EXACT = frozenset(
     GlobalMaxPool Greater GreaterOrEqual Hardmax Identity If IsInf IsNaN Less LessOrEqual Loop Max MaxPool
     MaxUnpool Min Mod Neg NonZero OneHot Pad ReduceMax ReduceMin Relu Reshape ReverseSequence Round
     SequenceAt SequenceConstruct SequenceInsert Shape Sign Size Slice SpaceToDepth Split SplitToSequence
-    Squeeze ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where""".split()  # noqa: SIM905
+    Squeeze ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where
+    ArrayFeatureExtractor Binarizer CastMap DictVectorizer FeatureVectorizer Imputer LabelEncoder MurmurHash3
+    OneHotEncoder ZipMap""".split()  # noqa: SIM905
 )
 # Operands that say what to compute, such as an exponent that has to stay whole.
 PARAMETERS = {"Pow": (1,), "Resize": (1, 2), "Upsample": (1,), "Range": (0, 1, 2), "MelWeightMatrix": (3, 4)}
+# A feature that equals a threshold has to go the same way.
+PARAMETERS |= dict.fromkeys(("TreeEnsembleClassifier", "TreeEnsembleRegressor"), (0,))
 
 HALVES = ("float16", "bfloat16")
 EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
@@ -46,6 +50,8 @@ ABSOLUTE_ULPS = {
         ("BiasGelu", "FastGelu", "QuickGelu", "FusedGemm", "FusedConv", "DynamicQuantizeLSTM"), 4
     ),
     **dict.fromkeys(("HannWindow", "HammingWindow", "BlackmanWindow", "AffineGrid"), 2),
+    **dict.fromkeys(("LinearClassifier", "LinearRegressor", "SVMClassifier"), 2),
+    **dict.fromkeys(("TreeEnsembleClassifier", "TreeEnsembleRegressor"), 1),
     # Results below the normal range may be flushed.
     **dict.fromkeys(("Exp", "Softmax"), 2.0**-100),
 }

@@ -32,8 +32,8 @@ class Trace:
     def alone(self, node: onnx.NodeProto) -> Trial:
         """A trial of one node, with the values that it had."""
         names = dict.fromkeys(reads(node))
-        if any(isinstance(self.values.get(name), dict | None) for name in names):
-            raise OracleError("an empty optional, a map or a sparse tensor cannot be fed")
+        if any(self.values.get(name) is None for name in names):
+            raise OracleError("an empty optional or a sparse tensor cannot be fed")
         feeds = {name: self.values[name] for name in names}
         told = {port.name: port for port in vendor_declarations(node, self.values)}
         graph = helper.make_graph(

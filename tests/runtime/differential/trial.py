@@ -92,6 +92,11 @@ class Trial:
 
 
 def declare(name: str, value: Any, shaped: bool = True) -> onnx.ValueInfoProto:
+    if isinstance(value, dict):
+        element_type = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [])
+        return helper.make_value_info(name, helper.make_map_type_proto(_key_type(value), element_type))
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return helper.make_empty_tensor_value_info(name)
     if isinstance(value, list):
         element = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else onnx.TensorProto.FLOAT
         return helper.make_tensor_sequence_value_info(name, element, None)
@@ -160,8 +165,18 @@ def constant(name: str, array: Any) -> onnx.NodeProto:
     return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(np.asarray(array)))
 
 
+def _key_type(entries: Mapping[Any, Any]) -> int:
+    return onnx.TensorProto.STRING if any(isinstance(key, str) for key in entries) else onnx.TensorProto.INT64
+
+
 def _proto(port: onnx.ValueInfoProto, value: Any) -> Any:
     if port.type.HasField("optional_type"):
         return numpy_helper.from_optional(value, port.name)
+    if isinstance(value, dict):
+        items = numpy_helper.from_list([np.array(item, np.float32) for item in value.values()])
+        keys = [key.encode() if isinstance(key, str) else key for key in value]
+        return helper.make_map(port.name, _key_type(value), keys, items)
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return helper.make_sequence(port.name, onnx.SequenceProto.MAP, [_proto(port, row) for row in value])
     convert = numpy_helper.from_list if isinstance(value, list) else numpy_helper.from_array
     return convert(value, port.name)

@@ -32,7 +32,14 @@ std::string rewired_graph(const Message& graph, const Rewiring& rewiring) {
   Writer writer(bytes);
   graph.for_each([&](const wire::Field& field) {
     if (field.is(proto::kGraphNode, Type::kBytes)) {
-      writer.add_message(proto::kGraphNode, rewired_node(Message(field.bytes), rewiring));
+      const Message node(field.bytes);
+      const std::vector<std::string_view> outputs = node.texts(proto::kNodeOutput);
+      const auto other = rewiring.nodes.find(std::string(outputs.empty() ? "" : outputs[0]));
+      if (other != rewiring.nodes.end()) {
+        bytes += other->second;
+      } else {
+        writer.add_message(proto::kGraphNode, rewired_node(node, rewiring));
+      }
     } else if (field.number != proto::kGraphOutput) {
       bytes += field.encoded;
     }

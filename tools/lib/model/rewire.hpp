@@ -16,6 +16,8 @@ struct Rewiring {
   std::vector<std::string> outputs;
   // Inner tensors that become inputs. The node that computed NAME now outputs replaced_name(NAME) instead.
   std::map<std::string, whittle_type> fed{};
+  // Encoded fields of a GraphProto that take the place of nodes, by the first output of each.
+  std::map<std::string, std::string> nodes{};
 };
 
 std::string replaced_name(const std::string& value);

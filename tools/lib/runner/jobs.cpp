@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "model/peer_faults.hpp"
+#include "model/rewire.hpp"
 #include "runner/emulation.hpp"
 #include "runner/protocol.hpp"
 #include "support/error.hpp"
@@ -146,6 +148,16 @@ class Conversation {
   std::string fatal_;
 };
 
+void adapt_for_peer(const std::string& version, Job& job, RunSettings& settings, const fs::path& folder) {
+  Workarounds found = find_workarounds(job.model, version);
+  if (found.needs_one_thread) settings.threads = 1;
+  if (found.nodes.empty()) return;
+  const Model model = read_model(job.model);
+  Rewiring rewiring{{}, {}, std::move(found.nodes)};
+  for (const Port& port : model.outputs) rewiring.outputs.push_back(port.name);
+  job.model = write_rewired(job.model, model, rewiring, folder);
+}
+
 }  // namespace
 
 bool Failure::is_bad_input() const {
@@ -180,10 +192,14 @@ std::vector<Outcome> run_jobs(const Package& package, const std::vector<Job>& jo
 
 std::vector<Outcome> run_jobs(const Runner& runner, const std::vector<Job>& jobs, const RunSettings& settings,
                               const fs::path& folder) {
+  std::vector<Job> adapted = jobs;
+  RunSettings chosen = settings;
+  for (size_t i = 0; i < jobs.size() && !runner.peer_version.empty(); ++i)
+    adapt_for_peer(runner.peer_version, adapted[i], chosen, folder / fmt::format("model-{}", i));
   std::vector<Outcome> outcomes;
   while (outcomes.size() < jobs.size()) {
-    const std::span<const Job> remaining = std::span(jobs).subspan(outcomes.size());
-    Conversation conversation(remaining, settings, folder / std::to_string(outcomes.size()));
+    const std::span<const Job> remaining = std::span(adapted).subspan(outcomes.size());
+    Conversation conversation(remaining, chosen, folder / std::to_string(outcomes.size()));
     std::ranges::move(conversation.hold(runner), std::back_inserter(outcomes));
   }
   return outcomes;

@@ -38,6 +38,8 @@ struct RunSettings {
 struct Runner {
   std::vector<std::string> command;
   std::filesystem::path library{};
+  // Only of onnxruntime, which is given models in the forms of model/peer_faults.hpp.
+  std::string peer_version{};
 };
 
 // Throws Error if the package has no runtime, or cannot run here.

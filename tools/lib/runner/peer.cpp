@@ -45,7 +45,7 @@ Peer find_peer(const std::string& chosen) {
   std::string problem;
   const auto hear = [&](std::string_view line) {
     const std::string rest(line.substr(line.find(' ') + 1));
-    if (line.starts_with("version ")) peer.version = printable(rest);
+    if (line.starts_with("version ")) peer.version = peer.runner.peer_version = printable(rest);
     if (line.starts_with("library ")) peer.runner.library = rest;
     if (line.starts_with("fatal ")) problem = printable(replace_all(rest, {&kEscapedNewline, 1}, " "));
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/peer_faults.hpp"
 #include "runner/value_file.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -121,6 +122,8 @@ class Judge {
     const Values inputs = load_values(job.inputs[0]);
     const Values ours = load_values(outcome.runs[0].outputs);
     Values theirs = load_values(answer.outputs);
+    std::ranges::copy(find_workarounds(job.model, options_.peer.version).remarks,
+                      std::back_inserter(check.remarks));
     if (has_branches(model) && answer.workload->generated())
       check.remarks.emplace_back("of each If, only the branch that these inputs take was compared");
     const Lineage lineage(model, inputs);
