@@ -60,11 +60,59 @@ CLASSICAL: dict[str, Recipe] = {
     "sklearn_tfidf": Recipe("TF-IDF and logistic regression; skl2onnx", "classical:tfidf"),
     "sklearn_dictionary": Recipe("linear regression on a dict; skl2onnx", "classical:dictionary"),
     **{
-        f"{library}_{task}": Recipe("100 rounds, missing values; onnxmltools", "classical:boosted", (library, task))
+        f"{library}_{task}": Recipe(
+            "100 rounds, missing values; onnxmltools", "classical:boosted", (library, task)
+        )
         for library in ("lightgbm", "xgboost")
         for task in ("classifier", "regressor")
     },
     "lightgbm_500": Recipe("500 trees, 10,000 rows; onnxmltools", "classical:boosted", ("lightgbm", "large")),
+}
+
+
+def _quantized(
+    summary: str, function: str, operators: str, source: str, tolerance: float = INT8_TOLERANCE
+) -> Recipe:
+    return Recipe(f"{source} {summary}", f"optimized:{function}", (operators,), source, tolerance)
+
+
+# Files with operators of com.microsoft. The arguments say how many of which they must have.
+OPTIMIZED: dict[str, Recipe] = {
+    "minilm_fused": Recipe("minilm after onnxruntime's optimizer", "optimized:minilm", source="minilm"),
+    "minilm_fused_fp16": Recipe("the same in f16", "optimized:fp16", source="minilm_fused", tolerance=2e-3),
+    "distilgpt2_fused": Recipe("distilgpt2 with a cache, after that optimizer", "torch_fusable:distilgpt2"),
+    "whisper_encoder_fused": Recipe("whisper-tiny after that optimizer", "torch_fusable:whisper_encoder"),
+    "whisper_decoder_fused": Recipe("its decoder, with caches", "torch_fusable:whisper_decoder"),
+    "resnet18_saved": Recipe(
+        "resnet18 as a session saves it", "optimized:saved", ("FusedConv:9",), "resnet18"
+    ),
+    "minilm_int8_saved": _quantized(
+        "as a session saves it",
+        "saved",
+        "DynamicQuantizeMatMul:6 MatMulIntegerToFloat:6 FusedMatMul:6",
+        "minilm_int8",
+    ),
+    # Here onnxruntime differs from itself by 0.029 if the scale of the embeddings moves in its last place.
+    "minilm_fused_int8": _quantized(
+        "in dynamic int8", "dynamic_int8", "QAttention:6 QEmbedLayerNormalization:1", "minilm_fused", 0.05
+    ),
+    "distilgpt2_fused_int8": _quantized(
+        "in dynamic int8", "dynamic_int8", "QAttention:6", "distilgpt2_fused"
+    ),
+    "whisper_decoder_fused_int8": _quantized(
+        "in dynamic int8", "dynamic_int8", "MultiHeadAttention:8", "whisper_decoder_fused"
+    ),
+    "lstm_int8": _quantized("in dynamic int8", "dynamic_int8", "DynamicQuantizeLSTM:2", "lstm"),
+    "mobilenetv2_qoperator": _quantized(
+        "in static int8 (QOperator)",
+        "qoperator",
+        "QLinearAdd:10 QLinearGlobalAveragePool:1 QGemm:1",
+        "mobilenetv2",
+    ),
+    "mobilenetv2_int16": Recipe(
+        "mobilenetv2 with 16-bit activations (QDQ)", "optimized:int16", source="mobilenetv2", tolerance=1e-3
+    ),
+    "kokoro_int8": Recipe("onnx-community/Kokoro-82M-v1.0-ONNX, quantized", "hub:kokoro"),
 }
 
 CATALOG: dict[str, Recipe] = {
@@ -74,7 +122,7 @@ CATALOG: dict[str, Recipe] = {
     "mobilenetv2": Recipe("seeded weights; TorchScript exporter", "torch_vision:mobilenetv2"),
     "mobilenetv2_int8": Recipe(
         "mobilenetv2 in static int8 (QDQ)",
-        "quantize:static_int8",
+        "quantize:static",
         source="mobilenetv2",
         tolerance=INT8_TOLERANCE,
     ),
@@ -95,6 +143,7 @@ CATALOG: dict[str, Recipe] = {
     "whisper_decoder": Recipe(
         "openai/whisper-tiny; TorchScript exporter", "torch_transformers:whisper_decoder"
     ),
+    **OPTIMIZED,
     **{
         f"light_{name}": Recipe("from the onnx package, with seeded weights", "light:randomized", (name,))
         for name in LIGHT

@@ -1,6 +1,7 @@
 """Static quantization with onnxruntime's quantizer."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnxruntime import quantization
@@ -16,21 +17,20 @@ class _Pictures:
         return next(self._feeds, None)
 
 
-def static_int8(path: Path, source: Path) -> Feeds:
+def static(path: Path, source: Path, **settings: Any) -> Feeds:
+    """int8 in the QDQ format, unless `settings` for the quantizer say otherwise."""
     feeds = dict(np.load(source.with_suffix(".npz")))
     (name,) = feeds
     prepared = path.with_name("prepared.onnx")
     quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
     # Unsigned activations and 7-bit weights are the quantizer's advice for x86 without VNNI, where
     # onnxruntime's 16-bit intermediate sums would otherwise saturate.
+    usual = {
+        "quant_format": quantization.QuantFormat.QDQ,
+        "activation_type": quantization.QuantType.QUInt8,
+        "weight_type": quantization.QuantType.QInt8,
+    }
     quantization.quantize_static(
-        prepared,
-        path,
-        _Pictures(name),
-        quant_format=quantization.QuantFormat.QDQ,
-        activation_type=quantization.QuantType.QUInt8,
-        weight_type=quantization.QuantType.QInt8,
-        per_channel=True,
-        reduce_range=True,
+        prepared, path, _Pictures(name), per_channel=True, reduce_range=True, **usual | settings
     )
     return feeds

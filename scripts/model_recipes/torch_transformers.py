@@ -77,13 +77,13 @@ def distilgpt2_with_cache(path: Path) -> Feeds:
 def whisper_encoder(path: Path) -> Feeds:
     encoder = transformers.WhisperModel.from_pretrained(WHISPER).encoder
     module = _Flat(encoder, lambda encoder, features: encoder(features).last_hidden_state)
-    return export(module, path, {"input_features": _spectrogram()}, ["last_hidden_state"], "dynamo")
+    return export(module, path, {"input_features": spectrogram()}, ["last_hidden_state"], "dynamo")
 
 
 def whisper_decoder(path: Path) -> Feeds:
     model = transformers.WhisperForConditionalGeneration.from_pretrained(WHISPER).eval()
     with torch.no_grad():
-        heard = model.model.encoder(torch.from_numpy(_spectrogram())).last_hidden_state.numpy()
+        heard = model.model.encoder(torch.from_numpy(spectrogram())).last_hidden_state.numpy()
     tokens = transformers.AutoTokenizer.from_pretrained(WHISPER)(TEXT).input_ids
 
     def decode(model: Any, ids: Any, states: Any) -> Any:
@@ -107,7 +107,7 @@ def _gpt_tokens(count: int) -> Any:
     return np.array([transformers.AutoTokenizer.from_pretrained(GPT)(TEXT).input_ids[:count]], np.int64)
 
 
-def _spectrogram() -> Any:
+def spectrogram() -> Any:
     extractor = transformers.WhisperFeatureExtractor.from_pretrained(WHISPER)
     sound = speech(seconds=10, rate=extractor.sampling_rate, seed=1)
     return extractor(sound, sampling_rate=extractor.sampling_rate, return_tensors="np").input_features

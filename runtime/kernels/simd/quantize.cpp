@@ -54,6 +54,40 @@ void QuantizeKernels<Target>::dequantize(const uint8_t* x, float scale, const By
   for (; at < count; ++at) y[at] = static_cast<float>((x[at] ^ code.flip) - code.zero) * scale;
 }
 
+template <Isa Target>
+void QuantizeKernels<Target>::quantize16(const float* x, float scale, int32_t flip, int32_t zero, uint16_t* y,
+                                         size_t count) {
+  // Adding this rounds to an integer, ties to even, and leaves that in the low bits.
+  constexpr float kRounder = 0x1.8p23F;
+  constexpr hn::Rebind<uint16_t, decltype(kI32)> kNarrow;
+  const Floats low = splat(static_cast<float>(-zero));
+  const Floats high = splat(static_cast<float>(UINT16_MAX - zero));
+  const auto encode = [&](Floats given, uint16_t* to) __attribute__((always_inline)) {
+    const Floats steps = given / splat(scale);
+    // NaN gives the lowest number.
+    const Floats rounded = at_most(hn::IfThenElse(steps > low, steps, low), high) + splat(kRounder);
+    const Words code = hn::BitCast(kI32, rounded) - splat_word(__builtin_bit_cast(int32_t, kRounder) - zero);
+    hn::StoreU(hn::DemoteTo(kNarrow, code ^ splat_word(flip)), kNarrow, to);
+  };
+  for (; count >= kLanes; count -= kLanes, x += kLanes, y += kLanes) encode(load(x), y);
+  if (count == 0) return;
+  uint16_t rest[kLanes];
+  encode(load_some(x, count), rest);
+  copy_bytes(y, rest, count * sizeof(uint16_t));
+}
+
+template <Isa Target>
+void QuantizeKernels<Target>::dequantize16(const uint16_t* x, float scale, int32_t flip, int32_t zero,
+                                           float* y, size_t count) {
+  constexpr hn::Rebind<uint16_t, decltype(kI32)> kNarrow;
+  size_t at = 0;
+  for (; at + kLanes <= count; at += kLanes) {
+    const Words code = hn::PromoteTo(kI32, hn::LoadU(kNarrow, x + at)) ^ splat_word(flip);
+    store(hn::ConvertTo(kF32, code - splat_word(zero)) * splat(scale), y + at);
+  }
+  for (; at < count; ++at) y[at] = static_cast<float>((x[at] ^ flip) - zero) * scale;
+}
+
 template struct QuantizeKernels<kTarget>;
 
 }  // namespace whittle

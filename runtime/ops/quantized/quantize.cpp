@@ -134,6 +134,13 @@ void dequantize_stretch(const Stretch& s) {
 template <class T>
 constexpr bool kIsByte = is_byte(dtype_of<T>);
 
+template <class T>
+constexpr bool kIs16Bit = std::is_integral_v<T> && sizeof(T) == 2;
+
+// Flipping the top bit turns i16 into u16.
+template <class T>
+constexpr int32_t kFlip = std::is_signed_v<T> ? 0x8000 : 0;
+
 void cast_input(Setup& op, size_t index, DType type) {
   op.node().set_input(op.region(), index, op.cast(op.input(index), type));
 }
@@ -215,6 +222,15 @@ WHITTLE_OPERATOR(onnx, QuantizeLinear, 10, "TU|V:?", "Cast") {
     rounding = precision == DType::f16 ? round_to<DType::f16> : round_to<DType::bf16>;
   }
   return op.dispatch(kQuantized, type, [&]<class T>() {
+    if constexpr (kIs16Bit<T>) {
+      return op.bind([=, kernel = WHITTLE_SIMD(op.isa(), QuantizeKernels, quantize16)](Call& call) {
+        return granularity.cover(call, [&](const Stretch& s) {
+          if (rounding != nullptr || s.step != 0) return quantize_stretch<T>(s, rounding, narrowing);
+          kernel(s.x.data<float>() + s.start, s.scale(0), kFlip<T>, s.zero_point<T, int32_t>(0) + kFlip<T>,
+                 s.y.data<uint16_t>() + s.start, s.count);
+        });
+      });
+    }
     Quantize bytes = nullptr;
     if constexpr (kIsByte<T>)
       bytes = rounding == nullptr ? WHITTLE_SIMD(op.isa(), QuantizeKernels, quantize) : nullptr;
@@ -256,6 +272,15 @@ WHITTLE_OPERATOR(onnx, DequantizeLinear, 10, "TU|T:?", "Cast") {
                 s.y.data<float>() + s.start, s.count);
         });
       });
+    } else if constexpr (kIs16Bit<T>) {
+      return op.bind(
+          [granularity, kernel = WHITTLE_SIMD(op.isa(), QuantizeKernels, dequantize16)](Call& call) {
+            return granularity.cover(call, [&](const Stretch& s) {
+              if (s.step != 0) return dequantize_stretch<T>(s);
+              kernel(s.x.data<uint16_t>() + s.start, s.scale(0), kFlip<T>,
+                     s.zero_point<T, int32_t>(0) + kFlip<T>, s.y.data<float>() + s.start, s.count);
+            });
+          });
     } else {
       return op.bind([granularity](Call& call) {
         return granularity.cover(call, [](const Stretch& s) { dequantize_stretch<T>(s); });

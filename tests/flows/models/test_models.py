@@ -13,6 +13,8 @@ from model_recipes.catalog import CATALOG, CLASSICAL
 pytestmark = pytest.mark.usefixtures("build_dir")
 
 NETWORKS = [name for name in CATALOG if name not in CLASSICAL]
+# No two runtimes give one waveform, so test_optimized.py compares the spectrum.
+SPEECH = {"kokoro_int8"}
 QUICK = {
     "light_squeezenet",
     "light_shufflenet",
@@ -34,7 +36,12 @@ def inputs_of(path):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[] if name in QUICK else [pytest.mark.slow]) for name in NETWORKS]
+    "name",
+    [
+        pytest.param(name, marks=[] if name in QUICK else [pytest.mark.slow])
+        for name in NETWORKS
+        if name not in SPEECH
+    ],
 )
 def test_matches_onnxruntime(model, name):
     path = model(name)

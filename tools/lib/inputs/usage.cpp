@@ -123,6 +123,12 @@ class Tracer {
     if (slot == 1 && is_one_of(node.op, {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"})) {
       return operand_size(node, 0, 1);
     }
+    if (node.op.ends_with("EmbedLayerNormalization") && (slot <= 1 || slot == 8)) {
+      // The tables of tokens, segments and positions.
+      return operand_size(node, slot == 0 ? 2 : slot == 1 ? 4 : 3, 0);
+    }
+    if (node.op == "RotaryEmbedding" && slot == (node.domain == "com.microsoft" ? 1 : 3))
+      return operand_size(node, 2, 0);
     if (slot == 0 && node.op == "OneHot")
       return static_cast<int64_t>(operand_scalar(node, 1).value_or(kUnknownSize));
     return std::nullopt;
@@ -138,7 +144,7 @@ class Tracer {
       usage.table_size = std::min(usage.table_size.value_or(reachable), reachable);
     } else if (usage.role != Role::kData) {
       return;
-    } else if (reader.slot == 4 && is_one_of(node.op, {"LSTM", "GRU", "RNN"})) {
+    } else if (reader.slot == 4 && is_one_of(node.op, {"DynamicQuantizeLSTM", "LSTM", "GRU", "RNN"})) {
       usage.role = Role::kLength;
     } else if ((reader.slot == 0 && is_one_of(node.op, {"Log", "Sqrt"})) ||
                (reader.slot == 4 && node.op == "BatchNormalization")) {
@@ -165,17 +171,24 @@ class Tracer {
     const auto require = [&usage](int64_t axis, int64_t size) {
       if (size > 0) usage.required[axis] = size;
     };
-    if (is_one_of(node.op, {"Conv", "ConvInteger", "QLinearConv"})) {
+    if (is_one_of(node.op, {"Conv", "ConvInteger", "FusedConv", "QLinearConv"})) {
       usage.convolved = true;
       int64_t channels = 0;
       const int64_t per_group = operand_size(node, node.op == "QLinearConv" ? 3 : 1, 1);
-      if (!__builtin_mul_overflow(per_group, node.integer("group", 1), &channels)) require(1, channels);
+      if (!__builtin_mul_overflow(per_group, node.integer("group", 1), &channels))
+        require(node.integer("channels_last", 0) != 0 ? -1 : 1, channels);
     } else if (node.op == "ConvTranspose") {
       require(1, operand_size(node, 1, 0));
-    } else if (is_one_of(node.op, {"MatMul", "MatMulInteger"})) {
+    } else if (is_one_of(node.op, {"DynamicQuantizeLSTM", "DynamicQuantizeMatMul", "MatMul", "MatMulInteger",
+                                   "MatMulIntegerToFloat", "QAttention"}) ||
+               (node.op == "Attention" && node.domain == "com.microsoft")) {
       require(-1, operand_size(node, 1, -2));
-    } else if (node.op == "Gemm") {
-      require(node.integer("transA", 0) != 0 ? 0 : -1, operand_size(node, 1, node.integer("transB", 0)));
+    } else if (is_one_of(node.op, {"FusedGemm", "Gemm", "QGemm"})) {
+      require(node.integer("transA", 0) != 0 ? 0 : -1,
+              operand_size(node, node.op == "QGemm" ? 3 : 1, node.integer("transB", 0)));
+    } else if (node.op == "FusedMatMul" && node.integer("transA", 0) == 0 &&
+               node.integer("transBatchB", 0) == 0) {
+      require(-1, operand_size(node, 1, node.integer("transB", 0) != 0 ? -1 : -2));
     } else if (is_one_of(node.op, {"LSTM", "GRU", "RNN"})) {
       require(-1, operand_size(node, 1, 2));
     }

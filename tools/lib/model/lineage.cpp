@@ -111,12 +111,17 @@ bool decides(const Node& node) {
 }
 
 bool quantizes(const Node& node) {
-  return node.op.ends_with("QuantizeLinear") || node.op.starts_with("QLinear");
+  // QGemm gives floats unless it has a scale for its result.
+  return node.op.ends_with("QuantizeLinear") || node.op.starts_with("QLinear") ||
+         (node.op == "QGemm" && node.inputs.size() > 7 && !node.inputs[7].empty());
 }
 
+bool quantizes_dynamically(const Node& node) { return node.op.starts_with("DynamicQuantize"); }
+
 bool only_moves(const Node& node) {
-  return is_one_of(node, {"DepthToSpace", "Expand", "Flatten", "Gather", "Identity", "MaxPool", "Reshape",
-                          "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
+  return is_one_of(
+      node, {"DepthToSpace", "Expand", "Flatten", "Gather", "Identity", "MaxPool", "NhwcMaxPool", "Reshape",
+             "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
 }
 
 Lineage::Lineage(const Model& model, const Values& inputs, std::set<std::string> cut)
@@ -203,6 +208,8 @@ void Lineage::trace(const Node& node, const Nodes& inner) {
   };
   for (const Node* part : inner) {
     if (draws(*part)) origin.random = true;
+    // These give floats, so `step` cannot stand for the quantization that is inside them.
+    origin.quantizations += quantizes_dynamically(*part) && !quantizes(*part) && !quantizes_alike ? 1 : 0;
     if (part == &node) continue;
     origin.quantizations += quantizes(*part) && !quantizes_alike ? 1 : 0;
     round_to(cast_type(*part) != WHITTLE_UNDEFINED ? cast_type(*part) : origin.type);

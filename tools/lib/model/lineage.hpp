@@ -58,6 +58,8 @@ class Lineage {
 bool decides(const Node& node);
 
 bool quantizes(const Node& node);
+// Whether it quantizes its first input by the range of that input.
+bool quantizes_dynamically(const Node& node);
 
 // Whether its result holds only elements of its first input.
 bool only_moves(const Node& node);

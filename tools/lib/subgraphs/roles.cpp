@@ -30,6 +30,7 @@ unsigned structural_inputs(const std::string& op) {
                                                           {"CumSum", 0b10},
                                                           {"DFT", 0b110},
                                                           {"Dropout", 0b110},
+                                                          {"DynamicQuantizeLSTM", 1 << 4},
                                                           {"Expand", 0b10},
                                                           {"GRU", 1 << 4},
                                                           {"GroupQueryAttention", 0b11 << 5},
@@ -80,8 +81,19 @@ bool makes_structure(const Operation& node, const Facts& facts, Roles& roles) {
          });
 }
 
+// For an operator of com.microsoft: the input whose rows this one picks, or 0.
+size_t table_of(const Operation& node, size_t input) {
+  if (node.domain != "com.microsoft") return 0;
+  if (node.op.ends_with("EmbedLayerNormalization") && input <= 1) return 2 + (2 * input);
+  if (node.op == "EmbedLayerNormalization" && input == 8) return 3;
+  return node.op == "RotaryEmbedding" && input == 1 ? 2 : 0;
+}
+
 void add_roles(const Operation& node, const Facts& facts, Roles& roles) {
-  const bool is_quantized = node.op.ends_with("uantizeLinear") || node.op.starts_with("QLinear");
+  const bool is_quantized = node.op.ends_with("uantizeLinear") || node.op.starts_with("DynamicQuantize") ||
+                            node.op.starts_with("QLinear") || node.op == "MatMulIntegerToFloat" ||
+                            node.op == "QAttention" || node.op == "QEmbedLayerNormalization" ||
+                            node.op == "QGemm";
   const bool feeds_structure = makes_structure(node, facts, roles);
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     Role& role = roles[node.inputs[i]];
@@ -89,6 +101,8 @@ void add_roles(const Operation& node, const Facts& facts, Roles& roles) {
     role.feeds_structure |= feeds_structure;
     role.quantized |= is_quantized;
     if (i == 0) role.keys = std::max(role.keys, key_count(node));
+    if (const size_t table = table_of(node, i); table != 0 && table < node.inputs.size())
+      role.indexes = {node.inputs[table], 0};
     if (i != 1) continue;
     role.divisor |= node.op == "Div" || node.op == "Mod";
     if (node.op == "Gather" || node.op == "GatherElements")

@@ -11,7 +11,8 @@ Tolerance tolerance_for(const Piece& piece, const Values& outputs) {
   bool quantizes = false;
   for (const size_t node : piece.nodes) {
     const std::string& op = piece.view->node(node).op;
-    quantizes |= op.starts_with("QLinear") || (piece.nodes.size() > 1 && op.ends_with("QuantizeLinear"));
+    quantizes |= op.starts_with("QLinear") || op == "QGemm" || op == "DynamicQuantizeLSTM" ||
+                 op == "DynamicQuantizeMatMul" || (piece.nodes.size() > 1 && op.ends_with("QuantizeLinear"));
   }
   Tolerance tolerance{.relative = 1e-3, .absolute = 1e-7};
   for (const Value& value : outputs) {

@@ -42,9 +42,12 @@ Cut Inspector::quantized_before(const std::vector<std::string>& values) const {
   Cut cut;
   for (const std::string& name : lineage_.upstream(values)) {
     const Origin& origin = lineage_.of(name);
-    if (origin.step == 0 || !quantizes(*origin.node)) continue;
-    // The three outputs of DynamicQuantizeLinear depend on each other, so cut at its input instead.
-    const std::string& value = origin.node->op == "DynamicQuantizeLinear" ? origin.node->inputs.at(0) : name;
+    const Node& node = *origin.node;
+    const bool inside = quantizes_dynamically(node) && !quantizes(node) && !origin.constant;
+    if (!inside && (origin.step == 0 || !quantizes(node))) continue;
+    // The three outputs of DynamicQuantizeLinear depend on each other, and the operators that include one do
+    // not show them. So the cut is at the input instead.
+    const std::string& value = quantizes_dynamically(node) ? node.inputs.at(0) : name;
     if (lineage_.of(value).node != nullptr) cut.insert(value);
   }
   return cut;
