@@ -50,7 +50,8 @@ double time_whittle(const char* model, const Batches& batches, size_t runs) {
   check(whittle_session_open(model, options.data(), &session));
   std::vector<whittle_value*> inputs(batches.count);
   for (size_t at = 0; at < batches.count; ++at)
-    check(whittle_tensor_wrap(WHITTLE_FLOAT32, batches.dims.data(), 2, batches.at(at), batches.bytes(), &inputs[at]));
+    check(whittle_tensor_wrap(WHITTLE_FLOAT32, batches.dims.data(), 2, batches.at(at), batches.bytes(),
+                              &inputs[at]));
   return seconds_of_one(runs, batches.count, [&](size_t batch) {
     std::array<whittle_value*, 2> outputs{};
     check(whittle_session_run(session, &inputs[batch], 1, outputs.data(), outputs.size()));
@@ -99,7 +100,8 @@ int main(int count, char** words) {
   batches.floats.resize(batches.count * batches.bytes() / sizeof(float));
   if (std::fread(batches.floats.data(), batches.bytes(), batches.count, stdin) != batches.count) return 2;
   const size_t runs = std::stoul(words[6]);
-  std::printf("%.9g\n", std::strcmp(words[1], "whittle") == 0 ? time_whittle(words[2], batches, runs)
-                                                              : time_onnxruntime(words[1], words[2], batches, runs));
+  std::printf("%.9g\n", std::strcmp(words[1], "whittle") == 0
+                            ? time_whittle(words[2], batches, runs)
+                            : time_onnxruntime(words[1], words[2], batches, runs));
   return 0;
 }

@@ -29,7 +29,11 @@ from .worker import BenchError
 
 MODEL = "lightgbm_500"
 # A server sees other rows all the time. One row again and again lets the CPU learn its way through the trees.
-CASES = {"1 row, the same each time": (1, 1), "1 row, another each time": (1, 2000), "10,000 rows": (10_000, 1)}
+CASES = {
+    "1 row, the same each time": (1, 1),
+    "1 row, another each time": (1, 2000),
+    "10,000 rows": (10_000, 1),
+}
 ROWS_IN_ROUND = 2000
 
 # Makes the number of runs that it is given, and returns the CPU seconds of one.
@@ -51,7 +55,9 @@ def python_timer(session: Any, batches: NDArray[np.float32]) -> Timer:
 def c_timer(command: list[str | Path], batches: NDArray[np.float32]) -> Timer:
     def seconds(runs: int) -> float:
         arguments = [*command, *map(str, (*batches.shape, runs))]
-        return float(subprocess.run(arguments, input=batches.tobytes(), capture_output=True, check=True).stdout)
+        return float(
+            subprocess.run(arguments, input=batches.tobytes(), capture_output=True, check=True).stdout
+        )
 
     return seconds
 
@@ -61,7 +67,7 @@ def compile_caller(package: Path, folder: Path) -> Path:
     includes = [f"-I{package}/include", f"-I{repo}/tools/lib"]
     library = (package / "lib/libwhittle.so").resolve()
     source = Path(__file__).with_name("call_trees.cpp")
-    link = [library, f"-Wl,-rpath,{library.parent}", "-ldl"]
+    link: list[str | Path] = [library, f"-Wl,-rpath,{library.parent}", "-ldl"]
     subprocess.run(["c++", "-std=c++20", "-O2", *includes, source, *link, "-o", program], check=True)
     return program
 

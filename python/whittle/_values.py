@@ -89,7 +89,7 @@ def _as_array(value: Any, declared_type: int) -> NDArray[Any]:
 
 
 def to_python(library: Library, value: int | None) -> Any:
-    """A copy that the caller may change: an array, a dict, a list of either, or None for an empty optional."""
+    """An array, a dict or a list of either, which the caller may change. None for an empty optional."""
     if value is None:
         return None
     count = library.value_count(value)

@@ -6,8 +6,9 @@
 #
 # This runs while configuring, which cc_selective_build() repeats whenever a source changes.
 
-# Any model may have Constant nodes, and the loader casts f16 and bf16 operands around an operator.
-set(WHITTLE_NEEDS_OF_ALL "Constant" "Cast<f16,f32>" "Cast<f32,f16>" "Cast<bf16,f32>" "Cast<f32,bf16>")
+# Any model may have tensors and Constant nodes, and the loader casts f16 and bf16 operands around an operator.
+set(WHITTLE_NEEDS_OF_ALL "tensors" "Constant" "half_floats"
+  "Cast<f16,f32>" "Cast<f32,f16>" "Cast<bf16,f32>" "Cast<f32,bf16>")
 
 function(whittle_needs_line gate needs out)
   list(JOIN needs "\", \"" needs)
@@ -35,7 +36,7 @@ function(whittle_read_family path)
     set(opset ${CMAKE_MATCH_4})
     set(signature "${CMAKE_MATCH_5}")
     set(given_traits "${CMAKE_MATCH_6}")
-    string(REGEX MATCHALL "[A-Za-z0-9]+" expansions "${CMAKE_MATCH_7}")
+    string(REGEX MATCHALL "[A-Za-z0-9_]+" expansions "${CMAKE_MATCH_7}")
     string(REGEX MATCHALL "k[A-Za-z]+" traits "${given_traits}")
 
     string(FIND "${text}" "\nWHITTLE_LOWERING(${domain}, ${name})" lowering)

@@ -1,11 +1,11 @@
 #include "graph/graph.hpp"
 
-#include "graph/model.hpp"
+#include "graph/features.hpp"
 
 namespace whittle {
 
 Status Value::fetch() {
-  if (stored == nullptr) return {};
+  if (!CC_KEPT(features, "tensors") || stored == nullptr) return {};
   TRY(constant->allocate({stored->heap}, constant->type(), constant->shape()));
   TRY(stored->file->read(stored->offset, constant->data(), stored->size));
   constant->unpack();

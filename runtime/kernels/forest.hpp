@@ -1,4 +1,4 @@
-// Scores rows with an ensemble of decision trees.
+// Walks rows through an ensemble of decision trees.
 //
 // Which way a row goes at a split is close to random, so a branch instruction there is often mispredicted,
 // and a step has to wait for the one before it. This kernel has no such branch, and takes many walks in
@@ -70,20 +70,11 @@ struct ForestWalk {
   uint16_t first_key;
 };
 
+// Takes each walk a few steps further. One that has reached a leaf writes the leaf's `low` to its slot of
+// `leaves`. The others move to the front of `all`, whose array has room for kForestWalks, and their number is
+// returned.
 template <class T>
-struct ForestScratch {
-  // kForestWalks of each.
-  ForestWalk* walks;
-  Forest<T>::Key* leaves;
-  // A row of columns for each row, and at least one key.
-  Forest<T>::Key* keys;
-};
-
-// Adds the weights that `rows` rows reach to `scores`, in the order of the trees, or takes their extreme.
-// Sets `reached` for each score that has got a weight from Forest::weights. Both must start zeroed. `stop` is
-// told the work done since it was last asked, and ends the scoring if it returns true.
-template <class T>
-void score_rows(const Forest<T>& forest, const T* x, int64_t rows, int64_t width,
-                const ForestScratch<T>& scratch, FunctionRef<bool(int64_t)> stop, T* scores, bool* reached);
+int64_t advance_walks(const typename Forest<T>::Split* splits, const typename Forest<T>::Key* keys,
+                      Span<ForestWalk> all, typename Forest<T>::Key* leaves);
 
 }  // namespace whittle

@@ -81,6 +81,7 @@ Status read_dense(Source& source, const Message& message, const char* name, Tens
   const auto type_number = static_cast<int32_t>(source.number(message, kDataType));
   const DType type = result.type = dtype_from_onnx(type_number);
   REQUIRE(type != DType::undefined, "unknown element type %d", type_number);
+  if (!WHITTLE_FEATURE(source.model, "tensors", name)) return {};
   REQUIRE(type != DType::string || (raw.empty() && !external), "strings cannot be raw data");
   Shape shape;
   TRY(read_dims(source, message, kDims, shape));

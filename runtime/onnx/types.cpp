@@ -17,7 +17,6 @@ constexpr uint32_t kKinds = 1 << 1 | 1 << 4 | 1 << 9 | 1 << 5 | 1 << 7 | 1 << 8;
 enum : uint8_t {
   kItemType = tag_of(1),
   kElementType = tag_of(1, kVarint),
-  kKeyType = tag_of(1, kVarint),
   kValueType = tag_of(2),
   kShape = tag_of(2),
   kDimension = tag_of(1),
@@ -41,38 +40,38 @@ void read_shape(Source& source, const Message& message, Port& port) {
   port.rank = static_cast<int>(port.dims.size());
 }
 
-// If the type is this kind of container, steps to the type of what it holds.
-bool unwrap(Source& source, Message& type, TypeField kind) {
+// If the type is this kind of container, steps to the type of what it holds, and returns the container.
+Message unwrap(Source& source, Message& type, TypeField kind) {
   const Message container = source.child(type, kind, kKinds);
-  if (container.present()) type = source.child(container, kItemType);
-  return container.present();
+  if (container.present()) type = source.child(container, kind == kMap ? kValueType : kItemType);
+  return container;
 }
 
-// The values of a map are single elements, whatever shape they are declared with.
-void read_map(Source& source, const Message& map, Type& type) {
-  const DType key = dtype_from_onnx(static_cast<int32_t>(source.number(map, kKeyType)));
-  if (key != DType::i64 && key != DType::string) return;
-  const Message value = source.child(source.child(map, kValueType), kTensor, kKinds);
-  type.element = dtype_from_onnx(static_cast<int32_t>(source.number(value, kElementType)));
-  type.key = key;
-  type.several_maps = type.sequence;
-  type.sequence = true;
+// Of a tensor's elements, or of a map's keys.
+[[gnu::noinline]] DType read_element_type(Source& source, const Message& message) {
+  return dtype_from_onnx(static_cast<int32_t>(source.number(message, kElementType)));
 }
 
 }  // namespace
 
 void read_type(Source& source, Message message, Port& port) {
-  port.type.optional = unwrap(source, message, kOptional);
-  port.type.sequence = unwrap(source, message, kSequence);
-  if (const Message map = source.child(message, kMap, kKinds); map.present()) {
-    // The type is read even if the load will fail, so that the error can list what else the model needs.
-    static_cast<void>(WHITTLE_FEATURE(source.model, "maps", port.name));
-    read_map(source, map, port.type);
+  Type& type = port.type;
+  type.optional = unwrap(source, message, kOptional).present();
+  type.sequence = unwrap(source, message, kSequence).present();
+  const Message map = unwrap(source, message, kMap);
+  const Message tensor = source.child(message, kTensor, kKinds);
+  type.element = read_element_type(source, tensor);
+  if (!map.present()) {
+    if (const Message shape = source.child(tensor, kShape); shape.present()) read_shape(source, shape, port);
     return;
   }
-  const Message tensor = source.child(message, kTensor, kKinds);
-  port.type.element = dtype_from_onnx(static_cast<int32_t>(source.number(tensor, kElementType)));
-  if (const Message shape = source.child(tensor, kShape); shape.present()) read_shape(source, shape, port);
+  // The type is read even if the load will fail, so that the error can list what else the model needs. The
+  // values are single elements, whatever shape they are declared with.
+  static_cast<void>(WHITTLE_FEATURE(source.model, "maps", port.name));
+  type.key = read_element_type(source, map);
+  type.several_maps = type.sequence;
+  type.sequence = true;
+  if (type.key != DType::i64 && type.key != DType::string) type.element = DType::undefined;
 }
 
 }  // namespace whittle

@@ -1,7 +1,7 @@
-"""Models of scikit-learn, LightGBM and XGBoost, trained on scikit-learn's own small data sets or on seeded data.
+"""Models of scikit-learn, LightGBM and XGBoost, trained on scikit-learn's small data sets or on seeded data.
 
-Each is converted with the default options of skl2onnx or onnxmltools. NAME.npz holds rows that it was not trained
-on, and `expected` in the model's metadata holds what the library that trained it predicts for them.
+Each is converted with the default options of skl2onnx or onnxmltools. NAME.npz holds rows that it was
+not trained on, and `expected` in its metadata holds what the library that trained it predicts for them.
 """
 
 import json

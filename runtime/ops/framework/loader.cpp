@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "graph/features.hpp"
 #include "ops/framework/registry.hpp"
 #include "ops/framework/setup.hpp"
 #include "ops/framework/signature.hpp"
@@ -120,7 +121,12 @@ Status Loader::lower(Graph& graph, Node& node) {
     // A signature mismatch is ignored for a refused node, since its opset may well have other operands.
     if (!node.refused) TRY(status);
     status.discard();
-    if (status.ok() && runs_widened(found, node)) return lower_widened(graph, node);
+    if (status.ok() && runs_widened(found, node)) {
+      if (WHITTLE_FEATURE(model, "half_floats", node.label())) return lower_widened(graph, node);
+      // The operator must not see these types, so it takes its step only to be listed as missing.
+      if (found.entry().function == nullptr) TRY(take_step(graph, node));
+      node.refused = true;
+    }
     bypass_rounding(model.region, node);
     node.traits |= found.traits;
     if (node.has(kHasLowering)) TRY(take_step(graph, node));

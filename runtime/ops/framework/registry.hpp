@@ -1,5 +1,5 @@
-// The table of operators. Names and signatures are in every package, so that a refusal can tell "left out"
-// from "not implemented" and follow types past an operator that is missing.
+// The table of operators. Every package knows them all, with their signatures, so that a refusal can tell
+// "left out" from "not implemented" and follow types past an operator that is missing.
 #pragma once
 
 #include <cc/gates.hpp>

@@ -76,7 +76,7 @@ const Tensor* zero_and_one(const Setup& op, DType type) {
 
 WHITTLE_LOWERING(ml, LinearClassifier) { return type_label_output(op, "classlabels_ints"); }
 
-WHITTLE_OPERATOR(ml, LinearClassifier, 1, "A:?f", kCostly) {
+WHITTLE_OPERATOR(ml, LinearClassifier, 1, "A:?f", kCostly, "probit_scores softmax_scores") {
   const Tensor* labels = nullptr;
   TRY(read_class_labels(op, "classlabels_ints", labels));
   // It says how the model was trained, and does not change the result.
@@ -98,7 +98,7 @@ WHITTLE_OPERATOR(ml, LinearClassifier, 1, "A:?f", kCostly) {
   });
 }
 
-WHITTLE_OPERATOR(ml, LinearRegressor, 1, "A:f", kCostly) {
+WHITTLE_OPERATOR(ml, LinearRegressor, 1, "A:f", kCostly, "probit_scores softmax_scores") {
   Linear linear{.intercepts = op.node().get_floats("intercepts"), .targets = op.node().get_int("targets", 1)};
   // As in onnxruntime, intercepts count only if every target has one.
   if (linear.intercepts.size() != static_cast<size_t>(linear.targets)) linear.intercepts = {};

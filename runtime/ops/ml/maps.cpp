@@ -60,24 +60,16 @@ Span<const PlacedKey> sort_keys(const Tensor& keys, PlacedKey* sorted) {
   return {sorted, last + 1};
 }
 
-Status zip(Call& call, const Tensor& labels, Span<const PlacedKey> order) {
-  const Tensor& x = call.in(0);
-  const int64_t width = labels.count();
-  REQUIRE((x.rank() == 1 || x.rank() == 2) && x.shape().back() == width,
-          "shape %s does not have one column for each label", x.shape().text().chars);
-  const int64_t rows = x.shape().back(1);
-  const auto count = static_cast<int64_t>(order.size());
-  const Memory memory = call.run().memory.lasting();
-  Tensor keys;
+Status zip(Call& call, const Tensor& keys, Span<const PlacedKey> order, int64_t width) {
+  const Shape& shape = call.in(0).shape();
+  REQUIRE((shape.rank() == 1 || shape.rank() == 2) && shape.back() == width,
+          "shape %s does not have one column for each label", shape.text().chars);
   Tensor values;
-  TRY(keys.allocate(memory, labels.type(), {count}));
-  TRY(values.allocate(memory, DType::f32, {rows, count}));
-  const size_t size = size_of(labels.type());
-  for (int64_t at = 0; at < count; ++at)
-    copy_bytes(keys.data() + at * size, labels.data() + order[at].position * size, size);
+  TRY(values.allocate(call.run().memory.lasting(), DType::f32, {shape.back(1), keys.count()}));
   auto* value = values.data<float>();
-  for (int64_t row = 0; row < rows; ++row) {
-    for (const PlacedKey& key : order) *value++ = x.data<float>()[row * width + key.position];
+  const auto* row = call.in(0).data<float>();
+  for (const float* end = row + shape.count(); row != end; row += width) {
+    for (const PlacedKey& key : order) *value++ = row[key.position];
   }
   return make_map(call.run().memory, keys, values, call.out());
 }
@@ -179,7 +171,11 @@ WHITTLE_OPERATOR(ml, ZipMap, 1, "f:?", "maps") {
   Span<PlacedKey> room;
   TRY(op.region().array(labels->count(), room));
   const Span<const PlacedKey> order = sort_keys(*labels, room.begin());
-  return op.bind([=](Call& call) { return zip(call, *labels, order); });
+  Tensor* keys = op.model().keep({});
+  TRY(keys->allocate(op.model().memory(), labels->type(), {static_cast<int64_t>(order.size())}));
+  for (int64_t at = 0; at < keys->count(); ++at) put_label(*labels, order[at].position, *keys, at);
+  const int64_t width = labels->count();
+  return op.bind([=](Call& call) { return zip(call, *keys, order, width); });
 }
 
 WHITTLE_OPERATOR(ml, DictVectorizer, 1, "M:T", "maps") {

@@ -219,7 +219,7 @@ Status bind_linear(const Setup& op, const Machine& machine, const Tensor* labels
 
 WHITTLE_LOWERING(ml, SVMClassifier) { return type_label_output(op, "classlabels_ints"); }
 
-WHITTLE_OPERATOR(ml, SVMClassifier, 1, "A:?f", kCostly) {
+WHITTLE_OPERATOR(ml, SVMClassifier, 1, "A:?f", kCostly, "probit_scores softmax_scores") {
   Tournament all{{}, nullptr, {}, op.node().get_floats("prob_a"), op.node().get_floats("prob_b")};
   TRY(read_class_labels(op, "classlabels_ints", all.labels));
   const Ints sizes = op.node().get_ints("vectors_per_class");
@@ -248,7 +248,7 @@ WHITTLE_OPERATOR(ml, SVMClassifier, 1, "A:?f", kCostly) {
   });
 }
 
-WHITTLE_OPERATOR(ml, SVMRegressor, 1, "A:f", kCostly) {
+WHITTLE_OPERATOR(ml, SVMRegressor, 1, "A:f", kCostly, "probit_scores softmax_scores") {
   const int64_t supports = op.node().get_int("n_supports", 0);
   const bool finds_outliers = op.flag("one_class");
   // onnxruntime ignores this operator's post_transform.

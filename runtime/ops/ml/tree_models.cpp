@@ -251,7 +251,7 @@ Status regress(Call& call, const Forest<RealFor<T>>& forest, Span<const double> 
 
 WHITTLE_LOWERING(ml, TreeEnsembleClassifier) { return type_label_output(op, "classlabels_int64s"); }
 
-WHITTLE_OPERATOR(ml, TreeEnsembleClassifier, 1, "A:?f", kCostly) {
+WHITTLE_OPERATOR(ml, TreeEnsembleClassifier, 1, "A:?f", kCostly, "probit_scores softmax_scores") {
   Classes classes;
   TRY(read_class_labels(op, "classlabels_int64s", classes.labels));
   TreeReader reader(op, "class");
@@ -267,7 +267,7 @@ WHITTLE_OPERATOR(ml, TreeEnsembleClassifier, 1, "A:?f", kCostly) {
   });
 }
 
-WHITTLE_OPERATOR(ml, TreeEnsembleRegressor, 1, "A:f", kCostly) {
+WHITTLE_OPERATOR(ml, TreeEnsembleRegressor, 1, "A:f", kCostly, "probit_scores softmax_scores") {
   TreeReader reader(op, "target");
   TRY(op.require_int("n_targets", reader.trees.targets));
   int aggregate = 0;

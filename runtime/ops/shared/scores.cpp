@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "graph/features.hpp"
+
 namespace whittle {
 namespace {
 
@@ -28,12 +30,21 @@ void softmax(Span<float> scores, bool skips_zeros) {
 
 }  // namespace
 
+Status read_transform(const Setup& op, Transform& transform) {
+  TRY(op.get_choice("post_transform", "NONE|SOFTMAX|LOGISTIC|SOFTMAX_ZERO|PROBIT", transform));
+  if (transform == Transform::none || transform == Transform::logistic) return {};
+  const char* where = op.node().label();
+  op.node().refused = transform == Transform::probit ? !WHITTLE_FEATURE(op.model(), "probit_scores", where)
+                                                     : !WHITTLE_FEATURE(op.model(), "softmax_scores", where);
+  return {};
+}
+
 void transform_scores(Transform transform, Span<float> scores) {
-  if (transform == Transform::probit) {
+  if (CC_KEPT(features, "probit_scores") && transform == Transform::probit) {
     for (float& score : scores) score = approximate_probit(score);
   } else if (scores.size() > 1 && transform == Transform::logistic) {
     for (float& score : scores) score = 1 / (1 + std::exp(-score));
-  } else if (scores.size() > 1 && transform != Transform::none) {
+  } else if (CC_KEPT(features, "softmax_scores") && scores.size() > 1 && transform != Transform::none) {
     softmax(scores, transform == Transform::softmax_zero);
   }
 }

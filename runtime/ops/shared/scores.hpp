@@ -9,9 +9,8 @@ namespace whittle {
 // The values are the numbers that TreeEnsemble's attribute uses.
 enum class Transform : uint8_t { none, softmax, logistic, softmax_zero, probit };
 
-inline Status read_transform(const Setup& op, Transform& transform) {
-  return op.get_choice("post_transform", "NONE|SOFTMAX|LOGISTIC|SOFTMAX_ZERO|PROBIT", transform);
-}
+// Passes the gate `softmax_scores` or `probit_scores` if the transform needs it.
+Status read_transform(const Setup& op, Transform& transform);
 
 // Transforms a row of scores as onnxruntime does, which of a single score takes only the probit.
 void transform_scores(Transform transform, Span<float> scores);

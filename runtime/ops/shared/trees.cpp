@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "graph/features.hpp"
 #include "kernels/narrow.hpp"
 #include "ops/shared/pacer.hpp"
 
@@ -113,6 +114,70 @@ struct Layout {
   }
 };
 
+// Returns the number of weights.
+template <class T>
+int64_t add_weights(const Forest<T>& forest, size_t first, T* scores, bool* reached) {
+  int64_t count = 0;
+  for (size_t at = first; at != 0; at = forest.weights[at].next, ++count) {
+    const auto& weight = forest.weights[at];
+    T& score = scores[weight.target];
+    if (forest.aggregate <= Aggregate::sum || !reached[weight.target]) {
+      score += weight.value;
+    } else {
+      score = forest.aggregate == Aggregate::min ? min(score, weight.value) : max(score, weight.value);
+    }
+    reached[weight.target] = true;
+  }
+  return count;
+}
+
+// The scratch memory of one thread.
+template <class T>
+struct Walker {
+  using Key = Forest<T>::Key;
+
+  ForestWalk walks[kForestWalks];
+  Key leaves[kForestWalks];
+
+  // Adds the weights that the rows reach to `scores`, in the order of the trees, or takes their extreme.
+  [[gnu::noinline]] void score(const Forest<T>& forest, const Key* keys, int64_t rows, Pacer pacer, T* scores,
+                               bool* reached) {
+    const int64_t trees_at_once = kForestWalks / rows;
+    for (int64_t first = 0; first < forest.trees; first += trees_at_once) {
+      const int64_t trees = min(trees_at_once, forest.trees - first);
+      for (int64_t count = start(first, trees, rows, forest.features.size()); count != 0;) {
+        if (pacer.stop(count)) return;
+        count = advance_walks<T>(forest.splits, keys, Span(walks, count), leaves);
+      }
+      for (int64_t row = 0; row < rows; ++row) {
+        const Span<const Key> own(leaves + row * trees, trees);
+        if (forest.weights == nullptr) {
+          T sum = scores[row];
+          for (const Key leaf : own) sum += __builtin_bit_cast(T, leaf);
+          scores[row] = sum;
+          continue;
+        }
+        const int64_t offset = row * forest.targets;
+        for (const Key leaf : own) {
+          if (pacer.stop(add_weights(forest, leaf, scores + offset, reached + offset))) return;
+        }
+      }
+    }
+    if (forest.aggregate != Aggregate::average) return;
+    for (T& score : Span(scores, rows * forest.targets)) score /= static_cast<T>(max(forest.trees, 1));
+  }
+
+  // Puts each row at the root of each of these trees, and returns the number of walks.
+  int64_t start(int64_t first, int64_t trees, int64_t rows, size_t columns) {
+    uint16_t slot = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t tree = first; tree < first + trees; ++tree, ++slot)
+        walks[slot] = {static_cast<uint32_t>(tree), slot, static_cast<uint16_t>(row * columns)};
+    }
+    return slot;
+  }
+};
+
 }  // namespace
 
 void sort_ids(Span<SortedId> ids) {
@@ -138,7 +203,7 @@ Status read_reals(const Setup& op, Region& region, const char* list_name, const 
                   Span<const double>& values) {
   const Span<const float> list = op.node().get_floats(list_name);
   const Tensor* tensor = op.node().get_tensor(tensor_name);
-  const bool listed = tensor == nullptr || !list.empty();
+  const bool listed = !CC_KEPT(features, "tensors") || tensor == nullptr || !list.empty();
   const DType type = listed ? DType::f32 : tensor->type();
   const void* data = listed ? static_cast<const void*>(list.begin()) : tensor->data();
   REQUIRE(type == DType::f16 || type == DType::f32 || type == DType::f64, "attribute '%s' must hold floats",
@@ -206,31 +271,26 @@ Status predict(Call& call, const Forest<T>& forest, const T* x, TakeScores<T> ta
   constexpr int64_t kMostRows = 64;
   const int64_t targets = forest.targets;
   const int64_t block = max(min(min(rows, kMostRows), kForestKeys / (columns + targets)), 1);
-  const int64_t bytes =
-      round_up(kForestWalks * static_cast<int64_t>(sizeof(ForestWalk) + sizeof(T)) +
-                   (block * (columns + targets) + 1) * static_cast<int64_t>(sizeof(T)) + block * targets,
-               kCacheLine);
+  const auto bytes = static_cast<int64_t>(round_up(
+      sizeof(Walker<T>) + (block * (columns + targets) + 1) * sizeof(T) + block * targets, kCacheLine));
   char* memory = nullptr;
   TRY(call.scratch(bytes * call.workers().count(), memory));
   call.workers().run(ceil_div(rows, block), [&](int64_t task, int worker) {
-    ForestScratch<T> scratch{};
-    scratch.walks = reinterpret_cast<ForestWalk*>(memory + worker * bytes);
-    scratch.leaves = reinterpret_cast<Forest<T>::Key*>(scratch.walks + kForestWalks);
-    scratch.keys = scratch.leaves + kForestWalks;
-    T* scores = reinterpret_cast<T*>(scratch.keys + block * columns + 1);
-    bool* reached = reinterpret_cast<bool*>(scores + block * targets);
-    zero_bytes(scores, block * targets * (sizeof(T) + 1));
+    auto* walker = reinterpret_cast<Walker<T>*>(memory + worker * bytes);
+    T* scores = reinterpret_cast<T*>(walker + 1);
+    auto* keys = reinterpret_cast<Forest<T>::Key*>(scores + block * targets);
+    // There is a key even without a column, since leaves read one.
+    bool* reached = reinterpret_cast<bool*>(keys + block * columns + 1);
+    zero_bytes(scores, bytes - sizeof(Walker<T>));
     const int64_t first = task * block;
     const int64_t count = min(block, rows - first);
-    Pacer pacer(call.workers());
-    score_rows<T>(
-        forest, x + first * width, count, width, scratch, [&](int64_t work) { return pacer.stop(work); },
-        scores, reached);
-    if (forest.aggregate == Aggregate::average) {
-      for (T& score : Span(scores, count * targets)) score /= static_cast<T>(max(forest.trees, 1));
+    auto* key = keys;
+    for (int64_t row = first; row < first + count; ++row) {
+      for (const int64_t feature : forest.features) *key++ = Forest<T>::key_of(x[row * width + feature]);
     }
-    for (int64_t row = 0; row < count; ++row)
-      take(first + row, scores + row * targets, reached + row * targets);
+    walker->score(forest, keys, count, Pacer(call.workers()), scores, reached);
+    for (int64_t row = first; row < first + count; ++row, scores += targets, reached += targets)
+      take(row, scores, reached);
   });
   return {};
 }

@@ -41,6 +41,11 @@ struct PairSet {
   constexpr bool has(DType from, DType to) const {
     return (targets[static_cast<int>(from)] >> static_cast<int>(to) & 1) != 0;
   }
+  [[nodiscard]] consteval bool empty() const {
+    uint32_t any = 0;
+    for (const uint32_t bits : targets) any |= bits;
+    return any == 0;
+  }
   constexpr void add(DType from, DType to) { targets[static_cast<int>(from)] |= 1U << static_cast<int>(to); }
 };
 
@@ -183,7 +188,8 @@ Status read_narrowing(const Setup& op, Narrowing& narrowing) {
 
 Status bind_cast(Op<Family, "Cast">& op, DType to, Narrowing narrowing) {
   const DType from = op.type();
-  if (!kAvailablePairs.has(from, to)) {
+  // A package of Casts that change nothing, which converters often write, then has no kernel at all.
+  if (kAvailablePairs.empty() || !kAvailablePairs.has(from, to)) {
     char pair[2 * sizeof(kDTypeNames[0])];
     std::snprintf(pair, sizeof(pair), "%s,%s", name_of(from), name_of(to));
     const auto is_complex = [](DType type) { return type == DType::c64 || type == DType::c128; };

@@ -1,6 +1,7 @@
 """Models of scikit-learn, LightGBM and XGBoost, against the libraries that trained them and onnxruntime."""
 
 import json
+import platform
 import sys
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import whittle
 from commands.support import report
 from model_recipes.catalog import CLASSICAL
+from operators.text_models import parsed
 
 pytestmark = pytest.mark.usefixtures("build_dir")
 
@@ -113,3 +115,22 @@ def test_a_suite_is_cut_from_them_without_their_words(cc, model, full_package, t
     assert b"ZipMap" in files
     assert b"DictVectorizer" in files
     assert not any(word in files for word in (b"Oslo", b"penalties", b"travel"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the size is for AVX2")
+def test_a_package_of_boosted_trees_is_small_and_says_what_it_left_out(cc, model, tmp_path):
+    cc("cc-build", "-m", model("lightgbm_500"), "--isa", "avx2", "-o", tmp_path / "package")
+    halves = parsed("g (float16[2] x) => (y) <float16[2] w = {1, 2}> { y = Add(x, w) }").model
+
+    def refusal(content):
+        with pytest.raises(whittle.Error, match="left out of this package") as raised:
+            whittle.InferenceSession(content, tmp_path / "package")
+        return str(raised.value)
+
+    assert all(name in refusal(halves.SerializeToString()) for name in ("tensors", "half_floats", "Add"))
+    assert "softmax_scores" in refusal(model("xgboost_classifier"))
+    assert "ai.onnx.ml.DictVectorizer" in refusal(model("sklearn_dictionary"))
+    compiler = json.loads((tmp_path / "package/share/whittle/manifest.json").read_text())["compiler"]
+    if (compiler["id"], compiler["version"].split(".")[0]) == ("GNU", "12"):
+        assert (tmp_path / "package/lib/libwhittle.so").stat().st_size <= 70_000

@@ -1,4 +1,4 @@
-"""Steps that add an operator of ai.onnx.ml, or one that scikit-learn's converter uses for text and distances."""
+"""Steps that add an operator of ai.onnx.ml, or one that scikit-learn's text and distances become."""
 
 from typing import Any
 

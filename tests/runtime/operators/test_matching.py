@@ -38,7 +38,17 @@ def tokenizer(x, **attributes):
             r"a\Q\E",
             r"\0|\_",
         ),
-        *("(?i)straße", "(?i)σ+", "(?i)[^k]", "(?i)i", "(a(?i)b)b", "(?i)a|b", "(?<name>a)", "[a-]", "[[a]+"),
+        *(
+            "(?i)straße",
+            "(?i)\u03c3+",
+            "(?i)[^k]",
+            "(?i)i",
+            "(a(?i)b)b",
+            "(?i)a|b",
+            "(?<name>a)",
+            "[a-]",
+            "[[a]+",
+        ),
         *(
             "[^]a]",
             r"[\x00-\x{10FFFF}]",
@@ -52,8 +62,8 @@ def tokenizer(x, **attributes):
     ],
 )
 def test_syntax(pattern):
-    words = "a b ab aB aBB B aa aaaa aaaaa aab a* a{,2} a{02} a{2 STRAẞE Σςσ \u212a İ ı I - [a ] _ 😀".split()  # noqa: SIM905
-    check(full_match(pattern, "", "\0", "\n", "a\n", "a\nb", *words), onnxruntime)
+    words = "a b ab aB aBB B aa aaaa aaaaa aab a* a{,2} a{02} a{2 STRAẞE Σςσ \u212a İ \u0131 I - [a ] _ 😀"
+    check(full_match(pattern, "", "\0", "\n", "a\n", "a\nb", *words.split()), onnxruntime)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,9 @@ def classifier(left, right, labels=(5, 7), **changes):
 
 
 def regressor(x=LEFT_AND_RIGHT, **changes):
-    return ml("TreeEnsembleRegressor", x, **{"n_targets": 1} | stump("target", {0: 0.25}, {0: 0.75}, **changes))
+    return ml(
+        "TreeEnsembleRegressor", x, **{"n_targets": 1} | stump("target", {0: 0.25}, {0: 0.75}, **changes)
+    )
 
 
 def test_a_single_score_that_is_never_negative_is_a_probability():
@@ -70,7 +72,9 @@ def test_every_test_at_the_edges(mode, threshold, tracks_true):
 
 def test_doubles_are_compared_as_doubles():
     thresholds = numpy_helper.from_array(np.array([1 + 1e-12, 0, 0]))
-    case = regressor(np.array([[1 + 1e-12], [1 + 2e-12]]), nodes_values=None, nodes_values_as_tensor=thresholds)
+    case = regressor(
+        np.array([[1 + 1e-12], [1 + 2e-12]]), nodes_values=None, nodes_values_as_tensor=thresholds
+    )
     check(case, [np.float32([[0.25], [0.75]])])
 
 
@@ -105,7 +109,9 @@ def test_rows_on_threads():
     rng = np.random.default_rng(0)
     x, weights = random(rng, (5000, 40)), random(rng, 120).tolist()
     check_threads(chain(50, rng.integers(0, 120, (5000, 1)).astype(np.float32) / 2))
-    check_threads(ml("LinearClassifier", x, coefficients=weights, intercepts=[0.0] * 3, classlabels_ints=[1, 2, 3]))
+    check_threads(
+        ml("LinearClassifier", x, coefficients=weights, intercepts=[0.0] * 3, classlabels_ints=[1, 2, 3])
+    )
     vectors = {"n_supports": 3, "support_vectors": weights, "coefficients": [1.0, -2.0, 3.0], "rho": [0.5]}
     check_threads(ml("SVMRegressor", x, kernel_type="RBF", kernel_params=[0.01, 0.0, 0.0], **vectors))
 
@@ -114,7 +120,12 @@ def test_no_rows():
     check(regressor(np.zeros((0, 1), np.float32)), [np.zeros((0, 1), np.float32)])
 
 
-MACHINE = {"classlabels_ints": [0, 1], "support_vectors": [1.0, 2.0], "coefficients": [1.0, -1.0], "rho": [0.0]}
+MACHINE = {
+    "classlabels_ints": [0, 1],
+    "support_vectors": [1.0, 2.0],
+    "coefficients": [1.0, -1.0],
+    "rho": [0.0],
+}
 
 
 @pytest.mark.parametrize(
@@ -137,7 +148,10 @@ MACHINE = {"classlabels_ints": [0, 1], "support_vectors": [1.0, 2.0], "coefficie
         (ml("SVMClassifier", floats(1), vectors_per_class=[2, 1], **MACHINE), "missing or incomplete"),
         (ml("SVMClassifier", floats(1), vectors_per_class=[-1, 3], **MACHINE), "out of range"),
         (ml("Scaler", floats(1, 2, 3), offset=[1.0, 2.0], scale=[1.0, 2.0]), "for 2 features, not 3"),
-        (ml("OneHotEncoder", np.array(["b"], object), cats_strings=["a"], zeros=0), "'b' is an unknown category"),
+        (
+            ml("OneHotEncoder", np.array(["b"], object), cats_strings=["a"], zeros=0),
+            "'b' is an unknown category",
+        ),
         (ml("OneHotEncoder", ints(3), cats_int64s=[1], zeros=0), "3 is an unknown category"),
         (ml("FeatureVectorizer", floats(1), LEFT_AND_RIGHT, inputdimensions=[1, 1]), "numbers of rows"),
     ],

@@ -35,7 +35,8 @@ std::vector<float> reals_of(const proto::Node& node, const std::string& name) {
   std::vector<float> reals = attribute_of(node, name).floats;
   if (const wire::Message message = attribute_of(node, name + "_as_tensor").tensor; message.present()) {
     const Tensor tensor = parse_tensor_proto(message);
-    for (size_t i = 0; i < number_count(tensor); ++i) reals.push_back(static_cast<float>(number_at(tensor, i)));
+    for (size_t i = 0; i < number_count(tensor); ++i)
+      reals.push_back(static_cast<float>(number_at(tensor, i)));
   }
   return reals;
 }
@@ -122,7 +123,8 @@ Workarounds find_workarounds(const fs::path& file, const std::string& peer_versi
     for (const proto::Node& node : proto::read_graph(proto::read_model(mapped.bytes()).graph).nodes) {
       if (node.outputs.empty()) continue;
       found.needs_one_thread |= node.domain == kMl && node.op.starts_with("TreeEnsemble");
-      if (node.domain == kMl && node.op == "TreeEnsembleClassifier") look_at_classifier(node, peer_version, found);
+      if (node.domain == kMl && node.op == "TreeEnsembleClassifier")
+        look_at_classifier(node, peer_version, found);
       if (node.domain.empty() && node.op == "StringNormalizer") look_at_normalizer(node, found);
     }
   } catch (const protozero::exception&) {

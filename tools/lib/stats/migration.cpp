@@ -1,5 +1,6 @@
 #include "stats/migration.hpp"
 
+#include <algorithm>
 #include <vector>
 
 namespace tools::stats {
@@ -57,6 +58,20 @@ std::vector<Pass> first_passes() {
 }
 
 }  // namespace
+
+void add_newer_features(Stats& stats) {
+  const auto is_operator = [](const auto& entry) { return entry.first.domain.starts_with("ops_"); };
+  const bool is_runtime = stats.sources.empty()
+                              ? std::ranges::any_of(stats.gates, is_operator)
+                              : std::ranges::count(stats.sources, "Whittle", &Source::project) != 0;
+  if (!stats.unoptimized.empty() || stats.gates.contains({"features", "tensors"}) || stats.gates.empty() ||
+      !is_runtime)
+    return;
+  for (const Gate& gate : {Gate{"features", "tensors"}, Gate{"features", "half_floats"}}) {
+    stats.gates.try_emplace(gate);
+    for (auto& [hash, model] : stats.models) model.needs.insert(gate);
+  }
+}
 
 void infer_unoptimized(Stats& stats) {
   if (!stats.unoptimized.empty()) return;

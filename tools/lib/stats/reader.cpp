@@ -56,6 +56,7 @@ Stats read_file(const std::filesystem::path& file, const Warn& warn) {
   const size_t start = text.find_first_not_of(" \t\r\n");
   const bool is_manifest = start != std::string::npos && text[start] == '{';
   Stats stats = is_manifest ? parse_manifest(text, file.string()) : parse_csv(text, file.string(), warn);
+  add_newer_features(stats);
   infer_unoptimized(stats);
   forget_folders(stats);
   return stats;
