@@ -1,4 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
+if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  include(cmake_modules/impl/Subproject.cmake)
+  return()
+endif()
+
 include(cmake_modules/WhittleVersion.cmake)
 project(WhittleTools VERSION ${WHITTLE_VERSION} LANGUAGES C CXX)
 

@@ -40,6 +40,9 @@ function(cc_selective_build target)
   list(FIND modes ${mode} mode_number)
   target_compile_definitions(${target} PRIVATE CC_MODE=${mode_number})
   target_include_directories(${target} SYSTEM PRIVATE "${root}/itt_stubs/include")
+  # For a public header with gates. Its other users keep them all.
+  target_include_directories(${target} SYSTEM INTERFACE "$<BUILD_INTERFACE:${root}/itt_stubs/include>")
+  cc_impl_mend_installed_headers(${project} "${root}")
   cc_impl_add_flags(${target} "${root}")
   if(mode STREQUAL "COLLECT")
     target_compile_definitions(${target} PRIVATE CC_IMPL_SOURCE=cc_impl_source_${project})
@@ -56,6 +59,21 @@ function(cc_selective_build target)
     get_property(stub GLOBAL PROPERTY "CC_IMPL_STUB ${generated}")
     target_sources(${target} PRIVATE "${stub}")
   endif()
+endfunction()
+
+# Adds an install rule at the end of this folder and of each above it, after any that installs a header.
+function(cc_impl_mend_installed_headers project root)
+  set(code "include([=[${root}/cmake_modules/impl/InstalledHeaders.cmake]=])\ncc_impl_mend_headers(${project})")
+  set(folder "${CMAKE_CURRENT_SOURCE_DIR}")
+  while(folder)
+    get_property(added DIRECTORY "${folder}" PROPERTY CC_IMPL_MENDS_HEADERS)
+    if(NOT added)
+      set_property(DIRECTORY "${folder}" PROPERTY CC_IMPL_MENDS_HEADERS ON)
+      cmake_language(EVAL CODE
+        "cmake_language(DEFER DIRECTORY [==[${folder}]==] CALL install CODE [==[${code}]==] ALL_COMPONENTS)")
+    endif()
+    get_property(folder DIRECTORY "${folder}" PROPERTY PARENT_DIRECTORY)
+  endwhile()
 endfunction()
 
 function(cc_gated_sources target)
@@ -103,9 +121,10 @@ function(cc_impl_drop_unused_code target)
 endfunction()
 
 # Adds enough debug information for size reports and crash addresses, unless the user passed a -g flag. It
-# affects the build id, so it must hold no folder names and be the same under ccache and distcc.
-function(cc_impl_add_line_tables target)
-  set(flags "-fdebug-prefix-map=${CMAKE_BINARY_DIR}=." "-fdebug-prefix-map=${CMAKE_BINARY_DIR}/=")
+# affects the build id, so it must hold no folder names and be the same under ccache and distcc. Relative paths
+# start from `folder`.
+function(cc_impl_add_line_tables target folder)
+  set(flags "-fdebug-prefix-map=${CMAKE_BINARY_DIR}=${folder}" "-fdebug-prefix-map=${CMAKE_BINARY_DIR}/=")
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
   if(NOT " ${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS} ${CMAKE_C_FLAGS_${type}} ${CMAKE_CXX_FLAGS_${type}}" MATCHES " -g")
     list(APPEND flags -g1 -gno-record-gcc-switches -gno-column-info)
@@ -128,6 +147,7 @@ function(cc_impl_prepare_project mode project generated)
   endif()
   cc_impl_scan_sources("${PROJECT_SOURCE_DIR}" hash domains)
   set_property(GLOBAL PROPERTY "CC_IMPL_DOMAINS ${generated}" ${domains})
+  set_property(GLOBAL PROPERTY "CC_IMPL_SOURCES ${generated}" ${hash})
 
   set(stub "${generated}/cc_stub.cpp")
   if(CMAKE_C_COMPILER_LOADED)

@@ -1,2 +1,6 @@
 # For find_package(WhittleTools). This file is installed in lib/cmake/WhittleTools.
-include("${CMAKE_CURRENT_LIST_DIR}/../../../share/whittle/src/cmake_modules/SelectiveBuild.cmake")
+get_filename_component(_whittle_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+include("${_whittle_prefix}/share/whittle/src/cmake_modules/SelectiveBuild.cmake")
+include("${_whittle_prefix}/share/whittle/src/cmake_modules/AddRuntime.cmake")
+cc_impl_import_commands("${_whittle_prefix}")
+unset(_whittle_prefix)

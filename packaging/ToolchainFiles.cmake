@@ -7,6 +7,12 @@ configure_file(cmake_modules/WhittleToolsConfig.cmake ${package_folder}/WhittleT
 write_basic_package_version_file(${package_folder}/WhittleToolsConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/${package_folder}" DESTINATION lib/cmake)
+if(SKBUILD_DATA_DIR)
+  install(FILES packaging/WhittleToolsFromPip.cmake DESTINATION "${SKBUILD_DATA_DIR}/${package_folder}"
+    RENAME WhittleToolsConfig.cmake)
+  install(FILES "${PROJECT_BINARY_DIR}/${package_folder}/WhittleToolsConfigVersion.cmake"
+    DESTINATION "${SKBUILD_DATA_DIR}/${package_folder}")
+endif()
 
 set(sources share/whittle/src)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${sources}/tools/commands" "${PROJECT_BINARY_DIR}/${sources}/tools/lib")

@@ -5,6 +5,7 @@ project(Whittle VERSION ${WHITTLE_VERSION} LANGUAGES C CXX)
 include(../cmake_modules/SelectiveBuild.cmake)
 include(cmake/Flags.cmake)
 include(cmake/InstructionSets.cmake)
+include(cmake/Identity.cmake)
 include(cmake/Operators.cmake)
 include(cmake/Package.cmake)
 
@@ -24,4 +25,5 @@ set_source_files_properties("${here}/session/model_record.cpp" PROPERTIES COMPIL
 whittle_object_library(whittle_kernels -O2 ${kernel_sources})
 whittle_add_simd(simd_targets kernels/simd/all_families.cpp)
 
+whittle_identify("${here}/api/*.cpp")
 whittle_package(whittle_base whittle_control whittle_kernels ${simd_targets})

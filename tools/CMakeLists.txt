@@ -41,7 +41,7 @@ function(tools_helper target)
   install(TARGETS ${target} DESTINATION lib/whittle)
 endfunction()
 
-foreach(library stats codegen support zip sources settings package policy values model inputs runner compare elf archive
+foreach(library stats codegen support zip sources settings package policy values model inputs runner compare binary archive
     builder size verify collect annotate subgraphs pipeline)
   add_subdirectory(lib/${library})
 endforeach()

@@ -95,7 +95,7 @@ function(cc_impl_gate_all_targets)
   foreach(target IN LISTS targets)
     cc_impl_add_compile_options(${target}
       "-fdebug-prefix-map=${root}/=" "-fdebug-prefix-map=${CMAKE_SOURCE_DIR}/=" ${maps})
-    cc_impl_add_line_tables(${target})
+    cc_impl_add_line_tables(${target} .)
     cc_impl_add_default_rpath(${target})
     cc_impl_add_fallback_install(${target})
     if(NOT mode STREQUAL "OFF")

@@ -2,6 +2,9 @@
 
 import ctypes
 import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,7 @@ class _Fallible(c_void_p):
 
 # Result first, then the parameters.
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "package_id": (c_char_p,),
     "error_code": (c_int, c_void_p),
     "error_message": (c_char_p, c_void_p),
     "error_free": (None, c_void_p),
@@ -58,17 +62,25 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "map_values": (c_void_p, c_void_p),
 }
 # A package from an earlier release may lack these. Each then gives NULL.
-_OPTIONAL = {"session_overridable", "port_key_type", "map_wrap", "map_keys", "map_values"}
+_OPTIONAL = {"package_id", "session_overridable", "port_key_type", "map_wrap", "map_keys", "map_values"}
+
+
+_loads: defaultdict[Path, Iterator[int]] = defaultdict(itertools.count)
 
 
 class Library:
     """Has each function of whittle.h without its prefix. Those that return an error raise it instead."""
 
     def __init__(self, path: Path) -> None:
+        # The system's loader gives back what it has already loaded under the same spelling of a path.
+        spelling = f"{path.parent}{'/.' * next(_loads[path])}/{path.name}"
         try:
-            handle = ctypes.CDLL(str(path))
-            absent = {name for name in _OPTIONAL if not hasattr(handle, f"whittle_{name}")}
-            functions = {name: handle[f"whittle_{name}"] for name in _PROTOTYPES if name not in absent}
+            handle = ctypes.CDLL(spelling)
+            # The functions of a package that cc-build --name made start with the name of its library.
+            has_name = path.name.startswith("lib") and not hasattr(handle, "whittle_session_run")
+            prefix = path.name.partition(".")[0].removeprefix("lib") if has_name else "whittle"
+            absent = {name for name in _OPTIONAL if not hasattr(handle, f"{prefix}_{name}")}
+            functions = {name: handle[f"{prefix}_{name}"] for name in _PROTOTYPES if name not in absent}
         except (OSError, AttributeError) as error:
             raise Error(ErrorCode.IO_ERROR, f"cannot load {path} as Whittle's runtime: {error}") from None
         for name in absent:
@@ -91,8 +103,14 @@ class Library:
 
 
 @functools.cache
-def load(path: Path) -> Library:
+def _load(path: Path, _device: int, _inode: int) -> Library:
     return Library(path)
+
+
+def load(path: Path) -> Library:
+    """A package that was rebuilt is another file, and so is loaded anew."""
+    status = path.stat()
+    return _load(path, status.st_dev, status.st_ino)
 
 
 def encode(text: str) -> bytes:

@@ -1,5 +1,6 @@
 """Where the commands and the library are."""
 
+import json
 import os
 from pathlib import Path
 
@@ -16,6 +17,13 @@ def prefix() -> Path:
     return Path(os.environ.get("WHITTLE_BUILD_DIR") or _HERE.parents[1] / "build")
 
 
+def _name_of(package: Path) -> str:
+    manifest = package / "share/whittle/manifest.json"
+    if (package / "lib/libwhittle.so").exists() or not manifest.is_file():
+        return "whittle"
+    return str(json.loads(manifest.read_bytes()).get("options", {}).get("WHITTLE_NAME", "whittle"))
+
+
 def library(package: str | os.PathLike[str] | None) -> Path:
     # The environment wins, so that cc-collect and cc-verify can redirect an application unchanged.
     if chosen := os.environ.get("WHITTLE_PACKAGE"):
@@ -26,7 +34,7 @@ def library(package: str | os.PathLike[str] | None) -> Path:
         path, origin = _HERE / "package", "bundled by cc-build --archive wheel"
     else:
         path, origin = prefix() / "lib/whittle/full", "the full build"
-    file = path if path.is_file() else path / "lib/libwhittle.so"
+    file = path if path.is_file() else path / f"lib/lib{_name_of(path)}.so"
     if not file.is_file():
         raise Error(ErrorCode.IO_ERROR, f"{path} ({origin}) is not a package: {file} does not exist")
     return file.resolve()

@@ -89,6 +89,11 @@ class InferenceSession:
     def __reduce__(self) -> str:
         raise TypeError("an InferenceSession cannot be copied or pickled; open the model again")
 
+    @property
+    def package_id(self) -> str:
+        """Which package runs this session: the "id" of its manifest."""
+        return decode(self._library.package_id() or b"")
+
     def get_inputs(self) -> list[NodeArg]:
         return [port.describe() for port in self._inputs]
 

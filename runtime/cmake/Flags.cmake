@@ -9,6 +9,17 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+# The static library has to be one object of machine code, whatever a parent project asks for.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+string(TOUPPER "CMAKE_INTERPROCEDURAL_OPTIMIZATION_${CMAKE_BUILD_TYPE}" of_build_type)
+set(${of_build_type} OFF)
+
+option(WHITTLE_UNWIND_TABLES "Let backtrace() and crash reporters walk through the library" OFF)
+set(WHITTLE_UNWINDING -fno-asynchronous-unwind-tables -fno-unwind-tables)
+if(WHITTLE_UNWIND_TABLES)
+  set(WHITTLE_UNWINDING -fasynchronous-unwind-tables)
+endif()
+
 set(WHITTLE_GENERATED "${PROJECT_BINARY_DIR}/generated")
 
 # These undo what a build inherits from CXXFLAGS or a parent project, and so come last: flags that change
@@ -19,24 +30,25 @@ foreach(kind C CXX SHARED_LINKER)
   string(TOUPPER "CMAKE_${kind}_FLAGS_${CMAKE_BUILD_TYPE}" of_build_type)
   foreach(flags CMAKE_${kind}_FLAGS ${of_build_type})
     # These have no opposite.
-    string(REGEX REPLACE "-mpc(32|64|80)|-mdaz-ftz" "" ${flags} "${${flags}}")
+    string(REGEX REPLACE "-mpc(32|64|80)|-mdaz-ftz|-fwhole-program-vtables|-fvirtual-function-elimination" "" ${flags} "${${flags}}")
   endforeach()
 endforeach()
 
 function(whittle_object_library target optimization)
   add_library(${target} OBJECT ${ARGN})
   cc_selective_build(${target})
-  cc_impl_add_line_tables(${target})
+  # In a user's program, the runtime's sources then show as a folder of their own.
+  cc_impl_add_line_tables(${target} whittle)
   target_include_directories(${target} PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include" "${WHITTLE_GENERATED}")
   target_compile_definitions(${target} PRIVATE NDEBUG WHITTLE_VERSION="${PROJECT_VERSION}")
   # Nothing throws and nothing reads errno after a math function. Unwind tables would add a tenth.
   list(JOIN WHITTLE_EXACT_MATH " " exact_math)
   target_compile_options(${target} PRIVATE
-    "SHELL:${optimization} ${exact_math} -ffp-contract=off -fno-math-errno"
+    "SHELL:${optimization} ${exact_math} -ffp-contract=off -fno-math-errno -fno-lto"
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-single-precision-constant>"
     "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-trapping-math>"
-    -Wall -Wextra -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-plt
+    -Wall -Wextra ${WHITTLE_UNWINDING} -fno-plt
     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>"
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>")
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -59,8 +59,6 @@ file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/whittle_isa.h" @ONLY CONTENT [[
 #define WHITTLE_BUILT_ISAS Isa::@isa_values@
 #define WHITTLE_ISA_LIST "@isa_list@"
 ]])
-list(JOIN WHITTLE_ISAS "\", \"" isa_json)
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/whittle-build.json" CONTENT "{\"isa\": [\"${isa_json}\"]}\n")
 
 # Headers only, so the host's copy also serves a cross build.
 find_path(WHITTLE_HIGHWAY_DIR hwy/highway.h PATHS /usr/local/include /usr/include NO_CMAKE_FIND_ROOT_PATH)

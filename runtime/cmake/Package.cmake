@@ -4,6 +4,40 @@ include(CMakePackageConfigHelpers)
 # The runtime uses no part of the C++ library that is not in a header; linking as C keeps it that way.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
+# One object with only the API global: it needs no whole-archive flag and cannot clash with its host. It keeps its
+# symbols, line tables and frame information, which reach no stripped program.
+function(whittle_add_archive archive objects)
+  list(TRANSFORM WHITTLE_FUNCTIONS PREPEND "-Wl,-u,${WHITTLE_NAME}_" OUTPUT_VARIABLE roots)
+  # Of the user's flags, only those that choose the target suit a partial link.
+  string(REGEX MATCHALL " (-m(32|64|x32|abi=[^ ]+)|--target=[^ ]+|-target [^ ]+|-B[^ ]+|--gcc-toolchain=[^ ]+)"
+    target_flags " ${CMAKE_C_FLAGS}")
+  list(JOIN target_flags "" target_flags)
+  separate_arguments(arguments UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1} ${target_flags}")
+  if(CMAKE_C_COMPILER_TARGET AND CMAKE_C_COMPILE_OPTIONS_TARGET)
+    list(APPEND arguments "${CMAKE_C_COMPILE_OPTIONS_TARGET}${CMAKE_C_COMPILER_TARGET}")
+  endif()
+  if(CMAKE_SYSROOT)
+    list(APPEND arguments "--sysroot=${CMAKE_SYSROOT}")
+  endif()
+  add_custom_command(OUTPUT "${archive}"
+    COMMAND "${CMAKE_C_COMPILER}" ${arguments} -r -nostdlib
+      -Wl,--gc-sections,--force-group-allocation,--build-id=none ${roots} ${objects} -o whittle.o
+    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=${WHITTLE_NAME}_*" whittle.o
+    COMMAND "${CMAKE_COMMAND}" -E rm -f "${archive}"
+    COMMAND "${CMAKE_AR}" qcsD "${archive}" whittle.o
+    DEPENDS ${ARGN} ${objects} COMMENT "Linking the static library" COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(whittle_archive ALL DEPENDS "${archive}")
+endfunction()
+
+# For find_package(`package`) and for pkg-config's `module`.
+function(whittle_install_finders package module)
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WhittleConfig.cmake.in" ${package}Config.cmake @ONLY)
+  write_basic_package_version_file(${package}ConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES "${PROJECT_BINARY_DIR}/${package}Config.cmake" "${PROJECT_BINARY_DIR}/${package}ConfigVersion.cmake"
+    DESTINATION lib/cmake/${package})
+  install(FILES "${PROJECT_BINARY_DIR}/whittle.pc" DESTINATION lib/pkgconfig RENAME ${module}.pc)
+endfunction()
+
 function(whittle_package)
   set(objects "")
   foreach(target IN LISTS ARGN)
@@ -11,12 +45,8 @@ function(whittle_package)
   endforeach()
   set(lib "${PROJECT_BINARY_DIR}/lib")
 
-  set(header "${PROJECT_SOURCE_DIR}/include/whittle/whittle.h")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
-  file(READ "${header}" declarations)
-  string(REGEX MATCHALL "\nWHITTLE_API [^(]+" functions "${declarations}")
-  list(TRANSFORM functions REPLACE ".* " "")
-  file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/exports.map" CONTENT "{ global: whittle_*; local: *; };\n")
+  set(name ${WHITTLE_NAME})
+  file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/exports.map" CONTENT "{ global: ${name}_*; local: *; };\n")
 
   # Relative to the folder that the linker runs in, since a comma in a path would split the option.
   set(exports generated/exports.map)
@@ -25,39 +55,29 @@ function(whittle_package)
   endif()
 
   add_library(whittle SHARED ${objects})
-  set_target_properties(whittle PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY "${lib}")
+  set_target_properties(whittle PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${lib}")
   # Flags that are given as libraries come after all others.
   target_link_libraries(whittle PRIVATE m ${CMAKE_DL_LIBS} -pthread -O2 ${WHITTLE_EXACT_MATH})
-  target_link_options(whittle PRIVATE LINKER:--gc-sections,--as-needed,--build-id,-z,now,-z,noseparate-code
+  # -Bsymbolic keeps the library's calls to its own API from reaching another package in the process.
+  target_link_options(whittle PRIVATE LINKER:--gc-sections,--as-needed,--build-id,-z,now,-z,noseparate-code,-Bsymbolic
     "LINKER:--version-script=${exports}")
   if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_options(whittle PRIVATE LINKER:--no-undefined)
   endif()
 
-  # One object with only the API global: it needs no whole-archive flag and cannot clash with its host.
-  list(TRANSFORM functions PREPEND "-Wl,--require-defined=" OUTPUT_VARIABLE roots)
-  separate_arguments(compiler_arguments UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1}")
-  add_custom_command(OUTPUT "${lib}/libwhittle.a"
-    COMMAND "${CMAKE_C_COMPILER}" ${compiler_arguments} -r -nostdlib -Wl,--gc-sections,--force-group-allocation
-      ${roots} ${objects} -o whittle.o
-    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=whittle_*" whittle.o
-    COMMAND "${CMAKE_OBJCOPY}" --strip-unneeded whittle.o
-    COMMAND "${CMAKE_COMMAND}" -E rm -f "${lib}/libwhittle.a"
-    COMMAND "${CMAKE_AR}" qcsD "${lib}/libwhittle.a" whittle.o
-    DEPENDS ${ARGN} ${objects} COMMENT "Linking lib/libwhittle.a" COMMAND_EXPAND_LISTS VERBATIM)
-  add_custom_target(whittle_archive ALL DEPENDS "${lib}/libwhittle.a")
+  whittle_add_archive("${lib}/lib${name}.a" "${objects}" ${ARGN})
 
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/whittle.pc.in" whittle.pc @ONLY)
-  write_basic_package_version_file(WhittleConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
   install(TARGETS whittle LIBRARY DESTINATION lib)
   if(CMAKE_STRIP)
     install(CODE "execute_process(COMMAND [[${CMAKE_STRIP}]]
-      \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/libwhittle.so\" COMMAND_ERROR_IS_FATAL ANY)")
+      \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/lib${name}.so\" COMMAND_ERROR_IS_FATAL ANY)")
   endif()
-  install(FILES "${lib}/libwhittle.a" DESTINATION lib)
-  install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION include)
+  install(FILES "${lib}/lib${name}.a" DESTINATION lib)
+  install(DIRECTORY "${WHITTLE_HEADERS}/" DESTINATION include)
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/notices/" DESTINATION share/doc/whittle)
-  install(FILES "${PROJECT_BINARY_DIR}/whittle.pc" DESTINATION lib/pkgconfig)
-  install(FILES "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WhittleConfig.cmake"
-    "${PROJECT_BINARY_DIR}/WhittleConfigVersion.cmake" DESTINATION lib/cmake/Whittle)
+  whittle_install_finders(Whittle whittle)
+  if(NOT name STREQUAL "whittle")
+    whittle_install_finders(${name} ${name})
+  endif()
 endfunction()

@@ -69,8 +69,9 @@ __attribute__((noreturn, cold)) void cc_impl_removed(const char* domain, const c
 #endif
 
 #if defined(__cplusplus) && __cplusplus >= 201402L
-/* Whether `name` is one of the lines in "\nname\nname\n". */
+/* Whether `name` is one of the lines in "\nname\nname\n". The list "*" has every name. */
 constexpr bool cc_impl_listed(const char* lines, const char* name) {
+  if (*lines == '*') return true;
   for (; *lines != '\0'; ++lines) {
     if (*lines != '\n') continue;
     int i = 0;
@@ -84,7 +85,8 @@ constexpr bool cc_impl_constant = Value;
 #define CC_IMPL_LISTED(lines, name) (::cc_impl_constant<::cc_impl_listed(lines, name)>)
 #else
 /* Optimizers fold this search. */
-#define CC_IMPL_LISTED(lines, name) (__extension__(__builtin_strstr(lines, "\n" name "\n") != 0))
+#define CC_IMPL_LISTED(lines, name) \
+  (__extension__(lines[0] == '*' || __builtin_strstr(lines, "\n" name "\n") != 0))
 #endif
 
 /* Tools find a build's gates by looking for this tag in its object files. */

@@ -1,10 +1,15 @@
 // Gates whose removed side is never instantiated: switches over values or types, and factory entries.
-// Needs C++20. Scope gates and the three modes are in gates.h.
-#pragma once
+// Needs C++17. Scope gates and the three modes are in gates.h.
+#ifndef CC_GATES_HPP
+#define CC_GATES_HPP
 
-#include <cc/gates.h>
+#if __cplusplus < 201703L
+#error "cc/gates.hpp needs C++17. The gates of cc/gates.h work in any C or C++."
+#endif
 
 #include <cstddef>
+
+#include "gates.h"
 
 // A function that is called only from a removed case must not fail a build with -Werror. These are pragmas
 // because a later -Wall would override a command-line flag.
@@ -15,7 +20,7 @@
 
 namespace cc {
 
-// A string that can be a template argument.
+// A string that can be a template argument: in C++20 itself, and before that by reference.
 template <std::size_t Size>
 struct Text {
   char chars[Size]{};
@@ -27,7 +32,7 @@ struct Text {
 };
 
 template <std::size_t... Sizes>
-consteval auto join(const Text<Sizes>&... parts) {
+constexpr auto join(const Text<Sizes>&... parts) {
   Text<(Sizes + ...) - sizeof...(Sizes) + 1> joined;
   std::size_t end = 0;
   const auto append = [&](const char* chars, std::size_t size) {
@@ -36,6 +41,46 @@ consteval auto join(const Text<Sizes>&... parts) {
   (append(parts.chars, Sizes), ...);
   return joined;
 }
+
+namespace impl {
+
+template <char... Chars>
+struct Spelled {
+  [[gnu::visibility("hidden")]] static constexpr char chars[] = {Chars..., '\0'};
+  [[gnu::visibility("hidden")]] static constexpr Text<sizeof chars> text{chars};
+};
+
+template <const auto&... Parts>
+struct Joined {
+  [[gnu::visibility("hidden")]] static constexpr auto text = join(Parts...);
+};
+
+}  // namespace impl
+}  // namespace cc
+
+// CC_TEXT("name") is a string literal as a template argument. From C++20 on, the bare literal does as well.
+#if __cplusplus > 201703L
+#define CC_TEXT(literal) literal
+#define CC_IMPL_TEXT_PARAMETER ::cc::Text
+#define CC_IMPL_JOINED(...) ::cc::join(__VA_ARGS__)
+#define CC_IMPL_PART(literal) ::cc::Text(literal)
+#else
+// Only this extension of gcc and clang turns a literal of any length into a type.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wgnu-string-literal-operator-template"
+#endif
+template <class Char, Char... Chars>
+cc::impl::Spelled<Chars...> operator""_cc_impl_text();
+#pragma GCC diagnostic pop
+#define CC_TEXT(literal) decltype(literal ""_cc_impl_text)::text
+#define CC_IMPL_TEXT_PARAMETER const auto&
+#define CC_IMPL_JOINED(...) ::cc::impl::Joined<__VA_ARGS__>::text
+#define CC_IMPL_PART(literal) CC_TEXT(literal)
+#endif
+
+namespace cc {
 
 // Counts and times the code in its lifetime against a gate that was passed earlier.
 class Timer {
@@ -60,13 +105,13 @@ using Handle = cc_impl_site*;
 
 // The type behind CC_DOMAIN_OF(domain): a domain's name, and the list of its gates that this build keeps. The
 // list is passed by address, or its text would be mangled into every symbol's name.
-template <Text Name, const char* Kept>
+template <CC_IMPL_TEXT_PARAMETER Name, const char* Kept>
 struct Domain {
   [[gnu::visibility("hidden")]] static constexpr auto name = Name;
   static constexpr const char* kept = Kept;
 };
 
-template <class InDomain, Text Name>
+template <class InDomain, CC_IMPL_TEXT_PARAMETER Name>
 class Gate {
  public:
   static constexpr bool kept = CC_MODE != CC_MODE_ON || cc_impl_listed(InDomain::kept, Name.chars);
@@ -104,7 +149,7 @@ class Gate {
 };
 
 // One case of a switch: its key, the label in its gate's name, and a type for the visitor.
-template <auto Key, Text Label, class Type = void>
+template <auto Key, CC_IMPL_TEXT_PARAMETER Label, class Type = void>
 struct Case {
   static constexpr auto key = Key;
   static constexpr auto label = Label;
@@ -113,8 +158,8 @@ struct Case {
 
 enum class Outcome : unsigned char { ran, removed, no_case };
 
-template <class InDomain, Text Name, class OneCase>
-using CaseGate = Gate<InDomain, join(Name, Text("<"), OneCase::label, Text(">"))>;
+template <class InDomain, CC_IMPL_TEXT_PARAMETER Name, class OneCase>
+using CaseGate = Gate<InDomain, CC_IMPL_JOINED(Name, CC_IMPL_PART("<"), OneCase::label, CC_IMPL_PART(">"))>;
 
 namespace impl {
 
@@ -132,7 +177,8 @@ Outcome visit_case(Visitor& visitor) {
   }
 }
 
-template <class InDomain, Text Name, bool Required, class... Cases, class Key, class Visitor>
+template <class InDomain, CC_IMPL_TEXT_PARAMETER Name, bool Required, class... Cases, class Key,
+          class Visitor>
 Outcome visit(const Key& key, Visitor&& visitor) {
   Outcome outcome = Outcome::no_case;
   static_cast<void>(
@@ -162,22 +208,24 @@ struct Entry {
 }  // namespace cc
 
 #if CC_MODE == CC_MODE_ON
-#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, ::cc_impl_kept_##domain>
+#define CC_DOMAIN_OF(domain) ::cc::Domain<CC_TEXT(#domain), ::cc_impl_kept_##domain>
 #else
-#define CC_DOMAIN_OF(domain) ::cc::Domain<#domain, nullptr>
+#define CC_DOMAIN_OF(domain) ::cc::Domain<CC_TEXT(#domain), nullptr>
 #endif
 
 // Calls `visitor(Case{})` for the cc::Case whose key equals `key`; its gate is `name<label>`. Reaching a
 // removed case is an error. Gives a cc::Outcome.
 #define CC_SWITCH(domain, name, key, visitor, ...) \
-  ::cc::impl::visit<CC_DOMAIN_OF(domain), name, true, __VA_ARGS__>(key, visitor)
+  ::cc::impl::visit<CC_DOMAIN_OF(domain), CC_TEXT(name), true, __VA_ARGS__>(key, visitor)
 // The same, for a caller with a fallback: a removed case gives Outcome::removed.
 #define CC_OPTIONAL_SWITCH(domain, name, key, visitor, ...) \
-  ::cc::impl::visit<CC_DOMAIN_OF(domain), name, false, __VA_ARGS__>(key, visitor)
+  ::cc::impl::visit<CC_DOMAIN_OF(domain), CC_TEXT(name), false, __VA_ARGS__>(key, visitor)
 
 // A constant cc::Entry for a function. If the gate is removed, the function need not even be defined.
-#define CC_FACTORY(domain, name, ...)                                      \
-  ::cc::Entry<decltype(__VA_ARGS__)> {                                     \
-    ::cc::Gate<CC_DOMAIN_OF(domain), name>::kept ? &__VA_ARGS__ : nullptr, \
-        ::cc::Gate<CC_DOMAIN_OF(domain), name>::handle()                   \
+#define CC_FACTORY(domain, name, ...)                                               \
+  ::cc::Entry<decltype(__VA_ARGS__)> {                                              \
+    ::cc::Gate<CC_DOMAIN_OF(domain), CC_TEXT(name)>::kept ? &__VA_ARGS__ : nullptr, \
+        ::cc::Gate<CC_DOMAIN_OF(domain), CC_TEXT(name)>::handle()                   \
   }
+
+#endif

@@ -81,6 +81,9 @@ typedef struct whittle_string {
 } whittle_string;
 
 WHITTLE_API const char* whittle_version(void);
+/* Which package is loaded: the "id" of its manifest, such as "whittle-on-3fa9c1d2e4b5". That is its name, its
+ * mode ("off" for a full build) and a digest of its gates, sources, instruction sets and compiler. */
+WHITTLE_API const char* whittle_package_id(void);
 
 WHITTLE_API whittle_code whittle_error_code(const whittle_error* error);
 WHITTLE_API const char* whittle_error_message(const whittle_error* error);

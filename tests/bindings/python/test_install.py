@@ -51,3 +51,6 @@ def test_a_wheel_built_from_a_git_url_holds_the_whole_toolchain(repo, example_mo
     run(programs / "cc-build", *tmp_path.glob("app.pid*.csv"), "-o", "package")
     run(programs / "cc-verify", "package", "--", programs / "python", "app.py")
     run(programs / "cc-size", "package")
+    env["PATH"] = f"{programs}:{env['PATH']}"
+    run("cmake", "-S", repo / "examples/product", "-B", "product")
+    run("cmake", "--build", "product")

@@ -51,7 +51,7 @@ def test_help_version_and_bad_usage(cc, command):
         ("cc-infer -m MODEL -r out -i MODEL", "not a file that numpy"),
         ("cc-infer -m MODEL -r out --package .", "is not a package"),
         ("cc-size missing", "does not exist"),
-        ("cc-size MODEL", "not an ELF file"),
+        ("cc-size MODEL --measure weight", "choose from file"),
         ("cc-verify PKG", "give models with -m"),
         ("cc-verify PKG -m MODEL --rtol -1", "not negative"),
         ("cc-verify PKG -m MODEL --atol nan", "finite"),

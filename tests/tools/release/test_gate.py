@@ -64,9 +64,7 @@ def test_the_stripped_library_is_attributed_through_its_debug_file(cc, package):
 
     assert ".symtab" not in run("readelf", "-S", package / LIBRARY).stdout
     assert rows["section"][".text"] == int(re.search(r"\.text +(\d+)", sections)[1])
-    assert rows["symbol"]["whittle_session_run"] == int(
-        re.search(r"(\w+) T whittle_session_run\n", symbols)[1], 16
-    )
+    assert rows["symbol"]["whittle_port_dim"] == int(re.search(r"(\w+) T whittle_port_dim\n", symbols)[1], 16)
     assert (
         sum(size for name, size in rows["folder"].items() if not name.startswith("["))
         > 0.9 * rows["section"][".text"]
@@ -104,7 +102,7 @@ def test_a_baseline_opens_as_editors_save_it_or_the_cause_is_named(cc, package):
         Path("size.json").write_bytes(saved)
         cc(*gate)
     for saved, cause in {
-        text.replace("{\n", "{\n<<<<<<< HEAD\n", 1): "conflict",
+        '<<<<<<< HEAD\n{"name": "my project"}': "conflict",
         text[:200]: "line",
         json.dumps(json.loads(text) | {"format": 2}): "format 2",
         '{"name": "my project"}': "not a baseline",
@@ -118,4 +116,4 @@ def test_a_debug_file_of_another_build_is_not_used(cc, package, larger_package):
     shutil.copy(package / LIBRARY, "lib.so")
     (other,) = (larger_package / "lib/debug").rglob("*.debug")
 
-    assert "build id" in cc("cc-size", "lib.so", "--debug", other).stderr
+    assert "build id is" in cc("cc-size", "lib.so", "--debug", other).stderr

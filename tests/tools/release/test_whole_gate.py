@@ -54,15 +54,15 @@ def test_binaries_count_once_wherever_they_lie(cc, app):
 
 @pytest.mark.parametrize(
     ("compiler", "flag", "ar", "cause"),
-    [("gcc", "-flto", "rc", "LTO"), ("clang-19", "-flto", "rc", "LTO"), ("gcc", "-O2", "rcT", "thin")],
+    [("gcc", "-flto", "rc", "LTO"), ("clang-19", "-flto", "rcT", "LTO")],
 )
 def test_an_archive_that_cannot_be_measured_is_refused(cc, app, compiler, flag, ar, cause):
     objects = compile_to("plain.o", "-c"), compile_to("odd.o", "-c", flag, compiler=compiler)
     run("ar", ar + "S", "pkg/libx.a", *objects)
 
     assert cause in cc("cc-size", "pkg/libx.a", status=2).stderr
-    # Beside a program it is not gated, and still is not shown as empty.
-    (listed,) = (entry for entry in report(cc(*BUDGET, "--json"))["libraries"] if not entry["gated"])
+    # Beside a program all of it counts.
+    (listed,) = (entry for entry in report(cc(*BUDGET, "--json"))["libraries"] if "unmeasured" in entry)
     assert cause in listed["unmeasured"] and listed["sections"] == listed["file"]
     app.unlink()
     assert cause in cc(*GATE, "--update-baseline", status=2).stderr
@@ -84,18 +84,12 @@ def test_fat_lto_objects_are_measured_and_a_cut_archive_is_not(cc):
     ("target", "cause"),
     [("wasm32", "WebAssembly"), ("arm64-apple-macos", "Mach-O")],
 )
-def test_code_in_another_format_is_refused(cc, target, cause):
-    compile_to("pkg/share/code", "-c", f"--target={target}", compiler="clang-19")
+def test_code_in_another_format_counts_whole(cc, repo, app, target, cause):
+    code = compile_to("pkg/share/whittle/code", "-c", f"--target={target}", compiler="clang-19")
+    shutil.copy(repo / "tests/compatibility/samples/manifest-1.json", "pkg/share/whittle/manifest.json")
 
-    assert f"share/code: it is {cause}" in cc(*BUDGET, status=2).stderr
-
-
-def test_a_program_without_a_section_table_is_refused(cc, app):
-    content = bytearray(app.read_bytes())
-    content[0x28:0x30], content[0x3C:0x40] = bytes(8), bytes(4)
-    Path("pkg/bin/bare").write_bytes(content)
-
-    assert "section table" in cc(*BUDGET, status=2).stderr
+    assert report(cc(*BUDGET, "--json"))["total"]["file"] == app.stat().st_size + code.stat().st_size
+    assert f"code: it is {cause}" in cc(*BUDGET, "--measure", "ram", status=2).stderr
 
 
 def test_a_broken_link_is_refused_unless_installing_mends_it(cc):

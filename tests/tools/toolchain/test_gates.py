@@ -14,9 +14,10 @@ def generate(cc, folder, *stats):
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
-def test_every_kind_of_gate_is_recorded_kept_and_removed(compiler, cc, collecting, tmp_path):
+@pytest.mark.parametrize("standard", ["-std=c++17", "-std=c++20"])
+def test_every_kind_of_gate_is_recorded_kept_and_removed(compiler, standard, cc, collecting, tmp_path):
     def build(mode, *flags):
-        return compile_program(compiler, "every_gate.cpp", mode, tmp_path, "-xc++", "-std=c++20", *flags)
+        return compile_program(compiler, "every_gate.cpp", mode, tmp_path, "-xc++", standard, *flags)
 
     everything = ["scope", "awkward", "optional", "circle", "square", "size1", "try8", "try5"]
     expected = [f"inside {word}" for word in [*everything[:5], "narrow", "wide"]] + ["no case"]

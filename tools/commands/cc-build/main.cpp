@@ -3,6 +3,8 @@
 #include "pipeline/release.hpp"
 #include "support/command_line.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/layout.hpp"
 
 namespace tools::build {
 namespace {
@@ -12,14 +14,18 @@ void add_release_options(CommandLine& cli, Release& release) {
              "Instead, build, verify and measure the packages of a whittle.json");
   cli.option("--only", "NAME", release.only, "With --config: just this package; repeats");
   cli.option("--reports", "DIR", release.reports, "With --config: write each package's size reports here");
+  cli.option("--baselines", "DIR", release.baselines,
+             "With --config: take each package's baseline from DIR/NAME.json");
+  cli.option("--max-growth", "SIZE", release.max_growth,
+             "With --config: the growth to allow a package that sets none");
   cli.flag("--update-baseline", release.update_baseline, "With --config: accept the present sizes");
 }
 
-int run(const Order& order, const Release& release, const CommandLine& cli) {
+int run(const Order& order, const Release& release, const fs::path& report_file, const CommandLine& cli) {
   const bool for_release = !release.config.empty();
   for (const std::string& name : cli.given()) {
-    const bool of_release =
-        name == "--config" || name == "--only" || name == "--reports" || name == "--update-baseline";
+    const bool of_release = name == "--config" || name == "--only" || name == "--reports" ||
+                            name == "--baselines" || name == "--max-growth" || name == "--update-baseline";
     if (name == "--json" || name == "--allow-unverified" || of_release == for_release) continue;
     if (of_release) fail("{} needs --config", name);
     fail("{} does not go with --config: put it into the file, or choose packages with --only", name);
@@ -28,6 +34,7 @@ int run(const Order& order, const Release& release, const CommandLine& cli) {
   if (for_release) return make_release(release, order.allow_unverified, cli.json());
   if (order.output.empty()) fail("-o or --config is required (see cc-build --help)");
   const Outcome outcome = make_package(order, cli.json());
+  if (!report_file.empty()) write_file_atomically(report_file, json_text(outcome.report));
   if (cli.json()) print_json(outcome.report);
   return outcome.status;
 }
@@ -44,5 +51,14 @@ int main(int argc, char** argv) {
        "cc-build --config whittle.json", "cc-build --source mylib -o package -- mytool photo.png"});
   tools::build::add_options(cli, order);
   tools::build::add_release_options(cli, release);
-  return cli.run(argc, argv, [&] { return tools::build::run(order, release, cli); });
+  std::filesystem::path report_file;
+  cli.option("--report", "FILE", report_file, "Write the JSON report to this file too");
+  bool prints_prefix = false;
+  cli.flag("--print-prefix", prints_prefix, "Only print where the toolchain is, for CMAKE_PREFIX_PATH");
+  return cli.run(argc, argv, [&] {
+    if (!prints_prefix) return tools::build::run(order, release, report_file, cli);
+    const std::string prefix = tools::layout::prefix();
+    fmt::print("{}", cli.json() ? tools::json_text({{"prefix", prefix}}) : prefix + '\n');
+    return tools::kDone;
+  });
 }

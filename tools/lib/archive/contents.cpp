@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "archive/privacy.hpp"
-#include "elf/debug_text.hpp"
+#include "binary/debug_text.hpp"
 #include "package/withheld.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"

@@ -160,7 +160,7 @@ Built BuildFolder::build(const Kept& kept) {
     compilers = compilers_of(built.projects.front());
   }
   relay_codegen(lines_of(driver_dir_ / "messages.txt"));
-  built.isa = instruction_sets();
+  read_runtime_facts(built);
   compile(compilers);
   if (keeps_objects) write_file_atomically(record, compilers + '\n' + join(object_inputs(binary_dir_), "\n"));
   built.package = install(built.projects.front().at("objcopy"));
@@ -236,12 +236,15 @@ Built BuildFolder::configure(const Kept& kept, const std::map<std::string, std::
   return built;
 }
 
-std::vector<std::string> BuildFolder::instruction_sets() const {
+void BuildFolder::read_runtime_facts(Built& built) const {
   const fs::path file = binary_dir_ / "whittle-build.json";
-  if (fs::exists(file)) return Json::parse(read_file(file)).value("isa", std::vector<std::string>());
-  if (!recipe_.isa.empty())
+  if (fs::exists(file)) {
+    const Json facts = Json::parse(read_file(file));
+    built.isa = facts.value("isa", built.isa);
+    built.id = facts.value("id", "");
+  } else if (!recipe_.isa.empty()) {
     fail("{} has no choice of instruction sets, so --isa does not apply", recipe_.source.string());
-  return {};
+  }
 }
 
 void BuildFolder::compile(const std::string& compilers) {

@@ -25,6 +25,7 @@ struct Built {
   fs::path binary_dir;
   std::vector<GatedProject> projects;
   std::vector<std::string> isa;
+  std::string id;
   std::vector<std::string> unused_options;
 };
 
@@ -42,7 +43,7 @@ class BuildFolder {
   [[nodiscard]] std::map<std::string, std::string> definitions() const;
   Built configure_afresh(const Kept& kept);
   Built configure(const Kept& kept, const std::map<std::string, std::string>& definitions);
-  [[nodiscard]] std::vector<std::string> instruction_sets() const;
+  void read_runtime_facts(Built& built) const;
   void compile(const std::string& compilers);
   fs::path install(const std::string& objcopy);
 

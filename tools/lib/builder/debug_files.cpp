@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "elf/elf_file.hpp"
+#include "binary/summary.hpp"
 #include "package/package.hpp"
 #include "support/error.hpp"
 
@@ -22,13 +22,14 @@ void add_debug_files(const Built& built) {
   std::multimap<fs::path, std::string> ids;  // by file name
   for (const Binary& binary : find_binaries(built.package)) {
     const fs::path file = built.package / binary.path;
-    if (binary.kind != BinaryKind::kStaticLibrary) ids.emplace(file.filename(), read_elf(file).build_id);
+    if (binary.kind != BinaryKind::kStaticLibrary)
+      ids.emplace(file.filename(), summarize_binary(file).build_id);
   }
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(built.binary_dir)) {
     const auto [first, last] = ids.equal_range(entry.path().filename());
     if (first == last || !entry.is_regular_file() || !MappedFile(entry).bytes().starts_with("\177ELF"))
       continue;
-    const std::string id = read_elf(entry).build_id;
+    const std::string id = summarize_binary(entry).build_id;
     if (id.size() < 4 || std::none_of(first, last, [&](const auto& known) { return known.second == id; }))
       continue;
     const fs::path file = debug_file(built.package, id);

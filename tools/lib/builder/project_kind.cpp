@@ -22,7 +22,10 @@ class GatedByHand : public ProjectKind {
     return {.stats_files = stats_files};
   }
   void add_definitions(const Recipe& /*recipe*/, const fs::path& /*cuts_file*/,
-                       Definitions& /*definitions*/) const override {}
+                       Definitions& definitions) const override {
+    // Install rules then run in the order that they were written, so that installed headers are mended last.
+    if (!is_runtime()) definitions.try_emplace("CMAKE_POLICY_DEFAULT_CMP0082", "NEW");
+  }
 };
 
 class Runtime final : public GatedByHand {

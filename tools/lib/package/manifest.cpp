@@ -1,6 +1,7 @@
 #include "package/manifest.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 #include <tuple>
 
@@ -8,6 +9,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/report.hpp"
+#include "support/text.hpp"
 
 namespace tools {
 namespace {
@@ -28,6 +30,7 @@ Manifest from_document(const Json& json) {
   compiler.at("version").get_to(manifest.compiler.version);
   read_optional(compiler, "c", manifest.compiler.c);
   read_optional(compiler, "cxx", manifest.compiler.cxx);
+  read_optional(json, "id", manifest.id);
   read_optional(json, "isa", manifest.isa);
   read_optional(json, "options", manifest.options);
   read_optional(json, "toolchain", manifest.toolchain);
@@ -46,7 +49,25 @@ Manifest from_document(const Json& json) {
   return manifest;
 }
 
+bool is_identifier(const std::string& name) {
+  constexpr size_t kLongest = 100;
+  return !name.empty() && name.size() <= kLongest && std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
+         std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
+
 }  // namespace
+
+bool is_runtime_option(const std::string& name, const std::string& value) {
+  return (name == kNameOption || name == "WHITTLE_UNWIND_TABLES") && is_identifier(value);
+}
+
+void check_package_name(const std::string& name) {
+  if (!is_identifier(name))
+    fail("the name '{}' must start with a letter, and have only letters, digits and _", printable(name));
+  for (const char* taken : {"c", "m", "dl", "rt", "pthread", "gcc", "gcc_s", "onnxruntime"}) {
+    if (name == taken) fail("the name '{}' is that of another library, which the package would hide", name);
+  }
+}
 
 Manifest read_manifest(const fs::path& file) {
   const Json json = read_json_file(file, "a package's manifest", kManifestFormat);
@@ -86,6 +107,7 @@ std::string manifest_text(const Manifest& manifest) {
       {"unoptimized", manifest.unoptimized},
       {"models", models},
   };
+  if (!manifest.id.empty()) json["id"] = manifest.id;
   if (!manifest.choices.empty()) json["choices"] = manifest.choices;
   if (manifest.unverified) json["unverified"] = true;
   return json_text(json);

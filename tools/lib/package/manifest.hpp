@@ -12,6 +12,9 @@ namespace tools {
 
 constexpr int kManifestFormat = 1;
 
+// The option that holds the value of --name.
+constexpr const char* kNameOption = "WHITTLE_NAME";
+
 // Gate names by domain.
 using GateSet = std::map<std::string, std::set<std::string>>;
 
@@ -34,6 +37,7 @@ struct Manifest {
 
   std::string project;  // as in the stats' cc.source row
   std::string sources;  // the hash in that row
+  std::string id;       // what the runtime's whittle_package_id() returns
   std::string mode;     // "off", "collect" or "on"
   std::string target;   // such as "x86_64-linux"
   Compiler compiler;
@@ -50,6 +54,12 @@ struct Manifest {
 
   bool operator==(const Manifest&) const = default;
 };
+
+// Whether this is one of the runtime's own options, with a value that names no file and tells no secret.
+bool is_runtime_option(const std::string& name, const std::string& value);
+
+// Throws Error unless a library and C functions can have this name.
+void check_package_name(const std::string& name);
 
 // Throws Error for a file that is no manifest, or has a newer format.
 Manifest read_manifest(const std::filesystem::path& file);

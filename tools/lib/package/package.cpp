@@ -44,6 +44,13 @@ std::vector<Binary> binaries_in(const fs::path& folder, bool behind_links) {
 
 std::vector<Binary> find_binaries(const fs::path& root) { return binaries_in(root, false); }
 
+Target Package::target() const {
+  if (!manifest) return Target::of_this_machine();
+  const auto name = manifest->options.find(kNameOption);
+  const bool has_name = name != manifest->options.end() && is_runtime_option(name->first, name->second);
+  return has_name ? Target(manifest->target, name->second) : Target(manifest->target);
+}
+
 bool Package::has_runtime() const { return fs::is_regular_file(root / target().runtime_library()); }
 
 fs::path debug_file(const fs::path& root, const std::string& build_id) {

@@ -34,9 +34,7 @@ struct Package {
   [[nodiscard]] std::filesystem::path runtime_library() const;
   [[nodiscard]] bool has_runtime() const;
   // One without a manifest is taken to be for this machine.
-  [[nodiscard]] Target target() const {
-    return manifest ? Target(manifest->target) : Target::of_this_machine();
-  }
+  [[nodiscard]] Target target() const;
   [[nodiscard]] bool runs_here() const { return target().runs_here(); }
 };
 

@@ -8,8 +8,9 @@ namespace tools {
 
 class Target {
  public:
-  // As a manifest names it, such as "x86_64-linux".
-  explicit Target(std::string name) : name_(std::move(name)) {}
+  // As a manifest names it, such as "x86_64-linux". `library` is the runtime's name there.
+  explicit Target(std::string name, std::string library = "whittle")
+      : name_(std::move(name)), library_(std::move(library)) {}
   static Target of_this_machine();
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -18,8 +19,8 @@ class Target {
   [[nodiscard]] bool runs_here() const { return name_ == of_this_machine().name_; }
 
   // Where a package keeps the runtime.
-  [[nodiscard]] std::filesystem::path runtime_library() const { return "lib/libwhittle.so"; }
-  [[nodiscard]] std::filesystem::path runtime_archive() const { return "lib/libwhittle.a"; }
+  [[nodiscard]] std::filesystem::path runtime_library() const { return "lib/lib" + library_ + ".so"; }
+  [[nodiscard]] std::filesystem::path runtime_archive() const { return "lib/lib" + library_ + ".a"; }
 
   // The target's names in a .deb and in a wheel. The first throws Error if Debian's name is not known.
   [[nodiscard]] std::string debian_architecture() const;
@@ -27,6 +28,7 @@ class Target {
 
  private:
   std::string name_;
+  std::string library_;
 };
 
 }  // namespace tools

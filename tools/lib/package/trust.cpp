@@ -37,6 +37,7 @@ bool is_harmless(const std::string& name, const std::string& value) {
       return matches(flag, "|-O[0-3sz]?|-g[0-3]?|-DNDEBUG");
     });
   }
+  if (is_runtime_option(name, value)) return true;
   if (name == "CMAKE_BUILD_TYPE") return matches(value, "Debug|Release|MinSizeRel|RelWithDebInfo");
   return matches(name, "(?!CMAKE_)\\w+|CMAKE_INTERPROCEDURAL_OPTIMIZATION|CMAKE_POSITION_INDEPENDENT_CODE") &&
          matches(value, "ON|OFF|TRUE|FALSE|0|1");

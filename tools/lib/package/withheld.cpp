@@ -15,7 +15,7 @@ bool is_public(const std::string& name, const std::string& value) {
                                                "CMAKE_POSITION_INDEPENDENT_CODE"};
   static const std::set<std::string> kValues = {
       "Debug", "MinSizeRel", "Release", "RelWithDebInfo", "ON", "OFF", "TRUE", "FALSE", "1", "0"};
-  return kNames.contains(name) && kValues.contains(value);
+  return (kNames.contains(name) && kValues.contains(value)) || is_runtime_option(name, value);
 }
 
 bool comes_with_whittle(const std::string& toolchain) {
@@ -32,6 +32,7 @@ Manifest shareable_manifest(const Manifest& manifest) {
   Manifest shared;
   shared.project = manifest.project;
   shared.sources = manifest.sources;
+  shared.id = manifest.id;
   shared.mode = manifest.mode;
   shared.target = manifest.target;
   shared.compiler.id = manifest.compiler.id;

@@ -7,7 +7,6 @@
 
 #include "package/toolchains.hpp"
 #include "pipeline/options.hpp"
-#include "settings/amount.hpp"
 #include "settings/json_file.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -112,22 +111,26 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
       apply(option, json[option.key], folder, package.order);
   }
   const size::SizeRequest& limits = package.order.limits;
-  if (!limits.budget.empty()) parse_bytes(limits.budget, "\"budget\"");
-  if (!limits.max_growth.empty()) parse_amount(limits.max_growth, "\"max_growth\"");
-  if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep"},
+  const auto measure_or = [&](const size::Measure& usual) {
+    return limits.measure.empty() ? usual : size::measure_named(limits.measure, "\"measure\"");
+  };
+  size::parse_limits(limits.budgets, measure_or(size::kFile), "\"budget\"", false);
+  size::parse_limits(limits.max_growth, measure_or(size::kSections), "\"max_growth\"", true);
+  if (json.contains("command") && !json["command"].is_array())
+    fail(R"("command" must be a list of words, such as ["build/app", "photo.png"])");
+  if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep", "command"},
                            [&](const char* key) { return !json.value(key, Json()).empty(); })) {
-    fail(R"(it needs "models", "stats", "cases" or "keep")");
+    fail(R"(it needs "models", "stats", "cases", "keep" or "command")");
   }
   if (package.order.purpose.peer && json.value("models", Json()).empty() &&
       json.value("cases", Json()).empty())
     fail(R"("peer" needs "models" or "cases")");
-  if (!limits.max_growth.empty() && limits.baseline.empty()) fail(R"("max_growth" needs "baseline")");
   return package;
 }
 
 }  // namespace
 
-std::vector<PackageConfig> read_config(const fs::path& file) {
+std::vector<PackageConfig> read_config(const fs::path& file, bool has_other_baselines) {
   const Json json = read_json_file(file, "a description of packages", kConfigFormat);
   std::vector<PackageConfig> packages;
   std::string where = file.string();
@@ -143,10 +146,12 @@ std::vector<PackageConfig> read_config(const fs::path& file) {
           packages.emplace_back(read_package(item.key(), item.value(), file.parent_path()));
       if (!written.insert(fs::weakly_canonical(package.order.output / "")).second)
         fail("another package has the same \"output\"");
-      if (const fs::path& baseline = package.order.limits.baseline;
-          !baseline.empty() && !written.insert(baseline).second) {
-        fail("another package has the same \"baseline\"");
+      const size::SizeRequest& limits = package.order.limits;
+      for (const auto& [key, path] : {std::pair("baseline", limits.baseline), {"history", limits.history}}) {
+        if (!path.empty() && !written.insert(path).second) fail("another package has the same \"{}\"", key);
       }
+      if (!limits.max_growth.empty() && limits.baseline.empty() && !has_other_baselines)
+        fail(R"("max_growth" needs "baseline")");
     }
   } catch (const Error& error) {
     fail("{}: {}", where, error.what());

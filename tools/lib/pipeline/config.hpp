@@ -15,7 +15,7 @@ struct PackageConfig {
   Order order{};
 };
 
-// Throws Error, naming the package and the key.
-std::vector<PackageConfig> read_config(const std::filesystem::path& file);
+// Throws Error, naming the package and the key. With `has_other_baselines`, a package need not name its own.
+std::vector<PackageConfig> read_config(const std::filesystem::path& file, bool has_other_baselines);
 
 }  // namespace tools::build

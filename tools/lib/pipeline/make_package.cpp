@@ -1,6 +1,7 @@
 #include "pipeline/make_package.hpp"
 
-#include "elf/elf_file.hpp"
+#include "binary/summary.hpp"
+#include "model/model.hpp"
 #include "package/publish.hpp"
 #include "package/recipes.hpp"
 #include "pipeline/extension.hpp"
@@ -59,9 +60,35 @@ void check_usage(const Order& order, const Recipe& recipe) {
 int64_t section_bytes(const fs::path& package) {
   int64_t bytes = 0;
   for (const Binary& binary : find_binaries(package)) {
-    if (binary.kind != BinaryKind::kStaticLibrary) bytes += read_elf(package / binary.path).section_bytes;
+    if (binary.kind != BinaryKind::kStaticLibrary)
+      bytes += summarize_binary(package / binary.path).section_bytes;
   }
   return bytes;
+}
+
+// A build system has to watch these as well as the models.
+std::vector<std::string> external_weights(const Files& models) {
+  std::vector<std::string> files;
+  for (const fs::path& model : models) {
+    for (const fs::path& name : read_model(model).data_files)
+      files.push_back(fs::absolute(model).parent_path() / name);
+  }
+  return files;
+}
+
+// As definitions, these options reach the manifest, the matching full build and a package that is added to.
+Order with_runtime_definitions(Order order) {
+  if (!order.recipe.source.empty() && (!order.name.empty() || order.unwind_tables) &&
+      !fs::equivalent(order.recipe.source, layout::sources() / "runtime"))
+    fail(
+        "--name and --unwind-tables are for the ONNX runtime. Another project chooses its own names and "
+        "flags");
+  if (!order.name.empty()) {
+    check_package_name(order.name);
+    order.definitions.push_back(fmt::format("{}={}", kNameOption, order.name));
+  }
+  if (order.unwind_tables) order.definitions.emplace_back("WHITTLE_UNWIND_TABLES=ON");
+  return order;
 }
 
 // Every check runs on the staged package, so that a faulty one never replaces a good one.
@@ -157,11 +184,13 @@ class Maker {
   void check_sizes(Verification& verification) {
     const Purpose& purpose = order_.purpose;
     size::SizeRequest request = order_.limits;
-    const bool compares = !purpose.models.models.empty() || !purpose.command.empty() ||
+    const bool compares = !purpose.models.models.empty() || !purpose.command.empty() || request.must_shrink ||
                           (order_.always_measures && !request.has_limit());
     if (!compares && !order_.always_measures) return;
-    request.subject = package_.root;
-    if (compares) request.reference = verification.reference();
+    request.paths = order_.product_files;
+    request.paths.insert(request.paths.begin(), package_.root);
+    if (compares) request.reference = {verification.reference()};
+    request.reference_is_implied = true;
     if (order_.always_measures && report_.contains("verify")) {
       request.verification = scratch_.path() / "verification.json";
       write_file(request.verification, json_text(report_["verify"]));
@@ -171,7 +200,8 @@ class Maker {
       const size::SizeReport sizes = check_size(request);
       report_["size"] = report_json(sizes);
       if (!json_) size_table_ = report_text(sizes);
-      status_ = conclude(sizes);
+      if (!sizes.ok()) fmt::print("{}", size_table_);
+      status_ = conclude(sizes, !json_);
     } catch (const Error& error) {
       note("error: {}", error.what());
       report_["size"] = {{"ok", false}, {"error", error.what()}};
@@ -183,6 +213,7 @@ class Maker {
     publish(kPackage, package_.root, order_.output);
     report_["package"] = fs::canonical(order_.output).string();
     report_["archives"] = archives_;
+    report_["external_weights"] = external_weights(order_.purpose.models.models);
     if (report_.contains("size")) report_["size"]["package"] = report_["package"];
     if (!json_) print_summary();
   }
@@ -199,8 +230,6 @@ class Maker {
     fs::rename(package_.root, kept);
     report_["rejected"] = kept.string();
     if (report_.contains("size")) report_["size"]["package"] = kept.string();
-    fmt::print("{}", size_table_);
-    (void)std::fflush(stdout);
     note("{} was not written, because {}. To look at it, see {}", order_.output.string(), refusal_,
          kept.string());
   }
@@ -245,7 +274,7 @@ class Maker {
 
 Outcome make_package(const Order& given, bool json) {
   OutputLock lock(given.output);
-  const Order order = with_earlier_choices(given);
+  const Order order = with_earlier_choices(with_runtime_definitions(given));
   Recipe recipe = complete_recipe(order.recipe, order.definitions);
   check_usage(order, recipe);
   check_destination(kPackage, order.output);

@@ -29,10 +29,14 @@ struct Order {
   std::filesystem::path reference;
   Recipe recipe;
   std::vector<std::string> definitions;
+  // These two become definitions for the runtime's CMake files.
+  std::string name;
+  bool unwind_tables = false;
   archive::Request archives;
   // Size limits and reports, for a package of whittle.json. Such a package is measured even if it has no
   // model.
   size::SizeRequest limits;
+  std::vector<std::filesystem::path> product_files;  // which count beside the package
   bool always_measures = false;
 };
 

@@ -22,13 +22,30 @@ void explain_failed_verification(const Json& report) {
   }
 }
 
+void use_baselines_folder(const Release& release, const std::string& name, size::SizeRequest& limits) {
+  limits.baseline = release.baselines / (name + ".json");
+  if (release.update_baseline) {
+    // This only records how large another commit is, which may well be too large.
+    limits.budgets.clear();
+    limits.history.clear();
+    limits.must_shrink = false;
+  } else if (!fs::exists(limits.baseline)) {
+    note("{} is not among the baselines, so it is new and its growth is not judged", name);
+    limits.baseline.clear();
+    limits.max_growth.clear();
+  }
+}
+
 Order order_for(const PackageConfig& package, const Release& release) {
   Order order = package.order;
   size::SizeRequest& limits = order.limits;
+  if (!release.baselines.empty()) use_baselines_folder(release, package.name, limits);
+  if (limits.max_growth.empty() && !limits.baseline.empty()) limits.max_growth = release.max_growth;
   limits.update_baseline = release.update_baseline && !limits.baseline.empty();
   if (!release.reports.empty()) {
     const std::string stem = release.reports / package.name;
     limits.by = {"folder"};
+    limits.loaded_only = true;
     limits.markdown = stem + ".md";
     limits.junit = stem + ".xml";
     limits.html = stem + ".html";
@@ -104,8 +121,20 @@ std::vector<std::string> summary_row(const Outcome& outcome) {
 
 }  // namespace
 
-int make_release(const Release& release, bool allow_unverified, bool json) {
-  std::vector<PackageConfig> packages = read_config(release.config);
+int make_release(Release release, bool allow_unverified, bool json) {
+  if (!release.baselines.empty() && !release.update_baseline && !fs::is_directory(release.baselines))
+    fail("--baselines: there is no folder {}. Make it with --update-baseline", release.baselines.string());
+  size::parse_limits(release.max_growth, size::kSections, "--max-growth", true);
+  std::vector<PackageConfig> packages = read_config(release.config, !release.baselines.empty());
+  // A command's words are paths from the file's folder too.
+  if (std::ranges::any_of(packages,
+                          [](const PackageConfig& one) { return !one.order.purpose.command.empty(); })) {
+    for (fs::path* path : {&release.config, &release.reports, &release.baselines}) {
+      if (!path->empty()) *path = fs::absolute(*path);
+    }
+    fs::current_path(release.config.parent_path());
+    packages = read_config(release.config.filename(), !release.baselines.empty());
+  }
   std::vector<std::string> names;
   std::ranges::transform(packages, std::back_inserter(names), &PackageConfig::name);
   for (const std::string& name : release.only) {

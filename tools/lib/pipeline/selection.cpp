@@ -61,11 +61,14 @@ Selection select_with(const Order& order, const Recipe& recipe, const fs::path& 
 // of its own, for this machine.
 Selection record(const Order& order, const Recipe& recipe, const fs::path& scratch) {
   if (order.purpose.empty() && (order.rules.keep.empty() || !recipe.kind->calls_selective_build())) return {};
-  if (order.recipe.source.empty()) return select_with(order, recipe, layout::instrumented_package(), scratch);
+  // A program that was linked with a named package finds only symbols of that name.
+  const bool needs_name = recipe.definitions.contains(kNameOption) && !order.purpose.command.empty();
+  if (order.recipe.source.empty() && !needs_name)
+    return select_with(order, recipe, layout::instrumented_package(), scratch);
   Recipe collecting = for_this_machine(recipe);
   collecting.mode = "collect";
   collecting.isa.clear();
-  note("building an instrumented {}", order.recipe.source.string());
+  note("building an instrumented {}", order.recipe.source.empty() ? "runtime" : order.recipe.source.string());
   return select_with(order, recipe, stage(collecting, {}, scratch / "instrumented").root, scratch);
 }
 

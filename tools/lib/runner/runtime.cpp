@@ -13,17 +13,25 @@ namespace {
 
 using OwnedValue = std::unique_ptr<whittle_value, void (*)(whittle_value*)>;
 
+// The functions of a package that cc-build --name made start with the name of its library, libNAME.so.
+std::string symbol_prefix(void* handle, const std::string& library) {
+  const std::string file = library.substr(library.rfind('/') + 1);
+  if (dlsym(handle, "whittle_session_run") != nullptr || !file.starts_with("lib")) return "whittle_";
+  return file.substr(3, file.find('.') - 3) + '_';
+}
+
 }  // namespace
 
 #define IMPORT(name)                                                            \
   decltype(&whittle_##name) name = reinterpret_cast<decltype(&whittle_##name)>( \
-      find_function(handle, "whittle_" #name, "a Whittle runtime"))
+      find_function(handle, (prefix + #name).c_str(), "a Whittle runtime"))
 #define IMPORT_IF_PRESENT(name)    \
   decltype(&whittle_##name) name = \
-      reinterpret_cast<decltype(&whittle_##name)>(dlsym(handle, "whittle_" #name))
+      reinterpret_cast<decltype(&whittle_##name)>(dlsym(handle, (prefix + #name).c_str()))
 
 struct Runtime::Api {
-  explicit Api(const std::string& library) : handle(open_library(library)) {}
+  explicit Api(const std::string& library)
+      : handle(open_library(library)), prefix(symbol_prefix(handle, library)) {}
 
   void check(whittle_error* error) const {
     if (error == nullptr) return;
@@ -69,6 +77,7 @@ struct Runtime::Api {
   }
 
   void* handle;
+  std::string prefix;
   IMPORT(error_code);
   IMPORT(error_message);
   IMPORT(error_free);

@@ -15,9 +15,10 @@ namespace tools::size {
 namespace {
 
 Manifest minimized_manifest(const Subject& subject) {
-  const std::optional<Manifest>& manifest = subject.package.manifest;
+  const bool is_one_package = subject.roots.size() == 1 && !subject.packages.empty();
+  const std::optional<Manifest> manifest = is_one_package ? subject.packages[0].manifest : std::nullopt;
   if (!manifest || manifest->gates.empty())
-    fail("--by gate and --by model need a minimized package from cc-build");
+    fail("--by gate and --by model need one minimized package from cc-build");
   return *manifest;
 }
 
@@ -27,8 +28,7 @@ class Scales {
       : subject_(subject), manifest_(minimized_manifest(subject)), all_(flatten(manifest_.gates)) {
     // The cache key includes the binaries' hashes, since they reflect every input of the build, even a header
     // outside the sources.
-    for (const Library& library : subject.libraries)
-      key_ += sha256_of_file(subject.package.root / library.binary.path);
+    for (const File& file : subject.files) key_ += sha256_of_file(file.path);
     key_ += recipe_key(manifest_) + manifest_.policy;
   }
 
@@ -51,13 +51,11 @@ class Scales {
     return bytes;
   }
 
-  // Appends a row named `rest` and one for bytes that are not loaded, so that the rows add up to the files'
-  // size.
+  // Appends a row named `rest`, so that the rows add up to the sections.
   [[nodiscard]] std::vector<Share> completed(std::vector<Share> rows, const std::string& rest) const {
     int64_t bytes = subject_.total().sections;
     for (const Share& row : rows) bytes -= row.bytes;
     rows.push_back({rest, bytes});
-    rows.push_back({"[not loaded]", subject_.total().file - subject_.total().sections});
     return rows;
   }
 
@@ -66,11 +64,11 @@ class Scales {
     const TemporaryFolder scratch(layout::cache() / "builds");
     write_file(scratch.path() / "stats.csv", stats);
     try {
-      Rebuild(subject_.package).run({scratch.path() / "stats.csv"}, scratch.path() / "package");
+      Rebuild(subject_.packages[0]).run({scratch.path() / "stats.csv"}, scratch.path() / "package");
     } catch (const Error& error) {
-      fail("cannot build {} again to measure its parts: {}", subject_.package.root.string(), error.what());
+      fail("cannot build {} again to measure its parts: {}", subject_.roots[0].string(), error.what());
     }
-    return measure(scratch.path() / "package", {}).total().sections;
+    return measure({scratch.path() / "package"}).total().sections;
   }
 
   const Subject& subject_;
@@ -99,7 +97,7 @@ std::vector<Share> gate_costs(const Subject& subject) {
 std::vector<Share> model_costs(const Subject& subject) {
   const Scales scales(subject);
   const std::vector<Manifest::Model>& models = scales.manifest().models;
-  if (models.empty()) fail("--by model: the manifest of {} names no model", subject.package.root.string());
+  if (models.empty()) fail("--by model: the manifest of {} names no model", subject.roots[0].string());
   std::vector<Share> rows;
   for (const Manifest::Model& model : models) {
     Gates left = scales.all();

@@ -42,6 +42,8 @@ std::string report_junit(const SizeReport& report) {
     xml += fmt::format("  <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", verdict.kind,
                        escaped(verdict.name), outcome(verdict));
   }
+  if (!report.remarks.empty())
+    xml += "  <system-out>" + escaped(join(report.remarks, "\n")) + "</system-out>\n";
   return xml + "</testsuite>\n</testsuites>\n";
 }
 

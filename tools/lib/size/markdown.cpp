@@ -1,4 +1,5 @@
 // For a pull request or a job summary. Names go into code spans, where no markup, link or mention works.
+#include <algorithm>
 #include <map>
 
 #include "size/size_report.hpp"
@@ -44,7 +45,9 @@ std::string report_markdown(const SizeReport& report) {
   std::string text =
       fmt::format("## {} {}\n\n", report.inconclusive() ? "Inconclusive:" : word, code(report.title));
   std::map<std::string, size_t> verified;  // by what they were compared with
-  for (const Verdict& verdict : report.verdicts) {
+  std::vector<Verdict> verdicts = report.verdicts;
+  std::ranges::stable_partition(verdicts, [](const Verdict& verdict) { return !verdict.ok; });
+  for (const Verdict& verdict : verdicts) {
     if (verdict.inconclusive) {
       text += fmt::format("- **Inconclusive**: {}: {}\n", code(verdict.name), code(verdict.message));
     } else if (verdict.ok && verdict.kind == "verification" && !verdict.partial) {
@@ -65,7 +68,8 @@ std::string report_markdown(const SizeReport& report) {
     text += fmt::format("- Passed: {} of the outputs{}\n", counted(count, "check"),
                         against.empty() ? "" : " against " + code(against));
   }
-  for (const Table& table : report.tables()) text += table_markdown(table);
+  for (const std::string& remark : report.remarks) text += "- Note: " + code(remark) + '\n';
+  for (const Table& table : report_tables(report)) text += table_markdown(table);
   return text;
 }
 

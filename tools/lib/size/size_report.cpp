@@ -1,129 +1,62 @@
+// The verdict of a report, and its text for a terminal.
 #include "size/size_report.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <nlohmann/json.hpp>
+#include <functional>
 
 #include "support/text.hpp"
 
 namespace tools::size {
 namespace {
 
-constexpr size_t kMostRows = 40;
-
-struct Measure {
-  const char* name;
-  int64_t Sizes::* bytes;
-};
-constexpr std::array<Measure, 3> kMeasures = {
-    {{"file", &Sizes::file}, {"sections", &Sizes::sections}, {"compressed", &Sizes::compressed}}};
-
-double percent(int64_t part, int64_t whole) {
-  return whole == 0 ? 0 : 100.0 * static_cast<double>(part) / static_cast<double>(whole);
+std::string first_lines(const std::string& text, size_t count) {
+  std::vector<std::string> lines = split(text, '\n');
+  lines.resize(std::min(lines.size(), count));
+  for (std::string& line : lines) line = printable(line);
+  return join(lines, "\n");
 }
 
-void add_comparison(std::vector<std::string>& row, int64_t before, int64_t after) {
-  row.insert(row.end(), {with_commas(before), with_commas(after), signed_number(after - before),
-                         fmt::format("{:+.1f}%", percent(after - before, before))});
+std::string verdict_text(const Verdict& verdict, const std::string& message) {
+  const char* word = verdict.ok ? "PASS" : "FAIL";
+  return fmt::format("{}  {}: {}\n", verdict.inconclusive ? "INCONCLUSIVE" : word, printable(verdict.name),
+                     message);
 }
 
-// Merges the rows past the limit into one, so that the total stays the same.
-std::vector<Share> shortened(std::vector<Share> rows) {
-  if (rows.size() <= kMostRows) return rows;
-  Share rest{fmt::format("[{} more]", rows.size() - kMostRows + 1)};
-  for (; rows.size() >= kMostRows; rows.pop_back()) rest.bytes += rows.back().bytes;
-  rows.push_back(rest);
-  return rows;
+std::string remarks_text(const SizeReport& report) {
+  return report.remarks.empty() ? "" : join(report.remarks, "\n") + '\n';
 }
 
-Table sizes_table(const Subject& subject) {
-  Table table{"Size", {"", "bytes", "size"}, 2};
-  if (subject.reference) table.headings = {"", "bytes", "full", "minimized", "difference", "percent"};
-  for (const Library& library : subject.libraries) {
-    for (const auto& [name, bytes] : kMeasures) {
-      std::vector<std::string>& row = table.rows.emplace_back();
-      row = {bytes == &Sizes::file ? library.name() : "", name};
-      if (library.full) {
-        add_comparison(row, *library.full.*bytes, library.sizes.*bytes);
-      } else if (subject.reference) {
-        row.insert(row.end(), {"", with_commas(library.sizes.*bytes), "", ""});
-      } else {
-        row.push_back(with_commas(library.sizes.*bytes));
-      }
+// A failure is read in a CI log, so it has only the tables that were asked for.
+std::string failure_text(const SizeReport& report) {
+  const std::vector<Verdict> failures = report.leading_failures();
+  std::string text;
+  for (const Verdict& verdict : failures) text += verdict_text(verdict, verdict.message);
+  const auto failed = static_cast<size_t>(std::ranges::count(report.verdicts, false, &Verdict::ok));
+  if (failed > failures.size())
+    text += fmt::format("{} failed too: see --json.\n", counted(failed - failures.size(), "other check"));
+  text += remarks_text(report);
+  for (const Breakdown& breakdown : report.breakdowns) text += '\n' + table_text(breakdown_table(breakdown));
+  return text;
+}
+
+std::string footnotes(const SizeReport& report) {
+  std::string text;
+  const Subject& subject = report.subject;
+  if (report.comparison && report.comparison->reference.is_full_build() && !subject.packages.empty() &&
+      subject.packages[0].manifest) {
+    const std::vector<std::string>& ours = subject.packages[0].manifest->isa;
+    const std::vector<std::string>& theirs = report.comparison->reference.packages[0].manifest->isa;
+    if (ours != theirs) {
+      text += fmt::format("Instruction sets: {} in the full build, {} in the package.\n",
+                          printable(join(theirs, ",")), printable(join(ours, ",")));
     }
   }
-  return table;
-}
-
-void add_change_tables(const Change& change, std::vector<Table>& tables) {
-  Table totals{"Since the baseline", {"bytes", "baseline", "now", "difference", "percent"}};
-  for (const auto& [name, bytes] : kMeasures) {
-    add_comparison(totals.rows.emplace_back(1, name), change.before.*bytes, change.after.*bytes);
+  for (const File& file : subject.files) {
+    if (!file.unmeasured.empty())
+      text += fmt::format("All of {} counts as sections: {}.\n", printable(file.name), file.unmeasured);
   }
-  Table gates{"Gates that changed", {"gate", "change", "needed by"}, 3};
-  for (const NewGate& gate : change.added_gates)
-    gates.rows.push_back({gate.name, "added", join(gate.models, ", ")});
-  for (const std::string& gate : change.removed_gates) gates.rows.push_back({gate, "removed", ""});
-  if (const size_t count = gates.rows.size(); count > kMostRows) {
-    gates.rows.resize(kMostRows);
-    gates.rows.back() = {fmt::format("[{} more]", count - kMostRows + 1), "", ""};
-  }
-  Table sources{"Sources that changed", {"source", "bytes"}};
-  for (const Share& row : shortened(change.sources))
-    sources.rows.push_back({row.name, signed_number(row.bytes)});
-  for (const Table* table : {&totals, &gates, &sources}) {
-    if (!table->rows.empty()) tables.push_back(*table);
-  }
-}
-
-Table breakdown_table(const Breakdown& breakdown, int64_t total) {
-  Table table{"By " + breakdown.by,
-              {breakdown.by, breakdown.by == "model" ? "dropping it saves" : "bytes", "share"}};
-  std::vector<Share> rows = shortened(breakdown.rows);
-  rows.push_back({"total", total});
-  for (const Share& row : rows) {
-    table.rows.push_back(
-        {row.name, with_commas(row.bytes), fmt::format("{:.1f}%", percent(row.bytes, total))});
-  }
-  return table;
-}
-
-Json shares_json(const std::vector<Share>& shares) {
-  Json rows = Json::array();
-  for (const Share& share : shares) rows.push_back({{"name", share.name}, {"bytes", share.bytes}});
-  return rows;
-}
-
-Json library_json(const Library& library, bool ok) {
-  Json json = {{"path", library.name()}, {"ok", ok}, {"gated", library.counts}};
-  if (!library.unmeasured.empty()) json["unmeasured"] = library.unmeasured;
-  for (const auto& [name, bytes] : kMeasures) {
-    json[name] = {{"minimized", library.sizes.*bytes}};
-    if (!library.full) continue;
-    const int64_t full = *library.full.*bytes;
-    const int64_t difference = library.sizes.*bytes - full;
-    json[name].update({{"full", full},
-                       {"difference", difference},
-                       {"percent", std::round(percent(difference, full) * 100) / 100}});
-  }
-  return json;
-}
-
-Json change_json(const Change& change) {
-  Json json;
-  for (const auto& [name, bytes] : kMeasures) {
-    json[name] = {{"baseline", change.before.*bytes},
-                  {"difference", change.after.*bytes - change.before.*bytes}};
-  }
-  json["added_gates"] = Json::array();
-  for (const NewGate& gate : change.added_gates)
-    json["added_gates"].push_back({{"name", gate.name}, {"models", gate.models}});
-  json["removed_gates"] = change.removed_gates;
-  json["added_models"] = change.added_models;
-  json["removed_libraries"] = change.removed_libraries;
-  json["sources"] = shares_json(change.sources);
-  return json;
+  return text;
 }
 
 }  // namespace
@@ -136,64 +69,40 @@ bool SizeReport::inconclusive() const {
                              [](const Verdict& verdict) { return verdict.ok || verdict.inconclusive; });
 }
 
-std::vector<Table> SizeReport::tables() const {
-  std::vector<Table> all = {sizes_table(subject)};
-  if (change) add_change_tables(*change, all);
-  for (const Breakdown& breakdown : breakdowns)
-    all.push_back(breakdown_table(breakdown, subject.total().file));
-  return all;
+std::vector<Verdict> SizeReport::leading_failures() const {
+  constexpr size_t kMostFailures = 3;
+  constexpr size_t kMostLines = 9;
+  constexpr std::array kOrder = {"verification", "growth", "budget", "shrinkage", "contents", "reference"};
+  std::vector<Verdict> failures;
+  std::ranges::copy_if(verdicts, std::back_inserter(failures), std::not_fn(&Verdict::ok));
+  std::ranges::stable_sort(failures, {}, [&](const Verdict& verdict) {
+    return std::pair(verdict.inconclusive, std::ranges::find(kOrder, verdict.kind) - kOrder.begin());
+  });
+  // Growth tells of the same files as the verdicts on each.
+  if (std::ranges::count(failures, "growth", &Verdict::kind) != 0 && failures.back().kind == "reference") {
+    const auto first = std::ranges::find(failures, "reference", &Verdict::kind);
+    failures.erase(first + 1, failures.end());
+  }
+  failures.resize(std::min(failures.size(), kMostFailures));
+  for (Verdict& verdict : failures)
+    verdict.message = first_lines(verdict.message, &verdict == failures.data() ? kMostLines : 1);
+  return failures;
 }
 
 std::string report_text(const SizeReport& report) {
-  std::vector<Table> tables = report.tables();
+  if (!report.ok()) return failure_text(report);
+  std::vector<Table> tables = report_tables(report);
   tables.front().title.clear();
   std::vector<std::string> parts;
   std::ranges::transform(tables, std::back_inserter(parts), table_text);
-  const std::optional<Manifest>& ours = report.subject.package.manifest;
-  const std::optional<Manifest> theirs = report.subject.reference.value_or(Package()).manifest;
-  if (ours && theirs && ours->isa != theirs->isa) {
-    parts.front() += fmt::format("Instruction sets: {} in the full build, {} in the package.\n",
-                                 printable(join(theirs->isa, ",")), printable(join(ours->isa, ",")));
-  }
-  for (const Library& library : report.subject.libraries) {
-    if (library.unmeasured.empty()) continue;
-    parts.front() +=
-        fmt::format("All of {} counts as sections: {}.\n", printable(library.name()), library.unmeasured);
-  }
+  parts.front() += footnotes(report);
   std::string verdicts;
   for (const Verdict& verdict : report.verdicts) {
-    if (verdict.kind == "reference") continue;
-    const char* word = verdict.ok ? "PASS" : "FAIL";
-    verdicts +=
-        fmt::format("{}  {}: {}\n", verdict.inconclusive ? "INCONCLUSIVE" : word, printable(verdict.name),
-                    printable(verdict.message.substr(0, verdict.message.find('\n'))));
+    if (verdict.kind != "reference") verdicts += verdict_text(verdict, first_lines(verdict.message, 1));
   }
+  verdicts += remarks_text(report);
   if (!verdicts.empty()) parts.push_back(verdicts);
   return join(parts, "\n");
-}
-
-Json report_json(const SizeReport& report) {
-  const Subject& subject = report.subject;
-  Json json = {{"ok", report.ok()},
-               {"inconclusive", report.inconclusive()},
-               {"package", subject.package.root.string()}};
-  if (subject.reference) json["reference"] = subject.reference->root.string();
-  for (const auto& [name, bytes] : kMeasures) json["total"][name] = subject.total().*bytes;
-  for (const Library& library : subject.libraries) {
-    const auto fails = [&](const Verdict& verdict) { return !verdict.ok && verdict.name == library.name(); };
-    json["libraries"].push_back(library_json(library, std::ranges::none_of(report.verdicts, fails)));
-  }
-  json["checks"] = Json::array();
-  for (const Verdict& verdict : report.verdicts) {
-    json["checks"].push_back({{"kind", verdict.kind},
-                              {"name", verdict.name},
-                              {"ok", verdict.ok},
-                              {"inconclusive", verdict.inconclusive},
-                              {"message", verdict.message}});
-  }
-  if (report.change) json["change"] = change_json(*report.change);
-  for (const Breakdown& breakdown : report.breakdowns) json["by"][breakdown.by] = shares_json(breakdown.rows);
-  return json;
 }
 
 }  // namespace tools::size

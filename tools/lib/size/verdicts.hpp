@@ -1,14 +1,13 @@
 // The checks of cc-size.
 #pragma once
 
-#include "settings/amount.hpp"
-#include "size/baseline.hpp"
-#include "size/breakdown.hpp"
+#include "size/change.hpp"
+#include "size/comparison.hpp"
 
 namespace tools::size {
 
 struct Verdict {
-  std::string kind;  // "reference", "budget", "growth", "contents" or "verification"
+  std::string kind;  // "reference", "budget", "growth", "shrinkage", "contents" or "verification"
   std::string name;
   bool ok = true;
   std::string message{};      // may have several lines
@@ -17,29 +16,20 @@ struct Verdict {
   bool partial = false;       // some of its outputs could not be compared
 };
 
-struct NewGate {
-  std::string name;
-  std::vector<std::string> models;
-};
-
-// From a baseline to the subject.
-struct Change {
-  Sizes before;
-  Sizes after;
-  std::vector<Share> sources{};  // those that changed, the one that grew most first
-  std::vector<NewGate> added_gates{};
-  std::vector<std::string> removed_gates{};
-  std::vector<std::string> added_models{};
-  std::vector<std::string> removed_libraries{};
-};
-
-// Warns if the baseline was built with a different compiler.
-Change change_since(const Baseline& baseline, const Subject& subject);
-
-std::vector<Verdict> judge_against_full_build(const Subject& subject);
-Verdict judge_budget(const Subject& subject, int64_t budget);
-Verdict judge_growth(const Change& change, const Amount& allowed);
-// One failure for each library or program that is gone.
+// One verdict for each program and library, none of which may be larger than in the reference.
+std::vector<Verdict> judge_each_file(const Subject& subject, const Comparison& comparison);
+// One failure for each program and library that is gone.
+std::vector<Verdict> judge_contents(const Comparison& comparison);
 std::vector<Verdict> judge_contents(const Change& change);
+
+// `change` may be null.
+Verdict judge_budget(const Subject& subject, const Change* change, const Limit& budget);
+Verdict judge_growth(const Change& change, const Limit& allowed);
+Verdict judge_shrinkage(const Subject& subject, const Comparison& comparison);
+Verdict judge_shrinkage(const Change& change, const Measure& measure);
+
+// Whether the package promises no saving. The policy none drops only unreachable code, of which there may be
+// none.
+bool may_grow(const Subject& subject);
 
 }  // namespace tools::size

@@ -16,22 +16,37 @@ using Hashes = std::map<std::string, std::string>;  // by path in the package
 
 Verdict failure(const std::string& message) { return {"verification", "cc-verify", false, message}; }
 
-// Says why the report is not about this package: it lacks the hash of a counted file, or has a different hash
+// Beside a package, a product has programs of its own, of which the package's verification says nothing.
+bool needs_voucher(const Subject& subject, const File& file) {
+  return file.counts && file.is_code() && (file.of_package || subject.roots.size() == 1);
+}
+
+// Says why the report is not about this subject: it lacks the hash of a counted file, or has a different hash
 // for any binary. Empty if the report matches.
 std::string other_bytes(const Subject& subject, const Json& report) {
   Hashes hashes = report.value("files", Hashes());
   hashes.merge(report.value("not_run", Hashes()));
-  for (const Library& library : subject.libraries) {
-    const std::string hash = sha256_of_file(subject.package.root / library.binary.path);
-    // A single file may have been copied out of its package.
-    if (subject.single_file &&
-        std::ranges::any_of(hashes, [&](const auto& file) { return file.second == hash; }))
-      continue;
-    const auto vouched = hashes.find(library.name());
-    if (vouched == hashes.end() && library.counts) return "it does not vouch for " + library.name();
-    if (vouched != hashes.end() && vouched->second != hash) return "it verified another " + library.name();
+  bool vouches_for_any = false;
+  for (const File& file : subject.files) {
+    if (!file.is_code()) continue;
+    const std::string hash = sha256_of_file(file.path);
+    // A file may have been copied out of its package.
+    const auto is_namesake = [&](const auto& entry) {
+      return file.of_package ? entry.first == file.in_folder
+                             : fs::path(entry.first).filename() == file.path.filename();
+    };
+    const auto is_same = [&](const auto& entry) {
+      return entry.second == hash && (!file.of_package || is_namesake(entry));
+    };
+    if (std::ranges::any_of(hashes, is_same)) {
+      vouches_for_any = true;
+    } else if (std::ranges::any_of(hashes, is_namesake)) {
+      return "it verified another " + file.name;
+    } else if (needs_voucher(subject, file)) {
+      return "it does not vouch for " + file.name;
+    }
   }
-  return {};
+  return vouches_for_any ? "" : "it vouches for none of these files";
 }
 
 // `allowed` says whether the user accepted an inconclusive check.
@@ -88,9 +103,7 @@ std::vector<Verdict> judge_report(const Subject& subject, const Json& report) {
   for (const auto& [path, hash] : report.value("not_run", Hashes())) {
     // When a single file is checked, it is the whole subject, so the check is inconclusive if it was not run.
     // Other files that were not run do not matter then.
-    if (subject.single_file &&
-        hash != sha256_of_file(subject.package.root / subject.libraries[0].binary.path))
-      continue;
+    if (subject.single_file && hash != sha256_of_file(subject.files[0].path)) continue;
     verdicts.push_back({"verification", path, !subject.single_file || allowed, "it was not run",
                         subject.single_file, "", true});
   }

@@ -30,17 +30,18 @@ void link_here(const Package& package, const fs::path& folder) {
   if (compiler.empty()) compiler = find_program("cc");
   if (compiler.empty())
     throw Error("linking it takes a C compiler, and there is no cc on PATH", kInconclusive);
-  std::vector<std::string> arguments = {compiler,
-                                        "-shared",
-                                        "-o",
-                                        "libwhittle.so",
-                                        "-Wl,-soname,libwhittle.so",
-                                        "-Wl,--whole-archive",
-                                        "libwhittle.a",
-                                        "-Wl,--no-whole-archive",
-                                        "-lm",
-                                        "-ldl",
-                                        "-pthread"};
+  std::vector<std::string> arguments = {
+      compiler,
+      "-shared",
+      "-o",
+      "libwhittle.so",
+      "-Wl,-soname," + package.target().runtime_library().filename().string(),
+      "-Wl,--whole-archive",
+      "libwhittle.a",
+      "-Wl,--no-whole-archive",
+      "-lm",
+      "-ldl",
+      "-pthread"};
   std::ranges::copy(instrumenting_flags(manifest), std::back_inserter(arguments));
   const fs::path log = folder / "log";
   if (!run_process({.arguments = arguments, .folder = folder, .output_file = log, .errors_to_output = true})
@@ -49,15 +50,17 @@ void link_here(const Package& package, const fs::path& folder) {
 }
 
 // Only CMake knows what flags a toolchain file adds.
-void link_for_target(const Manifest& manifest, const fs::path& folder) {
+void link_for_target(const Package& package, const fs::path& folder) {
   write_file(folder / "empty.c", "typedef int nothing;\n");
   write_file(folder / "CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.22)
 project(Linked C)
 add_library(whittle SHARED empty.c)
 target_link_libraries(whittle PRIVATE
   -Wl,--whole-archive "${PROJECT_SOURCE_DIR}/libwhittle.a" -Wl,--no-whole-archive m dl -pthread)
-)");
-  cross_compile(manifest, "a library from it", folder, folder);
+set_target_properties(whittle PROPERTIES NO_SONAME ON)
+target_link_options(whittle PRIVATE -Wl,-soname,)" +
+                                            package.target().runtime_library().filename().string() + ")\n");
+  cross_compile(package.manifest.value(), "a library from it", folder, folder);
 }
 
 }  // namespace
@@ -73,7 +76,7 @@ Package link_archive(const Package& package, const fs::path& folder) {
   if (package.runs_here()) {
     link_here(package, work);
   } else {
-    link_for_target(package.manifest.value(), work);
+    link_for_target(package, work);
   }
   const fs::path root = folder / "package";
   for (const fs::path& file : files_under(package.root)) {

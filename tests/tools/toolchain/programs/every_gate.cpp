@@ -36,8 +36,8 @@ void print_size(T /*one_case*/) {
   }
 }
 
-using Narrow = cc::Case<1, "i8", std::int8_t>;
-using Wide = cc::Case<8, "i64", std::int64_t>;
+using Narrow = cc::Case<1, CC_TEXT("i8"), std::int8_t>;
+using Wide = cc::Case<8, CC_TEXT("i64"), std::int64_t>;
 
 void make_circle() { std::puts("inside circle"); }
 
@@ -51,7 +51,7 @@ void make_square() { std::puts("inside square"); }
 int main(int argc, char** argv) {
   static constexpr auto circle = CC_FACTORY(demo, "circle", make_circle);
   static constexpr auto square = CC_FACTORY(demo, "square", make_square);
-  static_assert(CC_KEPT(demo, "circle") == cc::Gate<CC_DOMAIN_OF(demo), "circle">::kept);
+  static_assert(CC_KEPT(demo, "circle") == cc::Gate<CC_DOMAIN_OF(demo), CC_TEXT("circle")>::kept);
   const auto visitor = [](auto one_case) { print_size(one_case); };
 
   for (int i = 1; i < argc; ++i) {
@@ -65,7 +65,7 @@ int main(int argc, char** argv) {
     } else if (word == "circle" || word == "square") {
       auto* const function = (word == "circle" ? circle : square).find();
       function != nullptr ? function() : static_cast<void>(std::puts("no entry"));
-    } else if (word.starts_with("try")) {
+    } else if (word.substr(0, 3) == "try") {
       const auto outcome = CC_OPTIONAL_SWITCH(demo, "size", word.back() - '0', visitor, Narrow, Wide);
       if (outcome != cc::Outcome::ran) std::puts(outcome == cc::Outcome::removed ? "removed" : "no case");
     } else {

@@ -1,0 +1,60 @@
+# The build step of whittle_add_runtime(), as a script. It runs cc-build, unless all that this read and wrote the last
+# time still has the same contents. `work` is the folder with its settings.
+cmake_minimum_required(VERSION 3.22)
+include("${work}/settings.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/ScanSources.cmake")
+
+# A path is a file, a folder or a glob.
+function(describe out)
+  set(text "")
+  foreach(path IN LISTS ARGN)
+    set(files "${path}")
+    if(IS_DIRECTORY "${path}")
+      cc_impl_escape_glob("${path}" pattern)
+      file(GLOB files "${pattern}/*.[cC][sS][vV]" "${pattern}/share/whittle/manifest.json")
+    elseif(NOT EXISTS "${path}")
+      file(GLOB files LIST_DIRECTORIES false "${path}")
+    endif()
+    foreach(file IN LISTS files)
+      file(SHA256 "${file}" digest)
+      string(APPEND text "${digest} ${file}\n")
+    endforeach()
+  endforeach()
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
+# These are described before the build, so that one which changes meanwhile is noticed the next time.
+describe(inputs "${work}/settings.cmake" "${prefix}/bin/cc-build"
+  "${prefix}/lib/whittle/full/share/whittle/manifest.json" ${watched})
+set(external_weights "")
+if(EXISTS "${work}/done.cmake")
+  include("${work}/done.cmake")
+  describe(others ${products} ${external_weights})
+  if(done STREQUAL "${inputs}${others}")
+    return()
+  endif()
+  file(REMOVE "${work}/done.cmake")
+endif()
+
+# The parent's toolchain is in the arguments, whatever the environment of this build says.
+foreach(variable CC CXX CMAKE_TOOLCHAIN_FILE CMAKE_BUILD_TYPE WHITTLE_PACKAGE)
+  unset(ENV{${variable}})
+endforeach()
+execute_process(COMMAND "${prefix}/bin/cc-build" ${arguments} --report "${work}/report.json" RESULT_VARIABLE status)
+if(status STREQUAL "3")
+  message(FATAL_ERROR "The runtime ${name} could not be verified. ALLOW_UNVERIFIED accepts that.")
+elseif(NOT status STREQUAL "0")
+  message(FATAL_ERROR "The runtime ${name} was not built (cc-build: ${status}).")
+endif()
+
+file(READ "${work}/report.json" report)
+string(JSON count LENGTH "${report}" external_weights)
+set(external_weights "")
+while(count GREATER 0)
+  math(EXPR count "${count} - 1")
+  string(JSON file GET "${report}" external_weights ${count})
+  list(APPEND external_weights "${file}")
+endwhile()
+describe(others ${products} ${external_weights})
+file(WRITE "${work}/done.cmake"
+  "set(external_weights [==[${external_weights}]==])\nset(done [==[${inputs}${others}]==])\n")

@@ -1,0 +1,58 @@
+# The package's name, which its libraries and symbols take, and the id that tells it from other builds.
+set(WHITTLE_NAME whittle CACHE STRING "The name of the libraries, and the start of their symbols")
+if(NOT WHITTLE_NAME MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
+  message(FATAL_ERROR "WHITTLE_NAME is '${WHITTLE_NAME}'. It must start with a letter, and have only letters, digits and _.")
+endif()
+
+set(WHITTLE_HEADERS "${PROJECT_SOURCE_DIR}/include")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${WHITTLE_HEADERS}/whittle/whittle.h")
+file(READ "${WHITTLE_HEADERS}/whittle/whittle.h" declarations)
+string(REGEX MATCHALL "\nWHITTLE_API [^(]+" WHITTLE_FUNCTIONS "${declarations}")
+list(TRANSFORM WHITTLE_FUNCTIONS REPLACE ".*[ *]whittle_" "")
+
+# A named package's headers are NAME/*, and whittle/* leads there. Macros rename the C functions, and an inline
+# namespace the C++ wrapper, whose functions the linker would otherwise share between packages.
+function(whittle_write_named_headers folder renames)
+  set(name ${WHITTLE_NAME})
+  foreach(header whittle.h whittle.hpp xtensor.hpp)
+    file(READ "${WHITTLE_HEADERS}/whittle/${header}" text)
+    string(REPLACE "#include <whittle/" "#include <${name}/" text "${text}")
+    string(REPLACE "\nnamespace whittle {" "\nnamespace whittle {\ninline namespace package_${name} {" text "${text}")
+    string(REPLACE "\n}  // namespace whittle" "\n}  // namespace package_${name}\n}  // namespace whittle" text "${text}")
+    string(REPLACE "\n#define WHITTLE_API " "\n#define WHITTLE_PACKAGE_IS_${name}\n${renames}\n#define WHITTLE_API " text "${text}")
+    string(PREPEND text "#if defined(WHITTLE_WHITTLE_H) && !defined(WHITTLE_PACKAGE_IS_${name})\n"
+      "#error \"A source file can use only one package of Whittle, and this one has already included another.\"\n#endif\n")
+    file(CONFIGURE OUTPUT "${folder}/${name}/${header}" CONTENT "@text@" @ONLY)
+    file(CONFIGURE OUTPUT "${folder}/whittle/${header}" CONTENT "#include \"../${name}/${header}\"\n")
+  endforeach()
+endfunction()
+
+# Call it after the targets exist. Only the API's own sources get the name, so ccache can supply the others.
+function(whittle_identify api_pattern)
+  if(NOT WHITTLE_NAME STREQUAL "whittle")
+    list(TRANSFORM WHITTLE_FUNCTIONS REPLACE ".+" "#define whittle_\\0 ${WHITTLE_NAME}_\\0\n" OUTPUT_VARIABLE renames)
+    list(JOIN renames "" renames)
+    whittle_write_named_headers("${WHITTLE_GENERATED}/headers-${WHITTLE_NAME}" "${renames}")
+    set(WHITTLE_HEADERS "${WHITTLE_GENERATED}/headers-${WHITTLE_NAME}" PARENT_SCOPE)
+    list(TRANSFORM WHITTLE_FUNCTIONS REPLACE ".+" "whittle_\\0=${WHITTLE_NAME}_\\0" OUTPUT_VARIABLE definitions)
+    file(GLOB api_sources "${api_pattern}")
+    set_property(SOURCE ${api_sources} APPEND PROPERTY COMPILE_DEFINITIONS ${definitions})
+  endif()
+
+  cc_impl_mode(mode)
+  string(TOLOWER ${mode} mode)
+  set(generated "${PROJECT_BINARY_DIR}/cc_generated")
+  get_property(inputs GLOBAL PROPERTY "CC_IMPL_SOURCES ${generated}")
+  get_property(domains GLOBAL PROPERTY "CC_IMPL_KEPT_DOMAINS ${generated}")
+  foreach(domain IN LISTS domains)
+    file(SHA256 "${generated}/cc_gates/${domain}.h" gates)
+    list(APPEND inputs ${gates})
+  endforeach()
+  string(SHA256 digest "${inputs} ${WHITTLE_NAME} ${WHITTLE_ISAS} ${WHITTLE_UNWINDING} ${CMAKE_SYSTEM_PROCESSOR} \
+${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+  string(SUBSTRING ${digest} 0 12 digest)
+  set(id "${WHITTLE_NAME}-${mode}-${digest}")
+  set_property(SOURCE "${PROJECT_SOURCE_DIR}/api/package.cpp" APPEND PROPERTY COMPILE_DEFINITIONS "WHITTLE_ID=\"${id}\"")
+  list(JOIN WHITTLE_ISAS "\", \"" isas)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/whittle-build.json" CONTENT "{\"isa\": [\"${isas}\"], \"id\": \"${id}\"}\n")
+endfunction()

@@ -1,0 +1,19 @@
+// Tells kinds of machine code apart by their first bytes.
+#pragma once
+
+#include <string_view>
+
+namespace tools {
+
+inline bool is_elf(std::string_view bytes) { return bytes.starts_with("\177ELF"); }
+
+// A static archive, also a thin one. A .deb has the same format, but is none.
+inline bool is_archive(std::string_view bytes) {
+  return (bytes.starts_with("!<arch>\n") && !bytes.starts_with("!<arch>\ndebian-binary")) ||
+         bytes.starts_with("!<thin>\n");
+}
+
+// What these bytes are, such as "WebAssembly", if they are machine code that is not ELF. Otherwise empty.
+std::string_view other_code_format(std::string_view bytes);
+
+}  // namespace tools

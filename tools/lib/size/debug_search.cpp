@@ -1,0 +1,79 @@
+#include "size/debug_search.hpp"
+
+#include <zlib.h>
+
+#include "binary/formats.hpp"
+#include "package/package.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/report.hpp"
+
+namespace tools::size {
+namespace {
+
+using Paths = std::vector<fs::path>;
+
+uint32_t checksum(std::string_view bytes) {
+  return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+bool belongs_to(const fs::path& candidate, const fs::path& file, const BinarySummary& binary) {
+  std::error_code unreadable;
+  if (!fs::is_regular_file(candidate, unreadable) || fs::equivalent(candidate, file)) return false;
+  const MappedFile mapped(candidate);
+  if (!is_elf(mapped.bytes())) return false;
+  const BinarySummary theirs = summarize_binary(candidate);
+  if (!binary.build_id.empty()) return theirs.build_id == binary.build_id;
+  if (candidate.filename() == binary.debug_link) return checksum(mapped.bytes()) == binary.debug_link_crc;
+  return theirs.machine == binary.machine && theirs.layout == binary.layout;
+}
+
+Paths usual_places(const fs::path& file, const BinarySummary& binary) {
+  const fs::path folder = fs::canonical(file).parent_path();
+  Paths places;
+  // The package that it is in, and at last /usr/lib/debug.
+  for (fs::path above = folder; binary.build_id.size() > 2; above = above.parent_path()) {
+    places.push_back(debug_file(above.has_relative_path() ? above : "/usr", binary.build_id));
+    if (!above.has_relative_path()) break;
+  }
+  if (const fs::path link = fs::path(binary.debug_link).filename(); !link.empty()) {
+    places.insert(places.end(), {folder / link, folder / ".debug" / link,
+                                 "/usr/lib/debug" / folder.relative_path() / link});
+  }
+  return places;
+}
+
+}  // namespace
+
+DebugSearch::DebugSearch(Paths places) : places_(std::move(places)) {
+  for (const fs::path& place : places_) {
+    if (!fs::is_directory(place)) continue;
+    for (const fs::path& name : files_under(place)) by_name_.emplace(name.filename(), place / name);
+  }
+}
+
+fs::path DebugSearch::find(const fs::path& file, const BinarySummary& binary) {
+  if (binary.has_line_tables || binary.layout.empty()) return {};
+  Paths candidates = places_;
+  const std::string name = file.filename();
+  const std::string by_id = binary.build_id.size() > 2 ? binary.build_id.substr(2) + ".debug" : "";
+  for (const std::string& wanted : {by_id, binary.debug_link, name + ".debug", name}) {
+    for (auto [next, end] = by_name_.equal_range(wanted); next != end; ++next)
+      candidates.push_back(next->second);
+  }
+  std::ranges::copy(usual_places(file, binary), std::back_inserter(candidates));
+  fs::path found;
+  for (const fs::path& candidate : candidates) {
+    if (!belongs_to(candidate, file, binary)) continue;
+    // A folder may hold a stripped copy too.
+    if (summarize_binary(candidate).has_line_tables) return candidate;
+    if (found.empty()) found = candidate;
+  }
+  if (found.empty() && !places_.empty()) {
+    warn("--debug has no symbols for {}{}", name,
+         binary.build_id.empty() ? "" : ", whose build id is " + binary.build_id);
+  }
+  return found;
+}
+
+}  // namespace tools::size
