@@ -35,6 +35,7 @@ PATTERNS = {
         _ROW,
         {**_BYTES},
     ),
+    "keep_compact": Pattern("f = DequantizeLinear(w, s)  y = MatMul(x, f)", _ROW, {**_BYTES}),
     "gather_quantized": Pattern(
         "t = DequantizeLinear(w, s)  g = Gather(t, i)  y = Add(x, g)", _ROW, {**_BYTES, "i": np.array([1])}
     ),

@@ -41,7 +41,7 @@ class Timing:
     cpu: float
 
 
-def _resident_bytes(field: str) -> int:
+def resident_bytes(field: str) -> int:
     (kilobytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(kilobytes) * 1024
 
@@ -57,7 +57,7 @@ def _serve(pipe: Connection, setup: Setup, sizes: dict[str, int], cpus: Sequence
     os.sched_setaffinity(0, cpus)
     feeds = dict(np.load(setup.model.with_suffix(".npz")))
     engines.import_engine(setup.engine)
-    before = _resident_bytes("VmRSS")
+    before = resident_bytes("VmRSS")
     start = time.perf_counter()
     try:
         run = engines.load(setup, feeds, sizes)
@@ -68,7 +68,7 @@ def _serve(pipe: Connection, setup: Setup, sizes: dict[str, int], cpus: Sequence
         return
     start = time.perf_counter()
     outputs = list(run())
-    pipe.send(FirstRun(load_seconds, _resident_bytes("VmHWM") - before, time.perf_counter() - start, outputs))
+    pipe.send(FirstRun(load_seconds, resident_bytes("VmHWM") - before, time.perf_counter() - start, outputs))
     while True:
         warm_ups, count = pipe.recv()
         for _ in range(warm_ups):

@@ -8,6 +8,7 @@ from typing import Any
 from . import _library, _locate
 from ._errors import Error, ErrorCode
 from ._library import MAP, MAP_SEQUENCE, SEQUENCE, Library, decode, encode
+from ._ort_value import OrtValue
 from ._types import NAMES
 from ._values import Inputs, to_python
 
@@ -109,6 +110,17 @@ class InferenceSession:
 
         A tensor is a numpy array, a map is a dict, a sequence is a list, and an empty optional is None.
         """
+        return self._run(output_names, input_feed, as_values=False)
+
+    def run_with_ort_values(
+        self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any]
+    ) -> list[OrtValue]:
+        """Like `run`, but the outputs stay in the library. Both take OrtValues as inputs too."""
+        return self._run(output_names, input_feed, as_values=True)
+
+    def _run(
+        self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any], as_values: bool
+    ) -> list[Any]:
         wanted = [self._output_index(name) for name in output_names or ()] or range(len(self._outputs))
         for name in input_feed.keys() - self._input_names:
             # The library knows whether this is a misspelling or an initializer, and says so.
@@ -126,7 +138,13 @@ class InferenceSession:
                 ]
             arguments = (ctypes.c_void_p * len(values))(*values)
             self._library.session_run(self._session, arguments, len(values), outputs, len(outputs))
-            return [to_python(self._library, outputs[index]) for index in wanted]
+            if not as_values:
+                return [to_python(self._library, outputs[index]) for index in wanted]
+            kept = {}
+            for index in set(wanted):
+                handle, outputs[index] = outputs[index], None
+                kept[index] = OrtValue(handle, self._library)
+            return [kept[index] for index in wanted]
         finally:
             for output in filter(None, outputs):
                 self._library.value_free(output)
@@ -157,6 +175,11 @@ def _open(library: Library, model: object, settings: Mapping[str, object]) -> ct
 
 
 def _wrap(inputs: Inputs, port: _Port, value: object) -> ctypes.c_void_p | None:
+    if isinstance(value, OrtValue):
+        if handle := value._handle_in(inputs.library):
+            inputs.keep(value)
+            return ctypes.c_void_p(handle)
+        value = value.numpy()
     if value is None:
         if port.is_optional:
             return None

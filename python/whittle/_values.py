@@ -19,6 +19,13 @@ class Inputs:
         self._values: list[ctypes.c_void_p] = []
         self._memory: list[object] = []
 
+    @property
+    def library(self) -> Library:
+        return self._library
+
+    def keep(self, owner: object) -> None:
+        self._memory.append(owner)
+
     def free(self) -> None:
         while self._values:
             self._library.value_free(self._values.pop())

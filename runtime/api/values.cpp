@@ -85,14 +85,14 @@ Status wrap_sequence(DType type, Span<const whittle_value* const> items, whittle
     const whittle_value* item = items[index];
     REQUIRE(item != nullptr && !item->tensor.is_sequence() && item->tensor.type() == type,
             "item %zu is not a tensor of %s", index, name_of(type));
-    value.tensor.items()[index] = item->tensor;
+    value.tensor.items()[index] = item->tensor.settle();
   }
   return {};
 }
 
 Status wrap_map(const whittle_value& keys, const whittle_value& values, whittle_value& value) {
   const Tensor& key_list = keys.tensor;
-  const Tensor& table = values.tensor;
+  const Tensor& table = values.tensor.settle();
   REQUIRE(!key_list.is_sequence() && key_list.rank() == 1 &&
               (key_list.type() == DType::i64 || key_list.type() == DType::string),
           "the keys must be a list of i64 or strings");
@@ -186,7 +186,7 @@ const int64_t* whittle_tensor_dims(const whittle_value* value) { return value->t
 
 const void* whittle_tensor_data(const whittle_value* value) {
   if (value->tensor.is_sequence()) return nullptr;
-  return value->tensor.type() == DType::string ? value->elements : value->tensor.data();
+  return value->tensor.type() == DType::string ? value->elements : value->tensor.settle().data();
 }
 
 size_t whittle_tensor_size(const whittle_value* value) {

@@ -58,10 +58,14 @@ struct Value {
   Type type;
   // The run hands this value to the caller, so it is not put in the arena.
   bool escapes = false;
+  // Set before nodes are prepared, on an output of its own graph.
+  bool is_output = false;
   // Set on a subgraph's capture that refers to an optional input which the function's caller left out.
   bool skipped = false;
   // Set on an f16 or bf16 result that was computed in f32 and rounded from `wide`.
   bool rounded = false;
+  // Set on an f32 constant that the file has in f16, and that so stands for any number which rounds to it.
+  bool from_f16 = false;
   // How many node inputs and graph outputs name this value, or a value that was redirected to it. Only
   // Node::set_input(), redirect() and Graph::link() change the count.
   uint32_t uses = 0;
@@ -132,6 +136,8 @@ struct Fusion {
   // For a LayerNormalization that replaced Mul and Add nodes: a last axis of size 1 may be broadcast to the
   // length of the scale and bias.
   bool widens = false;
+  // For a product with compact weights: their number of columns. Otherwise 0.
+  int32_t compact_columns = 0;
   // For a QuantizeLinear: the type in which it divides by the scale.
   DType quotient_type = DType::undefined;
   // The result is clamped to [low, high], then passed through `activation`. The activation is a unary node

@@ -8,10 +8,8 @@ bool fuse_bias(Rewriter& rewriter, Node& node) {
   for (Value* result : node.inputs) {
     Node* product = fusable_producer(result);
     Value* bias = other_operand(&node, result);
-    if (product == nullptr || !product->is("MatMul") || product->inputs.size() > Fusion::kBiasInput ||
-        bias->constant == nullptr ||
-        bias->constant->shape() !=
-            Shape{product->constant_shape(1)->back(product->fusion.transposed_right ? 1 : 0)}) {
+    if (product == nullptr || product->input(Fusion::kBiasInput) != nullptr || bias->constant == nullptr ||
+        bias->constant->shape() != Shape{weight_columns(*product)}) {
       continue;
     }
     product->set_input(rewriter.region, Fusion::kBiasInput, bias);

@@ -9,7 +9,7 @@ bool takes_residual(const Node& node) {
   if (node.input(Fusion::kResidualInput) != nullptr) return false;
   // A Conv with one channel per group is left alone: the depthwise kernel cannot add a residual, and using
   // that kernel saves more time than this fusion would.
-  return node.is("MatMul") || (node.fusion.channels_last_output && (*node.constant_shape(1))[1] > 1);
+  return !node.is("Conv") || (node.fusion.channels_last_output && (*node.constant_shape(1))[1] > 1);
 }
 
 }  // namespace

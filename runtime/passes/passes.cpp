@@ -9,6 +9,7 @@
 // The passes, in the order that they run. Each has a function, a source file and a gate of the same name.
 #define WHITTLE_PASSES(PASS)   \
   PASS(fuse_quantized_product) \
+  PASS(keep_compact)           \
   PASS(gather_quantized)       \
   PASS(share_transposed)       \
   PASS(fold_constants)         \

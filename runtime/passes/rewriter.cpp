@@ -87,8 +87,10 @@ Value* without_scalar(const Value* value, const char* op, float& scalar) {
 Value* without_constant(const Value* value, const char* op, float expected) {
   float scalar = 0;
   Value* rest = without_scalar(value, op, scalar);
+  if (rest == nullptr) return nullptr;
   // An exponent must match exactly, because a negative number to a power that is only nearly whole is NaN.
-  const float tolerance = same(op, "Pow") ? 0 : 1e-6F * expected;
+  const bool is_coarse = other_operand(value->producer, rest)->from_f16;
+  const float tolerance = same(op, "Pow") ? 0 : (is_coarse ? 0x1.8p-12F : 1e-6F) * expected;
   return __builtin_fabsf(scalar - expected) <= tolerance ? rest : nullptr;
 }
 
@@ -97,13 +99,16 @@ Value* other_operand(const Node* node, const Value* known) {
   return node->input(0) == known ? node->input(1) : node->input(1) == known ? node->input(0) : nullptr;
 }
 
+int64_t weight_columns(const Node& node) {
+  const Shape* right = node.constant_shape(1);
+  if (!node.is("MatMul") || right == nullptr || right->rank() != 2)
+    return node.fusion.compact_columns != 0 ? node.fusion.compact_columns : -1;
+  return right->back(node.fusion.transposed_right ? 1 : 0);
+}
+
 Node* fusable_producer(const Value* value) {
-  Node* node = sole_producer(value, "Conv");
-  if (node == nullptr) {
-    node = sole_producer(value, "MatMul");
-    if (node == nullptr || node->constant_shape(1) == nullptr || node->constant_shape(1)->rank() != 2)
-      return nullptr;
-  }
+  Node* node = value != nullptr && value->uses == 1 ? value->producer : nullptr;
+  if (node == nullptr || !is_open(*node) || (!node->is("Conv") && weight_columns(*node) < 0)) return nullptr;
   const Fusion& fusion = node->fusion;
   return fusion.activation == nullptr && fusion.low == -kInfinity && fusion.high == kInfinity ? node
                                                                                               : nullptr;

@@ -61,12 +61,15 @@ Node* plain_producer(const Value* value, const char* op);
 Node* sole_producer(const Value* value, const char* op);
 // The x of `op(x, c)`, or of `op(c, x)` for Add and Mul, where c is a constant of rank 0.
 Value* without_scalar(const Value* value, const char* op, float& scalar);
-// Like without_scalar(), where c must equal `expected` to six digits, or exactly for Pow.
+// Like without_scalar(), where c must equal `expected` to six digits, or as closely as an f16 can if
+// the file has it in that type, or exactly for Pow.
 Value* without_constant(const Value* value, const char* op, float expected);
 // The operand of a binary node that is not `known`.
 Value* other_operand(const Node* node, const Value* known);
 
-// An f32 Conv, or MatMul with a constant matrix, that makes `value` for one user and has no clamp or
+// The columns of a MatMul's constant matrix, or of compact weights. -1 for any other node.
+int64_t weight_columns(const Node& node);
+// An f32 Conv, or a product with such weights, that makes `value` for one user and has no clamp or
 // activation yet.
 Node* fusable_producer(const Value* value);
 

@@ -7,6 +7,11 @@ FLOAT_TOLERANCE = 1e-4
 # One rounding that flips moves a value by a whole step, and later layers spread it. On both int8 models,
 # onnxruntime with and without its optimizer disagrees with itself by 0.009, and with fp32 by over 0.03.
 INT8_TOLERANCE = 0.02
+# SmolLM2 rounds to bytes before each of its 151 products. onnxruntime disagrees with itself by 0.024 there when
+# the epsilons change by a ten-thousandth. A test compares the model without that rounding too.
+DEEP_INT8_TOLERANCE = 0.05
+# Two units in the last place of an f16. onnxruntime rounds between some operators, where Whittle does not.
+HALF_TOLERANCE = 2e-3
 
 
 @dataclass(frozen=True)
@@ -130,6 +135,26 @@ CATALOG: dict[str, Recipe] = {
     "minilm": Recipe("Xenova/all-MiniLM-L6-v2, 128 tokens", "hub:minilm", ("onnx/model.onnx",)),
     "minilm_int8": Recipe(
         "the same in dynamic int8", "hub:minilm", ("onnx/model_quantized.onnx",), tolerance=INT8_TOLERANCE
+    ),
+    "minilm_fp16": Recipe("minilm in f16", "compact:fp16", source="minilm", tolerance=HALF_TOLERANCE),
+    "minilm_int4": Recipe(
+        "minilm with MatMulNBits and GatherBlockQuantized", "compact:four_bits", ("QOperator",), "minilm"
+    ),
+    "minilm_bnb4": Recipe("minilm with MatMulBnb4", "compact:bnb4", source="minilm"),
+    "minilm_int4_qdq": Recipe(
+        "minilm with DequantizeLinear of 4-bit weights",
+        "compact:four_bits",
+        ("QDQ",),
+        "minilm",
+        INT8_TOLERANCE,
+    ),
+    "minilm_int8_qdq": Recipe(
+        "minilm with DequantizeLinear of 8-bit weights", "compact:int8_weights", (), "minilm", INT8_TOLERANCE
+    ),
+    "smollm2_int4": Recipe(
+        "HuggingFaceTB/SmolLM2-135M-Instruct in 4 bits; onnxruntime-genai's builder",
+        "torch_chat:smollm2_int4",
+        tolerance=DEEP_INT8_TOLERANCE,
     ),
     "lstm": Recipe("two layers of 256, 100 steps, seeded; TorchScript exporter", "torch_lstm:lstm"),
     "vit": Recipe("google/vit-base-patch16-224; dynamo exporter", "torch_transformers:vit"),

@@ -1,5 +1,7 @@
 // The families are compiled together, once for each instruction set, because Highway's headers take seconds
 // to compile.
+#include "kernels/simd/attention.cpp"
+#include "kernels/simd/compact.cpp"
 #include "kernels/simd/depthwise.cpp"
 #include "kernels/simd/gemm.cpp"
 #include "kernels/simd/integer_depthwise.cpp"

@@ -2,6 +2,7 @@
 // bits do not depend on where a row is split.
 #include "kernels/simd/rows.hpp"
 
+#include "kernels/simd/halves.hpp"
 #include "kernels/simd/math.hpp"
 
 namespace whittle {
@@ -72,6 +73,28 @@ WHITTLE_UNARY(hard_sigmoid, between(hn::MulAdd(x, alpha, beta), splat(0), splat(
 WHITTLE_UNARY(hard_swish,
               hn::Mul(x, between(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1))))
 #undef WHITTLE_UNARY
+
+template <Isa Target>
+void RowKernels<Target>::from_f16(const void* x, void* y, size_t count, const float* /*parameters*/) {
+  const auto* from = static_cast<const uint16_t*>(x);
+  auto* to = static_cast<float*>(y);
+  for (; count >= kLanes; count -= kLanes, from += kLanes, to += kLanes) store(load_f16(from), to);
+  if (count == 0) return;
+  uint16_t rest[kLanes] = {};
+  copy_bytes(rest, from, count * sizeof(uint16_t));
+  store_some(load_f16(rest), to, count);
+}
+
+template <Isa Target>
+void RowKernels<Target>::to_f16(const void* x, void* y, size_t count, const float* /*parameters*/) {
+  const auto* from = static_cast<const float*>(x);
+  auto* to = static_cast<uint16_t*>(y);
+  for (; count >= kLanes; count -= kLanes, from += kLanes, to += kLanes) store_f16(load(from), to);
+  if (count == 0) return;
+  uint16_t rest[kLanes];
+  store_f16(load_some(from, count), rest);
+  copy_bytes(to, rest, count * sizeof(uint16_t));
+}
 
 #define WHITTLE_BINARY(name, function)                                                               \
   template <Isa Target>                                                                              \

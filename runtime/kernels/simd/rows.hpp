@@ -19,6 +19,10 @@ struct RowKernels {
   static void hard_sigmoid(const void* x, void* y, size_t count, const float* parameters);  // [alpha, beta]
   static void hard_swish(const void* x, void* y, size_t count, const float* parameters);
 
+  // UnaryRows between f16 and f32.
+  static void from_f16(const void* x, void* y, size_t count, const float* parameters);
+  static void to_f16(const void* x, void* y, size_t count, const float* parameters);
+
   // BinaryRows over f32.
   static void add(const void* a, size_t a_step, const void* b, size_t b_step, void* y, size_t count);
   static void subtract(const void* a, size_t a_step, const void* b, size_t b_step, void* y, size_t count);

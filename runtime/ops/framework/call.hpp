@@ -59,7 +59,7 @@ class Call {
   // Like in(), but the data may not be there yet: see Tensor::settle(). It also reaches the inputs past
   // input_count(), which are the outer values that the node's bodies use.
   const Tensor& peek(size_t index) const;
-  bool has(size_t index) const { return in(index).present(); }
+  bool has(size_t index) const { return index < input_count() && peek(index).present(); }
   // Whether nothing reads the input after this node, and the node itself names it only once.
   bool is_last_use(size_t index) const;
   // Lets go of an input early, if this is its last use, so that a body may overwrite a copy of it.

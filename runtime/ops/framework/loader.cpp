@@ -149,6 +149,7 @@ Status Loader::widen(Graph& graph, const Node& user, Value& value) {
       make_cast(graph, user, cast != nullptr && cast->is("Cast") ? cast->input(0) : &value, DType::f32);
   TRY(lower(graph, conversion));
   value.wide = current(conversion.outputs[0]);
+  value.wide->from_f16 |= value.constant != nullptr && value.type.element == DType::f16;
   return {};
 }
 

@@ -61,12 +61,11 @@ Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
 
 Status Setup::pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
                         const float*& packed, const Value* with) const {
-  // Only the constant's latest packings are searched, which keeps loading linear however many it has.
-  constexpr int kMostSearched = 64;
   Value& weights = input(index)->outer != nullptr ? *input(index)->outer : *input(index);
   packed = nullptr;
   const Packed* known = weights.packed;
-  for (int searched = 0; known != nullptr && searched < kMostSearched; ++searched, known = known->next) {
+  for (int searched = 0; known != nullptr && searched < kMostPackingsSearched;
+       ++searched, known = known->next) {
     if (known->packing == packing && known->with == with) packed = known->data;
   }
   if (packed == nullptr) {
@@ -147,6 +146,16 @@ Value* Setup::emit_internal(const char* op, Span<Value* const> inputs, Span<cons
   Value* value = emit(op, inputs, attributes);
   emitted_domain_ = Domain::onnx;
   return value;
+}
+
+Span<Value* const> Setup::emit_again(Span<Value* const> inputs) {
+  Node& node = *graph_.make_node(node_.op, inputs, node_, output_count());
+  node.domain = node_.domain;
+  node.domain_name = node_.domain_name;
+  node.opset = node_.opset;
+  node.attributes = node_.attributes;
+  if (expansion_.ok()) note(loader_.lower(graph_, node));
+  return node.outputs;
 }
 
 Status Setup::splice(const char* name, Value*& value) {

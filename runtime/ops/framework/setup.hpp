@@ -27,7 +27,16 @@ struct NewAttribute {
 };
 
 // How pack_once() laid a constant out. A positive number is a general convolution's count of groups.
-enum Packing : int8_t { kMatrix = -1, kTransposedMatrix = -2, kDepthwise = -3, kWinograd = -4 };
+enum Packing : int8_t {
+  kMatrix = -1,
+  kTransposedMatrix = -2,
+  kDepthwise = -3,
+  kWinograd = -4,
+  kCompact = -5,
+  kNibbles = -6
+};
+// Only a constant's latest packings are searched, which keeps loading linear however many it has.
+inline constexpr int kMostPackingsSearched = 64;
 
 class Setup {
  public:
@@ -111,6 +120,8 @@ class Setup {
                                   Span<const NewAttribute> attributes = {});
   // Like emit(), for an operator that no file can name.
   Value* emit_internal(const char* op, Span<Value* const> inputs, Span<const NewAttribute> attributes = {});
+  // Emits this node again, with its attributes, on other inputs.
+  Span<Value* const> emit_again(Span<Value* const> inputs);
   // Emits the nodes of a graph attribute that has one input and one output. `value` is the input on entry,
   // and the output on return.
   Status splice(const char* name, Value*& value);

@@ -5,7 +5,8 @@
 #include "kernels/simd/normalize.hpp"
 #include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
-#include "ops/shared/attention_blocks.hpp"
+#include "ops/shared/direct_attention.hpp"
+#include "ops/shared/growing_cache.hpp"
 #include "ops/shared/leniency.hpp"
 
 #include CC_DOMAIN(ops_attention)
@@ -28,6 +29,13 @@ struct Attributes {
   bool causal = false;
   Stage reported = Stage::product;
 };
+
+// What makes generation fast, for a node that has a cache.
+struct Generation {
+  DirectAttention direct;
+  GrowingCache caches[2] = {};
+};
+constexpr bool kGenerates = CC_KEPT(ops_attention, "Attention.cache");
 
 // A tensor of rank 3 or 4 seen as [batch, heads, positions, size].
 struct Heads {
@@ -55,8 +63,10 @@ struct Heads {
   }
 };
 
-// Prepends the cached `past` to `heads`, and also gives the result as an output if that is wanted.
-Status extend_cache(Call& call, const Tensor& past, size_t output, Heads& heads) {
+// Prepends the cached keys or values to `heads`, and also gives the result as an output if that is wanted.
+Status extend_cache(Call& call, const Generation* generation, size_t part, Heads& heads) {
+  const Tensor& past = call.peek(kPastKey + part);
+  const size_t output = kPresentKey + part;
   if (!past.present() && !call.wants(output)) return {};
   Shape dims = heads.dims;
   const int64_t seen = past.present() ? past.shape().back(1) : 0;
@@ -64,21 +74,28 @@ Status extend_cache(Call& call, const Tensor& past, size_t output, Heads& heads)
   REQUIRE(!past.present() || past.shape() == dims, "a past of shape %s does not fit %s",
           past.shape().text().chars, heads.dims.text().chars);
   dims[2] += heads.dims[2];
+  const DType type = heads.tensor.type();
+  const auto size = static_cast<int64_t>(size_of(type));
   Tensor whole;
-  if (call.wants(output)) {
-    TRY(call.allocate(output, dims));
-    whole = call.out(output);
+  Shape strides = dims.strides();
+  if (kGenerates && generation != nullptr && call.wants(output)) {
+    Lanes lanes;
+    TRY(generation->caches[part].extend(call, kPastKey + part, output, dims, 2, lanes));
+    whole = Tensor(type, dims, lanes.data);
+    strides[1] = lanes.stride / size;
+    strides[0] = strides[1] * dims[1];
   } else {
-    TRY(whole.allocate(call.run().memory, past.type(), dims));
-  }
-  const size_t size = size_of(whole.type());
-  if (seen > 0) {
-    strided_copy(call.workers(), size, past.shape(), past.data(), past.shape().strides(), whole.data(),
-                 dims.strides());
+    TRY(call.wants(output) ? call.allocate(output, dims) : whole.allocate(call.run().memory, type, dims));
+    if (call.wants(output)) whole = call.out(output);
+    if (seen > 0) {
+      strided_copy(call.workers(), size, past.shape(), past.settle().data(), past.shape().strides(),
+                   whole.data(), strides);
+    }
   }
   strided_copy(call.workers(), size, heads.dims, heads.tensor.data(), heads.strides,
-               whole.data() + seen * dims[3] * size, dims.strides());
-  return heads.view(whole, 0);
+               whole.data() + seen * dims[3] * size, strides);
+  heads = {whole, dims, strides};
+  return {};
 }
 
 // The operands of one run.
@@ -92,13 +109,13 @@ struct Problem {
   // Keys past this are masked.
   int64_t mask_length = 0;
 
-  Status read(Call& call, const Attributes& attributes) {
+  Status read(Call& call, const Attributes& attributes, const Generation* generation) {
     TRY(query.view(call.in(kQuery), attributes.query_heads));
     TRY(key.view(call.in(kKey), attributes.key_heads));
     TRY(value.view(call.in(kValue), attributes.key_heads));
     past = -key.dims[2];
-    TRY(extend_cache(call, call.in(kPastKey), kPresentKey, key));
-    TRY(extend_cache(call, call.in(kPastValue), kPresentValue, value));
+    TRY(extend_cache(call, generation, 0, key));
+    TRY(extend_cache(call, generation, 1, value));
     past += key.dims[2];
     const Shape& q = query.dims;
     const Shape& k = key.dims;
@@ -139,8 +156,9 @@ void softmax_in_f64(const T* x, T* y, size_t count) {
 template <class T>
 class Attention {
  public:
-  Attention(const Attributes& attributes, Isa isa, [[maybe_unused]] bool wide_softmax)
-      : attributes_(attributes), multiplier_(isa) {
+  Attention(const Attributes& attributes, Isa isa, [[maybe_unused]] bool wide_softmax,
+            const Generation* generation)
+      : attributes_(attributes), multiplier_(isa), generation_(generation) {
     if constexpr (std::is_same_v<T, float>) {
       add_ = WHITTLE_SIMD(isa, RowKernels, add);
       multiply_ = WHITTLE_SIMD(isa, RowKernels, multiply);
@@ -155,12 +173,16 @@ class Attention {
 
   Status operator()(Call& call) const {
     Problem p;
-    TRY(p.read(call, attributes_));
+    TRY(p.read(call, attributes_, generation_));
     if (p.result.tensor.count() == 0 && (!call.wants(kScores) || call.out(kScores).count() == 0)) return {};
     const Shape& q = p.query.dims;
     const Shape& k = p.key.dims;
-    return attend<T>(call, multiplier_, {q[0] * q[1], q[1] / k[1], q[2], k[2], k[3], p.value.dims[3]},
-                     Steps{*this, call, p});
+    const AttentionSizes sizes{q[0] * q[1], q[1] / k[1], q[2], k[2], k[3], p.value.dims[3]};
+    if constexpr (kGenerates && std::is_same_v<T, float>) {
+      if (generation_ != nullptr && q[2] <= DirectAttention::kMostQueries)
+        return generation_->direct.attend(call, sizes, Steps{*this, call, p});
+    }
+    return attend<T>(call, multiplier_, sizes, Steps{*this, call, p});
   }
 
  private:
@@ -171,6 +193,12 @@ class Attention {
 
     static T* start(Heads& all, int64_t head, int64_t position = 0) {
       return all.tensor.data<T>() + all.start(head / all.dims[1], head % all.dims[1], position);
+    }
+    StoredHeads stored(int64_t group) const {
+      return {{start(p.key, group), p.key.strides[2]},
+              {start(p.value, group), p.value.strides[2]},
+              0,
+              p.key.dims[2]};
     }
     void pack(int64_t group, T* keys, T* values) const {
       const int64_t count = p.key.dims[2];
@@ -238,6 +266,7 @@ class Attention {
 
   Attributes attributes_;
   Multiplier<T> multiplier_;
+  const Generation* generation_;
   BinaryRow add_ = nullptr;
   BinaryRow multiply_ = nullptr;
   UnaryRow tanh_ = nullptr;
@@ -268,8 +297,13 @@ WHITTLE_OPERATOR(onnx, Attention, 23, "~TTU|ATUl:T|TUT", kCostly, "Cast") {
   // A softmax_precision below that of the operands only permits less precision, so it is ignored.
   DType precision = op.type();
   TRY(op.get_type("softmax_precision", precision));
+  Generation* generation = nullptr;
+  if ((op.has(kPastKey) || op.has(kKeyCounts)) && WHITTLE_FAST(op, ops_attention, "Attention.cache")) {
+    generation = op.region().make<Generation>(DirectAttention(op.isa(), false));
+    for (GrowingCache& cache : generation->caches) TRY(cache.prepare(op));
+  }
   return op.dispatch(kFloats, [&]<class T>() {
-    return op.bind(Attention<T>(attributes, op.isa(), precision == DType::f64));
+    return op.bind(Attention<T>(attributes, op.isa(), precision == DType::f64, generation));
   });
 }
 

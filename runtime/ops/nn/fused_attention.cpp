@@ -6,7 +6,8 @@
 #include "kernels/simd/normalize.hpp"
 #include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
-#include "ops/shared/attention_blocks.hpp"
+#include "ops/shared/direct_attention.hpp"
+#include "ops/shared/growing_cache.hpp"
 #include "ops/shared/matrix_product.hpp"
 
 #include CC_DOMAIN(ops_fused_attention)
@@ -14,6 +15,8 @@
 namespace whittle {
 using Family = CC_DOMAIN_OF(ops_fused_attention);
 namespace {
+
+constexpr bool kCaches = CC_KEPT(ops_fused_attention, "FusedAttention.cache");
 
 // A batch of matrices.
 struct View {
@@ -25,6 +28,12 @@ struct View {
     data = tensor.data<float>();
     shape = tensor.shape();
     strides = shape.strides();
+    if (const int rows = shape.rank() - 2; kCaches && rows >= 0 && tensor.type() == DType::f32) {
+      const Lanes lanes = lanes_of(tensor, rows);
+      data = reinterpret_cast<const float*>(lanes.data);
+      for (int axis = 0; axis < rows; ++axis)
+        strides[axis] = shape.count(axis + 1, rows) * (lanes.stride / static_cast<int64_t>(sizeof(float)));
+    }
     if (permutation.empty()) return {};
     REQUIRE(permutation.size() == shape.size(), "a permutation does not fit shape %s", shape.text().chars);
     shape = permuted(shape, Shape(permutation));
@@ -69,11 +78,16 @@ struct Attention {
   float replacement = 0;
   // Set if the scores are divided by kFactor.
   BinaryRow divide = nullptr;
+  // Set if the keys or the values are a cache.
+  const DirectAttention* direct = nullptr;
 
   Status run(Call& call) const {
     View operands[kOperands];
-    for (size_t index = 0; index < kOperands && call.has(index); ++index)
-      TRY(operands[index].read(call.in(index), permutations[index]));
+    for (size_t index = 0; index < kOperands && call.has(index); ++index) {
+      const bool is_cache =
+          kCaches && direct != nullptr && (index == kKey || index == kValue) && call.peek(index).rank() >= 2;
+      TRY(operands[index].read(is_cache ? call.peek(index) : call.in(index), permutations[index]));
+    }
     const Shape& query = operands[kQuery].shape;
     const Shape& key = operands[kKey].shape;
     const Shape& value = operands[kValue].shape;
@@ -219,6 +233,14 @@ struct Attention {
     int64_t offset(const View& view, int64_t head, int64_t row = 0) const {
       return view.offset(position_of(head, batch)) + row * view.stride(1);
     }
+    StoredHeads stored(int64_t head) const {
+      const View& key = operands[kKey];
+      const View& value = operands[kValue];
+      return {{key.data + offset(key, head), key.stride(0)},
+              {value.data + offset(value, head), value.stride(1)},
+              0,
+              sizes.keys};
+    }
     void pack(int64_t head, float* keys, float* values) const {
       const View& key = operands[kKey];
       const View& value = operands[kValue];
@@ -273,11 +295,32 @@ struct Attention {
     if (call.out().count() == 0) return {};
     const AttentionSizes sizes{batch.count(), 1,     query.back(1), keys,
                                query.back(),  width, query.back(),  keys};
-    return attend<float>(call, gemm, sizes,
-                         Steps{*this, operands, out, call.out().data<float>(), batch, sizes, factor,
-                               kConditions ? call.in(kCondition).data<bool>() : nullptr, condition});
+    const auto steps = [&](const Attention& attention) {
+      return Steps{attention, operands, out,    call.out().data<float>(),
+                   batch,     sizes,    factor, kConditions ? call.in(kCondition).data<bool>() : nullptr,
+                   condition};
+    };
+    if (kCaches && direct != nullptr && sizes.queries <= DirectAttention::kMostQueries &&
+        operands[kKey].stride(1) == 1 && operands[kValue].stride(0) == 1) {
+      // The keys are not copied, so the queries take their scale too.
+      Attention scaled = *this;
+      scaled.query_scale *= key_scale;
+      return direct->attend(call, sizes, steps(scaled));
+    }
+    return attend<float>(call, gemm, sizes, steps(*this));
   }
 };
+
+// Whether the keys are a present cache that can be read where it lies. Reading it as another operand too
+// would move it, and a scale far from 1 has to stay with the keys, or the queries could overflow.
+bool attends_to_cache(const Setup& op, float key_scale) {
+  const Value* keys = op.input(kKey);
+  for (const size_t other : {kMask, kFactor}) {
+    if (op.input(other) == keys || op.input(other) == op.input(kValue)) return false;
+  }
+  return keys->is_output && keys->producer != nullptr && keys->producer->is("Concat") && key_scale <= 1 &&
+         key_scale >= 0x1p-10F;
+}
 
 }  // namespace
 
@@ -300,6 +343,9 @@ WHITTLE_OPERATOR(internal, FusedAttention, 1, "fff|fbf:f") {
     attention.replacement = node.get_float("replacement", 0);
   }
   if (kFactors && op.flag("divides")) attention.divide = WHITTLE_SIMD(op.isa(), RowKernels, divide);
+  if (attends_to_cache(op, attention.key_scale) &&
+      WHITTLE_FAST(op, ops_fused_attention, "FusedAttention.cache"))
+    attention.direct = op.region().make<DirectAttention>(DirectAttention(op.isa(), false));
   return op.bind([attention](Call& call) { return attention.run(call); });
 }
 

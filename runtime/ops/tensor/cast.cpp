@@ -4,8 +4,10 @@
 
 #include "kernels/convert.hpp"
 #include "kernels/number_text.hpp"
+#include "kernels/simd/rows.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/elementwise.hpp"
 #include "ops/shared/pacer.hpp"
 
 #include CC_DOMAIN(ops_cast)
@@ -26,6 +28,11 @@ constexpr bool is_hot(DType a, DType b) {
   const DType other = a == DType::f32 ? b : a;
   return (a == DType::f32 || b == DType::f32) &&
          (is_half(other) || other == DType::i32 || other == DType::u8 || other == DType::boolean);
+}
+
+// Models in f16 convert whole tensors between their nodes.
+constexpr bool is_vectorized(DType from, DType to) {
+  return (from == DType::f16 && to == DType::f32) || (from == DType::f32 && to == DType::f16);
 }
 
 // The type that a conversion goes through, which is `to` if it takes only one step.
@@ -92,7 +99,7 @@ constexpr Needs kNeeds = [] {
   for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
     const auto from = static_cast<DType>(pair / kDTypeCount);
     const auto to = static_cast<DType>(pair % kDTypeCount);
-    if (!kAvailablePairs.has(from, to)) continue;
+    if (!kAvailablePairs.has(from, to) || is_vectorized(from, to)) continue;
     const DType middle = middle_of(from, to);
     needs.parsing |= from == DType::string;
     needs.printing |= to == DType::string;
@@ -199,6 +206,10 @@ Status bind_cast(Op<Family, "Cast">& op, DType to, Narrowing narrowing) {
   visit_pair<kKeptPairs>(kCastTypes, from, to,
                          [&]<class From, class To>() { op.pass<PairGate<From, To>>(); });
 #endif
+  if (kAvailablePairs.has(DType::f16, DType::f32) && is_vectorized(from, to) && to == DType::f32)
+    return bind_unary(op, WHITTLE_SIMD(op.isa(), RowKernels, from_f16));
+  if (kAvailablePairs.has(DType::f32, DType::f16) && is_vectorized(from, to) && to == DType::f16)
+    return bind_unary(op, WHITTLE_SIMD(op.isa(), RowKernels, to_f16));
   const DType middle = middle_of(from, to);
   if (kNeeds.parsing && from == DType::string) {
     const auto bind = middle == DType::f64   ? bind_parsing<double>

@@ -1,6 +1,7 @@
 // Operators that take parts of a tensor along its axes, or put parts together.
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/growing_cache.hpp"
 #include "ops/shared/indices.hpp"
 #include "ops/shared/pieces.hpp"
 #include "ops/shared/reals.hpp"
@@ -110,15 +111,50 @@ Status gather(Call& call, int64_t given_axis) {
   return {};
 }
 
+Status concatenate(const Call& call, int64_t axis) {
+  const auto input = [&](size_t index) -> const Tensor& { return call.in(index); };
+  return join_pieces(call, 0, call.input_count(), input, axis, false);
+}
+
+// Whether the node joins an input of its graph and something else into an output, as exporters write the step
+// from a past key or value to the present one.
+bool extends_cache(const Setup& op) {
+  const Value& past = *op.input(0);
+  return op.input_count() == 2 && past.producer == nullptr && past.constant == nullptr &&
+         op.node().outputs[0]->is_output && (op.type() == DType::f32 || is_half(op.type()));
+}
+
+Status extend_cache(Call& call, const GrowingCache& cache, int64_t given_axis) {
+  const Tensor& fresh = call.in(1);
+  const Shape& past = call.peek(0).shape();
+  const int64_t from_first = from_start(given_axis, fresh.rank());
+  if (fresh.count() == 0 || past.rank() != fresh.rank() || from_first < 0 || from_first >= past.rank())
+    return concatenate(call, given_axis);
+  const auto axis = static_cast<int>(from_first);
+  Shape shape = fresh.shape();
+  shape[axis] = past[axis];
+  if (shape != past) return concatenate(call, given_axis);
+  shape[axis] += fresh.dim(axis);
+  Lanes lanes;
+  TRY(cache.extend(call, 0, 0, shape, axis, lanes));
+  const auto size = static_cast<int64_t>(size_of(fresh.type()));
+  const int64_t row = fresh.shape().count(axis);
+  strided_copy(call.workers(), size, {past.count(0, axis), row}, fresh.data(), {row, 1},
+               lanes.data + past.count(axis) * size, {lanes.stride / size, 1});
+  return {};
+}
+
 }  // namespace
 
 WHITTLE_OPERATOR(onnx, Concat, 1, "T*:T") {
   int64_t axis = op.node().get_int("axis", 1);
   if (op.opset() >= 4) TRY(op.require_int("axis", axis));
-  return op.bind([axis](Call& call) {
-    const auto input = [&](size_t index) -> const Tensor& { return call.in(index); };
-    return join_pieces(call, 0, call.input_count(), input, axis, false);
-  });
+  if (extends_cache(op) && WHITTLE_FAST(op, ops_slicing, "Concat.cache")) {
+    GrowingCache cache;
+    TRY(cache.prepare(op));
+    return op.bind([=](Call& call) { return extend_cache(call, cache, axis); });
+  }
+  return op.bind([axis](Call& call) { return concatenate(call, axis); });
 }
 
 WHITTLE_OPERATOR(onnx, Split, 1, "T|A:T*") {

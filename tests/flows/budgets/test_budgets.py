@@ -49,7 +49,7 @@ def test_package_is_within_its_budget(cc, full_package, tmp_path, models, budget
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the budget is for x86-64")
 def test_full_library_is_within_its_budget(cc, full_package):
-    assert_within(cc, full_package, 620_000)
+    assert_within(cc, full_package, 675_000)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ graph is compared again with onnxruntime's result in the node's place.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import ml_dtypes
 import numpy as np
@@ -135,6 +135,15 @@ def wrap_wider_than_axis(call: Call) -> bool:
 def f64_computed_in_f32(call: Call) -> bool:
     """onnxruntime rounds f64 data or constants to f32 on the way."""
     return call.outputs[0].dtype == np.float64 and call.is_within(1e-6)
+
+
+@_accept("Shrink")
+def integers_computed_in_f32(call: Call) -> bool:
+    """onnxruntime takes integers through f32, which loses the low bits of large ones."""
+    is_large = (
+        call.inputs[0].dtype.kind in "iu" and np.abs(call.inputs[0].astype(float)).max(initial=0) > 2**24
+    )
+    return bool(is_large and call.is_within(1e-6))
 
 
 @_accept("DFT STFT")
@@ -456,6 +465,43 @@ def softmax_of_one_value(call: Call) -> bool:
     """For a row of one value, onnxruntime's table of exponentials overflows."""
     shape, axis = call.inputs[0].shape, call.attributes.get("axis", -1)
     return bool((math.prod(shape[axis:]) if call.attributes["opset"] < 13 else shape[axis]) == 1)
+
+
+@_accept("MatMulNBits")
+def zero_points_with_g_idx(call: Call) -> bool:
+    """With g_idx, onnxruntime ignores packed zero points."""
+    return call.input(4) is not None and call.input(3) is not None and call.input(3).dtype == np.uint8
+
+
+@_accept("MatMulBnb4", hides=True)
+def untransposed_bnb4(call: Call) -> bool:
+    """With transB=0, onnxruntime transposes the weights all the same, and may read past their end."""
+    return bool(call.attributes.get("transB", 1) == 0)
+
+
+@_accept("GatherBlockQuantized")
+def odd_rows_of_zero_points(call: Call) -> bool:
+    """onnxruntime does not skip the half byte that pads a row with an odd number of zero points."""
+    packs = call.inputs[0].dtype == np.uint8 and call.attributes.get("bits", 4) == 4
+    return bool(packs and call.input(3) is not None and call.inputs[2].shape[-1] % 2)
+
+
+@_accept("GroupQueryAttention")
+def padding_of_a_prompt(call: Call) -> bool:
+    """Padding after a sample's end attends to scores that onnxruntime has not computed. All else agrees."""
+    is_real = np.arange(call.inputs[0].shape[1]) <= call.inputs[5][:, None]
+    ours, theirs = ([side[0][is_real], *side[1:]] for side in (call.ours or [], call.outputs))
+    share = 2e-3 if call.inputs[0].dtype == np.float16 else 1e-4
+    return not is_real.all() and replace(call, ours=ours, outputs=theirs).is_within(share)
+
+
+@_accept("GroupQueryAttention")
+def nan_outside_the_window(call: Call) -> bool:
+    """onnxruntime multiplies the values before the window by 0, so a NaN or an infinity there spreads."""
+    ours, theirs = (call.ours or [])[0], call.outputs[0]
+    spoiled = replace(call, ours=[np.where(np.isnan(theirs), theirs, ours), *(call.ours or [])[1:]])
+    is_spoiled = not np.isfinite(call.outputs[2]).all() and spoiled.is_within(2e-3)
+    return bool(call.attributes.get("local_window_size", -1) >= 0 and is_spoiled)
 
 
 @_accept("Sigmoid", hides=True)

@@ -9,6 +9,7 @@ from onnx import helper
 
 from .builder import Builder, DoesNotFitError, Scope, Value
 from .classical import CLASSICAL, ML, ml_opset
+from .compact import COMPACT
 from .layers import LAYERS
 from .microsoft import MICROSOFT
 from .microsoft_quantized import MICROSOFT_QUANTIZED
@@ -190,6 +191,6 @@ def function(g: Builder) -> None:
 
 NESTED: dict[Step, int] = {branch: 4, loop: 4, function: 4, scan: 1}
 _WEIGHTS = {step: 2 * weight for step, weight in (PATTERNS | QUANTIZED).items()} | PLAIN | LAYERS | NESTED
-_WEIGHTS |= MICROSOFT | MICROSOFT_QUANTIZED | CLASSICAL
+_WEIGHTS |= MICROSOFT | MICROSOFT_QUANTIZED | CLASSICAL | COMPACT
 _STEPS = list(_WEIGHTS)
 _CUMULATIVE_WEIGHTS = list(itertools.accumulate(_WEIGHTS.values()))

@@ -34,7 +34,8 @@ PROBE_COUNTS = (0, 3, 12, 64)
 SUMS = frozenset(
     """Attention AveragePool BatchNormalization Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool GRU
     LSTM MatMul Mean ReduceL1 ReduceLogSum ReduceMean ReduceSum RNN Sum
-    FusedConv FusedGemm FusedMatMul MultiHeadAttention QAttention TransposeMatMul""".split()  # noqa: SIM905
+    FusedConv FusedGemm FusedMatMul MultiHeadAttention QAttention TransposeMatMul
+    GroupQueryAttention MatMulBnb4 MatMulNBits""".split()  # noqa: SIM905
 )
 # These may or may not overflow in a square on the way to a result that is in range.
 NORMS = frozenset(

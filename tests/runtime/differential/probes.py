@@ -34,6 +34,8 @@ EXACT = frozenset(
 PARAMETERS = {"Pow": (1,), "Resize": (1, 2), "Upsample": (1,), "Range": (0, 1, 2), "MelWeightMatrix": (3, 4)}
 # A feature that equals a threshold has to go the same way.
 PARAMETERS |= dict.fromkeys(("TreeEnsembleClassifier", "TreeEnsembleRegressor"), (0,))
+# With accuracy_level=4, onnxruntime reads stray memory unless the scales are constants.
+PARAMETERS["MatMulNBits"] = (2,)
 
 HALVES = ("float16", "bfloat16")
 EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
@@ -53,7 +55,7 @@ ABSOLUTE_ULPS = {
     **dict.fromkeys(("LinearClassifier", "LinearRegressor", "SVMClassifier"), 2),
     **dict.fromkeys(("TreeEnsembleClassifier", "TreeEnsembleRegressor"), 1),
     # Results below the normal range may be flushed.
-    **dict.fromkeys(("Exp", "Softmax"), 2.0**-100),
+    **dict.fromkeys(("Exp", "Softmax", "GroupQueryAttention"), 2.0**-100),
 }
 # A margin around a probe does nothing for a step that the probe just missed, so later ones have more noise.
 MILD_PROBES = 12

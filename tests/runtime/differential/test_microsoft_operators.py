@@ -13,12 +13,13 @@ from onnx import helper
 
 import whittle
 from differential.builder import Builder, DoesNotFitError
+from differential.compact import COMPACT, small_weights
 from differential.graphs import imports
 from differential.microsoft import DOMAIN, MICROSOFT
 from differential.microsoft_quantized import MICROSOFT_QUANTIZED
 from operators.harness import assert_same
 
-FAMILIES = "activations|attention|lstm|norms|products|quantized|rotary"
+FAMILIES = "activations|attention|blocks|group_attention|lstm|norms|products|quantized|rotary"
 HOSTILE_INTEGERS = (-1, 0, 7, 2**31, 2**62, 2**63 - 1, -(2**63))
 
 
@@ -26,13 +27,15 @@ HOSTILE_INTEGERS = (-1, 0, 7, 2**31, 2**62, 2**63 - 1, -(2**63))
 def samples():
     """Models of one operator of com.microsoft each, with their inputs."""
     found = []
-    for step in MICROSOFT | MICROSOFT_QUANTIZED:
+    for step in [*MICROSOFT, *MICROSOFT_QUANTIZED, *(step for step in COMPACT if step != small_weights)]:
         for seed in range(24):
             g = Builder(f"{step.__name__} {seed}")
             g.oddness, g.hazard = 0, ""
             with contextlib.suppress(DoesNotFitError):
                 step(g)
                 main = g.scopes[0]
+                while step in COMPACT and main.nodes[-1].domain != DOMAIN:
+                    main.nodes.pop()
                 outputs = [
                     helper.make_empty_tensor_value_info(name) for name in main.nodes[-1].output if name
                 ]

@@ -109,14 +109,14 @@ def declare(name: str, value: Any, shaped: bool = True) -> onnx.ValueInfoProto:
 def vendor_declarations(node: onnx.NodeProto, values: Values) -> list[onnx.ValueInfoProto]:
     """What onnxruntime has to be told about a node of com.microsoft, in the order of its inputs and outputs.
 
-    The embeddings need the sizes of their tables, and MultiHeadAttention the type of its scores.
+    Embeddings and weights in blocks need their sizes, and MultiHeadAttention the type of its scores.
     """
 
     def like(name: str, source: str, shaped: bool) -> onnx.ValueInfoProto:
         element = helper.np_dtype_to_tensor_dtype(values[source].dtype)
         return helper.make_tensor_value_info(name, element, values[source].shape if shaped else None)
 
-    if node.op_type.endswith("EmbedLayerNormalization"):
+    if node.op_type.endswith(("EmbedLayerNormalization", "MatMulNBits", "GatherBlockQuantized")):
         return [like(name, name, shaped=True) for name in node.input if name]
     if node.op_type == "MultiHeadAttention":
         return [like(name, node.input[0], shaped=False) for name in node.output[3:] if name]

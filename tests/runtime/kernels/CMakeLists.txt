@@ -24,7 +24,7 @@ get_directory_property(generated DIRECTORY "${runtime}" DEFINITION WHITTLE_GENER
 list(TRANSFORM isas PREPEND whittle_simd_)
 
 whittle_add_gtest(kernel_tests)
-target_sources(kernel_tests PRIVATE integers_test.cpp products_test.cpp rows_test.cpp)
+target_sources(kernel_tests PRIVATE compact_test.cpp integers_test.cpp products_test.cpp rows_test.cpp)
 # g++ 14 takes xtensor's copy of a shape of rank 1 to be out of bounds.
 set_source_files_properties(rows_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 target_include_directories(kernel_tests PRIVATE "${runtime}" "${generated}")

@@ -116,6 +116,8 @@ class Tracer {
     if (slot == 1 && is_one_of(node.op, {"Gather", "GatherElements", "Scatter", "ScatterElements"})) {
       return operand_size(node, 0, node.integer("axis", 0));
     }
+    if (slot == 1 && node.op == "GatherBlockQuantized")
+      return operand_size(node, 0, node.integer("gather_axis", 0));
     if (slot == 1 && is_one_of(node.op, {"GatherND", "ScatterND"})) {
       const Shape shape = operand_shape(node, 0);
       return shape.empty() ? kUnknownSize : std::ranges::min(shape);
@@ -183,6 +185,8 @@ class Tracer {
                                    "MatMulIntegerToFloat", "QAttention"}) ||
                (node.op == "Attention" && node.domain == "com.microsoft")) {
       require(-1, operand_size(node, 1, -2));
+    } else if (is_one_of(node.op, {"MatMulBnb4", "MatMulNBits"})) {
+      require(-1, node.integer(node.integer("transB", 1) != 0 ? "K" : "N", 0));
     } else if (is_one_of(node.op, {"FusedGemm", "Gemm", "QGemm"})) {
       require(node.integer("transA", 0) != 0 ? 0 : -1,
               operand_size(node, node.op == "QGemm" ? 3 : 1, node.integer("transB", 0)));

@@ -116,7 +116,10 @@ bool quantizes(const Node& node) {
          (node.op == "QGemm" && node.inputs.size() > 7 && !node.inputs[7].empty());
 }
 
-bool quantizes_dynamically(const Node& node) { return node.op.starts_with("DynamicQuantize"); }
+bool quantizes_dynamically(const Node& node) {
+  return node.op.starts_with("DynamicQuantize") ||
+         (node.op == "MatMulNBits" && node.integer("accuracy_level", 0) == 4);
+}
 
 bool only_moves(const Node& node) {
   return is_one_of(

@@ -107,6 +107,7 @@ void add_roles(const Operation& node, const Facts& facts, Roles& roles) {
     role.divisor |= node.op == "Div" || node.op == "Mod";
     if (node.op == "Gather" || node.op == "GatherElements")
       role.indexes = {node.inputs[0], node.integer("axis", 0)};
+    if (node.op == "GatherBlockQuantized") role.indexes = {node.inputs[0], node.integer("gather_axis", 0)};
     if (node.op == "GatherND" || node.op == "MaxUnpool" || node.op.starts_with("Scatter"))
       role.places_for = &node;
   }
