@@ -1,4 +1,4 @@
-"""Files from onnxruntime's optimizers and quantizer. Each is checked for the operators that it is there for."""
+"""Files from onnxruntime's optimizers and quantizer. Each is checked for the operators that it needs."""
 
 from collections import Counter
 from pathlib import Path

@@ -131,9 +131,10 @@ Span<Value* const> Setup::emit_outputs(size_t count, const char* op, Span<Value*
     }
   }
   const Span<Value*> outputs(static_cast<Value**>(region().allocate(count * sizeof(Value*))), count);
-  for (size_t index = 0; index < count; ++index) outputs[index] = node.outputs[index];
+  // The results count as used meanwhile, since a node of f16 is not given those that nothing uses.
+  for (size_t index = 0; index < count; ++index) ++(outputs[index] = node.outputs[index])->uses;
   if (expansion_.ok()) note(node.blame(loader_.lower(graph_, node)));
-  for (Value*& output : outputs) output = current(output);
+  for (Value*& output : outputs) --(output = current(output))->uses;
   return outputs;
 }
 

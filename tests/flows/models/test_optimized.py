@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import onnx
-import pytest
 import onnxruntime
+import pytest
 
 import whittle
 from model_recipes.catalog import OPTIMIZED
@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("build_dir")]
 
 
 def test_a_new_user_gets_a_pass_against_the_peer(cc, model, tmp_path):
-    """With generated inputs. One file of each kind shares the package, since the peer takes long over them."""
+    """With generated inputs. One file of each kind is enough, and they share a package."""
     names = [
         "minilm_fused_int8",
         "minilm_int8_saved",

@@ -19,7 +19,7 @@ Result = tuple[DTypeLike, Shape] | None
 def vendor(
     g: Builder, op: str, inputs: Sequence[Value | None], results: Sequence[Result], **attributes: Any
 ) -> Value:
-    """Adds a node, and returns its first output. ONNX cannot infer these shapes, so the caller states them."""
+    """Adds a node, and returns its first output. ONNX cannot infer its shapes, so the caller does."""
     names = [value.name if value else "" for value in inputs]
     # onnxruntime crashes if the last zero point of a QLinear operator is not even listed.
     while not names[-1] and not op.startswith("QLinear"):

@@ -1,10 +1,14 @@
 """The operators of com.microsoft, against onnxruntime."""
 
+import itertools
+
 import numpy as np
 import pytest
 from onnx import helper
 
+import whittle
 from operators.harness import (
+    assert_same,
     check,
     check_error,
     check_threads,
@@ -186,3 +190,36 @@ ERRORS = [
 @pytest.mark.parametrize(("case", "message"), ERRORS, ids=[message for _, message in ERRORS])
 def test_errors_name_their_cause(case, message):
     check_error(case, message)
+
+
+@pytest.mark.parametrize("op", ["Attention", "MultiHeadAttention"])
+def test_a_cache_that_is_fed_back(op):
+    """It is large enough to grow in place, and is looked at only at the end."""
+    tokens, weights, bias = reals(2, 60, 64), reals(64, 192) / 8, reals(192)
+    if op == "Attention":
+        operands, empty = [weights, bias, None], [reals(2, 2, 4, 0, 16)]
+    else:
+        operands, empty = [tokens, tokens, bias, None, None], [reals(2, 4, 0, 16)] * 2
+    case = microsoft(op, tokens, *operands, *empty, outputs=1 + len(empty), num_heads=4, unidirectional=1)
+    expected, *whole = onnxruntime(case)
+    session = whittle.InferenceSession(case.model.SerializeToString())
+    slots = dict(list(case.feeds.items())[-len(empty) :])
+
+    for start, end in itertools.pairwise([0, 40, 41, 44, 45, 59, 60]):
+        new = {name: tokens[:, start:end] for name, array in case.feeds.items() if array is tokens}
+        result, *caches = session.run_with_ort_values(None, case.feeds | new | slots)
+        slots = dict(zip(slots, caches, strict=True))
+        assert_same(result.numpy(), expected[:, start:end])
+    assert_same([cache.numpy() for cache in caches], whole)
+
+
+def test_an_embedding_table_that_is_computed_in_f16():
+    words, others = reals(5, 8).astype(np.float16), reals(3, 8).astype(np.float16)
+    constants = {"table": words, "positions": others, "gamma": others[0], "beta": others[1]}
+    operands = ["ids", "", "words", "positions", "", "gamma", "beta"]
+    nodes = [
+        helper.make_node("Neg", ["table"], ["words"]),
+        helper.make_node("EmbedLayerNormalization", operands, ["y", "count"], domain="com.microsoft"),
+    ]
+    feeds = {"ids": np.array([[4, 0, 2]], np.int32)}
+    check(graph(nodes, feeds, ["y"], initializers=constants, domains={"com.microsoft": 1}), onnxruntime)
