@@ -142,7 +142,7 @@ class Generator {
 
   double element(size_t column, size_t row) {
     switch (usage_.role) {
-      case Role::kMask: return column < row - (row / 4) ? 1 : 0;  // the last quarter is padding
+      case Role::kMask: return !usage_.may_pad || column < row - (row / 4) ? 1 : 0;
       case Role::kIndex: return random_.whole(0, table_size(2));
       case Role::kPosition: return std::fmod(static_cast<double>(column), table_size(ceiling_of(type_)));
       case Role::kLength: return static_cast<double>(sequence_length_);

@@ -218,11 +218,14 @@ std::vector<Usage> find_usage(const Model& model) {
   const Tracer tracer(model);
   std::vector<Table> tables = find_tables(model);
   const bool classical = std::ranges::count(model.nodes, "ai.onnx.ml", &Node::domain) != 0;
+  // For padding, onnxruntime's GroupQueryAttention gives whatever its memory held.
+  const bool may_pad = std::ranges::count(model.nodes, "GroupQueryAttention", &Node::op) == 0;
   std::vector<Usage> usages;
   for (const Port& port : model.inputs) {
     Usage& usage = usages.emplace_back(tracer.trace(port.name));
     usage.role = role_by_name(port, usage.role);
     usage.classical = classical;
+    usage.may_pad = may_pad;
     usage.table = std::move(tables[usages.size() - 1]);
     if (usage.table.width) usage.required.emplace(-1, *usage.table.width);
     // A column that is named after a mask or a length is data like any other.

@@ -25,6 +25,7 @@ struct Usage {
   std::map<int64_t, int64_t> required{};  // sizes that weights demand, by axis; -1 is the last axis
   bool convolved = false;
   bool classical = false;  // the model has operators of ai.onnx.ml
+  bool may_pad = true;     // a mask may end in zeros
   Table table{};
 };
 
