@@ -10,6 +10,9 @@ constexpr int64_t kLeastCacheBytes = 16384;
 // Pages that are never written take no memory, so both a store and a tensor reserve this many times their
 // need. A store that is full all the same is copied to a new one.
 constexpr int64_t kHeadroom = 4;
+// While a store is copied the cache is held twice, so one that starts with a short prompt gets room for a
+// long text.
+constexpr int64_t kLeastStoreBytes = int64_t{2} << 20;
 
 // The start of some reserved pages.
 struct alignas(kCacheLine) Pages {
@@ -174,7 +177,7 @@ Status GrowingCache::prepare(const Setup& op) {
 Status GrowingCache::extend(Call& call, size_t past, size_t output, const Shape& shape, int axis,
                             Lanes& lanes) const {
   TRY(shape.check());
-  const Tensor before = call.peek(past);
+  const Tensor& before = call.peek(past);
   const Value& result = *call.node().outputs[output];
   const auto size = static_cast<int64_t>(size_of(result.type.element));
   const int64_t lane_count = shape.count(0, axis);
@@ -197,7 +200,7 @@ Status GrowingCache::extend(Call& call, size_t past, size_t output, const Shape&
     Store* store = seen != 0 ? store_of(before, lane_count) : nullptr;
     const bool in_place = store != nullptr && length <= store->stride && store->change_length(seen, length);
     if (!in_place) {
-      const int64_t stride = round_up(kHeadroom * length, kCacheLine);
+      const int64_t stride = round_up(max(kHeadroom * length, kLeastStoreBytes / lane_count), kCacheLine);
       store = Pages::reserve<Store>(lane_count * stride);
       if (store != nullptr) {
         store->lane_count = lane_count;

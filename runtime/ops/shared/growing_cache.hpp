@@ -22,8 +22,7 @@ struct Lanes {
   int64_t stride = 0;
 };
 
-// The lanes of a tensor that may not be settled. They stay valid while the tensor has another reference, so
-// pass a copy and keep it.
+// The lanes of an input that may not be settled. They stay valid until the kernel settles that input.
 Lanes lanes_of(const Tensor& tensor, int axis);
 
 // One cache of one node.

@@ -34,7 +34,7 @@ BODIES = {
     "Concat": (SPELLED_OUT, np.float32),
     "Concat in a branch": (
         f"""y, keys, values = If(yes) <then_branch = a () => (y1, keys1, values1) {{ {IN_BRANCH} }},
-            else_branch = b () => (y2, keys2, values2) {{ y2 = Neg(q)  keys2 = Neg(k)  values2 = Neg(v) }}>""",
+            else_branch = b () => (y2, k2, v2) {{ y2 = Neg(q)  k2 = Neg(k)  v2 = Neg(v) }}>""",
         np.float32,
     ),
 }
@@ -96,7 +96,7 @@ def decoder(request):
 def test_every_step_keeps_its_own_contents(decoder):
     # The cache starts too small for a store, and later outgrows one.
     states = [None]
-    for seed, count in enumerate([3, 1, 40, 1, 1, 2, 7, 150, 1, 1]):
+    for seed, count in enumerate([3, 1, 40, 1, 1, 2, 7, 1100, 1, 1000, 1, 1]):
         states.append(decoder.step(states[-1], count, seed))
     del decoder.session
 
