@@ -151,6 +151,8 @@ def boosted(path: Path, library: str, task: str) -> Feeds:
         settings["n_estimators"] = 500
     elif task == "regressor":
         x, y = _with_gaps(_diabetes())
+        # Its values are evenly spaced, so some lie at a threshold and change sides when that becomes f32.
+        x += np.random.default_rng(2).normal(0, 1e-3, x.shape).astype(np.float32)
     else:
         x, y = _with_gaps(_cancer() if library == "lightgbm" else _shuffled(datasets.load_wine()))
     if library == "lightgbm":

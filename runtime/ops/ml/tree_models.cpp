@@ -207,7 +207,8 @@ template <class T>
 size_t choose_of_many(const Classes& classes, const T* scores, const bool* reached, Span<float> y) {
   write_scores(scores, classes.base, y);
   size_t best = y.size();
-  for (size_t at = 0; at < y.size(); ++at) {
+  // Without lists of weights there is only one class.
+  for (size_t at = 0; kWeightLists && at < y.size(); ++at) {
     if ((reached[at] || at < classes.base.size()) && (best == y.size() || y[at] > y[best])) best = at;
   }
   transform_scores(classes.transform, y);
@@ -251,7 +252,8 @@ Status regress(Call& call, const Forest<RealFor<T>>& forest, Span<const double> 
 
 WHITTLE_LOWERING(ml, TreeEnsembleClassifier) { return type_label_output(op, "classlabels_int64s"); }
 
-WHITTLE_OPERATOR(ml, TreeEnsembleClassifier, 1, "A:?f", kCostly, "probit_scores softmax_scores") {
+WHITTLE_OPERATOR(ml, TreeEnsembleClassifier, 1, "A:?f", kCostly,
+                 "probit_scores softmax_scores weight_lists") {
   Classes classes;
   TRY(read_class_labels(op, "classlabels_int64s", classes.labels));
   TreeReader reader(op, "class");
@@ -267,7 +269,7 @@ WHITTLE_OPERATOR(ml, TreeEnsembleClassifier, 1, "A:?f", kCostly, "probit_scores 
   });
 }
 
-WHITTLE_OPERATOR(ml, TreeEnsembleRegressor, 1, "A:f", kCostly, "probit_scores softmax_scores") {
+WHITTLE_OPERATOR(ml, TreeEnsembleRegressor, 1, "A:f", kCostly, "probit_scores softmax_scores weight_lists") {
   TreeReader reader(op, "target");
   TRY(op.require_int("n_targets", reader.trees.targets));
   int aggregate = 0;

@@ -160,7 +160,7 @@ void transform_exactly(Transform transform, Span<const T> scores, T* y) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(ml, TreeEnsemble, 5, "~T:T", kCostly) {
+WHITTLE_OPERATOR(ml, TreeEnsemble, 5, "~T:T", kCostly, "weight_lists") {
   Region scratch(op.region().heap());
   Trees trees;
   Transform transform{};

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "graph/features.hpp"
 #include "kernels/narrow.hpp"
 #include "ops/shared/pacer.hpp"
 
@@ -83,7 +82,7 @@ struct Layout {
     constexpr Key kAllKeys = Forest<T>::kAllKeys;
     const TreeNode& node = trees.nodes[index];
     if (node.test == Test::leaf) {
-      const Key held = leaves_hold_weights
+      const Key held = !kWeightLists || leaves_hold_weights
                            ? __builtin_bit_cast(Key, static_cast<T>(trees.weights[node.first_weight].value))
                            : node.first_weight;
       splits[place] = {held, kAllKeys, 0, place};
@@ -151,7 +150,7 @@ struct Walker {
       }
       for (int64_t row = 0; row < rows; ++row) {
         const Span<const Key> own(leaves + row * trees, trees);
-        if (forest.weights == nullptr) {
+        if (!kWeightLists || forest.weights == nullptr) {
           T sum = scores[row];
           for (const Key leaf : own) sum += __builtin_bit_cast(T, leaf);
           scores[row] = sum;
@@ -238,6 +237,10 @@ Status plant(const Setup& op, Region& scratch, const Trees& trees, Forest<T>& fo
     if (node.test != Test::leaf) size += needs_two_splits(node) ? 4 : 2;
     layout.leaves_hold_weights &= trees.weights[node.first_weight].next == 0;
   }
+  if (!layout.leaves_hold_weights && !WHITTLE_FEATURE(op.model(), "weight_lists", op.node().label())) {
+    op.node().refused = true;
+    return {};
+  }
   TRY(region.array(size, layout.splits));
   for (uint32_t tree = 0; tree < trees.roots.size(); ++tree) layout.copy(trees.roots[tree], tree);
   for (uint32_t at = 0; at < trees.nodes.size(); ++at) {
@@ -245,7 +248,7 @@ Status plant(const Setup& op, Region& scratch, const Trees& trees, Forest<T>& fo
   }
 
   Span<typename Forest<T>::Weight> weights;
-  if (!layout.leaves_hold_weights) TRY(region.array(trees.weights.size(), weights));
+  if (kWeightLists && !layout.leaves_hold_weights) TRY(region.array(trees.weights.size(), weights));
   for (size_t at = 0; at < weights.size(); ++at) {
     const auto& given = trees.weights[at];
     weights[at] = {static_cast<T>(given.value), given.target, given.next};

@@ -2,6 +2,7 @@
 // checked and laid out for kernels/forest.hpp at load, so that a run can walk it without checks.
 #pragma once
 
+#include "graph/features.hpp"
 #include "kernels/forest.hpp"
 #include "ops/framework/setup.hpp"
 
@@ -21,6 +22,9 @@ struct TreeNode {
   bool holds_for_nan;
 };
 
+// Whether a forest may have lists of weights. Boosted trees for one target or two classes do without them.
+inline constexpr bool kWeightLists = CC_KEPT(features, "weight_lists");
+
 // More nodes or weights than this would overflow the indices of a Forest.
 inline constexpr size_t kMostTreeNodes = size_t{1} << 29;
 
@@ -34,7 +38,7 @@ struct Trees {
   Aggregate aggregate = Aggregate::sum;
 };
 
-// The nodes are left changed. `scratch` need not outlive the call.
+// The nodes are left changed. `scratch` need not outlive the call. May refuse the node.
 template <class T>
 Status plant(const Setup& op, Region& scratch, const Trees& trees, Forest<T>& forest);
 

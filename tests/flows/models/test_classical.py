@@ -3,9 +3,11 @@
 import json
 import platform
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import whittle
@@ -130,7 +132,17 @@ def test_a_package_of_boosted_trees_is_small_and_says_what_it_left_out(cc, model
 
     assert all(name in refusal(halves.SerializeToString()) for name in ("tensors", "half_floats", "Add"))
     assert "softmax_scores" in refusal(model("xgboost_classifier"))
+    assert "weight_lists" in refusal(model("sklearn_forest"))
     assert "ai.onnx.ml.DictVectorizer" in refusal(model("sklearn_dictionary"))
     compiler = json.loads((tmp_path / "package/share/whittle/manifest.json").read_text())["compiler"]
     if (compiler["id"], compiler["version"].split(".")[0]) == ("GNU", "12"):
         assert (tmp_path / "package/lib/libwhittle.so").stat().st_size <= 70_000
+
+
+def test_the_peers_library_takes_and_gives_maps(cc, model, full_package):
+    library = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*"))
+    models = ["-m", model("sklearn_dictionary"), "-m", model("sklearn_mixed")]
+
+    checks = peer_checks(cc("cc-verify", full_package, *models, "--peer", library, "--json"))
+
+    assert {check["name"] for check in checks} == {"sklearn_dictionary.onnx", "sklearn_mixed.onnx"}

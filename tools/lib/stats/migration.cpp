@@ -67,7 +67,9 @@ void add_newer_features(Stats& stats) {
   if (!stats.unoptimized.empty() || stats.gates.contains({"features", "tensors"}) || stats.gates.empty() ||
       !is_runtime)
     return;
-  for (const Gate& gate : {Gate{"features", "tensors"}, Gate{"features", "half_floats"}}) {
+  std::vector<Gate> newer = {{"features", "tensors"}, {"features", "half_floats"}};
+  if (stats.gates.contains({"ops_ml_trees", "TreeEnsemble"})) newer.push_back({"features", "weight_lists"});
+  for (const Gate& gate : newer) {
     stats.gates.try_emplace(gate);
     for (auto& [hash, model] : stats.models) model.needs.insert(gate);
   }

@@ -9,9 +9,8 @@ namespace tools::stats {
 // `unoptimized` with every operator that their passes may have replaced. Other stats stay as they are.
 void infer_unoptimized(Stats& stats);
 
-// The runtime of the first release had no gates for reading tensors and for computing on f16 and bf16, so its
-// stats get them. Call this before infer_unoptimized(), since such stats are known by their lack of
-// `unoptimized`.
+// The runtime of the first release always kept some code that has a gate now, so its stats get those gates.
+// Call this before infer_unoptimized(), since such stats are known by their lack of `unoptimized`.
 void add_newer_features(Stats& stats);
 
 // Reduces model paths, which stats from the first release hold in full, to file names.
