@@ -67,6 +67,8 @@ def _openvino(ov: Any, setup: Setup, feeds: Feeds) -> Run:
         "NUM_STREAMS": 1,
         "INFERENCE_NUM_THREADS": setup.threads,
         "INFERENCE_PRECISION_HINT": "f32",
+        # Otherwise it rounds the inputs of products with 4-bit weights to bytes, and gives other answers.
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": not setup.polite,
     }
