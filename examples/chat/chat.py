@@ -12,7 +12,8 @@ from tokenizers import Tokenizer
 import whittle
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-SYSTEM = "You are a helpful assistant."
+# The prompt that the model was tuned with. So small a model answers much worse with another.
+SYSTEM = "You are a helpful AI assistant named SmolLM, trained by Hugging Face"
 # The tokens that open and close a message.
 START, END = 1, 2
 CONTEXT = 8192
