@@ -7,8 +7,8 @@ FLOAT_TOLERANCE = 1e-4
 # One rounding that flips moves a value by a whole step, and later layers spread it. On both int8 models,
 # onnxruntime with and without its optimizer disagrees with itself by 0.009, and with fp32 by over 0.03.
 INT8_TOLERANCE = 0.02
-# SmolLM2 rounds to bytes before each of its 151 products. onnxruntime disagrees with itself by 0.024 there when
-# the epsilons change by a ten-thousandth. A test compares the model without that rounding too.
+# SmolLM2 rounds to bytes before each of its 151 products. onnxruntime disagrees with itself by 0.024 there
+# when the epsilons change by a ten-thousandth. A test compares the model without that rounding too.
 DEEP_INT8_TOLERANCE = 0.05
 # Two units in the last place of an f16. onnxruntime rounds between some operators, where Whittle does not.
 HALF_TOLERANCE = 2e-3

@@ -94,7 +94,7 @@ def test_a_package_with_one_encoding_still_runs_a_model_with_another(cc, tmp_pat
     """As when stats from before the pass meet new ones."""
     onnx.save(SMALL["int8"][1].model, tmp_path / "int8.onnx")
     keep = ["--keep", "MatMul<f32>"]
-    cc("cc-build", "-m", tmp_path / "int8.onnx", *keep, "--no-verify", "-o", tmp_path / "pkg")
+    cc("cc-build", "-m", tmp_path / "int8.onnx", *keep, "-o", tmp_path / "pkg")
     case = SMALL["f16"][1]
 
     session = whittle.InferenceSession(case.model.SerializeToString(), tmp_path / "pkg")
