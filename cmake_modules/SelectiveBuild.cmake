@@ -61,7 +61,7 @@ function(cc_selective_build target)
   endif()
 endfunction()
 
-# Adds an install rule at the end of this folder and of each above it, after any that installs a header.
+# Adds an install rule at the end of this folder and of each above it in the project, after any that installs a header.
 function(cc_impl_mend_installed_headers project root)
   set(code "include([=[${root}/cmake_modules/impl/InstalledHeaders.cmake]=])\ncc_impl_mend_headers(${project})")
   set(folder "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -71,6 +71,9 @@ function(cc_impl_mend_installed_headers project root)
       set_property(DIRECTORY "${folder}" PROPERTY CC_IMPL_MENDS_HEADERS ON)
       cmake_language(EVAL CODE
         "cmake_language(DEFER DIRECTORY [==[${folder}]==] CALL install CODE [==[${code}]==] ALL_COMPONENTS)")
+    endif()
+    if(folder STREQUAL PROJECT_SOURCE_DIR)
+      break()
     endif()
     get_property(folder DIRECTORY "${folder}" PROPERTY PARENT_DIRECTORY)
   endwhile()

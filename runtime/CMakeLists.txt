@@ -7,6 +7,7 @@ include(cmake/Flags.cmake)
 include(cmake/InstructionSets.cmake)
 include(cmake/Identity.cmake)
 include(cmake/Operators.cmake)
+include(cmake/StandIn.cmake)
 include(cmake/Package.cmake)
 
 # Escaped, because the path may hold brackets.
@@ -24,6 +25,7 @@ whittle_add_operators(whittle_control)
 set_source_files_properties("${here}/session/model_record.cpp" PROPERTIES COMPILE_OPTIONS -O2)
 whittle_object_library(whittle_kernels -O2 ${kernel_sources})
 whittle_add_simd(simd_targets kernels/simd/all_families.cpp)
+whittle_add_stand_in(stand_in_targets)
 
 whittle_identify("${here}/api/*.cpp")
-whittle_package(whittle_base whittle_control whittle_kernels ${simd_targets})
+whittle_package(whittle_base whittle_control whittle_kernels ${simd_targets} ${stand_in_targets})

@@ -6,6 +6,8 @@ cmake_policy(VERSION 3.22)
 function(cc_impl_mend_headers project)
   set(headers ${CMAKE_INSTALL_MANIFEST_FILES})
   list(FILTER headers INCLUDE REGEX "\\.(h|hh|hpp|hxx|H|inc|inl|ipp|tpp|def|cuh)$|/[^./]+$")
+  # Sources that a package carries for others to build are not its headers.
+  list(FILTER headers EXCLUDE REGEX "/share/(.*/)?src/")
   set(own "${project}_gates")
   set(gate_header "#([ \t]*)include[ \t]*[<\"]cc/(gates\\.h(pp)?)[>\"]")
   set(domain_header "#([ \t]*)include[ \t]+CC_DOMAIN[ \t]*\\([ \t]*([A-Za-z0-9_]+)[ \t]*\\)")

@@ -18,6 +18,16 @@ class String(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("size", c_size_t))
 
 
+class Metadata(ctypes.Structure):
+    TEXTS = ("producer_name", "domain", "description", "graph_name", "graph_description")
+    _fields_ = (
+        *((name, c_char_p) for name in TEXTS),
+        ("version", c_int64),
+        ("entry_count", c_size_t),
+        ("keys_and_values", ctypes.POINTER(c_char_p)),
+    )
+
+
 class _Fallible(c_void_p):
     """Marks a result of type `whittle_error*`."""
 
@@ -38,6 +48,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "session_overridable": (c_void_p, c_void_p, c_size_t),
     "session_find_input": (_Fallible, c_void_p, c_char_p, c_void_p),
     "session_run": (_Fallible, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t),
+    "session_run_with": (_Fallible, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p, c_size_t, c_void_p),
+    "session_metadata": (ctypes.POINTER(Metadata), c_void_p),
     "session_cancel": (None, c_void_p),
     "port_name": (c_char_p, c_void_p),
     "port_kind": (c_int, c_void_p),
@@ -62,7 +74,16 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "map_values": (c_void_p, c_void_p),
 }
 # A package from an earlier release may lack these. Each then gives NULL.
-_OPTIONAL = {"package_id", "session_overridable", "port_key_type", "map_wrap", "map_keys", "map_values"}
+_OPTIONAL = {
+    "session_run_with",
+    "session_metadata",
+    "package_id",
+    "session_overridable",
+    "port_key_type",
+    "map_wrap",
+    "map_keys",
+    "map_values",
+}
 
 
 _loads: defaultdict[Path, Iterator[int]] = defaultdict(itertools.count)
@@ -83,19 +104,20 @@ class Library:
             functions = {name: handle[f"{prefix}_{name}"] for name in _PROTOTYPES if name not in absent}
         except (OSError, AttributeError) as error:
             raise Error(ErrorCode.IO_ERROR, f"cannot load {path} as Whittle's runtime: {error}") from None
+        self.handle, self.absent = handle, absent
         for name in absent:
             setattr(self, name, lambda *_: None)
         for name, function in functions.items():
             result, *parameters = _PROTOTYPES[name]
             function.restype, function.argtypes = result, parameters
             if result is _Fallible:
-                function.errcheck = self._raise_if_error
+                function.errcheck = self.raise_if_error
             setattr(self, name, function)
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"whittle_{name} has no prototype")
 
-    def _raise_if_error(self, error: Any, _function: Any, _arguments: Any) -> Any:
+    def raise_if_error(self, error: Any, *_call: Any) -> Any:
         if error:
             code, message = self.error_code(error), self.error_message(error)
             self.error_free(error)

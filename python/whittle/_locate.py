@@ -17,6 +17,12 @@ def prefix() -> Path:
     return Path(os.environ.get("WHITTLE_BUILD_DIR") or _HERE.parents[1] / "build")
 
 
+def python_helper() -> Path | None:
+    """A wheel for another architecture has none."""
+    places = (_HERE / "package/lib/whittle", prefix() / "lib/whittle")
+    return next(filter(Path.is_file, (place / "libwhittle_python.so" for place in places)), None)
+
+
 def _name_of(package: Path) -> str:
     manifest = package / "share/whittle/manifest.json"
     if (package / "lib/libwhittle.so").exists() or not manifest.is_file():

@@ -3,14 +3,16 @@ import os
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from . import _library, _locate
+from . import _fast, _library, _locate
 from ._errors import Error, ErrorCode
-from ._library import MAP, MAP_SEQUENCE, SEQUENCE, Library, decode, encode
+from ._library import MAP, MAP_SEQUENCE, SEQUENCE, TENSOR, Library, Metadata, decode, encode
 from ._ort_value import OrtValue
 from ._types import NAMES
-from ._values import Inputs, to_python
+from ._values import Inputs, Output
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class InferenceSession:
         if not isinstance(package, str | os.PathLike | None):
             raise _invalid(f"package is a path, not {type(package).__name__}; settings go in options=")
         settings = {**(options or {}), **({} if threads is None else {"threads": threads})}
-        self._library = library = _library.load(_locate.library(package))
+        self._library = library = _library.load(self._library_file(package))
         self._session = session = _open(library, model, settings)
         # Not at exit, when a daemon thread may still be inside `run`.
         weakref.finalize(self, library.session_free, session).atexit = False
@@ -86,6 +88,14 @@ class InferenceSession:
         self._overridable_names = {port.name for port in self._overridable}
         self._input_names = {port.name for port in self._inputs} | self._overridable_names
         self._output_indices = {port.name: index for index, port in enumerate(self._outputs)}
+        tensors = [(port.name, port.element_type if port.kind == TENSOR else 0) for port in self._inputs]
+        self._fast_run, self._fast_plan = _fast.bind(
+            library, session.value or 0, tensors, self._output_indices, len(self._outputs)
+        )
+
+    @staticmethod
+    def _library_file(package: str | os.PathLike[str] | None) -> Path:
+        return _locate.library(package)
 
     def __reduce__(self) -> str:
         raise TypeError("an InferenceSession cannot be copied or pickled; open the model again")
@@ -105,22 +115,42 @@ class InferenceSession:
     def get_outputs(self) -> list[NodeArg]:
         return [port.describe() for port in self._outputs]
 
+    def get_modelmeta(self) -> SimpleNamespace:
+        """What the file says of itself, under onnxruntime's names, such as custom_metadata_map."""
+        if "session_metadata" in self._library.absent:
+            raise Error(ErrorCode.NOT_IN_PACKAGE, "this package is too old to tell a model's metadata")
+        metadata = self._library.session_metadata(self._session).contents
+        texts = [decode(text) for text in metadata.keys_and_values[: 2 * metadata.entry_count]]
+        return SimpleNamespace(
+            **{name: decode(getattr(metadata, name)) for name in Metadata.TEXTS},
+            version=metadata.version,
+            custom_metadata_map=dict(zip(texts[::2], texts[1::2], strict=True)),
+        )
+
     def run(self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any]) -> list[Any]:
         """Return the named outputs, or all of them for None.
 
         A tensor is a numpy array, a map is a dict, a sequence is a list, and an empty optional is None.
         """
-        return self._run(output_names, input_feed, as_values=False)
+        results = self._fast_run(output_names, input_feed)
+        if results is not None:
+            return results
+        return [output and output.to_python() for output in self._execute(output_names, input_feed)]
 
     def run_with_ort_values(
         self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any]
     ) -> list[OrtValue]:
         """Like `run`, but the outputs stay in the library. Both take OrtValues as inputs too."""
-        return self._run(output_names, input_feed, as_values=True)
+        return list(map(OrtValue, self._execute(output_names, input_feed)))
 
-    def _run(
-        self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any], as_values: bool
-    ) -> list[Any]:
+    def _execute(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Mapping[str, Any],
+        memory: Sequence[Any] = (),
+        stop: ctypes.c_int | None = None,
+    ) -> list[Output | None]:
+        """`memory` may have an array for each named output to be written into. The result then has None."""
         wanted = [self._output_index(name) for name in output_names or ()] or range(len(self._outputs))
         for name in input_feed.keys() - self._input_names:
             # The library knows whether this is a misspelling or an initializer, and says so.
@@ -137,18 +167,24 @@ class InferenceSession:
                     for port in self._overridable
                 ]
             arguments = (ctypes.c_void_p * len(values))(*values)
-            self._library.session_run(self._session, arguments, len(values), outputs, len(outputs))
-            if not as_values:
-                return [to_python(self._library, outputs[index]) for index in wanted]
-            kept = {}
-            for index in set(wanted):
-                handle, outputs[index] = outputs[index], None
-                kept[index] = OrtValue(handle, self._library)
-            return [kept[index] for index in wanted]
+            for index, array in zip(wanted, memory, strict=False):
+                if array is not None:
+                    outputs[index] = _destination(inputs, array)
+            given = list(outputs)
+            if stop is None and not any(given):
+                self._library.session_run(self._session, arguments, len(values), outputs, len(outputs))
+            else:
+                flag = None if stop is None else ctypes.byref(stop)
+                self._library.session_run_with(
+                    self._session, arguments, len(values), None, outputs, len(outputs), flag
+                )
         finally:
-            for output in filter(None, outputs):
-                self._library.value_free(output)
             inputs.free()
+        made = [
+            Output(self._library, new) if new and not old else None
+            for new, old in zip(outputs, given, strict=True)
+        ]
+        return [made[index] for index in wanted]
 
     def cancel(self) -> None:
         """Make the runs that have begun in other threads raise soon. Later runs are not affected."""
@@ -190,6 +226,14 @@ def _wrap(inputs: Inputs, port: _Port, value: object) -> ctypes.c_void_p | None:
         return (inputs.sequence if port.kind == SEQUENCE else inputs.tensor)(value, port.element_type)
     except (TypeError, ValueError, OverflowError) as error:
         raise _invalid(f"input '{port.name}': {error}") from None
+
+
+def _destination(inputs: Inputs, array: Any) -> int | None:
+    if not (
+        array.flags.c_contiguous and array.flags.aligned and array.flags.writeable and array.dtype.isnative
+    ):
+        raise _invalid("the memory for an output must be contiguous and writable")
+    return inputs.tensor(array, 0).value
 
 
 def _c_string(text: str) -> bytes:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._library import MAP, SEQUENCE, TENSOR, Library, String, decode, encode
-from ._types import DTYPES, NUMBERS, STRING
+from ._library import SEQUENCE, TENSOR, Library, String, decode, encode
+from ._types import STRING, dtype_of, number_of
 
 
 class Inputs:
@@ -57,8 +57,8 @@ class Inputs:
         array = _as_array(value, declared_type)
         if array.dtype.kind in "OSUT":
             element_type, data = STRING, self._strings(array)
-        elif array.dtype in NUMBERS:
-            element_type, data = NUMBERS[array.dtype], np.require(array, requirements=("C", "A"))
+        elif number := number_of(array.dtype):
+            element_type, data = number, np.require(array, requirements=("C", "A"))
         else:
             raise TypeError(f"ONNX has no element type for {array.dtype}")
         self._memory.append(data)
@@ -89,31 +89,82 @@ def _as_array(value: Any, declared_type: int) -> NDArray[Any]:
     if hasattr(value, "dtype"):
         array = np.asarray(value)
         return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
-    array = np.asarray(value, DTYPES.get(declared_type))
+    array = np.asarray(value, dtype_of(declared_type) if declared_type else None)
     if array.dtype.kind in "biu" and not np.array_equal(array, value):
         raise ValueError(f"its values do not fit {array.dtype}")
     return array
 
 
-def to_python(library: Library, value: int | None) -> Any:
-    """An array, a dict or a list of either, which the caller may change. None for an empty optional."""
-    if value is None:
-        return None
+class Output:
+    """Owns a `whittle_value*` that a run gave. The arrays that are made from it keep it alive."""
+
+    def __init__(self, library: Library, handle: int) -> None:
+        self.library = library
+        self.handle = handle
+
+    def __del__(self) -> None:
+        self.library.value_free(self.handle)
+
+    def __reduce__(self) -> str:
+        raise TypeError("an output inside the library cannot be copied or pickled")
+
+    @property
+    def is_tensor(self) -> bool:
+        return bool(self.library.value_kind(self.handle) == TENSOR)
+
+    @property
+    def shape(self) -> list[int]:
+        return _shape_of(self.library, self.handle)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self.library.value_type(self.handle))
+
+    def to_python(self) -> Any:
+        return to_python(self.library, self.handle, self)
+
+
+class _Bytes:
+    """Lends numpy a tensor's memory."""
+
+    def __init__(self, address: int, size: int, owner: object) -> None:
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": (size,),
+            "typestr": "|u1",
+            "data": (address, False),
+        }
+        self.owner = owner
+
+
+def _shape_of(library: Library, value: int) -> list[int]:
+    shape: list[int] = library.tensor_dims(value)[: library.tensor_rank(value)]
+    return shape
+
+
+def to_maps(keys: NDArray[Any], values: NDArray[Any]) -> Any:
+    names = keys.tolist()
+    if values.ndim == 1:
+        return dict(zip(names, values.tolist(), strict=True))
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
+
+
+def to_python(library: Library, value: int, owner: object) -> Any:
+    """An array, a dict or a list of either. Numbers are not copied, so their arrays keep `owner` alive."""
     count = library.value_count(value)
     kind = library.value_kind(value)
     if kind == SEQUENCE:
-        return [to_python(library, library.sequence_item(value, index)) for index in range(count)]
+        return [to_python(library, library.sequence_item(value, index), owner) for index in range(count)]
     if kind != TENSOR:
-        keys = to_python(library, library.map_keys(value)).tolist()
-        values = to_python(library, library.map_values(value)).tolist()
-        if kind == MAP:
-            return dict(zip(keys, values, strict=True))
-        return [dict(zip(keys, row, strict=True)) for row in values]
-    element_type = library.value_type(value)
-    array = np.empty(library.tensor_dims(value)[: library.tensor_rank(value)], DTYPES[element_type])
-    if count and element_type == STRING:
-        strings = (String * count).from_address(library.tensor_data(value))
-        array.reshape(-1)[:] = [decode(ctypes.string_at(text.data, text.size)) for text in strings]
-    elif count:
-        ctypes.memmove(array.ctypes.data, library.tensor_data(value), array.nbytes)
+        keys, values = library.map_keys(value), library.map_values(value)
+        return to_maps(to_python(library, keys, owner), to_python(library, values, owner))
+    dtype, shape = dtype_of(library.value_type(value)), _shape_of(library, value)
+    if not count:
+        return np.empty(shape, dtype)
+    if dtype.kind != "O":
+        memory = _Bytes(library.tensor_data(value), count * dtype.itemsize, owner)
+        return np.asarray(memory).view(dtype).reshape(shape)
+    array = np.empty(shape, dtype)
+    strings = (String * count).from_address(library.tensor_data(value))
+    array.reshape(-1)[:] = [decode(ctypes.string_at(text.data, text.size)) for text in strings]
     return array

@@ -30,33 +30,74 @@ whittle_error* open_session(whittle_session** session, bool has_model, FunctionR
   return to_handle(status);
 }
 
-Status run_session(const Session& session, Span<const whittle_value* const> inputs,
-                   Span<whittle_value*> outputs) {
+// Any byte but 0 is true to C and to numpy, and some libraries write 255. The kernels expect 1.
+Status normalize_bools(Tensor& tensor) {
+  if (tensor.type() != DType::boolean) return {};
+  const Tensor given = tensor;
+  if (given.is_sequence()) {
+    TRY(tensor.allocate_sequence({}, DType::boolean, given.count()));
+    for (int64_t index = 0; index < given.count(); ++index)
+      TRY(normalize_bools(tensor.items()[index] = given.items()[index]));
+    return {};
+  }
+  uint8_t bits = 0;
+  for (const uint8_t byte : Span(given.data<uint8_t>(), given.bytes())) bits |= byte;
+  if (bits <= 1) return {};
+  TRY(tensor.allocate({}, DType::boolean, given.shape()));
+  for (size_t index = 0; index < given.bytes(); ++index)
+    tensor.data<bool>()[index] = given.data<uint8_t>()[index] != 0;
+  return {};
+}
+
+Status run_session(const Session& session, Span<const whittle_value* const> inputs, const size_t* chosen,
+                   Span<whittle_value*> outputs, const int* stop) {
   const Graph& graph = session.model().graph;
   const size_t extra = inputs.size() - graph.inputs.size();
-  if ((extra != 0 && extra != session.model().overridable.size()) || outputs.size() != graph.outputs.size()) {
+  const size_t ports = graph.outputs.size();
+  if ((extra != 0 && extra != session.model().overridable.size()) ||
+      (chosen == nullptr && outputs.size() != ports)) {
     return fail(Code::invalid_argument, "the model has %zu inputs and %zu outputs, not %zu and %zu",
-                graph.inputs.size(), graph.outputs.size(), inputs.size(), outputs.size());
+                graph.inputs.size(), ports, inputs.size(), outputs.size());
   }
-  Tensor fed;
-  TRY(fed.allocate_sequence({}, DType::u8, static_cast<int64_t>(inputs.size())));
+  const auto port_of = [&](size_t index) { return chosen != nullptr ? chosen[index] : index; };
+  Tensor all;
+  TRY(all.allocate_sequence({}, DType::u8, static_cast<int64_t>(inputs.size() + ports)));
+  Tensor* const fed = all.items().begin();
+  Tensor* const destinations = fed + inputs.size();
   for (size_t index = 0; index < inputs.size(); ++index) {
-    if (inputs[index] != nullptr) fed.items()[index] = inputs[index]->tensor;
+    if (inputs[index] != nullptr) TRY(normalize_bools(fed[index] = inputs[index]->tensor));
   }
-  return session.run(fed.items(), [&](Span<Tensor> results) {
+  size_t destination_count = 0;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (port_of(index) >= ports || destinations[port_of(index)].present())
+      return fail(Code::invalid_argument, "output %zu does not exist, or already has memory", port_of(index));
+    if (outputs[index] == nullptr) continue;
+    destinations[port_of(index)] = outputs[index]->tensor;
+    destination_count = ports;
+  }
+  const auto deliver = [&](Span<Tensor> results) {
+    // A value is ours unless it is the one that the destination came from.
+    const auto is_ours = [&](size_t index) {
+      return outputs[index] == nullptr || !destinations[port_of(index)].present() ||
+             outputs[index]->tensor.data() != destinations[port_of(index)].data();
+    };
     Status status;
-    for (size_t index = 0; index < results.size() && status.ok(); ++index)
-      status = export_value(&session.model().heap, results[index], outputs[index]);
-    for (whittle_value*& output : outputs) {
+    for (size_t index = 0; index < outputs.size() && status.ok(); ++index) {
+      if (outputs[index] == nullptr)
+        status = export_value(&session.model().heap, results[port_of(index)], outputs[index]);
+    }
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      if (!is_ours(index)) continue;
       if (status.ok()) {
-        disown(output);
+        disown(outputs[index]);
       } else {
-        whittle_value_free(output);
-        output = nullptr;
+        whittle_value_free(outputs[index]);
+        outputs[index] = nullptr;
       }
     }
     return status;
-  });
+  };
+  return session.run({fed, inputs.size()}, deliver, {destinations, destination_count}, stop);
 }
 
 }  // namespace
@@ -91,6 +132,11 @@ whittle_error* whittle_session_open_memory(const void* bytes, size_t size, const
 void whittle_session_free(whittle_session* session) { whittle::destroy(session); }
 
 const char* whittle_session_isa(const whittle_session* session) { return name_of(session->isa()); }
+const whittle_metadata* whittle_session_metadata(const whittle_session* session) {
+  static_assert(sizeof(whittle::Metadata) == sizeof(whittle_metadata) &&
+                offsetof(whittle::Metadata, version) == offsetof(whittle_metadata, model_version));
+  return reinterpret_cast<const whittle_metadata*>(&session->model().metadata);
+}
 size_t whittle_session_input_count(const whittle_session* session) {
   return session->model().graph.inputs.size();
 }
@@ -128,12 +174,18 @@ whittle_error* whittle_session_find_input(const whittle_session* session, const 
 
 whittle_error* whittle_session_run(const whittle_session* session, const whittle_value* const* inputs,
                                    size_t input_count, whittle_value** outputs, size_t output_count) {
-  if (outputs == nullptr && output_count > 0) return to_handle(whittle::null_argument());
-  const whittle::Span results(outputs, output_count);
-  for (whittle_value*& result : results) result = nullptr;
-  if (session == nullptr || (inputs == nullptr && input_count > 0))
+  for (size_t index = 0; outputs != nullptr && index < output_count; ++index) outputs[index] = nullptr;
+  return whittle_session_run_with(session, inputs, input_count, nullptr, outputs, output_count, nullptr);
+}
+
+whittle_error* whittle_session_run_with(const whittle_session* session, const whittle_value* const* inputs,
+                                        size_t input_count, const size_t* chosen, whittle_value** outputs,
+                                        size_t output_count, const int* stop) {
+  if (session == nullptr || (inputs == nullptr && input_count > 0) ||
+      (outputs == nullptr && output_count > 0))
     return to_handle(whittle::null_argument());
-  return to_handle(whittle::run_session(*session, {inputs, input_count}, results));
+  return to_handle(
+      whittle::run_session(*session, {inputs, input_count}, chosen, {outputs, output_count}, stop));
 }
 
 void whittle_session_cancel(const whittle_session* session) {

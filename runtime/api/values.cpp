@@ -60,10 +60,6 @@ Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle
           name_of(type), count * public_size_of(type), size);
   REQUIRE(size == 0 || (data != nullptr && reinterpret_cast<uintptr_t>(data) % min(size_of(type), 8) == 0),
           "the data is null or not aligned to its elements");
-  if (type == DType::boolean) {
-    for (const uint8_t byte : Span(static_cast<const uint8_t*>(data), size))
-      REQUIRE(byte <= 1, "a bool must be 0 or 1");
-  }
   if (type != DType::string) {
     // Kernels do pointer arithmetic on empty tensors too, so null data is replaced by a valid address.
     value.tensor = Tensor(type, shape, data != nullptr ? data : &value);
@@ -146,6 +142,19 @@ whittle_error* whittle_tensor_wrap(whittle_type type, const int64_t* dims, size_
   });
 }
 
+whittle_error* whittle_tensor_create(whittle_type type, const int64_t* dims, size_t rank,
+                                     whittle_value** value) {
+  return whittle::make_value(
+      value, dims != nullptr || rank == 0, [&](whittle_value& made) -> whittle::Status {
+        const DType element = whittle::dtype_from_onnx(type);
+        if (element == DType::undefined || element == DType::string)
+          return whittle::invalid("unknown element type");
+        TRY(made.tensor.allocate({}, element, whittle::Shape(whittle::Ints(dims, rank))));
+        whittle::zero_bytes(made.tensor.data(), made.tensor.bytes());
+        return {};
+      });
+}
+
 whittle_error* whittle_sequence_wrap(whittle_type type, const whittle_value* const* items, size_t count,
                                      whittle_value** value) {
   return whittle::make_value(value, items != nullptr || count == 0, [&](whittle_value& made) {
@@ -187,6 +196,11 @@ const int64_t* whittle_tensor_dims(const whittle_value* value) { return value->t
 const void* whittle_tensor_data(const whittle_value* value) {
   if (value->tensor.is_sequence()) return nullptr;
   return value->tensor.type() == DType::string ? value->elements : value->tensor.settle().data();
+}
+
+void* whittle_tensor_mutable_data(whittle_value* value) {
+  const bool is_own = value->tensor.buffer() != nullptr && value->tensor.type() != DType::string;
+  return is_own ? const_cast<void*>(whittle_tensor_data(value)) : nullptr;
 }
 
 size_t whittle_tensor_size(const whittle_value* value) {

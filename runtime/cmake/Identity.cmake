@@ -48,7 +48,7 @@ function(whittle_identify api_pattern)
     file(SHA256 "${generated}/cc_gates/${domain}.h" gates)
     list(APPEND inputs ${gates})
   endforeach()
-  string(SHA256 digest "${inputs} ${WHITTLE_NAME} ${WHITTLE_ISAS} ${WHITTLE_UNWINDING} ${CMAKE_SYSTEM_PROCESSOR} \
+  string(SHA256 digest "${inputs} ${WHITTLE_NAME} ${WHITTLE_STAND_IN} ${WHITTLE_ISAS} ${WHITTLE_UNWINDING} ${CMAKE_SYSTEM_PROCESSOR} \
 ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
   string(SUBSTRING ${digest} 0 12 digest)
   set(id "${WHITTLE_NAME}-${mode}-${digest}")

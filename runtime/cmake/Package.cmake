@@ -8,6 +8,11 @@ set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 # symbols, line tables and frame information, which reach no stripped program.
 function(whittle_add_archive archive objects)
   list(TRANSFORM WHITTLE_FUNCTIONS PREPEND "-Wl,-u,${WHITTLE_NAME}_" OUTPUT_VARIABLE roots)
+  set(globals "--keep-global-symbol=${WHITTLE_NAME}_*")
+  foreach(symbol IN LISTS WHITTLE_OTHER_EXPORTS)
+    list(APPEND roots -Wl,-u,${symbol})
+    list(APPEND globals --keep-global-symbol=${symbol})
+  endforeach()
   # Of the user's flags, only those that choose the target suit a partial link.
   string(REGEX MATCHALL " (-m(32|64|x32|abi=[^ ]+)|--target=[^ ]+|-target [^ ]+|-B[^ ]+|--gcc-toolchain=[^ ]+)"
     target_flags " ${CMAKE_C_FLAGS}")
@@ -22,7 +27,7 @@ function(whittle_add_archive archive objects)
   add_custom_command(OUTPUT "${archive}"
     COMMAND "${CMAKE_C_COMPILER}" ${arguments} -r -nostdlib
       -Wl,--gc-sections,--force-group-allocation,--build-id=none ${roots} ${objects} -o whittle.o
-    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=${WHITTLE_NAME}_*" whittle.o
+    COMMAND "${CMAKE_OBJCOPY}" --wildcard ${globals} whittle.o
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${archive}"
     COMMAND "${CMAKE_AR}" qcsD "${archive}" whittle.o
     DEPENDS ${ARGN} ${objects} COMMENT "Linking the static library" COMMAND_EXPAND_LISTS VERBATIM)
@@ -31,6 +36,10 @@ endfunction()
 
 # For find_package(`package`) and for pkg-config's `module`.
 function(whittle_install_finders package module)
+  set(soname lib${WHITTLE_NAME}.so)
+  if(WHITTLE_STAND_IN)
+    set(soname libonnxruntime.so.1)
+  endif()
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WhittleConfig.cmake.in" ${package}Config.cmake @ONLY)
   write_basic_package_version_file(${package}ConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
   install(FILES "${PROJECT_BINARY_DIR}/${package}Config.cmake" "${PROJECT_BINARY_DIR}/${package}ConfigVersion.cmake"
@@ -46,7 +55,7 @@ function(whittle_package)
   set(lib "${PROJECT_BINARY_DIR}/lib")
 
   set(name ${WHITTLE_NAME})
-  file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/exports.map" CONTENT "{ global: ${name}_*; local: *; };\n")
+  file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/exports.map" CONTENT "{ global: ${name}_*; Ort*; local: *; };\n")
 
   # Relative to the folder that the linker runs in, since a comma in a path would split the option.
   set(exports generated/exports.map)
@@ -68,10 +77,13 @@ function(whittle_package)
   whittle_add_archive("${lib}/lib${name}.a" "${objects}" ${ARGN})
 
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/whittle.pc.in" whittle.pc @ONLY)
+  if(WHITTLE_STAND_IN)
+    whittle_install_stand_in()
+  endif()
   install(TARGETS whittle LIBRARY DESTINATION lib)
   if(CMAKE_STRIP)
     install(CODE "execute_process(COMMAND [[${CMAKE_STRIP}]]
-      \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/lib${name}.so\" COMMAND_ERROR_IS_FATAL ANY)")
+      \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/$<TARGET_FILE_NAME:whittle>\" COMMAND_ERROR_IS_FATAL ANY)")
   endif()
   install(FILES "${lib}/lib${name}.a" DESTINATION lib)
   install(DIRECTORY "${WHITTLE_HEADERS}/" DESTINATION include)

@@ -6,6 +6,15 @@
 
 namespace whittle {
 
+// The layout of the C API's whittle_metadata.
+struct Metadata {
+  // The producer's name, the domain and the description of the model, then the graph's name and description.
+  const char* texts[5];
+  int64_t version;
+  size_t entry_count;
+  const char* const* keys_and_values;
+};
+
 // The main graph and everything that it and its subgraphs own.
 struct Model {
   Model() { graph.model = this; }
@@ -24,6 +33,7 @@ struct Model {
   Region region{heap};
   WeightStore weights{heap};
   Graph graph;
+  Metadata metadata{};
   Refusals refusals{region};
   // Constants that the file also lists as inputs: those that a run may replace, and the others.
   List<Port> overridable;

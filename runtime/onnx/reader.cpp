@@ -102,6 +102,7 @@ class Reader {
     const Message graph = source_.child(model, kModelGraph);
     source_.damaged |= graph.bytes.empty() && graph.next == nullptr;
     if (source_.damaged) return {};
+    read_metadata(source_, model, graph);
     Scope scope(source_.model.graph, nullptr);
     return read_graph(graph, scope, frame);
   }

@@ -34,6 +34,9 @@ Status read_tensor(Source& source, const Message& message, bool sparse, TensorFr
 Status find_external_data(Source& source, const Message& tensor, size_t size, const File*& file,
                           size_t& offset);
 
+// Fills in Model::metadata.
+void read_metadata(Source& source, const Message& model, const Message& graph);
+
 // A TypeProto. The element type stays undefined for a type that this runtime has no values of.
 void read_type(Source& source, Message message, Port& port);
 

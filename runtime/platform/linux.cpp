@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -30,6 +31,31 @@ PosixMonitor& posix(Monitor& monitor) { return *reinterpret_cast<PosixMonitor*>(
 
 uint64_t nanoseconds(const timespec& time) {
   return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
+
+constexpr size_t kLineSize = 1024;
+
+// Returns `text`, which is empty if the file cannot be read.
+char* read_small_file(const char* path, char* text) {
+  const Descriptor file = open_file(path);
+  const ptrdiff_t size = read_at(file, 0, text, kLineSize - 1);
+  text[size > 0 ? size : 0] = '\0';
+  if (file != kNoFile) close_file(file);
+  return text;
+}
+
+char* read_group_file(const char* group, const char* name, char* text) {
+  char path[2 * kLineSize];
+  std::snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
+  return read_small_file(path, text);
+}
+
+// Without a quota, the text is "max" or -1. A fraction of a CPU counts as one more.
+void limit_to_quota(int& count, const char* quota_text, const char* period_text) {
+  const uint64_t quota = std::strtoull(quota_text, nullptr, 10);
+  const uint64_t period = period_text != nullptr ? std::strtoull(period_text, nullptr, 10) : 0;
+  if (quota != 0 && period != 0 && (quota - 1) / period < static_cast<uint64_t>(count))
+    count = static_cast<int>((quota - 1) / period) + 1;
 }
 
 uint64_t read_clock(clockid_t clock) {
@@ -119,7 +145,21 @@ void release_pages(void* pages, size_t size) { munmap(pages, size); }
 
 int cpu_count() {
   cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  int count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  // In a container, threads beyond its quota only make the others wait. Version 1 of control groups has the
+  // quota and the period in two files. Version 2 has them in one, for the group and for each above it.
+  char quota[kLineSize];
+  char period[kLineSize];
+  char groups[kLineSize];
+  limit_to_quota(count, read_group_file("/cpu", "cpu.cfs_quota_us", quota),
+                 read_group_file("/cpu", "cpu.cfs_period_us", period));
+  char* group = std::strstr(read_small_file("/proc/self/cgroup", groups), "0::/");
+  group = group != nullptr ? group + 3 : groups;
+  for (char* end = std::strchr(group, '\n'); end != nullptr; end = std::strrchr(group, '/')) {
+    *end = '\0';
+    limit_to_quota(count, quota, std::strchr(read_group_file(group, "cpu.max", quota), ' '));
+  }
+  return count;
 }
 
 int process_id() { return getpid(); }

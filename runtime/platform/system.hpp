@@ -63,6 +63,7 @@ struct Monitor {
   alignas(8) char state[96] = {};
 };
 
+// Those that the process may run on, or fewer if it has a quota.
 int cpu_count();
 // The id changes in a forked child, which has none of its parent's threads.
 int process_id();

@@ -89,7 +89,7 @@ Status fill_destinations(const Graph& graph, const Run& run, Span<Tensor> output
 }  // namespace
 
 Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver,
-                    Span<const Tensor> destinations) const {
+                    Span<const Tensor> destinations, const int* stop_flag) const {
   const Graph* chosen = &model_.graph;
   TRY(overrides_.choose(chosen, inputs));
   const Graph& graph = *chosen;
@@ -105,7 +105,7 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
   const platform::StandardFloatMode float_mode;
   const uint64_t run_number = __atomic_fetch_add(&runs_begun_, 1, __ATOMIC_RELAXED);
   const bool has_pool = pool_.try_lock();
-  const Stop stop(cancellations_, timeout_ms_);
+  const Stop stop(cancellations_, timeout_ms_, stop_flag);
   const auto attempt = [&](Arena* arena) {
     Region strings(model_.heap);
     Run run{{&model_.heap, arena}, strings, Workers(has_pool ? &pool_ : nullptr, &stop)};

@@ -30,8 +30,10 @@ class Session {
   // `destinations` is empty, or has a tensor for each output: absent, or the caller's memory for it, with the
   // type and shape that the output will have. That output is delivered as a view of the memory. A destination
   // may also be an input, but may not overlap another destination. After an error it holds anything.
+  //
+  // `stop_flag` may be null. See Stop.
   Status run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor> outputs)> deliver,
-             Span<const Tensor> destinations = {}) const;
+             Span<const Tensor> destinations, const int* stop_flag) const;
   // Stops the runs that have begun.
   void cancel() const { __atomic_add_fetch(&cancellations_, 1, __ATOMIC_RELAXED); }
 

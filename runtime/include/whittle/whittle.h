@@ -80,6 +80,23 @@ typedef struct whittle_string {
   size_t size;
 } whittle_string;
 
+typedef struct whittle_entry {
+  const char* key;
+  const char* value;
+} whittle_entry;
+
+/* What a model's file says of itself. A text that it leaves out is empty. */
+typedef struct whittle_metadata {
+  const char* producer_name;
+  const char* domain;
+  const char* description;
+  const char* graph_name;
+  const char* graph_description;
+  int64_t model_version; /* INT64_MAX if there is none */
+  size_t entry_count;
+  const whittle_entry* entries; /* its metadata_props */
+} whittle_metadata;
+
 WHITTLE_API const char* whittle_version(void);
 /* Which package is loaded: the "id" of its manifest, such as "whittle-on-3fa9c1d2e4b5". That is its name, its
  * mode ("off" for a full build) and a digest of its gates, sources, instruction sets and compiler. */
@@ -90,7 +107,7 @@ WHITTLE_API const char* whittle_error_message(const whittle_error* error);
 WHITTLE_API void whittle_error_free(whittle_error* error);
 
 /* `options` is NULL, or a NULL-terminated array of "key=value":
- *   threads=N      threads of a run, the caller's included. Default, or 0: the CPUs that it may run on.
+ *   threads=N      threads of a run, the caller's included. Default, or 0: the CPUs that it may use.
  *   isa=A,B        use only these instruction sets (baseline, avx2, avx512). Default: $WHITTLE_ISA, or all.
  *   seed=N         for random operators without a seed of their own. Default: $WHITTLE_SEED, or fresh
  *                  numbers from the system.
@@ -107,6 +124,9 @@ WHITTLE_API void whittle_session_free(whittle_session* session);
 
 /* The instruction set that the session chose. */
 WHITTLE_API const char* whittle_session_isa(const whittle_session* session);
+
+/* It lives as long as the session. */
+WHITTLE_API const whittle_metadata* whittle_session_metadata(const whittle_session* session);
 
 /* Initializers are not among the inputs. A port lives as long as its session; an index out of range gives
  * NULL. */
@@ -125,6 +145,15 @@ WHITTLE_API const whittle_port* whittle_session_overridable(const whittle_sessio
 WHITTLE_API whittle_error* whittle_session_run(const whittle_session* session,
                                                const whittle_value* const* inputs, size_t input_count,
                                                whittle_value** outputs, size_t output_count);
+/* The same, with three more choices.
+ *   outputs[i] is for the port chosen[i]. If `chosen` is NULL, they are for all ports.
+ *   An outputs[i] that is not NULL is the caller's tensor of numbers, with the type and shape that the result
+ *   will have, and is written. After an error it holds anything.
+ *   Unless `stop` is NULL, the run fails soon after any thread makes *stop nonzero. */
+WHITTLE_API whittle_error* whittle_session_run_with(const whittle_session* session,
+                                                    const whittle_value* const* inputs, size_t input_count,
+                                                    const size_t* chosen, whittle_value** outputs,
+                                                    size_t output_count, const int* stop);
 /* Makes the runs that have begun fail soon; later ones are not affected. Safe in any thread or signal
  * handler. */
 WHITTLE_API void whittle_session_cancel(const whittle_session* session);
@@ -150,6 +179,9 @@ WHITTLE_API whittle_error* whittle_sequence_wrap(whittle_type type, const whittl
  * order, and of equal keys the last counts. */
 WHITTLE_API whittle_error* whittle_map_wrap(const whittle_value* keys, const whittle_value* values,
                                             whittle_value** value);
+/* A tensor of zeros that owns its memory. Its type is not WHITTLE_STRING. */
+WHITTLE_API whittle_error* whittle_tensor_create(whittle_type type, const int64_t* dims, size_t rank,
+                                                 whittle_value** value);
 WHITTLE_API void whittle_value_free(whittle_value* value);
 
 WHITTLE_API whittle_kind whittle_value_kind(const whittle_value* value);
@@ -159,6 +191,8 @@ WHITTLE_API size_t whittle_value_count(const whittle_value* value);
 WHITTLE_API size_t whittle_tensor_rank(const whittle_value* value);
 WHITTLE_API const int64_t* whittle_tensor_dims(const whittle_value* value);
 WHITTLE_API const void* whittle_tensor_data(const whittle_value* value);
+/* For an output or a created tensor, between runs. NULL for strings, and for memory that was wrapped. */
+WHITTLE_API void* whittle_tensor_mutable_data(whittle_value* value);
 /* In bytes. */
 WHITTLE_API size_t whittle_tensor_size(const whittle_value* value);
 /* The sequence of tensors owns the item. An index out of range gives NULL. */

@@ -263,6 +263,7 @@ class Session {
   }
 
   std::string_view isa() const { return whittle_session_isa(handle()); }
+  const whittle_metadata& metadata() const { return *whittle_session_metadata(handle()); }
   std::vector<Port> inputs() const { return ports(whittle_session_input); }
   std::vector<Port> outputs() const { return ports(whittle_session_output); }
   // The initializers that a run may replace.

@@ -201,4 +201,5 @@ def test_a_config_verifies_with_a_command_and_counts_the_products_files(cc, repo
     shipped = [*files, "packages/app/lib/libwhittle.so"]
     assert built["size"]["total"]["file"] == sum(Path("product", name).stat().st_size for name in shipped)
     assert {check["kind"] for check in built["verify"]["checks"]} == {"command"}
+    assert "app/lib/libwhittle.so" in {file["path"] for file in built["size"]["libraries"]}
     assert "bytes of RAM" in Path("reports/app.md").read_text()

@@ -31,7 +31,7 @@ SPLIT = "objcopy --only-keep-debug app app.dbg && objcopy --strip-all"
         (f"gcc {BOTH} && {SPLIT} --add-gnu-debuglink=app.dbg app", ""),
         (f"gcc {BOTH} -Wl,--build-id=none && {SPLIT} --add-gnu-debuglink=app.dbg app", ""),
         (f"gcc {BOTH} -Wl,--build-id=none && {SPLIT} app", "--debug app.dbg"),
-        (f"gcc {BOTH} && mkdir -p build/src && cp app build/src && strip app", "--debug build"),
+        (f"gcc {BOTH} && mkdir -p build/src && cp app build/src/other && strip app", "--debug build"),
         (f"gcc {BOTH} && cp app whole && llvm-objcopy --strip-sections app", "--debug whole"),
         ("gcc -O2 -g -ffunction-sections -c main.c stir.c && ar rc app main.o stir.o", ""),
         ("gcc -O2 -g -c main.c stir.c && ar rcT app main.o stir.o", ""),
@@ -158,6 +158,10 @@ def test_a_stale_debug_file_is_not_used(cc):
     shell("sed -i s/stir/whisk/ main.c stir.c && gcc -O2 -g main.c stir.c -o app.dbg")
 
     assert "whisk" not in rows(cc, "symbol", "app")
+    shell(
+        "mkdir build && sed -i s/31/33/ stir.c && gcc -O2 -g -Wl,--build-id=none main.c stir.c -o build/app"
+    )
+    assert "whisk" not in rows(cc, "symbol", "app", "--debug", "build")
 
 
 def test_the_runtimes_sources_agree_with_llvm_symbolizer(cc, full_package):

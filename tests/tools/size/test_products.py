@@ -94,6 +94,65 @@ def test_growth_of_ram_names_its_source(cc):
     assert "+40,000 bytes from app.c" in cc(*GATE, "--measure", "ram", "--max-growth", "1KB", status=1).stdout
 
 
+def test_a_limit_on_ram_leaves_that_on_sections(cc):
+    cc(*GATE, "--update-baseline")
+    program("dist/bin/app", table=9000)
+
+    assert "sections grew" in cc(*GATE, "--max-growth", "ram=0", status=1).stdout
+
+
+def test_the_ram_of_firmware_includes_copied_code_and_needs_its_elf_file(cc):
+    Path("f.c").write_text(
+        '__attribute__((section(".fast"))) void fast(void) { __asm__(".space 4000"); } void start(void) { fast(); }'
+    )
+    Path("f.ld").write_text(
+        "MEMORY { FLASH : ORIGIN = 0x8000, LENGTH = 64K\n RAM : ORIGIN = 0x100000, LENGTH = 64K }\n"
+        "SECTIONS { .text : { *(.text*) } >FLASH .fast : { *(.fast) } >RAM AT>FLASH }"
+    )
+    shell(
+        "aarch64-linux-gnu-gcc -O1 -static -nostdlib -T f.ld f.c -o f.elf && llvm-objcopy -O binary f.elf f.bin"
+    )
+
+    cc("cc-size", "f.elf", "--budget", "ram=4000", status=1)
+    assert "no ELF file" in cc("cc-size", "f.bin", "--budget", "ram=4000", status=2).stderr
+
+
+@pytest.mark.parametrize("target", ["dist/model.onnx", "./size.json"])
+def test_a_report_overwrites_no_input(cc, target):
+    cc(*GATE, "--update-baseline")
+    before = Path(target).read_bytes()
+
+    assert "would overwrite" in cc(*GATE, "--html", target, status=2).stderr
+    assert Path(target).read_bytes() == before
+    for _ in range(2):
+        cc(*GATE, "--html", "dist/size.html")
+
+
+def test_a_new_version_of_a_library_may_not_grow_either(cc):
+    for folder, version, sizes in (("old", "1.0", (100, 9000)), ("new", "1.1", (9000, 100))):
+        program(f"{folder}/libfoo.so.{version}", sizes[0])
+        program(f"{folder}/libz.so", sizes[1])
+
+    assert "libfoo.so.1.1 is larger" in cc("cc-size", "new", "--reference", "old", status=1).stdout
+
+
+def test_a_stripped_build_is_not_blamed_for_moving_its_sources(cc):
+    cc(*GATE, "--update-baseline")
+    run("strip", program("dist/bin/app", table=900))
+
+    failure = cc(*GATE, status=1).stdout
+
+    assert "sources are not compared" in failure and "[.rodata]" not in failure
+
+
+def test_names_in_another_encoding_stay_apart(cc):
+    for name in ("caf\udce9", "caf\udce8"):
+        Path("dist", name).write_text("x")
+    cc(*GATE, "--update-baseline")
+
+    cc(*GATE)
+
+
 def test_tables_can_leave_out_what_is_not_loaded(cc):
     loaded = rows(cc, "section", "dist", "--loaded-only")
 

@@ -32,6 +32,8 @@ int main(int argc, char** argv) {
                       "The models of these cases, which are only loaded; repeats");
   command_line.option("--package", "PKG", request.package,
                       "An instrumented build. Default: the installed runtime");
+  command_line.option("--api", "onnxruntime", request.api,
+                      "Stand in for onnxruntime's Python module and library");
   command_line.option("--bindir", "DIR", request.collector_folder,
                       "The folder of the collector. Default: the installed one");
   command_line.trailing_command(request.command, {"--", "!"});

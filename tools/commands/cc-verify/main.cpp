@@ -20,6 +20,8 @@ int main(int argc, char** argv) {
   command_line.optional_value(
       "--peer", "PATH", request.peer,
       "Compare with onnxruntime too: that of this library or Python. Default: the Python on PATH");
+  command_line.option("--api", "onnxruntime", request.api,
+                      "Require that the package stands in for onnxruntime");
   command_line.option("--expected", "OUT.npz", request.expected,
                       "Compare with these outputs, not with the full build; one for each -i");
   command_line.option("--reference", "PKG", request.reference,

@@ -38,6 +38,12 @@ std::string record_digest(const std::string& bytes) {
   return replace_all(replace_all({text.begin(), text.end() - 2}, "+", "-"), "/", "_");
 }
 
+void refuse_in_wheel(const Entry& entry) {
+  if (entry.kind != Entry::kLink && !entry.path.starts_with(kOutsidePrefix)) return;
+  fail("cannot make a wheel: it can hold no link and no file outside the prefix, and the package has {}",
+       printable(entry.path));
+}
+
 class Archiver {
  public:
   Archiver(const Package& package, const Request& request, Entries contents)
@@ -45,7 +51,8 @@ class Archiver {
         contents_(std::move(contents)),
         manifest_(package.manifest.value_or(Manifest())),
         name_(request.name.empty() ? default_name(package, manifest_) : request.name),
-        version_(request.version.empty() ? tools_version() : request.version) {}
+        version_(request.version.empty() ? tools_version() : request.version),
+        has_own_version_(!request.version.empty()) {}
 
   [[nodiscard]] Entries make(const std::string& format) const {
     if (format == "deb") return {deb()};
@@ -143,12 +150,8 @@ class Archiver {
                 {"data.tar.gz", tar_gz(data)}})};
   }
 
-  [[nodiscard]] Entry wheel() const {
-    if (!package_.has_runtime())
-      fail("a wheel holds the ONNX runtime, and this package is of {}", manifest_.project);
-    const std::string stem = replace_all(replace_all(name_, "-", "_"), ".", "_") + '-' + version_;
-    const std::string info = stem + ".dist-info/";
-    const std::string tag = "py3-none-" + package_.target().wheel_platform(glibc_minor());
+  // The whittle module, with this package as its default.
+  [[nodiscard]] Entries own_module() const {
     Entries entries;
     const fs::path python = layout::sources() / "python/whittle";
     for (const fs::path& name : files_under(python)) {
@@ -156,27 +159,64 @@ class Archiver {
       if (is_module && !name.has_parent_path())
         entries.push_back({"whittle/" + name.string(), read_file(python / name)});
     }
+    for (const Entry& entry : contents_) {
+      if (entry.path != package_.target().runtime_library() && entry.path != manifest_path("")) continue;
+      refuse_in_wheel(entry);
+      entries.push_back({"whittle/package/" + entry.path, entry.bytes, entry.kind, entry.mode});
+    }
+    const std::string helper = "lib/whittle/libwhittle_python.so";
+    if (package_.runs_here() && fs::exists(layout::prefix() / helper))
+      entries.push_back({"whittle/package/" + helper, read_file(layout::prefix() / helper)});
+    return entries;
+  }
+
+  // The module onnxruntime. Its link to the library becomes the library.
+  [[nodiscard]] Entries stand_in_module() const {
+    const std::string folder = "python/";
+    Entries entries;
+    for (const Entry& entry : contents_) {
+      if (entry.path.starts_with(folder + "onnxruntime/") && entry.kind == Entry::kFile)
+        entries.push_back({entry.path.substr(folder.size()), entry.bytes});
+      if (entry.path == "lib/libonnxruntime.so.1")
+        entries.push_back({"onnxruntime/capi/libonnxruntime.so", entry.bytes, entry.kind, entry.mode});
+      if (entry.path == manifest_path(""))
+        entries.push_back({"onnxruntime/whittle-manifest.json", entry.bytes});
+    }
+    return entries;
+  }
+
+  // A stand-in has to satisfy an application's requirement on onnxruntime, so it takes that name, and the
+  // version that its module claims with a local part.
+  [[nodiscard]] std::string stand_in_version() const {
+    const std::string start = "python/onnxruntime-";
+    const auto info =
+        std::ranges::find_if(contents_, [&](const Entry& entry) { return entry.path.starts_with(start); });
+    if (info == contents_.end()) fail("cannot make a wheel: the package lacks its Python module");
+    return info->path.substr(start.size(), info->path.find(".dist-info") - start.size()) + "+whittle." +
+           tools_version();
+  }
+
+  [[nodiscard]] Entry wheel() const {
+    if (!package_.has_runtime())
+      fail("a wheel holds the ONNX runtime, and this package is of {}", manifest_.project);
+    const bool stands_in = package_.stands_in();
+    const std::string name = stands_in ? "onnxruntime" : name_;
+    const std::string version = stands_in && !has_own_version_ ? stand_in_version() : version_;
+    const std::string stem = replace_all(replace_all(name, "-", "_"), ".", "_") + '-' + version;
+    const std::string info = stem + ".dist-info/";
+    const std::string tag = "py3-none-" + package_.target().wheel_platform(glibc_minor());
+    Entries entries = stands_in ? stand_in_module() : own_module();
     for (const Entry& entry : contents("", false)) {
       const bool is_licence = entry.path.starts_with("share/doc/");
-      const bool is_needed =
-          entry.path == package_.target().runtime_library() || entry.path == manifest_path("");
-      if (entry.kind == Entry::kFolder) continue;
-      if (entry.path.starts_with(kOutsidePrefix) ||
-          ((is_licence || is_needed) && entry.kind == Entry::kLink)) {
-        fail(
-            "cannot make a wheel: it can hold no link and no file outside the prefix, and the package has {}",
-            printable(entry.path));
-      }
-      if (is_licence)
-        entries.push_back({info + "licenses/" + fs::path(entry.path).filename().string(), entry.bytes});
-      if (is_needed)
-        entries.push_back({"whittle/package/" + entry.path, entry.bytes, entry.kind, entry.mode});
+      if (entry.kind == Entry::kFolder || !(is_licence || entry.path.starts_with(kOutsidePrefix))) continue;
+      refuse_in_wheel(entry);
+      entries.push_back({info + "licenses/" + fs::path(entry.path).filename().string(), entry.bytes});
     }
     entries.push_back(
         {info + "METADATA",
          fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\nSummary: {}\nRequires-Python: >=3.10\n"
-                     "Requires-Dist: numpy>=1.24\nRequires-Dist: ml_dtypes>=0.5\n",
-                     name_, version_, summary())});
+                     "Requires-Dist: numpy>=1.24\n{}",
+                     name, version, summary(), stands_in ? "" : "Requires-Dist: ml_dtypes>=0.5\n")});
     entries.push_back(
         {info + "WHEEL",
          "Wheel-Version: 1.0\nGenerator: cc-build\nRoot-Is-Purelib: false\nTag: " + tag + '\n'});
@@ -192,6 +232,7 @@ class Archiver {
   Manifest manifest_;
   std::string name_;
   std::string version_;
+  bool has_own_version_;
 };
 
 }  // namespace

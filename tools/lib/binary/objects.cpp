@@ -119,6 +119,24 @@ void read_segments(const Elf& elf, Object& object) {
   }
 }
 
+// Firmware runs from flash, and copies into RAM what has another address to run at, such as fast code.
+template <typename Elf>
+void mark_copied_to_ram(const Elf& elf, Object& object) {
+  const auto segments = checked(elf.program_headers());
+  const auto is_copied = [](const auto& segment) {
+    return segment.p_type == PT_LOAD && segment.p_paddr != segment.p_vaddr;
+  };
+  const auto runs_in_place = [&](const auto& segment) {
+    return segment.p_type == PT_LOAD && !is_copied(segment);
+  };
+  if (std::ranges::none_of(segments, runs_in_place)) return;
+  for (const auto& segment : segments) {
+    for (Section& section : object.sections)
+      section.is_variable |=
+          is_copied(segment) && section.loaded && section.address - segment.p_vaddr < segment.p_memsz;
+  }
+}
+
 // Self-extracting programs carry their payload after the last byte that the ELF headers account for.
 template <typename Elf>
 void add_appended_data(const Elf& elf, Object& object) {
@@ -147,6 +165,7 @@ void visit_object(llvm::MemoryBufferRef buffer, std::string member, const Visito
     object.has_fixed_addresses = elf.getHeader().e_type == ET_EXEC;
     read_sections(elf, object);
     if (object.sections.empty()) read_segments(elf, object);
+    if (object.has_fixed_addresses) mark_copied_to_ram(elf, object);
     if (object.is_linked) add_appended_data(elf, object);
   });
   visit.object(object);

@@ -22,7 +22,7 @@ struct Section {
   std::string_view contents{};  // empty for zeros that the file does not hold
   bool loaded = false;
   bool is_code = false;
-  bool is_variable = false;  // like .data and .bss: the program writes to it
+  bool is_variable = false;  // it takes RAM, like .data and .bss
   bool is_payload = false;   // not loaded, but added for the program to read, unlike symbols and notes
   bool is_compressed = false;
   bool only_strings = false;

@@ -1,5 +1,7 @@
 #include "binary/summary.hpp"
 
+#include <algorithm>
+
 #include "binary/objects.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -43,6 +45,14 @@ void add_object(const binary::Object& object, BinarySummary& summary) {
   if (!object.member.empty()) return;
   summary.build_id = object.build_id();
   read_debug_link(object, summary);
+  const auto holds_code = [](const binary::Section& section) {
+    return section.is_code && !section.contents.empty();
+  };
+  if (!summary.build_id.empty() || std::ranges::none_of(object.sections, holds_code)) return;
+  for (const binary::Section& section : object.sections) {
+    if (section.loaded)
+      summary.code_digest = (summary.code_digest * 31) + std::hash<std::string_view>()(section.contents);
+  }
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ struct BinarySummary {
   uint32_t debug_link_crc = 0;
   // The addresses and sizes of the loaded sections, which a debug file shares with its stripped file.
   std::vector<std::pair<uint64_t, uint64_t>> layout;
+  // Tells code apart if there is no build id. It is 0 for a debug file, which holds no code.
+  size_t code_digest = 0;
   bool has_line_tables = false;
   std::set<std::string> compilers;  // as they sign the section .comment
   std::vector<std::filesystem::path> thin_members;

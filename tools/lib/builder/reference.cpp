@@ -63,11 +63,11 @@ Package find_reference(const Package& package, const fs::path& chosen) {
     if (!package.has_runtime()) {
       fail("{} has no manifest, so its full build is unknown. {}", package.root.string(), kAdvice);
     }
-    return open_package(layout::full_package());
+    return open_package(layout::full_package(package.stands_in()));
   }
   const Manifest& manifest = *package.manifest;
   if (package.has_runtime()) {
-    Package installed = open_package(layout::full_package());
+    Package installed = open_package(layout::full_package(package.stands_in()));
     if (installed.manifest && same_recipe(*installed.manifest, manifest) &&
         has_instruction_sets(*installed.manifest, manifest)) {
       return installed;

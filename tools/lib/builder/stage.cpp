@@ -12,8 +12,10 @@ namespace {
 bool has_stock_reference(const Recipe& recipe, const Manifest& manifest) {
   if (!recipe.kind->is_runtime() || has_own_toolchain(recipe)) return false;
   if (!recipe.toolchain.empty()) return manifest.options.empty();
+  Manifest plain = manifest;
+  plain.options.erase(kStandInOption);  // a full stand-in is installed too
   const std::optional<Manifest> full = installed_full_build();
-  return full && same_recipe(*full, manifest);
+  return full && same_recipe(*full, plain);
 }
 
 }  // namespace

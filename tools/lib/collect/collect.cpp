@@ -37,8 +37,10 @@ fs::path find_collector(const fs::path& folder) {
   fail("--bindir: there is no {} in {}", name.string(), folder.string());
 }
 
-Package open_instrumented(const fs::path& chosen) {
-  Package package = open_package(chosen.empty() ? layout::instrumented_package() : chosen);
+Package open_instrumented(const fs::path& chosen, const std::string& api) {
+  check_api_name(api);
+  Package package = open_package(chosen.empty() ? layout::instrumented_package(!api.empty()) : chosen);
+  if (!api.empty() && !package.stands_in()) fail("{} was built without --api {}", package.root.string(), api);
   if (package.manifest && package.manifest->mode != "collect") {
     fail("{} is not instrumented, so it records nothing: build one with cc-build --mode collect",
          package.root.string());
@@ -78,7 +80,7 @@ class Collection {
   explicit Collection(const CollectRequest& request)
       : request_(request),
         collector_(find_collector(request.collector_folder)),
-        package_(open_instrumented(request.package)),
+        package_(open_instrumented(request.package, request.api)),
         folder_(fs::absolute(request.prefix).parent_path()) {
     create_folder(folder_);
     if (access(folder_.c_str(), W_OK) != 0) fail("cannot write to {}: {}", folder_.string(), errno_text());
@@ -130,17 +132,30 @@ class Collection {
     if (!exit.ok()) warn("{} {}", request_.command[0], exit.describe());
     journal.wait_for_stragglers();
     const auto [files, gates] = gather(journal, request_.prefix, earlier);
+    const Displacement displaced = read_displacement(package_, scratch_.path());
+    if (!displaced.loaded_instead.empty()) {
+      throw Error("gates were missed, since " + loaded_real_one(*displaced.loaded_instead.begin()),
+                  kCheckFailed);
+    }
+    if (gates == 0 && package_.stands_in()) {
+      throw Error(fmt::format("nothing was recorded: {} loaded no model through onnxruntime's Python module "
+                              "or shared library. "
+                              "A program that has onnxruntime linked into it has to be linked anew.",
+                              request_.command[0]),
+                  exit.ok() ? kCheckFailed : exit.status);
+    }
     if (gates == 0) {
       throw Error(
           fmt::format(
               "nothing was recorded: {} passed no gate of an instrumented build. It has to use the "
               "libraries or programs of {}; an application that is linked statically has to be relinked "
-              "with those. --package names another instrumented build.",
+              "with those. --package names another instrumented build, and --api onnxruntime stands in for "
+              "onnxruntime.",
               request_.command[0], package_.root.string()),
           exit.ok() ? kCheckFailed : exit.status);
     }
     announce(gates, files);
-    return {{files.begin(), files.end()}, gates, {}, exit};
+    return {{files.begin(), files.end()}, gates, {}, exit, displaced};
   }
 
  private:

@@ -1,6 +1,7 @@
 // Records the gates that models need, or that a command passes.
 #pragma once
 
+#include "package/stand_in.hpp"
 #include "runner/workloads.hpp"
 
 namespace tools {
@@ -22,6 +23,7 @@ struct CollectRequest {
   std::vector<std::string> command{};
   std::filesystem::path package{};
   std::filesystem::path collector_folder{};
+  std::string api{};
   Staging staging = Staging::kAsGiven;
 };
 
@@ -35,6 +37,7 @@ struct Collected {
   size_t gates = 0;
   std::vector<Model> models{};
   Exit exit{};  // of the command
+  Displacement displaced{};
 };
 
 // Throws Error if nothing was recorded, or a gate was lost.

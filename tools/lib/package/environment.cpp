@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "package/stand_in.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -53,6 +54,11 @@ Process command_in_package(const Package& package, std::vector<std::string> argu
   Environment environment = {{"WHITTLE_PACKAGE", package.root}};
   if (fs::is_directory(root / "bin")) environment["PATH"] = prepended("PATH", {root / "bin"});
   if (!folders.empty()) environment["LD_LIBRARY_PATH"] = prepended("LD_LIBRARY_PATH", folders);
+  if (package.stands_in()) {
+    Process process{.arguments = std::move(arguments), .environment = std::move(environment)};
+    stand_in(package, process, scratch);
+    return process;
+  }
   // A program's DT_RPATH overrides LD_LIBRARY_PATH, so the runtime is preloaded too. That is harmless, since
   // it exports only its own names. Other libraries are not preloaded, because they could interpose on
   // unrelated code.

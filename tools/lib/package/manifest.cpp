@@ -39,6 +39,7 @@ Manifest from_document(const Json& json) {
   read_optional(json, "gates", manifest.gates);
   read_optional(json, "unoptimized", manifest.unoptimized);
   read_optional(json, "unverified", manifest.unverified);
+  read_optional(json, "replaces", manifest.replaces);
   read_optional(json, "sizes", manifest.sizes);
   for (const Json& entry : json.value("models", Json::array())) {
     Manifest::Model& model = manifest.models.emplace_back();
@@ -58,7 +59,8 @@ bool is_identifier(const std::string& name) {
 }  // namespace
 
 bool is_runtime_option(const std::string& name, const std::string& value) {
-  return (name == kNameOption || name == "WHITTLE_UNWIND_TABLES") && is_identifier(value);
+  return (name == kNameOption || name == kStandInOption || name == "WHITTLE_UNWIND_TABLES") &&
+         is_identifier(value);
 }
 
 void check_package_name(const std::string& name) {
@@ -107,6 +109,7 @@ std::string manifest_text(const Manifest& manifest) {
       {"unoptimized", manifest.unoptimized},
       {"models", models},
   };
+  if (!manifest.replaces.empty()) json["replaces"] = manifest.replaces;
   if (!manifest.id.empty()) json["id"] = manifest.id;
   if (!manifest.choices.empty()) json["choices"] = manifest.choices;
   if (manifest.unverified) json["unverified"] = true;

@@ -15,6 +15,9 @@ constexpr int kManifestFormat = 1;
 // The option that holds the value of --name.
 constexpr const char* kNameOption = "WHITTLE_NAME";
 
+// And that of --api.
+constexpr const char* kStandInOption = "WHITTLE_STAND_IN";
+
 // Gate names by domain.
 using GateSet = std::map<std::string, std::set<std::string>>;
 
@@ -50,8 +53,11 @@ struct Manifest {
   GateSet unoptimized;  // the gates that the models need without optimization passes, kept or not
   std::vector<Model> models;
   std::map<std::string, uint64_t> sizes;  // bytes of each library and program, by path in the package
-  bool unverified = false;                // its verification was inconclusive, and the user accepted that
+  // Of a stand-in: the bytes of what its workload would have loaded without it, by name.
+  std::map<std::string, uint64_t> replaces;
+  bool unverified = false;  // its verification was inconclusive, and the user accepted that
 
+  [[nodiscard]] bool stands_in() const { return options.contains(kStandInOption); }
   bool operator==(const Manifest&) const = default;
 };
 

@@ -53,6 +53,11 @@ Target Package::target() const {
 
 bool Package::has_runtime() const { return fs::is_regular_file(root / target().runtime_library()); }
 
+bool Package::stands_in() const {
+  std::error_code absent;
+  return fs::equivalent(root / target().runtime_library(), root / "lib/libonnxruntime.so", absent);
+}
+
 fs::path debug_file(const fs::path& root, const std::string& build_id) {
   return root / "lib/debug/.build-id" / build_id.substr(0, 2) / (build_id.substr(2) + ".debug");
 }

@@ -33,6 +33,8 @@ struct Package {
   // Throws Error if the package is not a build of the ONNX runtime.
   [[nodiscard]] std::filesystem::path runtime_library() const;
   [[nodiscard]] bool has_runtime() const;
+  // Whether its runtime stands in for onnxruntime.
+  [[nodiscard]] bool stands_in() const;
   // One without a manifest is taken to be for this machine.
   [[nodiscard]] Target target() const;
   [[nodiscard]] bool runs_here() const { return target().runs_here(); }

@@ -44,6 +44,7 @@ Manifest shareable_manifest(const Manifest& manifest) {
   shared.policy = manifest.policy;
   shared.choices = manifest.choices;
   shared.gates = manifest.gates;
+  shared.replaces = manifest.replaces;
   shared.sizes = manifest.sizes;
   shared.unverified = manifest.unverified;
   for (const auto& [name, value] : manifest.options)

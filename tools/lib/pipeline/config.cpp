@@ -8,6 +8,7 @@
 #include "package/toolchains.hpp"
 #include "pipeline/options.hpp"
 #include "settings/json_file.hpp"
+#include "sources/copy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -116,14 +117,19 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
   };
   size::parse_limits(limits.budgets, measure_or(size::kFile), "\"budget\"", false);
   size::parse_limits(limits.max_growth, measure_or(size::kSections), "\"max_growth\"", true);
+  for (const fs::path& files : package.order.product_files) {
+    if (sources::is_within(fs::weakly_canonical(fs::absolute(package.order.output)), fs::canonical(files)))
+      fail(R"(its "output" is inside {} of its "files", where the last build would count too)",
+           printable(files.string()));
+  }
   if (json.contains("command") && !json["command"].is_array())
     fail(R"("command" must be a list of words, such as ["build/app", "photo.png"])");
   if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep", "command"},
                            [&](const char* key) { return !json.value(key, Json()).empty(); })) {
     fail(R"(it needs "models", "stats", "cases", "keep" or "command")");
   }
-  if (package.order.purpose.peer && json.value("models", Json()).empty() &&
-      json.value("cases", Json()).empty())
+  if (package.order.purpose.peer && !(json.contains("api") && json.contains("command")) &&
+      json.value("models", Json()).empty() && json.value("cases", Json()).empty())
     fail(R"("peer" needs "models" or "cases")");
   return package;
 }

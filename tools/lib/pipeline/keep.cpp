@@ -19,11 +19,16 @@ void add_with_base(const stats::Gate& gate, const Gates& all, Gates& kept) {
 
 }  // namespace
 
-Gates kept_gates(const std::vector<std::string>& patterns, const Package& instrumented) {
+Gates all_gates(const Package& instrumented) {
   Gates all;
   for (const Binary& binary : instrumented.binaries) {
     all.merge(codegen::gates_in_object(MappedFile(instrumented.root / binary.path).bytes()));
   }
+  return all;
+}
+
+Gates kept_gates(const std::vector<std::string>& patterns, const Package& instrumented) {
+  const Gates all = all_gates(instrumented);
   Gates kept;
   const auto keep = [&](const std::vector<std::string>& list, const std::string& where) {
     for (const std::string& pattern : list) {

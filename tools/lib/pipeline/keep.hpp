@@ -10,4 +10,6 @@ namespace tools::build {
 // says they bring along. Throws Error for a pattern that matches nothing.
 Gates kept_gates(const std::vector<std::string>& patterns, const Package& instrumented);
 
+Gates all_gates(const Package& instrumented);
+
 }  // namespace tools::build

@@ -53,7 +53,11 @@ void check_usage(const Order& order, const Recipe& recipe) {
   static_cast<void>(order.rules.name());
   order.archives.check();
   if (!purpose.peer) return;
-  if (models.models.empty() && purpose.cases.empty()) fail("--peer needs models, given with -m or --cases");
+  if (models.models.empty() && purpose.cases.empty()) {
+    if (purpose.command.empty() || !recipe.definitions.contains(kStandInOption))
+      fail("--peer needs models, given with -m or --cases, or a command with --api");
+    return;
+  }
   find_peer(*purpose.peer);  // so that a missing one is known before the build
 }
 
@@ -78,15 +82,20 @@ std::vector<std::string> external_weights(const Files& models) {
 
 // As definitions, these options reach the manifest, the matching full build and a package that is added to.
 Order with_runtime_definitions(Order order) {
-  if (!order.recipe.source.empty() && (!order.name.empty() || order.unwind_tables) &&
+  if (!order.recipe.source.empty() && (!order.name.empty() || order.unwind_tables || !order.api.empty()) &&
       !fs::equivalent(order.recipe.source, layout::sources() / "runtime"))
     fail(
-        "--name and --unwind-tables are for the ONNX runtime. Another project chooses its own names and "
+        "--api, --name and --unwind-tables are for the ONNX runtime. Another project chooses its own names "
+        "and "
         "flags");
   if (!order.name.empty()) {
     check_package_name(order.name);
     order.definitions.push_back(fmt::format("{}={}", kNameOption, order.name));
   }
+  check_api_name(order.api);
+  if (!order.api.empty() && !order.name.empty())
+    fail("--name does not go with --api, which gives onnxruntime's names");
+  if (!order.api.empty()) order.definitions.push_back(fmt::format("{}={}", kStandInOption, order.api));
   if (order.unwind_tables) order.definitions.emplace_back("WHITTLE_UNWIND_TABLES=ON");
   return order;
 }
@@ -131,9 +140,14 @@ class Maker {
     note("building {}", order_.output.string());
     // Reports call a package by its folder's name.
     const fs::path root = scratch_.path() / "staged" /
-                          fs::weakly_canonical(fs::absolute(order_.output) / "").parent_path().filename();
+                          (fs::absolute(order_.output) / "").lexically_normal().parent_path().filename();
     compile(selection, root);
     package_.manifest.choices = choices_of(order_);
+    package_.manifest.replaces = selection.displaced.replaced;
+    // Older releases of onnxruntime have their whole version in the name that programs ask for.
+    for (const std::string& name : selection.displaced.library_names) {
+      if (!fs::exists(root / "lib" / name)) fs::create_symlink("libonnxruntime.so.1", root / "lib" / name);
+    }
     write_manifest(root, package_.manifest);
     for (const std::string& name : package_.unused_options) warn("the project does not use -D{}", name);
     remember_recipe(package_.manifest, recipe.source, recipe.toolchain);

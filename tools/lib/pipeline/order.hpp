@@ -29,7 +29,8 @@ struct Order {
   std::filesystem::path reference;
   Recipe recipe;
   std::vector<std::string> definitions;
-  // These two become definitions for the runtime's CMake files.
+  // These three become definitions for the runtime's CMake files.
+  std::string api;
   std::string name;
   bool unwind_tables = false;
   archive::Request archives;

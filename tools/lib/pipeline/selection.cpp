@@ -4,6 +4,7 @@
 #include "builder/stage.hpp"
 #include "collect/collect.hpp"
 #include "pipeline/keep.hpp"
+#include "pipeline/operator_config.hpp"
 #include "stats/reader.hpp"
 #include "stats/writer.hpp"
 #include "support/error.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 using Files = std::vector<fs::path>;
 
-Files collect_files(const CollectRequest& request) {
+Collected collect_if_any(const CollectRequest& request) {
   if (request.models.models.empty() && request.cases.empty() && request.command.empty()) return {};
   Collected collected;
   try {
@@ -24,7 +25,7 @@ Files collect_files(const CollectRequest& request) {
     fail("nothing was built: {}", error.what());
   }
   if (!collected.exit.ok()) fail("nothing was built, because the command {}", collected.exit.describe());
-  return collected.files;
+  return collected;
 }
 
 Selection select_with(const Order& order, const Recipe& recipe, const fs::path& instrumented,
@@ -41,13 +42,17 @@ Selection select_with(const Order& order, const Recipe& recipe, const fs::path& 
     selection.files.insert(selection.files.end(), files.begin(), files.end());
   };
   const Purpose& purpose = order.purpose;
-  add(collect_files({.prefix = scratch / "models/stats", .models = purpose.models, .package = instrumented}));
-  add(collect_files({.prefix = scratch / "command/stats",
-                     .command = purpose.command,
-                     .package = instrumented,
-                     .staging = Staging::kRehearsal}));
+  add(collect_if_any({.prefix = scratch / "models/stats", .models = purpose.models, .package = instrumented})
+          .files);
+  const Collected by_command = collect_if_any({.prefix = scratch / "command/stats",
+                                               .command = purpose.command,
+                                               .package = instrumented,
+                                               .staging = Staging::kRehearsal});
+  add(by_command.files);
+  selection.displaced = by_command.displaced;
   if (const Files files =
-          collect_files({.prefix = scratch / "cases/stats", .cases = purpose.cases, .package = instrumented});
+          collect_if_any({.prefix = scratch / "cases/stats", .cases = purpose.cases, .package = instrumented})
+              .files;
       !files.empty()) {
     stats::Stats recorded = read_stats(files);
     recorded.models.clear();  // they are not the user's models
@@ -64,7 +69,8 @@ Selection record(const Order& order, const Recipe& recipe, const fs::path& scrat
   // A program that was linked with a named package finds only symbols of that name.
   const bool needs_name = recipe.definitions.contains(kNameOption) && !order.purpose.command.empty();
   if (order.recipe.source.empty() && !needs_name)
-    return select_with(order, recipe, layout::instrumented_package(), scratch);
+    return select_with(order, recipe,
+                       layout::instrumented_package(recipe.definitions.contains(kStandInOption)), scratch);
   Recipe collecting = for_this_machine(recipe);
   collecting.mode = "collect";
   collecting.isa.clear();
@@ -87,7 +93,16 @@ void keep_unoptimized(Files& files, const fs::path& file) {
 
 Selection select(const Order& order, const Recipe& recipe, const Files& given, const fs::path& scratch) {
   Selection selection = record(order, recipe, scratch);
-  selection.files.insert(selection.files.begin(), given.begin(), given.end());
+  Files stats_files = given;
+  for (size_t index = 0; index < given.size() && recipe.kind->is_runtime(); ++index) {
+    if (!is_operator_config(given[index])) continue;
+    const Package package = open_package(layout::instrumented_package());
+    const Manifest manifest = package.manifest.value_or(Manifest());
+    stats_files[index] = scratch / fmt::format("config-{}.csv", index);
+    write_file(stats_files[index], stats_text(gates_of_operator_config(given[index], package),
+                                              {manifest.project, manifest.sources}));
+  }
+  selection.files.insert(selection.files.begin(), stats_files.begin(), stats_files.end());
   if (order.unoptimized) {
     keep_unoptimized(selection.files, scratch / "unoptimized.csv");
     keep_unoptimized(selection.for_cases, scratch / "unoptimized-cases.csv");

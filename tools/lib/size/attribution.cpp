@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "size/debug_search.hpp"
+#include "stats/saved_text.hpp"
 #include "support/files.hpp"
 
 namespace tools::size {
@@ -65,6 +66,7 @@ void attribute(Subject& subject, const std::vector<fs::path>& debug) {
     const bool is_runtime = is_runtime_itself(subject, file);
     for (Piece& piece : file.pieces) {
       piece.source = names.shorten(piece.source);
+      if (!stats::is_utf8(piece.source)) piece.source = label(as_utf8(std::string(piece.source)));
       if (is_runtime && piece.source.starts_with(kRuntimeSources))
         piece.source.remove_prefix(kRuntimeSources.size());
     }

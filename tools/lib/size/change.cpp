@@ -11,13 +11,6 @@
 namespace tools::size {
 namespace {
 
-// libfoo.so.1.2 and libfoo.so.1.3 are one library.
-std::string without_version(const std::string& path) {
-  const size_t mark = path.rfind(".so.");
-  const bool has_version = mark != std::string::npos && path.find('/', mark) == std::string::npos;
-  return has_version ? path.substr(0, mark + 3) : path;
-}
-
 std::vector<std::string> removed_libraries(const Baseline& baseline, const Subject& subject) {
   const auto name_of = [&](const std::filesystem::path& path) {
     return without_version(subject.single_file ? path.filename() : path);
@@ -99,8 +92,22 @@ std::vector<Share> Change::rows(const std::string& by, const Measure& measure) c
   return all;
 }
 
+bool Change::knows_sources_alike() const {
+  // A file that is not code is its own source, and what has no source is in brackets.
+  const auto named_bytes = [](const Baseline& side) {
+    int64_t bytes = 0;
+    for (const auto& [name, size] : side.sources)
+      bytes += name.starts_with('[') || side.files.contains(name) ? 0 : size;
+    return bytes;
+  };
+  const auto code_is_named = [&](const Baseline& side) { return named_bytes(side) > 1; };
+  const auto has_code = [](const Baseline& side) { return !side.machines.empty(); };
+  return code_is_named(before) == code_is_named(after) || !has_code(before) || !has_code(after);
+}
+
 std::string Change::causes(const Measure& measure) const {
   const bool has_several_files = before.files.size() > 1 || after.files.size() > 1;
+  if (!knows_sources_alike()) return largest(rows("file", measure), 3, "in") + gate_causes(added_gates);
   std::vector<Share> symbols = rows("symbol", measure);
   std::erase_if(symbols, [&](const Share& row) {
     return row.growth() < 0 || row.name.starts_with('[') || after.files.contains(row.name);

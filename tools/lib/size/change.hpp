@@ -26,6 +26,8 @@ struct Change {
   // The files, sections, sources or symbols that changed, the largest change first. It is empty if the
   // earlier side does not tell. Only files have a compressed size or bytes that are not loaded.
   [[nodiscard]] std::vector<Share> rows(const std::string& by, const Measure& measure) const;
+  // False if one side was stripped, so that all its bytes would seem to have moved.
+  [[nodiscard]] bool knows_sources_alike() const;
   // A few indented lines that say where the growth came from.
   [[nodiscard]] std::string causes(const Measure& measure) const;
 };

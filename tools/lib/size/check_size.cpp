@@ -5,14 +5,41 @@
 
 #include <algorithm>
 
+#include "package/stand_in.hpp"
 #include "size/attribution.hpp"
 #include "size/verification.hpp"
+#include "sources/copy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace tools::size {
 namespace {
+
+// A slip of the hand must not put a report in the place of what it is about.
+void check_report_paths(const SizeRequest& request) {
+  std::vector<fs::path> inputs = {request.baseline, request.history, request.verification};
+  for (const auto* paths : {&request.paths, &request.reference, &request.debug})
+    inputs.insert(inputs.end(), paths->begin(), paths->end());
+  for (const auto& [file, start] :
+       {std::pair(request.markdown, "## "), {request.junit, "<?xml"}, {request.html, "<!DOCTYPE html>"}}) {
+    if (file.empty()) continue;
+    std::error_code no_path;
+    const fs::path report = fs::weakly_canonical(fs::absolute(file), no_path);
+    const bool exists = fs::is_regular_file(report, no_path);
+    const std::string text = exists ? std::string(MappedFile(report).bytes().substr(0, 1000)) : "";
+    const bool is_earlier_report =
+        text.starts_with(start) &&
+        std::ranges::any_of(std::array{"Passed", "Failed", "Inconclusive", "<testsuite", "Size report"},
+                            [&](const char* mark) { return text.find(mark) != std::string::npos; });
+    for (const fs::path& input : inputs) {
+      const fs::path given = input.empty() ? input : fs::weakly_canonical(fs::absolute(input), no_path);
+      if (!given.empty() &&
+          (report == given || (exists && !is_earlier_report && sources::is_within(report, given))))
+        fail("the report {} would overwrite a file that this check reads", file.string());
+    }
+  }
+}
 
 class Examination {
  public:
@@ -25,7 +52,12 @@ class Examination {
     if (request.baseline.empty() && request.update_baseline) fail("--update-baseline needs --baseline");
     if (request.baseline.empty() && request.reference.empty() && !growth_.empty())
       fail("--max-growth needs --baseline or --reference");
-    if (growth_.empty()) growth_.push_back({chosen_or(kSections)});
+    // A limit on RAM says nothing of what is shipped, so that is still held to its size.
+    const Measure usual = chosen_or(kSections);
+    if (std::ranges::all_of(growth_,
+                            [&](const Limit& limit) { return limit.measure == kRam && usual != kRam; }))
+      growth_.insert(growth_.begin(), {usual});
+    check_report_paths(request);
     for (const std::string& by : breakdowns_) check_breakdown_name(by);
     for (const fs::path& place : request.debug) {
       if (!fs::exists(place)) fail("--debug: {} does not exist", place.string());
@@ -50,6 +82,11 @@ class Examination {
       fail("--must-shrink needs a full build, --reference or --baseline to compare with");
     if (change != nullptr)
       remark_on_compilers(change->before.compiler, change->after.compiler, change->origin());
+    if (change != nullptr && !change->knows_sources_alike())
+      report_.remarks.emplace_back(
+          "Only one of the two builds has its symbols and line tables, so sources are not compared. See "
+          "--debug.");
+    remark_on_what_is_replaced();
     for (const std::string& by : breakdowns_)
       report_.breakdowns.push_back(break_down(subject(), report_.earlier_build(), by, report_.measure));
     if (!request_.history.empty()) report_.history = add_to_history(request_.history, subject().total());
@@ -154,6 +191,26 @@ class Examination {
     if (before.empty() || now.empty() || before == now) return;
     report_.remarks.push_back(fmt::format("The compiler changed: {} was built with {}, and this with {}.",
                                           origin, printable(before), printable(now)));
+  }
+
+  void remark_on_what_is_replaced() {
+    for (const Package& package : subject().packages) {
+      if (!package.stands_in() || !package.manifest) continue;
+      std::map<std::string, uint64_t> replaced = package.manifest->replaces;
+      if (replaced.empty() && !request_.has_limit()) replaced = onnxruntime_of_this_python();
+      const auto library = static_cast<int64_t>(fs::file_size(package.runtime_library()));
+      int64_t with_module = library;
+      for (const fs::path& name : files_under(package.root / "python")) {
+        if (name.extension() == ".py")
+          with_module += static_cast<int64_t>(fs::file_size(package.root / "python" / name));
+      }
+      for (const auto& [name, bytes] : replaced) {
+        report_.remarks.push_back(fmt::format("It replaces {}, of {} bytes, with {}.", printable(name),
+                                              with_commas(static_cast<int64_t>(bytes)),
+                                              with_commas(name.starts_with("lib") ? library : with_module)));
+      }
+      report_.replaced.merge(replaced);
+    }
   }
 
   // Even an update reads the baseline first, so that it never overwrites a file that is not one.

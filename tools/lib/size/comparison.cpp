@@ -46,7 +46,18 @@ Comparison compare(Subject& subject, const std::vector<fs::path>& chosen,
   for (const File& file : reference.files) unmatched[file.name] = &file;
   for (File& file : subject.files) {
     if (by_package && (!file.is_code() || (subject.roots.size() > 1 && !file.of_package))) continue;
-    const auto match = unmatched.extract(by_package ? file.in_folder : file.name);
+    const std::string& name = by_package ? file.in_folder : file.name;
+    auto match = unmatched.extract(name);
+    if (const std::string stem = without_version(name); !match && file.is_code()) {
+      for (auto next = unmatched.lower_bound(stem); next != unmatched.end() && next->first.starts_with(stem);
+           ++next) {
+        if (without_version(next->first) != stem ||
+            std::ranges::count(subject.files, next->first, &File::name) != 0)
+          continue;
+        match = unmatched.extract(next);
+        break;
+      }
+    }
     if (!match) {
       if (by_package) warn("{} is not in the full build, so it is not compared", file.name);
       continue;

@@ -17,7 +17,8 @@ class DebugSearch {
 
  private:
   std::vector<std::filesystem::path> places_;
-  std::multimap<std::filesystem::path, std::filesystem::path> by_name_;  // the files in those folders
+  // The ELF files in those folders, each by its name and by what identifies its build.
+  std::multimap<std::string, std::filesystem::path> by_key_;
 };
 
 }  // namespace tools::size

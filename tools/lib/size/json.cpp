@@ -82,6 +82,7 @@ Json report_json(const SizeReport& report) {
     json["libraries"].push_back(file_json(file, !failed.contains(file.name)));
   json["checks"] = std::move(checks);
   json["remarks"] = report.remarks;
+  if (!report.replaced.empty()) json["replaced"] = report.replaced;
   if (report.change) json["change"] = change_json(*report.change, report.growth_measure);
   for (const Breakdown& breakdown : report.breakdowns) json["by"][breakdown.by] = breakdown_json(breakdown);
   return json;

@@ -20,6 +20,7 @@ struct SizeReport {
   std::vector<Verdict> verdicts;
   std::vector<std::string> remarks;  // what a reader should know, whatever the verdict
   std::vector<Moment> history;
+  std::map<std::string, uint64_t> replaced;  // by a stand-in
 
   [[nodiscard]] bool ok() const;
   // No check failed outright, and one was inconclusive.

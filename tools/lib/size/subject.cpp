@@ -69,6 +69,8 @@ class Gatherer {
   }
 
   Subject finish() {
+    if (subject_.files.empty())
+      fail("there is nothing to measure in {}: it has no files", subject_.roots[0].string());
     const bool seldom_changes = subject_.is_full_build() && subject_.packages[0].has_runtime();
     for (File& file : subject_.files) take_sizes(file, seldom_changes);
     return std::move(subject_);
@@ -111,6 +113,7 @@ class Gatherer {
 
   // A file with several names is measured once.
   void add(File file) {
+    file.name = as_utf8(file.name);
     const auto [entry, is_new] = index_.try_emplace(fs::canonical(file.path), subject_.files.size());
     if (is_new) return subject_.files.push_back(std::move(file));
     subject_.files[entry->second].counts |= file.counts;
@@ -141,8 +144,26 @@ Subject measure(const std::vector<fs::path>& paths, const std::vector<fs::path>&
   return Gatherer(paths, ignored).finish();
 }
 
+std::string without_version(const std::string& path) {
+  const size_t mark = path.rfind(".so.");
+  const bool has_version = mark != std::string::npos && path.find('/', mark) == std::string::npos;
+  return has_version ? path.substr(0, mark + 3) : path;
+}
+
+std::string as_utf8(const std::string& name) {
+  if (stats::is_utf8(name)) return name;
+  std::string text;
+  for (const unsigned char c : name)
+    text += c < 0x80 ? std::string(1, static_cast<char>(c)) : fmt::format("\\x{:02x}", c);
+  return text;
+}
+
 void check_measurable(const Subject& subject, const Measure& measure) {
   if (measure != kRam && measure != kSections) return;
+  const auto has_ram = [](const File& file) { return file.counts && file.is_code(); };
+  if (measure == kRam && std::ranges::none_of(subject.files, has_ram))
+    fail("cannot measure the RAM of {}: it has no ELF file. Name the one that it was made from",
+         subject.roots[0].string());
   // Beside linked code, an archive of LTO objects is just one more file that is shipped.
   const bool has_linked_code = std::ranges::any_of(subject.files, [](const File& file) {
     return file.counts && file.kind == FileKind::kLinked && file.unmeasured.empty();

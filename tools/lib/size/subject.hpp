@@ -51,6 +51,12 @@ struct Subject {
 Subject measure(const std::vector<std::filesystem::path>& paths,
                 const std::vector<std::filesystem::path>& ignored = {});
 
+// libfoo.so.1.2 and libfoo.so.1.3 are one library.
+std::string without_version(const std::string& path);
+
+// JSON holds only UTF-8, so the other bytes of a name in another encoding are written as \xe9.
+std::string as_utf8(const std::string& name);
+
 // Throws Error if a limit on this measure would miss code that counts.
 void check_measurable(const Subject& subject, const Measure& measure);
 

@@ -20,8 +20,10 @@ fs::path prefix() { return fs::read_symlink("/proc/self/exe").parent_path().pare
 fs::path command(std::string_view name) { return part(fs::path("bin") / name); }
 fs::path helper(std::string_view name) { return part(fs::path("lib/whittle") / name); }
 fs::path collector() { return helper("libcc_collector.so"); }
-fs::path full_package() { return helper("full"); }
-fs::path instrumented_package() { return helper("instrumented"); }
+fs::path full_package(bool stands_in) { return helper(stands_in ? "full-onnxruntime" : "full"); }
+fs::path instrumented_package(bool stands_in) {
+  return helper(stands_in ? "instrumented-onnxruntime" : "instrumented");
+}
 fs::path sources() { return part("share/whittle/src"); }
 
 fs::path cache() {

@@ -14,9 +14,10 @@ std::filesystem::path prefix();
 std::filesystem::path command(std::string_view name);  // bin/NAME
 std::filesystem::path helper(std::string_view name);   // lib/whittle/NAME
 std::filesystem::path collector();                     // lib/whittle/libcc_collector.so
-std::filesystem::path full_package();                  // lib/whittle/full
-std::filesystem::path instrumented_package();          // lib/whittle/instrumented
-std::filesystem::path sources();                       // share/whittle/src, which holds runtime/
+// lib/whittle/full and lib/whittle/instrumented, or those beside them that stand in for onnxruntime.
+std::filesystem::path full_package(bool stands_in = false);
+std::filesystem::path instrumented_package(bool stands_in = false);
+std::filesystem::path sources();  // share/whittle/src, which holds runtime/
 
 // $WHITTLE_CACHE, else $XDG_CACHE_HOME/whittle, else ~/.cache/whittle. It may not exist yet.
 std::filesystem::path cache();

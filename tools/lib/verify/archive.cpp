@@ -79,12 +79,19 @@ Package link_archive(const Package& package, const fs::path& folder) {
     link_for_target(package, work);
   }
   const fs::path root = folder / "package";
+  const fs::path library =
+      package.stands_in() ? "lib/libonnxruntime.so.1" : package.target().runtime_library();
   for (const fs::path& file : files_under(package.root)) {
     create_folder((root / file).parent_path());
-    fs::copy_file(package.root / file, root / file);
+    // A stand-in's library has several names, and all must lead to the new one.
+    if (file != library && fs::equivalent(package.root / file, package.root / library)) {
+      fs::create_symlink(fs::absolute(root / library), root / file);
+    } else {
+      fs::copy_file(package.root / file, root / file);
+    }
   }
   create_folder(root / "lib");
-  fs::rename(work / "libwhittle.so", root / package.target().runtime_library());
+  fs::rename(work / "libwhittle.so", root / library);
   Package linked = open_package(root);
   linked.manifest = package.manifest;
   return linked;

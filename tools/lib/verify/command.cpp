@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "values/npz.hpp"
+#include "verify/command_peer.hpp"
 #include "verify/instruction_sets.hpp"
 #include "verify/noise.hpp"
 #include "verify/side.hpp"
@@ -74,6 +75,7 @@ class Judge {
   Judge(Side ours, Side theirs, const std::vector<std::string>& command, Check blank)
       : ours_(std::move(ours)), theirs_(std::move(theirs)), command_(command), check_(std::move(blank)) {
     check_.binaries = ours_.evidence.binaries;
+    check_.remarks = ours_.evidence.remarks;
     compare_endings();
     if (const auto difference = first_difference(ours_.output, theirs_.output))
       check_.errors.push_back("standard output " + *difference);
@@ -164,21 +166,6 @@ class Judge {
     if (without_times(ours) != without_times(theirs)) suspects_.emplace_back();
   }
 
-  // Whether the file is a visible one in the working folder, or is in a path that the command line names.
-  // Other files may be results too, but are more often caches, logs and leftovers.
-  [[nodiscard]] bool is_surely_result(const fs::path& name) const {
-    if (name.is_relative() && !is_hidden(name)) return true;
-    const fs::path file = fs::absolute(name);
-    return std::ranges::any_of(command_, [&](const std::string& argument) {
-      // Both `--output FILE` and `--output=FILE`.
-      const std::string word = argument.substr(argument.find('=') + 1);
-      std::error_code no_path;
-      const fs::path named = word.empty() ? fs::path() : fs::weakly_canonical(fs::absolute(word), no_path);
-      const fs::path inside = file.lexically_relative(named);
-      return inside == "." || (!inside.empty() && !is_hidden(inside));
-    });
-  }
-
   void compare_file(const fs::path& name) {
     Check found;
     const std::string what = "the file " + printable(name.string());
@@ -196,7 +183,7 @@ class Judge {
     }
     if (found.ok()) {
       ++same_files_;
-    } else if (found.differences.empty() && !is_surely_result(name)) {
+    } else if (found.differences.empty() && !is_surely_result(name, command_)) {
       suspects_.push_back(name);
     } else {
       std::ranges::move(found.errors, std::back_inserter(check_.errors));
@@ -231,9 +218,12 @@ class Judge {
 }  // namespace
 
 Checks verify_command(const Subjects& subjects, const Package& reference,
-                      const std::vector<std::string>& command, const std::optional<Tolerance>& tolerance) {
+                      const std::vector<std::string>& command, const std::optional<Tolerance>& tolerance,
+                      const std::optional<std::string>& peer) {
   const Package& package = subjects.front().package;
   Stage stage(command, join(instruction_sets(package), ","));
+  std::optional<Side> real;
+  if (peer) real = stage.run_on_onnxruntime(package, *peer);
   std::vector<Side> ours;
   for (const Subject& subject : subjects) ours.push_back(stage.run("package", subject.package));
   const Side theirs = stage.run("full build", reference);
@@ -255,6 +245,10 @@ Checks verify_command(const Subjects& subjects, const Package& reference,
       judge.compare_repeat(again, stage.run("full build", reference));
     }
     checks.push_back(judge.check());
+  }
+  if (real && checks.front().ok()) {
+    const auto again = [&] { return stage.run_on_onnxruntime(package, *peer); };
+    checks.push_back(compare_command_with_peer(ours.front(), *real, again, command, tolerance));
   }
   return checks;
 }

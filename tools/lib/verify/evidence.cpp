@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "package/environment.hpp"
+#include "package/stand_in.hpp"
 #include "runner/emulation.hpp"
 #include "support/layout.hpp"
 #include "support/text.hpp"
@@ -83,7 +84,11 @@ Evidence gather_evidence(const Package& package, const Trace& trace, const fs::p
       used = used || record[0] == 'S' || has_library_like(package, subject);
     } else if (const Binary* own = own_binary(package, subject)) {
       evidence.binaries.insert(own->path);
-      used = used || own->kind == BinaryKind::kProgram;
+      // A stand-in is not preloaded, so someone asked for it.
+      used = used || own->kind == BinaryKind::kProgram || package.stands_in();
+    } else if (package.stands_in() && is_named_like_onnxruntime(subject)) {
+      evidence.objection = loaded_real_one(subject);
+      evidence.other_onnxruntimes.insert(subject);
     } else if (has_library_like(package, subject)) {
       evidence.objection =
           fmt::format("it loaded {}, which is not from {}", subject.string(), package.root.string());
@@ -93,6 +98,11 @@ Evidence gather_evidence(const Package& package, const Trace& trace, const fs::p
           "with {{pkg}}",
           subject.string());
     }
+  }
+  for (const std::string& name : read_displacement(package, scratch).library_names) {
+    if (!fs::exists(package.root / "lib" / name))
+      evidence.remarks.push_back(
+          fmt::format("it asks for {}, so ship lib/libonnxruntime.so under that name", printable(name)));
   }
   if (!used && !evidence.objection) {
     evidence.objection = fmt::format(

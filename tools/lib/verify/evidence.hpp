@@ -18,6 +18,8 @@ struct Evidence {
   std::set<fs::path> binaries;  // the package's binaries that were started or loaded
   // Why the run does not count. Unset if the command used the package and no other copy of its libraries.
   std::optional<std::string> objection;
+  std::set<fs::path> other_onnxruntimes{};  // files by that name which were loaded and are not the package's
+  std::vector<std::string> remarks{};
 };
 
 Evidence gather_evidence(const Package& package, const Trace& trace, const fs::path& scratch);

@@ -1,7 +1,12 @@
 #include "verify/side.hpp"
 
+#include <algorithm>
+
 #include "package/environment.hpp"
+#include "package/stand_in.hpp"
 #include "runner/emulation.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tools {
 namespace {
@@ -18,14 +23,48 @@ fs::path name_of(const fs::path& file, const Package& package) {
 
 }  // namespace
 
+bool is_surely_result(const fs::path& name, const std::vector<std::string>& command) {
+  if (name.is_relative() && !is_hidden(name)) return true;
+  const fs::path file = fs::absolute(name);
+  return std::ranges::any_of(command, [&](const std::string& argument) {
+    // Both `--output FILE` and `--output=FILE`.
+    const std::string word = argument.substr(argument.find('=') + 1);
+    std::error_code no_path;
+    const fs::path named = word.empty() ? fs::path() : fs::weakly_canonical(fs::absolute(word), no_path);
+    const fs::path inside = file.lexically_relative(named);
+    return inside == "." || (!inside.empty() && !is_hidden(inside));
+  });
+}
+
 Stage::Stage(std::vector<std::string> command, std::string isa)
     : command_(std::move(command)), isa_(std::move(isa)) {}
 
-Side Stage::run(const std::string& name, const Package& package) {
+fs::path Stage::next_folder() {
   if (last_) last_->undo();
-  const fs::path folder = scratch_.path() / std::to_string(runs_++);
+  fs::path folder = scratch_.path() / std::to_string(runs_++);
   create_folder(folder);
-  Process process = command_in_package(package, command_, folder);
+  return folder;
+}
+
+Side Stage::run(const std::string& name, const Package& package) {
+  const fs::path folder = next_folder();
+  return finish(name, package, command_in_package(package, command_, folder), folder);
+}
+
+Side Stage::run_on_onnxruntime(const Package& package, const std::string& peer) {
+  if (!package.runs_here()) fail("--peer runs a command only on the machine that the package is for");
+  const fs::path folder = next_folder();
+  Process process{command_};
+  for (std::string& argument : process.arguments)
+    argument = replace_all(argument, "{pkg}", package.root.string());
+  if (fs::path(peer).filename().string().find(".so") != std::string::npos) {
+    if (!fs::is_regular_file(peer)) fail("--peer names {}, which does not exist", peer);
+    redirect_onnxruntime(fs::canonical(peer), process, folder);
+  }
+  return finish("real onnxruntime", package, std::move(process), folder);
+}
+
+Side Stage::finish(const std::string& name, const Package& package, Process process, const fs::path& folder) {
   process.repeats_input = true;
   process.output_file = folder / "stdout";
   process.error_file = folder / "stderr";

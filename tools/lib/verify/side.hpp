@@ -20,6 +20,10 @@ struct Side {
   std::set<fs::path> shared{};  // files that another program appended to during the run
 };
 
+// Whether the file is a visible one in the working folder, or is in a path that the command line names.
+// Other files may be results too, but are more often caches, logs and leftovers.
+bool is_surely_result(const fs::path& name, const std::vector<std::string>& command);
+
 // Runs a command with one build after another. Each run finds the same files and standard input.
 class Stage {
  public:
@@ -27,8 +31,14 @@ class Stage {
 
   // Undoes the previous run's changes to files first. This run's changes stay.
   Side run(const std::string& name, const Package& package);
+  // The same with the program's own onnxruntime, or with `peer` if that is a library. The package only stands
+  // for {pkg} in the arguments.
+  Side run_on_onnxruntime(const Package& package, const std::string& peer);
 
  private:
+  fs::path next_folder();
+  Side finish(const std::string& name, const Package& package, Process process, const fs::path& folder);
+
   std::vector<std::string> command_;
   std::string isa_;
   TemporaryFolder scratch_;

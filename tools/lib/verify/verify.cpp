@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "builder/reference.hpp"
+#include "package/stand_in.hpp"
 #include "package/toolchains.hpp"
 #include "runner/emulation.hpp"
 #include "support/error.hpp"
@@ -76,7 +77,15 @@ class Verification {
 
   Findings run() {
     const FileHashes before = file_hashes(package_.root);
-    if (request_.peer) findings_.peer = find_peer(*request_.peer);
+    if (!request_.api.empty() && !package_.stands_in())
+      fail("{} does not stand in for {}: build it with --api", request_.package.string(), request_.api);
+    const bool has_models = !request_.models.models.empty() || !request_.cases.empty();
+    if (request_.peer && !has_models && !package_.stands_in()) {
+      fail(
+          "--peer needs models, given with -m or --cases. Only a command that uses a package built with "
+          "--api can be compared with onnxruntime");
+    }
+    if (request_.peer && has_models) findings_.peer = find_peer(*request_.peer);
     workloads_ = prepare_workloads(request_.models, scratch_.path());
     try {
       run_checks();
@@ -110,6 +119,8 @@ class Verification {
           kInconclusive);
     }
     reference_ = choose_reference(package_, request_);
+    if (reference_ && package_.stands_in() && !reference_->stands_in() && !request_.command.empty())
+      fail("the reference {} was built without --api", reference_->root.string());
     if (reference_ && reference_->manifest && package_.manifest)
       reference_->manifest->toolchain = package_.manifest->toolchain;
     subjects_ = {{package_}};
@@ -159,7 +170,8 @@ class Verification {
     }
     if (!request_.command.empty()) {
       const std::string isa = package_.has_runtime() ? best_instruction_set(package_, scratch_.path()) : "";
-      Checks checks = verify_command(subjects_, reference, request_.command, request_.tolerance());
+      Checks checks = verify_command(subjects_, reference, request_.command, request_.tolerance(),
+                                     package_.stands_in() ? request_.peer : std::nullopt);
       for (Check& check : checks) check.isa = isa;
       add(checks);
     }
@@ -214,9 +226,7 @@ void VerifyRequest::check() const {
   }
   if (loads && !expected.empty()) fail("--loads runs nothing, so it does not go with --expected");
   if (peer && alone()) fail("--peer does not go with --loads or --expected");
-  if (peer && models.models.empty() && cases.empty()) {
-    fail("--peer needs models, given with -m or --cases: a command cannot be compared with onnxruntime");
-  }
+  check_api_name(api);
   models.check(models.models.empty() && cases.empty());
   for (const double value : {rtol.value_or(0), atol.value_or(0)}) {
     if (!std::isfinite(value) || value < 0) fail("--rtol and --atol must be finite and not negative");

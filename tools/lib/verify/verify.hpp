@@ -14,6 +14,7 @@ struct VerifyRequest {
   std::vector<std::filesystem::path> cases;
   std::vector<std::string> command;
   std::vector<std::filesystem::path> expected;
+  std::string api;
   bool loads = false;
   bool allow_unverified = false;
   // Both libraries were just linked from the same objects. One instruction set then shows that the static one
