@@ -22,7 +22,7 @@ endmacro()
 set(x86 "x86_64|AMD64|amd64")
 whittle_instruction_set(baseline DEFAULT)
 whittle_instruction_set(avx2 DEFAULT PROCESSOR ${x86} HIGHWAY HWY_AVX2 FEATURES avx2 fma f16c bmi bmi2)
-whittle_instruction_set(avx512 PROCESSOR ${x86} HIGHWAY HWY_AVX3
+whittle_instruction_set(avx512 DEFAULT PROCESSOR ${x86} HIGHWAY HWY_AVX3
   FEATURES ${isa_avx2_FEATURES} avx512f avx512dq avx512bw avx512vl avx512cd)
 
 string(REPLACE "," ";" asked_isas "${WHITTLE_ISA}")
