@@ -4,7 +4,7 @@ Prints a Markdown report, and writes results.json, results.md and latency.svg to
 Exit status: 0 done, 1 a model failed or the outputs disagree, 2 bad usage.
 
 example: bench/run --models resnet50,minilm --measure one,two --seconds 30
-`bench/run trees` measures an ensemble of decision trees instead.
+`bench/run trees` measures an ensemble of decision trees instead, and `bench/run calls` the cost of a call.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from typing import Any
 from model_recipes import cache
 from model_recipes.catalog import CATALOG, CLASSICAL
 
-from . import chart, footprint, instructions, latency, machine, report, trees
+from . import calls, chart, footprint, instructions, latency, machine, report, trees
 from .packages import Builder, library_bytes
 from .subject import CPUS, Subject, named_dimensions
 from .worker import BenchError
@@ -39,6 +39,7 @@ MEASUREMENTS = {
     "build": "cc-build's time for resnet50, or else the first model",
     "instructions": "instructions of a package, the full build and a collecting run (slow; not a default)",
 }
+OTHER_BENCHMARKS = {"trees": trees.main, "calls": calls.main}
 BUILDING = ("together", "build")
 
 
@@ -131,8 +132,8 @@ def measure_builds(arguments: argparse.Namespace, builder: Builder) -> dict[str,
 
 
 def main() -> int:
-    if sys.argv[1:2] == ["trees"]:
-        return trees.main(TOOLCHAIN, sys.argv[2:])
+    if len(sys.argv) > 1 and sys.argv[1] in OTHER_BENCHMARKS:
+        return OTHER_BENCHMARKS[sys.argv[1]](TOOLCHAIN, sys.argv[2:])
     arguments = parse_arguments()
     output = arguments.output
     output.mkdir(parents=True, exist_ok=True)

@@ -27,12 +27,13 @@ class Builder:
         self._isa = ["--isa", isa] if isa else []
         self._stats: dict[Path, list[Path]] = {}
 
-    def package(self, name: str, models: Sequence[Path]) -> Path:
+    def package(self, name: str, models: Sequence[Path], *options: str) -> Path:
         package = self._folder / "packages" / name
         self._run(
             "cc-build",
             *(file for model in models for file in self._collect(model)),
             *self._isa,
+            *options,
             "-o",
             package,
         )

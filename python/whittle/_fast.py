@@ -1,4 +1,4 @@
-"""Binds runtime/bindings/python_run.cpp, which does a whole run in one call. The structures mirror its own."""
+"""Binds runtime/bindings/python_run.cpp, which does a whole run in one call. Both define its tables."""
 
 import ctypes
 import functools

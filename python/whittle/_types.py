@@ -51,10 +51,12 @@ _NUMBERS |= {name: number for number, (_, name) in _OF_ML_DTYPES.items()}
 @functools.cache
 def dtype_of(number: int) -> np.dtype[Any]:
     if number in _OF_NUMPY:
-        return np.dtype(_OF_NUMPY[number][1])
-    import ml_dtypes
+        scalar = _OF_NUMPY[number][1]
+    else:
+        import ml_dtypes
 
-    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _OF_ML_DTYPES[number][1]))
+        scalar = getattr(ml_dtypes, _OF_ML_DTYPES[number][1])
+    dtype: np.dtype[Any] = np.dtype(scalar)
     return dtype
 
 

@@ -1,4 +1,4 @@
-"""Keeps the report in one comment on the pull request. The verdict does not depend on it, so it only warns."""
+"""Keeps the report in one comment on the pull request. No verdict depends on it, so it only warns."""
 
 import hashlib
 import itertools
@@ -68,7 +68,8 @@ def main() -> None:
             call("PATCH", f"{issues}/comments/{earlier['id']}", {"body": body})
     except (OSError, ValueError) as error:
         print(
-            f"::warning::The comment was not written ({error}). It needs the permission pull-requests: write, "
+            f"::warning::The comment was not written ({error}). "
+            "It needs the permission pull-requests: write, "
             "which a pull request from a fork does not get."
         )
 

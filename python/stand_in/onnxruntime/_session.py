@@ -29,7 +29,7 @@ def set_seed(seed: int) -> None:
 
 
 class ModelMetadata(SimpleNamespace):
-    """Has producer_name, graph_name, domain, description, graph_description, version and custom_metadata_map."""
+    """What get_modelmeta returns, with fields such as producer_name and custom_metadata_map."""
 
 
 class _Engine(_session.InferenceSession):

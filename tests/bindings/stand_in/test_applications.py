@@ -1,4 +1,4 @@
-"""Other people's applications, unchanged from their wheels. Each is also run on the real onnxruntime by --peer."""
+"""Other people's applications, unchanged from their wheels. --peer runs each on onnxruntime too."""
 
 import json
 import os
@@ -19,7 +19,8 @@ SENTENCE = "The quick brown fox jumps over the lazy dog."
 OCR = """from PIL import Image, ImageDraw, ImageFont
 from rapidocr_onnxruntime import RapidOCR
 page = Image.new("RGB", (640, 200), "white")
-ImageDraw.Draw(page).text((30, 30), "Total due 1,284.50\\nThank you", "black", ImageFont.load_default(44), spacing=30)
+font = ImageFont.load_default(44)
+ImageDraw.Draw(page).text((30, 30), "Total due 1,284.50\\nThank you", "black", font, spacing=30)
 for box, text, score in RapidOCR()(page)[0]:
     print(box, text, f"{score:.3f}")
 """

@@ -30,7 +30,8 @@ using namespace ort;
     ? std::is_same_v<decltype(parameters(ours)), decltype(parameters(theirs))> \\
     : std::is_same_v<decltype(all(ours)), decltype(all(theirs))>, #name); }
 #include "stand_in/slots.inc"
-static_assert(offsetof(OrtAllocator, Reserve) == offsetof(Allocator, reserve) && sizeof(OrtAllocator) <= sizeof(Allocator));
+static_assert(offsetof(OrtAllocator, Reserve) == offsetof(Allocator, reserve));
+static_assert(sizeof(OrtAllocator) <= sizeof(Allocator));
 """
 
 

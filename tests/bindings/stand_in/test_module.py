@@ -65,7 +65,8 @@ def state(rounds):
         except ort.capi.onnxruntime_pybind11_state.InvalidArgument:
             pass
     gc.collect()
-    return sys.getrefcount(feed["x"]), sys.getrefcount(feed["x"].dtype), resource.getrusage(0).ru_maxrss // 4000
+    memory = resource.getrusage(0).ru_maxrss // 4000
+    return sys.getrefcount(feed["x"]), sys.getrefcount(feed["x"].dtype), memory
 state(100)
 before, after = state(1), state(5000)
 assert before[:2] == after[:2] and after[2] - before[2] <= 1, (before, after)

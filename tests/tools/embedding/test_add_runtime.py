@@ -129,7 +129,8 @@ def test_the_parents_cache_and_folders_stay_as_they_are(repo, example_model, way
 )
 def test_a_mistake_is_named(build_dir, arguments, cause):
     Path("CMakeLists.txt").write_text(
-        f"cmake_minimum_required(VERSION 3.22)\nproject(P NONE)\nfind_package(WhittleTools)\nwhittle_add_runtime(r {arguments})"
+        f"cmake_minimum_required(VERSION 3.22)\nproject(P NONE)\nfind_package(WhittleTools)\n"
+        f"whittle_add_runtime(r {arguments})"
     )
 
     assert cause in run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={build_dir}", status=1).stderr
@@ -139,7 +140,8 @@ def test_a_mistake_is_named(build_dir, arguments, cause):
 def test_a_cross_build_with_several_configurations(product, build_dir):
     Path("arm.cmake").write_text(
         "set(CMAKE_SYSTEM_NAME Linux)\nset(CMAKE_SYSTEM_PROCESSOR aarch64)\nadd_compile_options(-flto)\n"
-        "add_link_options(-flto)\nset(CMAKE_C_COMPILER ${TRIPLE}-gcc)\nset(CMAKE_CXX_COMPILER ${TRIPLE}-g++)\n"
+        "add_link_options(-flto)\nset(CMAKE_C_COMPILER ${TRIPLE}-gcc)\n"
+        "set(CMAKE_CXX_COMPILER ${TRIPLE}-g++)\n"
         "list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TRIPLE)\n"
     )
     emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
@@ -188,7 +190,8 @@ def test_a_shared_runtime_follows_external_weights_and_a_bad_model_fails_every_b
 def test_fetch_content_builds_the_commands_too(product, repo, monkeypatch):
     monkeypatch.setenv("PATH", os.environ["PATH"].partition(":")[2])
     lists = Path("product/CMakeLists.txt")
-    fetch = f"include(FetchContent)\nFetchContent_Declare(whittle SOURCE_DIR {repo})\nFetchContent_MakeAvailable(whittle)"
+    fetch = f"include(FetchContent)\nFetchContent_Declare(whittle SOURCE_DIR {repo})\n"
+    fetch += "FetchContent_MakeAvailable(whittle)"
     lists.write_text(lists.read_text().replace("find_package(WhittleTools REQUIRED)", fetch))
     run("cmake", "-S", "product", "-B", "build", "-GNinja")
 

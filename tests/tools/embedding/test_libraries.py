@@ -79,7 +79,8 @@ def test_two_packages_share_a_process(plain, named, models, ending):
     Path("sin.cpp").write_text(USE % ("whittle", "first"))
     Path("exp.cpp").write_text(USE % ("whittle", "second"))
     Path("main.cpp").write_text(
-        "void first(const char*), second(const char*);\nint main(int, char** v) { first(v[1]), second(v[2]); }"
+        "void first(const char*), second(const char*);\n"
+        "int main(int, char** v) { first(v[1]), second(v[2]); }"
     )
     for source, package in (("sin.cpp", plain), ("exp.cpp", named)):
         run("g++", "-c", source, f"-I{package}/include")
@@ -96,7 +97,8 @@ def test_a_named_package_is_found_verified_and_added_to(cc, named, plain, models
     Path("use.cpp").write_text(USE % ("vision", "use") + "int main() {}")
     Path("CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.22)\nproject(P CXX)\nfind_package(Whittle REQUIRED)\n"
-        "find_package(vision REQUIRED)\nadd_executable(use use.cpp)\ntarget_link_libraries(use Whittle::whittle vision::whittle)"
+        "find_package(vision REQUIRED)\nadd_executable(use use.cpp)\n"
+        "target_link_libraries(use Whittle::whittle vision::whittle)"
     )
     run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={plain};{named}")
     run("cmake", "--build", "build")

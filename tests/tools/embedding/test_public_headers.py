@@ -20,9 +20,11 @@ int count(int n);
 inline int twice(int n) { CC_SCOPE(words, "twice"); return CC_OPTIONAL(words, "shift") ? n << 1 : -1; }
 inline constexpr auto kTwice = CC_FACTORY(words, "entry", twice);
 """,
-    "words/src/words.cpp": '#include "words.hpp"\nint count(int n) {\n  if (n < 9) { CC_SCOPE(words, "few"); return n; }\n'
+    "words/src/words.cpp": '#include "words.hpp"\nint count(int n) {\n'
+    '  if (n < 9) { CC_SCOPE(words, "few"); return n; }\n'
     '  CC_SCOPE(words, "many");\n  static const char table[70000] = "a";\n  return table[n];\n}\n',
-    "words/src/say.cpp": '#include <cstdio>\n#include "words.hpp"\nint main(int n, char**) { std::printf("%d\\n", count(n)); }\n',
+    "words/src/say.cpp": '#include <cstdio>\n#include "words.hpp"\n'
+    'int main(int n, char**) { std::printf("%d\\n", count(n)); }\n',
     "app/app.cpp": "#include <cstdio>\n#include <words.hpp>\n"
     'int main(int n, char**) { std::printf("%d\\n", kTwice.find()(count(n + 2))); }\n',
     "app/own.cpp": '#include <cc/gates.h>\n#include CC_DOMAIN(app)\nvoid own() { CC_SCOPE(app, "own"); }\n',

@@ -103,14 +103,16 @@ def test_a_limit_on_ram_leaves_that_on_sections(cc):
 
 def test_the_ram_of_firmware_includes_copied_code_and_needs_its_elf_file(cc):
     Path("f.c").write_text(
-        '__attribute__((section(".fast"))) void fast(void) { __asm__(".space 4000"); } void start(void) { fast(); }'
+        '__attribute__((section(".fast"))) void fast(void) { __asm__(".space 4000"); }'
+        " void start(void) { fast(); }"
     )
     Path("f.ld").write_text(
         "MEMORY { FLASH : ORIGIN = 0x8000, LENGTH = 64K\n RAM : ORIGIN = 0x100000, LENGTH = 64K }\n"
         "SECTIONS { .text : { *(.text*) } >FLASH .fast : { *(.fast) } >RAM AT>FLASH }"
     )
     shell(
-        "aarch64-linux-gnu-gcc -O1 -static -nostdlib -T f.ld f.c -o f.elf && llvm-objcopy -O binary f.elf f.bin"
+        "aarch64-linux-gnu-gcc -O1 -static -nostdlib -T f.ld f.c -o f.elf"
+        " && llvm-objcopy -O binary f.elf f.bin"
     )
 
     cc("cc-size", "f.elf", "--budget", "ram=4000", status=1)
@@ -285,8 +287,10 @@ def test_the_history_has_a_line_for_each_commit(cc):
 
 LOOK = """<script>
   addEventListener("load", () => {
-    const texts = selector => [...document.querySelectorAll(selector)].map(node => node.title || node.textContent);
-    const seen = {root: texts("#trail > *")[0], removed: texts(".removed"), points: texts("#history circle").length};
+    const texts = selector =>
+      [...document.querySelectorAll(selector)].map(node => node.title || node.textContent);
+    const seen = {root: texts("#trail > *")[0], removed: texts(".removed"),
+      points: texts("#history circle").length};
     document.body.textContent = JSON.stringify(seen);
   });
 </script>"""

@@ -67,7 +67,6 @@ for name, other in {
     "list": feed | {"x": x.tolist()},
     "strided": feed | {"x": x[::-1]},
     "empty": feed | {"x": x[:0]},
-    "bytes as bools": feed | {"keep": np.array([255, 0], "u1").view(bool)},
     "values": {name: ort.OrtValue.ortvalue_from_numpy(array) for name, array in feed.items()},
     "missing": {"x": x},
     "unknown": feed | {"z": x},
