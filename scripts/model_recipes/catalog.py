@@ -12,6 +12,9 @@ INT8_TOLERANCE = 0.02
 DEEP_INT8_TOLERANCE = 0.05
 # Two units in the last place of an f16. onnxruntime rounds between some operators, where Whittle does not.
 HALF_TOLERANCE = 2e-3
+# Piper's flows and the text detector's last Sigmoid magnify rounding. With and without its optimizer,
+# onnxruntime disagrees with itself by 7e-5 and 5e-5 there.
+STEEP_TOLERANCE = 4e-4
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,13 @@ CATALOG: dict[str, Recipe] = {
     "whisper_decoder": Recipe(
         "openai/whisper-tiny; TorchScript exporter", "torch_transformers:whisper_decoder"
     ),
+    "piper": Recipe(
+        "rhasspy/piper-voices, en_US-ljspeech-medium, without noise", "hub:piper", tolerance=STEEP_TOLERANCE
+    ),
+    "ppocr_det": Recipe(
+        "PP-OCRv4's text detector, on a page of 640 by 640", "ppocr:detector", tolerance=STEEP_TOLERANCE
+    ),
+    "ppocr_rec": Recipe("its recognizer, on a line of 48 by 320", "ppocr:recognizer"),
     **OPTIMIZED,
     **{
         f"light_{name}": Recipe("from the onnx package, with seeded weights", "light:randomized", (name,))

@@ -14,6 +14,8 @@ from .samples import TEXT, Feeds
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+PIPER = "rhasspy/piper-voices"
+PIPER_VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
 
 def minilm(path: Path, file: str) -> Feeds:
@@ -24,6 +26,23 @@ def minilm(path: Path, file: str) -> Feeds:
         "input_ids": np.array([text.ids], np.int64),
         "attention_mask": np.array([text.attention_mask], np.int64),
         "token_type_ids": np.array([text.type_ids], np.int64),
+    }
+
+
+def piper(path: Path) -> Feeds:
+    """Both noise scales are 0, since no two runtimes draw the same noise."""
+    shutil.copyfile(hf_hub_download(PIPER, PIPER_VOICE), path)
+    symbols = json.loads(Path(hf_hub_download(PIPER, f"{PIPER_VOICE}.json")).read_text())["phoneme_id_map"]
+    sounds = (
+        "\u00f0\u0259 f\u02c8\u025b\u0279i l\u02c8\u025bft \u00f0\u0259 h\u02c8\u0251\u02d0\u0279b\u025a"
+        " b\u1d7bf\u02c8o\u02d0\u0279 d\u02c8\u0254\u02d0n."
+    )
+    # Piper starts a sentence with ^, ends it with $, and puts _ between any two symbols.
+    numbers = [symbols[symbol][0] for symbol in "_".join(f"^{sounds}$")]
+    return {
+        "input": np.array([numbers], np.int64),
+        "input_lengths": np.array([len(numbers)], np.int64),
+        "scales": np.array([0, 1, 0], np.float32),
     }
 
 
