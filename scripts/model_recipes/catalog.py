@@ -126,6 +126,12 @@ OPTIMIZED: dict[str, Recipe] = {
 CATALOG: dict[str, Recipe] = {
     **CLASSICAL,
     "resnet50": Recipe("timm/resnet50.a1_in1k; dynamo exporter", "torch_vision:resnet50"),
+    "resnet50_int8": Recipe(
+        "resnet50 as onnxruntime quantizes by default (QDQ)",
+        "quantize:with_defaults",
+        source="resnet50",
+        tolerance=INT8_TOLERANCE,
+    ),
     "resnet18": Recipe("timm/resnet18.a1_in1k; TorchScript exporter", "torch_vision:resnet18"),
     "mobilenetv2": Recipe("seeded weights; TorchScript exporter", "torch_vision:mobilenetv2"),
     "mobilenetv2_int8": Recipe(
