@@ -9,6 +9,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(APPEND CMAKE_CXX_FLAGS
   " -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all")
 
+# The second makes the baseline scalar, as it is with g++ 12. Highway's emulated vectors take minutes to instrument.
+add_compile_definitions(WHITTLE_SANITIZED HWY_BROKEN_EMU128=1)
 add_subdirectory(../runtime runtime)
 add_subdirectory(../tools tools EXCLUDE_FROM_ALL)
 

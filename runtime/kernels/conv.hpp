@@ -22,6 +22,16 @@ struct Filters {
 // Uninitialized floats that last until the convolution's node ends.
 using Scratch = FunctionRef<Status(int64_t count, float*& memory)>;
 
+// Stands in for a bias that the node lacks.
+inline Status zeros_if_null(Scratch scratch, int64_t count, const float*& numbers) {
+  if (numbers != nullptr) return {};
+  float* zeros = nullptr;
+  TRY(scratch(count, zeros));
+  zero_bytes(zeros, count * sizeof(float));
+  numbers = zeros;
+  return {};
+}
+
 struct Convolution {
   const Filters& filters;
   const Window& window;
@@ -38,8 +48,8 @@ struct Convolution {
   Scratch scratch;
 };
 
-// Computes any convolution as a matrix product, whose left rows are the windows of a padded copy of the
-// input.
+// Computes any convolution as a matrix product, whose left rows are the windows of the input. It is
+// padded a band at a time.
 class GeneralConv {
  public:
   explicit GeneralConv(Isa isa) : gemm_(isa) {}
@@ -76,7 +86,7 @@ class DepthwiseConv {
 // magnitude is computed directly. The weights are therefore packed in both forms, at five times their size.
 class WinogradConv {
  public:
-  static constexpr int64_t kLeastChannels = 32;
+  static constexpr int64_t kLeastChannels = 16;
 
   explicit WinogradConv(Isa isa);
 

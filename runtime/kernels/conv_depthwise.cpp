@@ -6,7 +6,7 @@ namespace whittle {
 
 DepthwiseConv::DepthwiseConv(Isa isa)
     : row_(WHITTLE_SIMD(isa, DepthwiseKernels, depthwise)),
-      least_channels_(int64_t{2} * WHITTLE_SIMD(isa, DepthwiseKernels, lanes)()) {}
+      least_channels_(WHITTLE_SIMD(isa, DepthwiseKernels, least_channels)()) {}
 
 Status DepthwiseConv::pack(const Filters& filters, const float* weights, float* packed) {
   transpose(Workers(), sizeof(float), {filters.count(), filters.taps()}, {1, 0}, weights, packed);
@@ -22,13 +22,15 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
   const int64_t top = window.rank() > 1 ? window.pads_before[0] : 0;
   const int64_t left = window.pads_before.back();
   const int64_t out_height = window.output.back(1);
+  // With one output the stride means nothing, and a huge one would make the table huge.
+  const int64_t stride = window.output.back() > 1 ? window.strides.back() : 1;
   const int64_t row_size = window.output.back() * channels;
 
   const DepthwiseRow pattern{.lines = nullptr,
-                             .line_length = left + width + window.pads_after.back(),
+                             .line_length = (round_up(window.output.back(), kDepthwisePixels) - 1) * stride + window.extent(window.rank() - 1),
                              .kernel_height = window.kernel.back(1),
                              .kernel_width = window.kernel.back(),
-                             .stride = window.strides.back(),
+                             .stride = stride,
                              .dilation = window.dilations.back(),
                              .weights = conv.packed,
                              .bias = conv.epilogue.bias,
@@ -42,10 +44,9 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
   const Shape tables{conv.workers.count(), pattern.kernel_height, pattern.line_length + 8, kFloatsInPointer};
   TRY(tables.check());
   float* table_memory = nullptr;
-  float* zeros = nullptr;
+  const float* zeros = nullptr;
   TRY(conv.scratch(tables.count(), table_memory));
-  TRY(conv.scratch(channels, zeros));
-  zero_bytes(zeros, channels * sizeof(float));
+  TRY(zeros_if_null(conv.scratch, channels, zeros));
 
   const Shape rings{conv.workers.count(), pattern.kernel_height, width, channels};
   TRY(rings.check());

@@ -1,36 +1,43 @@
 #include "base/tensor.hpp"
 #include "kernels/conv.hpp"
+#include "kernels/pieces.hpp"
 #include "kernels/strided.hpp"
 
 namespace whittle {
 namespace {
 
-// Points `image` and `strides` to the input with its padding written out and its channels side by side.
-Status pad_input(const Convolution& conv, const float*& image, Shape& strides) {
-  const Window& window = conv.window;
-  Shape shape = window.input;
-  shape.insert(0, conv.batch);
-  shape.push(conv.filters.groups * conv.filters.group_channels());
-  Shape padded = shape;
-  for (int axis = 0; axis < window.rank(); ++axis)
-    padded[axis + 1] += window.pads_before[axis] + window.pads_after[axis];
-  TRY(padded.check());
-  strides = padded.strides();
-  image = conv.input;
-  if (strides == conv.input_strides && !window.padded()) return {};
+// About the floats of input in a band, so that its padded copy stays in the L2 cache.
+constexpr int64_t kBandFloats = 65536;
 
-  float* copy = nullptr;
-  TRY(conv.scratch(padded.count(), copy));
-  image = copy;
-  if (window.padded()) {
-    conv.workers.run_ranges(padded.count(), kElementGrain, [&](int64_t begin, int64_t end) {
-      zero_bytes(copy + begin, (end - begin) * sizeof(float));
-    });
+// The output is cut into bands: of whole images if they are small, and else of one image's lines.
+struct Bands {
+  int64_t images = 1;
+  int64_t lines = 0;
+  int64_t in_image = 1;
+  // Of a band's input with its padding written out: [images, spatial..., channels].
+  Shape padded;
+
+  Status plan(const Convolution& conv) {
+    const Window& window = conv.window;
+    padded = {1};
+    for (int axis = 0; axis < window.rank(); ++axis)
+      padded.push(window.input[axis] + window.pads_before[axis] + window.pads_after[axis]);
+    padded.push(conv.filters.groups * conv.filters.group_channels());
+    TRY(padded.check());
+    const int64_t fitting = kBandFloats / max(padded.count(2), 1);
+    // Neighbouring bands both copy the lines that their windows share, so a band is well above that. It also has
+    // enough pixels to be worth reading the weights for.
+    constexpr int64_t kLeastPixels = 384;
+    const int64_t least = ceil_div(kLeastPixels, window.output.count(1));
+    const int64_t most = max(max(fitting, 2 * window.extent(0)) / window.strides[0], least);
+    in_image = max(window.output[0] / most, 1);
+    lines = ceil_div(window.output[0], in_image);
+    in_image = ceil_div(window.output[0], lines);
+    padded[0] = images = clamp(most / window.output[0], 1, conv.batch);
+    if (in_image > 1) padded[1] = (lines - 1) * window.strides[0] + window.extent(0);
+    return padded.check();
   }
-  copy_into_padding(conv.workers, sizeof(float), window, shape, conv.input, conv.input_strides, copy,
-                    strides);
-  return {};
-}
+};
 
 }  // namespace
 
@@ -57,12 +64,19 @@ Status GeneralConv::pack(const Filters& filters, const float* weights, float* pa
 Status GeneralConv::run(const Convolution& conv) const {
   const Window& window = conv.window;
   const Filters& filters = conv.filters;
-  const float* image = nullptr;
-  Shape strides;
-  TRY(pad_input(conv, image, strides));
+  Bands bands;
+  TRY(bands.plan(conv));
+  // The kernel reads a copy, with the padding written out and the channels side by side, unless the input is so.
+  const bool pads = window.padded();
+  const bool copies = pads || (conv.input_strides.back() != 1 && bands.padded.back() > 1);
+  const Shape strides = copies ? bands.padded.strides() : conv.input_strides;
+  const Pieces pieces(conv.workers, ceil_div(conv.batch, bands.images) * bands.in_image);
+  const int64_t copy_size = copies ? round_up(bands.padded.count(), kCacheLine / sizeof(float)) : 0;
+  float* copy_memory = nullptr;
+  TRY(conv.scratch(pieces.at_once() * copy_size, copy_memory));
 
-  Windows windows{.grid = window.output, .strides = {strides[0]}, .runs = {}};
-  windows.grid.insert(0, conv.batch);
+  Windows windows{.grid = {0}, .strides = {strides[0]}, .runs = {}};
+  windows.grid.append(window.output);
   Shape tap_strides;
   for (int axis = 0; axis < window.rank(); ++axis) {
     windows.strides.push(strides[axis + 1] * window.strides[axis]);
@@ -81,20 +95,46 @@ Status GeneralConv::run(const Convolution& conv) const {
 
   const int64_t columns = filters.count() / filters.groups;
   const int64_t depth = filters.shape.count(1);
-  for (int64_t group = 0; group < filters.groups; ++group) {
-    Product product{.rows = windows.grid.count(),
-                    .columns = columns,
-                    .depth = depth,
-                    .left = image + group * filters.group_channels(),
-                    .packed_right = conv.packed + group * gemm_.packed_size(depth, columns),
-                    .out = conv.out + group * columns,
-                    .out_stride = filters.count(),
-                    .epilogue = conv.epilogue,
-                    .windows = &windows};
-    if (product.epilogue.bias != nullptr) product.epilogue.bias += group * columns;
-    if (product.epilogue.residual != nullptr) product.epilogue.residual += group * columns;
-    gemm_.multiply(conv.workers, product);
-  }
+  pieces.run([&](int64_t band, int worker) {
+    const int64_t image = band / bands.in_image * bands.images;
+    const int64_t line = band % bands.in_image * bands.lines;
+    Windows own = windows;
+    own.grid[0] = min(bands.images, conv.batch - image);
+    own.grid[1] = min(bands.lines, window.output[0] - line);
+    const float* input = conv.input + image * conv.input_strides[0];
+    if (copies) {
+      float* copy = copy_memory + worker * copy_size;
+      if (pads) zero_bytes(copy, copy_size * sizeof(float));
+      // The lines outside the band count as negative padding.
+      Window cut = window;
+      cut.pads_before[0] -= line * window.strides[0];
+      cut.pads_after[0] = bands.padded[1] - cut.pads_before[0] - window.input[0];
+      Shape shape = {own.grid[0]};
+      shape.append(window.input);
+      shape.push(bands.padded.back());
+      copy_into_padding(pieces.inner(), sizeof(float), cut, shape, input, conv.input_strides, copy, strides);
+      input = copy;
+    } else {
+      input += line * windows.strides[1];
+    }
+    const Pieces groups(pieces.inner(), filters.groups);
+    groups.run([&](int64_t group, int /*worker*/) {
+      const int64_t offset =
+          (image * window.output[0] + line) * window.output.count(1) * filters.count() + group * columns;
+      Product product{.rows = own.grid.count(),
+                      .columns = columns,
+                      .depth = depth,
+                      .left = input + group * filters.group_channels(),
+                      .packed_right = conv.packed + group * gemm_.packed_size(depth, columns),
+                      .out = conv.out + offset,
+                      .out_stride = filters.count(),
+                      .epilogue = conv.epilogue,
+                      .windows = &own};
+      product.epilogue.bias += group * columns;
+      if (product.epilogue.residual != nullptr) product.epilogue.residual += offset;
+      gemm_.multiply(groups.inner(), product);
+    });
+  });
   return {};
 }
 

@@ -2,6 +2,7 @@
 // point's channels by that point's weights, and transforms back.
 #include "base/tensor.hpp"
 #include "kernels/conv.hpp"
+#include "kernels/pieces.hpp"
 #include "kernels/simd/winograd.hpp"
 #include "kernels/strided.hpp"
 
@@ -10,9 +11,12 @@ namespace {
 
 // The most tiles in a group. More tiles reuse each weight more often, and fewer keep the points in a nearer
 // cache.
-constexpr int64_t kMostTiles = 54;
-// This padding keeps a tile's points from falling into the same cache sets when the number of channels is a
-// power of two.
+constexpr int64_t kMostTiles = 60;
+// Up to this many weights for each point, all of them stay in the L2 cache beside a small group.
+constexpr int64_t kCachedWeights = 4096;
+constexpr int64_t kSmallGroup = 24;
+// The floats of a cache line. Points are an odd number of lines apart, which keeps them from falling into the
+// same cache sets when the number of channels is a power of two.
 constexpr int64_t kSkew = 16;
 
 struct Corner {
@@ -138,17 +142,22 @@ Status WinogradConv::run(const Convolution& conv) const {
   const int64_t across = ceil_div(window.output[1], kWinogradOut);
   const int64_t per_image = ceil_div(window.output[0], kWinogradOut) * across;
   const int64_t tiles = conv.batch * per_image;
-  const int64_t group = round_up(ceil_div(tiles, ceil_div(tiles, kMostTiles)), gemm_.tile_rows());
+  const int64_t most = channels * filters <= kCachedWeights ? kSmallGroup : kMostTiles;
+  const int64_t group = round_up(ceil_div(tiles, ceil_div(tiles, most)), gemm_.tile_rows());
+  const Pieces groups(conv.workers, ceil_div(tiles, group));
+  const Workers workers = groups.inner();
   const auto corner_of = [&](int64_t tile) {
     return Corner{tile / per_image, tile % per_image / across * kWinogradOut, tile % across * kWinogradOut};
   };
 
-  const int64_t in_size = kWinogradPoints * (channels + kSkew) + kSkew;
-  const int64_t out_size = kWinogradPoints * (filters + kSkew) + kSkew;
-  float* in_points = nullptr;
-  TRY(conv.scratch(group * (in_size + out_size) + channels, in_points));
-  float* out_points = in_points + group * in_size;
-  float* zeros = out_points + group * out_size;
+  const int64_t in_stride = round_up(channels, kSkew) | kSkew;
+  const int64_t out_stride = round_up(filters, kSkew) | kSkew;
+  const int64_t in_size = kWinogradPoints * in_stride + kSkew;
+  const int64_t out_size = kWinogradPoints * out_stride + kSkew;
+  const int64_t group_size = group * (in_size + out_size);
+  float* all_points = nullptr;
+  TRY(conv.scratch(groups.at_once() * group_size + channels, all_points));
+  float* zeros = all_points + groups.at_once() * group_size;
   zero_bytes(zeros, channels * sizeof(float));
 
   const int64_t pixels = conv.batch * window.input.count();
@@ -162,14 +171,17 @@ Status WinogradConv::run(const Convolution& conv) const {
     return static_cast<int>(min(window.output[axis] - start, kWinogradOut));
   };
 
-  for (int64_t first = 0; first < tiles; first += group) {
+  groups.run([&](int64_t piece, int worker) {
+    float* in_points = all_points + worker * group_size;
+    float* out_points = in_points + group * in_size;
+    const int64_t first = piece * group;
     const int64_t count = min(group, tiles - first);
     bool transformed[kMostTiles];
-    conv.workers.run(count, [&](int64_t index, int) {
+    workers.run(count, [&](int64_t index, int) {
       const Corner corner = corner_of(first + index);
       WinogradTile tile;
       tile.points = in_points + index * in_size;
-      tile.point_stride = channels + kSkew;
+      tile.point_stride = in_stride;
       tile.channels = channels;
       int32_t sizes[kWinogradPoints];
       for (int point = 0; point < kWinogradPoints; ++point) {
@@ -188,24 +200,24 @@ Status WinogradConv::run(const Convolution& conv) const {
         copy_bytes(tile.points + point * tile.point_stride, tile.in[point], channels * sizeof(float));
     });
 
-    conv.workers.run(kWinogradPoints, [&](int64_t point, int) {
+    workers.run(kWinogradPoints, [&](int64_t point, int) {
       gemm_.multiply(Workers(), {.rows = count,
                                  .columns = filters,
                                  .depth = channels,
-                                 .left = in_points + point * (channels + kSkew),
+                                 .left = in_points + point * in_stride,
                                  .left_stride = in_size,
                                  .packed_right = conv.packed + point * gemm_.packed_size(channels, filters),
-                                 .out = out_points + point * (filters + kSkew),
+                                 .out = out_points + point * out_stride,
                                  .out_stride = out_size});
     });
 
-    conv.workers.run(count, [&](int64_t index, int) {
+    workers.run(count, [&](int64_t index, int) {
       const Corner corner = corner_of(first + index);
       const int64_t offset =
           ((corner.image * window.output[0] + corner.y) * window.output[1] + corner.x) * filters;
       WinogradTile tile;
       tile.points = out_points + index * out_size;
-      tile.point_stride = filters + kSkew;
+      tile.point_stride = out_stride;
       tile.channels = filters;
       tile.out = conv.out + offset;
       tile.out_row_stride = window.output[1] * filters;
@@ -216,14 +228,14 @@ Status WinogradConv::run(const Convolution& conv) const {
       tile.low = epilogue.low;
       tile.high = epilogue.high;
       if (!transformed[index])
-        return convolve_directly(conv, tile, in_points + index * in_size, channels + kSkew);
+        return convolve_directly(conv, tile, in_points + index * in_size, in_stride);
       output_(tile);
       for (int row = 0; row < tile.rows && epilogue.activation != nullptr; ++row) {
         float* out = tile.out + row * tile.out_row_stride;
         epilogue.activation->row(out, out, tile.columns * filters, epilogue.activation->parameters);
       }
     });
-  }
+  });
   return {};
 }
 

@@ -160,7 +160,7 @@ void Gemm::multiply(Workers workers, const Product& product) const {
   while (tasks() < wanted && min(rows, product.rows) * columns * product.depth >= 2 * kLeastTask) {
     if (columns > (product.rows == 1 ? 4 : 2) * tile_.columns) {
       columns = round_up(columns / 2, tile_.columns);
-    } else if (rows > 4 * tile_.rows) {
+    } else if (rows > kShortBlockRows / 2) {
       rows = round_up(rows / 2, tile_.rows);
     } else {
       break;

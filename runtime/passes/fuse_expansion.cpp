@@ -7,7 +7,7 @@ namespace {
 
 // Blocks with more channels work on small images, which fit the cache anyway.
 constexpr int64_t kMostInputChannels = 40;
-// The depthwise kernel needs two vectors of channels, which is 32 in the widest instruction set.
+// With fewer channels, the image in between is small.
 constexpr int64_t kLeastChannels = 32;
 
 bool all_are(Ints values, int64_t expected) {

@@ -1,58 +1,71 @@
-// Depthwise convolution: four pixels by two vectors of channels at a time.
+// Depthwise convolution: seven pixels by one vector of channels at a time.
 #include "kernels/simd/depthwise.hpp"
 
 #include "kernels/simd/vectors.hpp"
 
 namespace whittle {
+namespace {
+
+// Adds `Taps` neighbouring taps, and loads each pixel under them once. `pixels` is a line's table, from the
+// first pixel's first tap. One tap can have any stride, and so takes it as `step`.
+template <int Taps, int Stride>
+WHITTLE_INLINE void add_taps(Floats (&sums)[kDepthwisePixels], const float* const* pixels, int64_t step,
+                             int64_t channel, const float* weights, int64_t channels, const Part& part) {
+  Floats taps[Taps];
+  WHITTLE_UNROLL for (int tap = 0; tap < Taps; ++tap) taps[tap] = part.load(weights + tap * channels);
+  WHITTLE_UNROLL for (int x = 0; x < (kDepthwisePixels - 1) * Stride + Taps; ++x) {
+    const Floats in = part.load(pixels[x * step] + channel);
+    WHITTLE_UNROLL for (int tap = 0; tap < Taps; ++tap) {
+      const int pixel = (x - tap) / Stride;
+      if (x >= tap && (x - tap) % Stride == 0 && pixel < kDepthwisePixels)
+        sums[pixel] = hn::MulAdd(in, taps[tap], sums[pixel]);
+    }
+  }
+}
+
+}  // namespace
 
 template <Isa Target>
-void DepthwiseKernels<Target>::depthwise(const DepthwiseRow& row) {
-  constexpr int kPixels = 4;
-  constexpr int64_t kChannels = int64_t{2} * kLanes;
+void DepthwiseKernels<Target>::depthwise(const DepthwiseRow& given) {
+  // A copy, since a vector store may alias anything and would force the fields to be reloaded.
+  const DepthwiseRow row = given;
   const Floats low = splat(row.low);
   const Floats high = splat(row.high);
   const int64_t channels = row.channels;
-  // The last group of pixels or channels is shifted back to stay in bounds, and so computes some outputs
-  // twice.
-  const int64_t step = row.width < kPixels ? 0 : 1;
-  const int64_t in_step = step * row.stride;
-  const int64_t out_step = step * channels;
-  const int64_t group = step * (kPixels - 1) + 1;
+  const Part part(channels);
+  const int64_t in_threes = row.dilation == 1 && row.stride <= 2 ? row.kernel_width / 3 * 3 : 0;
 
-  for (int64_t next_x = 0; next_x < row.width; next_x += group) {
-    const int64_t x = min(next_x, row.width - group);
-    for (int64_t next_channel = 0; next_channel < channels; next_channel += kChannels) {
-      const int64_t channel = min(next_channel, channels - kChannels);
-      Floats sums[kPixels][2];
-      WHITTLE_UNROLL for (auto& pixel : sums) {
-        pixel[0] = load(row.bias + channel);
-        pixel[1] = load(row.bias + channel + kLanes);
-      }
+  for (int64_t x = 0; x < row.width; x += kDepthwisePixels) {
+    for (int64_t next_channel = 0; next_channel < channels; next_channel += kLanes) {
+      // The last vector of channels is shifted back to stay in bounds, and so computes some outputs twice.
+      const int64_t channel = max(min(next_channel, channels - kLanes), 0);
+      Floats sums[kDepthwisePixels];
+      WHITTLE_UNROLL for (Floats& sum : sums) sum = part.load(row.bias + channel);
       const float* weights = row.weights + channel;
-      for (int64_t line = 0; line < row.kernel_height; ++line) {
-        const float* const* tap = row.lines + line * row.line_length + x * row.stride;
-        for (int64_t left = row.kernel_width; left > 0; --left, tap += row.dilation, weights += channels) {
-          const Floats first = load(weights);
-          const Floats second = load(weights + kLanes);
-          WHITTLE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) {
-            const float* in = tap[pixel * in_step] + channel;
-            sums[pixel][0] = hn::MulAdd(load(in), first, sums[pixel][0]);
-            sums[pixel][1] = hn::MulAdd(load(in + kLanes), second, sums[pixel][1]);
+      const float* const* line = row.lines + x * row.stride;
+      for (int64_t y = 0; y < row.kernel_height; ++y, line += row.line_length) {
+        int64_t tap = 0;
+        for (; tap < in_threes; tap += 3, weights += 3 * channels) {
+          if (row.stride == 1) {
+            add_taps<3, 1>(sums, line + tap, 1, channel, weights, channels, part);
+          } else {
+            add_taps<3, 2>(sums, line + tap, 1, channel, weights, channels, part);
           }
         }
+        for (; tap < row.kernel_width; ++tap, weights += channels)
+          add_taps<1, 1>(sums, line + tap * row.dilation, row.stride, channel, weights, channels, part);
       }
       float* out = row.out + x * channels + channel;
-      WHITTLE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) {
-        store(between(sums[pixel][0], low, high), out + pixel * out_step);
-        store(between(sums[pixel][1], low, high), out + pixel * out_step + kLanes);
+      WHITTLE_UNROLL for (int pixel = 0; pixel < kDepthwisePixels; ++pixel, out += channels) {
+        if (x + pixel < row.width) part.store(between(sums[pixel], low, high), out);
       }
     }
   }
 }
 
 template <Isa Target>
-int DepthwiseKernels<Target>::lanes() {
-  return kLanes;
+int DepthwiseKernels<Target>::least_channels() {
+  return kHasFreeMasks ? 1 : kLanes;
 }
 
 template struct DepthwiseKernels<kTarget>;

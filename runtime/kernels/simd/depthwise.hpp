@@ -5,9 +5,13 @@
 
 namespace whittle {
 
-// One row of a depthwise convolution's output, channels last. It needs two vectors' worth of channels.
+// The outputs that are computed together. It divides the widths in most image networks.
+inline constexpr int kDepthwisePixels = 7;
+
+// One row of a depthwise convolution's output, channels last.
 struct DepthwiseRow {
   // The pixels under the window's rows, `line_length` for each, padding included; padding points to zeros.
+  // They reach as far as if `width` were a multiple of kDepthwisePixels.
   const float* const* lines;
   int64_t line_length;
   int64_t kernel_height;
@@ -27,8 +31,7 @@ struct DepthwiseRow {
 template <Isa Target>
 struct DepthwiseKernels {
   static void depthwise(const DepthwiseRow& row);
-  // f32 lanes in a vector.
-  static int lanes();
+  static int least_channels();
 };
 
 }  // namespace whittle

@@ -6,14 +6,18 @@ namespace whittle {
 namespace {
 
 // Six rows of two vectors take 12 accumulators. With 2 registers for the panel and 1 or 2 for the left
-// operand, that fills the 16 registers of AVX2.
+// operand, that fills the 16 registers of AVX2. With 32 registers, twice the rows halve the reading of panels.
 constexpr int kTileRows = 6;
+constexpr int kTallTileRows = kRegisters == 32 ? 2 * kTileRows : kTileRows;
+constexpr int kShortTileRows = 4;
 constexpr int64_t kPanelWidth = int64_t{2} * kLanes;
 
 // What changes from one tile of a block to the next.
 struct Tile {
   const float* const* left;
   int64_t rows;
+  // Only with kHasFreeMasks can these be fewer than the panel's.
+  int64_t columns;
   const float* panel;
   // The sums start from here; a stride of 0 repeats a bias.
   const float* start;
@@ -27,74 +31,93 @@ struct Tile {
 
 // A tile with fewer rows than `Rows` repeats its last row. If `Wide`, the left operand has only one row, and
 // the tile's rows stand for neighbouring panels, which keeps the same number of sums in flight.
-template <int Rows, bool Wide = false>
+template <int Rows, int Vectors = 2, bool Wide = false>
 [[gnu::noinline]] void multiply_tile(const GemmBlock& block, Tile& tile) {
-  const auto at = [&](int row) { return min<int64_t>(row, tile.rows - 1); };
-  Floats sums[Rows][2];
-  WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-    const float* start = tile.start + at(row) * tile.start_stride;
-    sums[row][0] = load(start);
-    sums[row][1] = load(start + kLanes);
-  }
+  constexpr int kLeastRows = Vectors == 1 || Rows == kShortTileRows ? 1 : Rows == kTileRows ? Rows - 1 : Rows;
+  const int64_t rows = tile.rows;
+  const int64_t out_stride = tile.out_stride;
+  const auto is_new = [&](int row) { return row < kLeastRows || row < rows; };
+  const Part parts[] = {Part(tile.columns), Part(tile.columns - kLanes)};
+  const auto each_row = [&](auto* at, int64_t stride, auto visit) __attribute__((always_inline)) {
+    WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
+      if (row > 0 && is_new(row)) at += stride;
+      WHITTLE_UNROLL for (int vector = 0; vector < Vectors; ++vector) visit(row, vector, at + vector * kLanes);
+    }
+  };
+  Floats sums[Rows][Vectors];
+  each_row(tile.start, tile.start_stride,
+           [&](int row, int vector, const float* at) { sums[row][vector] = parts[vector].load(at); });
 
   // The output and residual are prefetched now, so that they arrive while the tile multiplies.
-  WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-    __builtin_prefetch(tile.out + row * tile.out_stride, 1);
-    if (tile.residual != nullptr) __builtin_prefetch(tile.residual + row * tile.out_stride);
+  const float* const residual = tile.residual;
+  for (int64_t row = 0, at = 0; row < rows; ++row, at += out_stride) {
+    WHITTLE_UNROLL for (int64_t line = 0; line < int64_t{Vectors} * kLanes; line += kCacheLine / sizeof(float)) {
+      __builtin_prefetch(tile.out + at + line, 1);
+      if (residual != nullptr) __builtin_prefetch(residual + at + line);
+    }
   }
 
   const float* panel = tile.panel;
-  const char* prefetch = tile.prefetch;
-  const int64_t prefetch_step = tile.prefetch_step;
   const float* left[Rows];
   int64_t panel_offsets[Rows];
   WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-    left[row] = tile.left[Wide ? 0 : at(row)];
-    panel_offsets[row] = Wide ? at(row) * block.panel_stride : 0;
+    const int64_t given = is_new(row) ? row : rows - 1;
+    left[row] = tile.left[Wide ? 0 : given];
+    panel_offsets[row] = Wide ? given * block.panel_stride : 0;
   }
   const auto step = [&](int64_t k) __attribute__((always_inline)) {
     WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
       const Floats factor = splat(left[row][k]);
-      sums[row][0] = hn::MulAdd(factor, load(panel + panel_offsets[row]), sums[row][0]);
-      sums[row][1] = hn::MulAdd(factor, load(panel + panel_offsets[row] + kLanes), sums[row][1]);
+      WHITTLE_UNROLL for (int vector = 0; vector < Vectors; ++vector) sums[row][vector] =
+          hn::MulAdd(factor, load(panel + panel_offsets[row] + vector * kLanes), sums[row][vector]);
     }
     panel += kPanelWidth;
   };
+  const char* prefetch = tile.prefetch;
+  const int64_t prefetch_step = tile.prefetch_step;
   for (int64_t run = 0; run < block.run_count; ++run) {
     int64_t k = block.runs[run];
     const int64_t end = k + block.run_length;
-    for (; !Wide && k + 2 <= end; k += 2, prefetch += 2 * prefetch_step) {
+    // With 32 registers a step is long enough to hide the loop's own instructions.
+    for (; kRegisters == 16 && !Wide && k + 2 <= end; k += 2, prefetch += 2 * prefetch_step) {
       __builtin_prefetch(prefetch, 0, 2);
       step(k);
       step(k + 1);
     }
-    for (; k != end; ++k) step(k);
+    for (; k != end; ++k, prefetch += prefetch_step) {
+      if (kRegisters == 32 && !Wide) __builtin_prefetch(prefetch, 0, 2);
+      step(k);
+    }
   }
   tile.prefetch = prefetch;
 
-  if (tile.residual != nullptr) {
-    WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-      const float* residual = tile.residual + at(row) * tile.out_stride;
-      sums[row][0] += load(residual);
-      sums[row][1] += load(residual + kLanes);
-    }
+  if (residual != nullptr) {
+    each_row(residual, out_stride,
+             [&](int row, int vector, const float* at) { sums[row][vector] += parts[vector].load(at); });
   }
   const Floats low = splat(block.low);
   const Floats high = splat(block.high);
-  float* const out = tile.out;
-  const int64_t out_stride = tile.out_stride;
-  const int64_t rows = tile.rows;
-  WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-    float* to = out + min<int64_t>(row, rows - 1) * out_stride;
-    store(between(sums[row][0], low, high), to);
-    store(between(sums[row][1], low, high), to + kLanes);
-  }
+  each_row(tile.out, out_stride, [&](int row, int vector, float* at) {
+    parts[vector].store(between(sums[row][vector], low, high), at);
+  });
 }
 
-constexpr int kShortTileRows = 4;
+WHITTLE_INLINE bool is_narrow(int64_t columns) { return kHasFreeMasks && columns <= kLanes; }
+
+// The rows of the next tile, out of those that are left.
+WHITTLE_INLINE int64_t next_rows(int64_t rows, int64_t columns) {
+  if (is_narrow(columns)) return min<int64_t>(rows, kTallTileRows);
+  // A tile of fewer than 4 rows takes as long as one of 4, so no split leaves just 1 or 2.
+  if (rows == kTallTileRows || rows > kTallTileRows + 2) return kTallTileRows;
+  return rows == kTileRows + 1 || rows == kTileRows + 2 ? kShortTileRows : min<int64_t>(rows, kTileRows);
+}
 
 WHITTLE_INLINE void multiply_rows(const GemmBlock& block, Tile& tile) {
-  if (tile.rows > kShortTileRows) {
+  if (is_narrow(tile.columns)) {
+    multiply_tile<kTallTileRows, 1>(block, tile);
+  } else if (kTallTileRows > kTileRows && tile.rows == kTallTileRows) {
+    multiply_tile<kTallTileRows>(block, tile);
+  } else if (tile.rows > kShortTileRows) {
     multiply_tile<kTileRows>(block, tile);
   } else {
     multiply_tile<kShortTileRows>(block, tile);
@@ -109,24 +132,24 @@ WHITTLE_INLINE void multiply_rows(const GemmBlock& block, Tile& tile) {
       store(load(from), to);
       column = kLanes;
     }
-    copy_bytes(to + column, from + column, (columns - column) * sizeof(float));
+    if (column < columns) copy_bytes(to + column, from + column, (columns - column) * sizeof(float));
   }
 }
 
-// The last panel may be wider than what is left of the output, so its tiles work on copies.
-[[gnu::noinline]] void multiply_edge(const GemmBlock& block, Tile& tile, int64_t columns) {
-  float sums[kTileRows * kPanelWidth] = {};
-  float residual[kTileRows * kPanelWidth] = {};
+// The last panel may be wider than what is left of the output. Without masks, its tiles work on copies.
+[[gnu::noinline]] void multiply_edge(const GemmBlock& block, Tile& tile) {
+  float sums[kTallTileRows * kPanelWidth] = {};
+  float residual[kTallTileRows * kPanelWidth] = {};
   Tile copy = tile;
   copy.start = copy.out = sums;
   copy.start_stride = copy.out_stride = kPanelWidth;
-  copy_rows(sums, kPanelWidth, tile.start, tile.start_stride, tile.rows, columns);
+  copy_rows(sums, kPanelWidth, tile.start, tile.start_stride, tile.rows, tile.columns);
   if (tile.residual != nullptr) {
-    copy_rows(residual, kPanelWidth, tile.residual, tile.out_stride, tile.rows, columns);
+    copy_rows(residual, kPanelWidth, tile.residual, tile.out_stride, tile.rows, tile.columns);
     copy.residual = residual;
   }
   multiply_rows(block, copy);
-  copy_rows(tile.out, tile.out_stride, sums, kPanelWidth, tile.rows, columns);
+  copy_rows(tile.out, tile.out_stride, sums, kPanelWidth, tile.rows, tile.columns);
 }
 
 }  // namespace
@@ -145,28 +168,24 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
     tile.start_stride = block.resume ? out_stride : block.bias != nullptr ? bias_stride : 0;
   };
   // Each tile of a panel prefetches a share of the next panel.
-  tile.prefetch_step = ceil_div<int64_t>(kPanelWidth * sizeof(float), ceil_div(block.rows, kTileRows));
+  tile.prefetch_step = ceil_div<int64_t>(kPanelWidth * sizeof(float), ceil_div(block.rows, kTallTileRows));
 
   tile.panel = block.panel;
   for (int64_t column = 0; column < block.columns;) {
-    const int64_t columns = block.columns - column;
+    const int64_t columns = tile.columns = block.columns - column;
     tile.prefetch = reinterpret_cast<const char*>(columns > kPanelWidth ? tile.panel + block.panel_stride
                                                                         : block.next_panel);
     int64_t panels = 1;
     if (block.rows == 1 && columns >= kPanelWidth) {
       panels = tile.rows = min<int64_t>(columns / kPanelWidth, kShortTileRows);
       place(0, column, kPanelWidth, kPanelWidth);
-      multiply_tile<kShortTileRows, true>(block, tile);
+      multiply_tile<kShortTileRows, 2, true>(block, tile);
     } else {
       for (int64_t row = 0; row < block.rows; row += tile.rows) {
-        // 7 or 8 remaining rows are split as 4 + 3 or 4 + 4, since a tile of fewer than 4 rows takes as long
-        // as one of 4.
-        const int64_t rows = block.rows - row;
-        tile.rows = rows > kTileRows && rows <= int64_t{2} * kShortTileRows ? kShortTileRows
-                                                                            : min<int64_t>(rows, kTileRows);
+        tile.rows = next_rows(block.rows - row, columns);
         place(row, column, block.out_stride, 0);
-        if (columns < kPanelWidth) {
-          multiply_edge(block, tile, columns);
+        if (!kHasFreeMasks && columns < kPanelWidth) {
+          multiply_edge(block, tile);
         } else {
           multiply_rows(block, tile);
         }
@@ -179,7 +198,7 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
 
 template <Isa Target>
 FloatTile GemmKernels<Target>::tile() {
-  return {kTileRows, kPanelWidth, gemm_block};
+  return {kTallTileRows, kPanelWidth, gemm_block};
 }
 
 template struct GemmKernels<kTarget>;

@@ -23,15 +23,30 @@ constexpr hn::RebindToSigned<decltype(kF32)> kI32;
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(kF32));
 using Floats = hn::Vec<decltype(kF32)>;
 
-// g++ -O2 keeps an array of vectors in registers only if the loops over it are unrolled.
+// g++ -O2 keeps an array of vectors in registers only if the loops over it are unrolled. With sanitizers
+// that gains nothing, and takes minutes to compile.
+#ifdef WHITTLE_SANITIZED
+#define WHITTLE_UNROLL
+#else
 #define WHITTLE_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 WHITTLE_INLINE Floats splat(float value) { return hn::Set(kF32, value); }
 WHITTLE_INLINE Floats load(const float* from) { return hn::LoadU(kF32, from); }
 WHITTLE_INLINE void store(Floats value, float* to) { hn::StoreU(value, kF32, to); }
 
+// Whether a load or store of some lanes is one instruction, which leaves the other lanes' memory alone.
+constexpr bool kHasMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+// Whether it also costs no more than one of a whole vector.
+constexpr bool kHasFreeMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+constexpr int kRegisters = kHasFreeMasks || HWY_ARCH_ARM_A64 ? 32 : 16;
+
 // For the end of a row, where memory past `count` may not be touched. The other lanes read as `rest`.
 [[gnu::noinline]] Floats load_some(const float* from, size_t count, float rest = 0) {
+  if constexpr (kHasMasks) {
+    const auto mask = hn::FirstN(kF32, count);
+    return hn::IfThenElse(mask, hn::MaskedLoad(mask, kF32, from), splat(rest));
+  }
   float lanes[kLanes];
   store(splat(rest), lanes);
   copy_bytes(lanes, from, count * sizeof(float));
@@ -39,10 +54,29 @@ WHITTLE_INLINE void store(Floats value, float* to) { hn::StoreU(value, kF32, to)
 }
 
 [[gnu::noinline]] void store_some(Floats value, float* to, size_t count) {
+  if constexpr (kHasMasks) return hn::BlendedStore(value, hn::FirstN(kF32, count), kF32, to);
   float lanes[kLanes];
   store(value, lanes);
   copy_bytes(to, lanes, count * sizeof(float));
 }
+
+// The first lanes of a vector, for inner loops. Without kHasFreeMasks it is always the whole vector.
+class Part {
+ public:
+  explicit Part(int64_t count) : mask_(hn::FirstN(kF32, clamp<int64_t>(count, 0, kLanes))) {}
+
+  WHITTLE_INLINE Floats load(const float* from) const {
+    if constexpr (kHasFreeMasks) return hn::MaskedLoad(mask_, kF32, from);
+    return hn::LoadU(kF32, from);
+  }
+  WHITTLE_INLINE void store(Floats value, float* to) const {
+    if constexpr (kHasFreeMasks) return hn::BlendedStore(value, mask_, kF32, to);
+    hn::StoreU(value, kF32, to);
+  }
+
+ private:
+  hn::Mask<decltype(kF32)> mask_;
+};
 
 // These give `value` if it is NaN. On x86 that is what the bare instruction does with its second operand.
 WHITTLE_INLINE Floats at_least(Floats value, Floats low) {

@@ -105,12 +105,7 @@ class FloatConv {
                      call.workers(),
                      scratch};
     conv.epilogue.bias = call.in(2).data<float>();
-    if (conv.epilogue.bias == nullptr) {
-      float* zeros = nullptr;
-      TRY(call.scratch(filters.count(), zeros));
-      zero_bytes(zeros, filters.count() * sizeof(float));
-      conv.epilogue.bias = zeros;
-    }
+    TRY(zeros_if_null(conv.scratch, filters.count(), conv.epilogue.bias));
     if (!fusion.channels_last_output) TRY(call.scratch(output.count(), conv.out));
     TRY(algorithm_ != nullptr ? run_algorithm_(algorithm_, conv) : general_.run(conv));
     if (!fusion.channels_last_output)

@@ -1,5 +1,6 @@
 // The operators that undo a sliding window: each input element is spread over the positions that its window
 // covers.
+#include "kernels/conv_transposed.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/multiplier.hpp"
 #include "ops/shared/window.hpp"
@@ -84,10 +85,11 @@ struct TransposedConvolution {
   Ints output_shape;
   int64_t groups = 1;
 
-  // Checks the inputs and allocates the output.
-  Status start(Call& call, Window& window) const {
-    const Shape& x = call.in(0).shape();
-    const Shape& w = call.in(1).shape();
+  // Checks the inputs and allocates the output, in the layout that the node is marked with.
+  Status start(Call& call, const Shape& w, Window& window) const {
+    const Fusion& fusion = call.node().fusion;
+    Shape x = call.in(0).shape();
+    if (fusion.channels_last_input && x.rank() >= 3) x = permuted(x, to_channels_first(x.rank()));
     REQUIRE(x.rank() >= 3 && w.rank() == x.rank() && w[0] == x[1] && x[1] > 0 && x[1] % groups == 0,
             "input %s does not fit weights %s", x.text().chars, w.text().chars);
     REQUIRE(!call.has(2) || call.in(2).count() == w[1] * groups, "it needs a bias for each output channel");
@@ -110,20 +112,86 @@ struct TransposedConvolution {
       size = wanted;
     }
     TRY(Shape({window.kernel.count(), window.output.count()}).check());
-    return call.allocate(0, with_channels(x[0], w[1] * groups, window.input));
+    const Shape output = with_channels(x[0], w[1] * groups, window.input);
+    return call.allocate(0,
+                         fusion.channels_last_output ? permuted(output, to_channels_last(x.rank())) : output);
   }
 };
+
+// The strides of [batch, spatial..., channels].
+Shape image_strides(const Tensor& image, bool channels_last) {
+  const Shape strides = image.shape().strides();
+  return channels_last ? strides : permuted(strides, to_channels_last(image.rank()));
+}
+
+// The fast kernel, for constant f32 weights.
+struct ByPhases {
+  TransposedConvolution convolution;
+  TransposedConv kernel;
+  Shape weights;
+  const float* packed = nullptr;
+
+  Status run(Call& call) const {
+    Window window;
+    TRY(convolution.start(call, weights, window));
+    if (call.out().count() == 0) return {};
+    const Fusion& fusion = call.node().fusion;
+    const Tensor& x = call.in(0);
+    const auto scratch = [&](int64_t count, float*& memory) { return call.scratch(count, memory); };
+    const Filters unused{};
+    Convolution conv{unused,
+                     window,
+                     x.dim(0),
+                     x.data<float>(),
+                     image_strides(x, fusion.channels_last_input),
+                     packed,
+                     call.out().data<float>(),
+                     {.bias = call.in(2).data<float>()},
+                     call.workers(),
+                     scratch};
+    TRY(zeros_if_null(conv.scratch, weights[1] * convolution.groups, conv.epilogue.bias));
+    return kernel.run(conv, image_strides(call.out(), fusion.channels_last_output));
+  }
+};
+
+// Empty unless the node suits ByPhases.
+Shape strides_for_phases(const Setup& op, const TransposedConvolution& convolution) {
+  const Tensor* weights = op.constant(1);
+  const WindowAttributes& attributes = convolution.attributes;
+  if (weights == nullptr || weights->rank() < 3 || weights->dim(0) % convolution.groups != 0) return {};
+  const int rank = weights->rank() - 2;
+  bool suits = attributes.strides.empty() || attributes.strides.size() == static_cast<size_t>(rank);
+  for (const int64_t dilation : attributes.dilations) suits &= dilation == 1;
+  for (const int64_t pad : attributes.pads) suits &= pad >= 0;
+  if (!suits) return {};
+  const Shape strides = attributes.strides.empty() ? Shape::filled(rank, 1) : Shape(attributes.strides);
+  return TransposedConv::suits(weights->shape(), strides) ? strides : Shape();
+}
+
+Status bind_phases(const Setup& op, const TransposedConvolution& convolution, const Shape& strides) {
+  const Tensor& weights = *op.constant(1);
+  ByPhases phases{convolution, TransposedConv(op.isa(), weights.shape(), convolution.groups, strides),
+                  weights.shape()};
+  // The packing depends on the strides, so it is not shared with other nodes.
+  Tensor* packed = nullptr;
+  TRY(op.keep(DType::f32, {phases.kernel.packed_size()}, packed));
+  TRY(phases.kernel.pack(weights.data<float>(), packed->data<float>()));
+  phases.packed = packed->data<float>();
+  op.consume(1);
+  return op.bind([phases](Call& call) { return phases.run(call); });
+}
 
 // The transposed weights times the input give the columns of a few output channels, which are folded at once.
 template <class T>
 Status convolve(Call& call, const TransposedConvolution& convolution, const Multiplier<T>& multiplier) {
   Window window;
-  TRY(convolution.start(call, window));
-  if (call.out().count() == 0) return {};
   const Tensor& x = call.in(0);
   const Tensor& w = call.in(1);
+  TRY(convolution.start(call, w.shape(), window));
+  if (call.out().count() == 0) return {};
+  const Fusion& fusion = call.node().fusion;
   const int64_t groups = convolution.groups;
-  const int64_t depth = x.dim(1) / groups;
+  const int64_t depth = w.dim(0) / groups;
   const int64_t channels = w.dim(1);
   const int64_t taps = window.kernel.count();
   const int64_t positions = window.output.count();
@@ -138,12 +206,16 @@ Status convolve(Call& call, const TransposedConvolution& convolution, const Mult
   TRY(call.scratch(w.count(), weights));
   TRY(call.scratch(groups * packed_size, packed));
   TRY(call.scratch(workers.count() * block * taps * positions, all_columns));
+  T* images = call.out().data<T>();
+  if (fusion.channels_last_output) TRY(call.scratch(call.out().count(), images));
+  const int64_t channel_stride = fusion.channels_last_input ? 1 : positions;
   transpose(workers, sizeof(T), {groups, depth, channels * taps}, {0, 2, 1}, w.data(), weights);
 
   for (int64_t sample = 0; sample < x.dim(0) && !workers.stopping(); ++sample) {
     workers.run(groups, [&](int64_t group, int /*worker*/) {
-      multiplier.pack(x.data<T>() + (sample * groups + group) * depth * positions, depth, positions,
-                      positions, 1, packed + group * packed_size);
+      multiplier.pack(x.data<T>() + (sample * groups * positions + group * channel_stride) * depth, depth,
+                      positions, channel_stride, fusion.channels_last_input ? groups * depth : 1,
+                      packed + group * packed_size);
     });
     workers.run(groups * blocks, [&](int64_t task, int worker) {
       const int64_t first = task / blocks * channels + task % blocks * block;
@@ -152,13 +224,16 @@ Status convolve(Call& call, const TransposedConvolution& convolution, const Mult
       multiplier.multiply(workers.alone(), {count * taps, positions, depth, weights + first * taps * depth,
                                             depth, packed + task / blocks * packed_size, columns, positions});
       for (int64_t channel = first; channel < first + count; ++channel, columns += taps * positions) {
-        T* image = call.out().data<T>() + (sample * groups * channels + channel) * pixels;
+        T* image = images + (sample * groups * channels + channel) * pixels;
         const T bias = call.has(2) ? call.in(2).data<T>()[channel] : 0;
         fill(image, pixels, &bias, sizeof(T));
         fold(window, accumulate<T>, sizeof(T), columns, image);
       }
     });
   }
+  if (fusion.channels_last_output)
+    transpose(workers, sizeof(T), {x.dim(0), groups * channels, pixels}, {0, 2, 1}, images,
+              call.out().data());
   return {};
 }
 
@@ -230,6 +305,11 @@ WHITTLE_OPERATOR(onnx, ConvTranspose, 1, "~TT|T:T", kCostly) {
       REQUIRE(size >= 0 && size <= INT32_MAX, "output_padding or output_shape is out of range");
   }
   return op.dispatch(kFloats, [&]<class T>() {
+    if constexpr (std::is_same_v<T, float>) {
+      const Shape strides = strides_for_phases(op, convolution);
+      if (strides.rank() > 0 && WHITTLE_FAST(op, ops_conv_transpose, "ConvTranspose.phases"))
+        return bind_phases(op, convolution, strides);
+    }
     return op.bind([convolution, multiplier = Multiplier<T>(op.isa())](Call& call) {
       return convolve<T>(call, convolution, multiplier);
     });

@@ -97,7 +97,7 @@ class Products : public OnEveryIsa {
 TEST_P(Products, Gemm) {
   std::vector<std::array<size_t, 3>> shapes = {{205, 17, 33}, {50, 257, 170}, {1, 700, 131},
                                                {7, 513, 40},  {3, 0, 5},      {409, 3, 1}};
-  for (size_t rows = 1; rows <= 14; ++rows) {
+  for (size_t rows = 1; rows <= 27; ++rows) {
     for (const size_t columns : {1, 8, 9, 16, 31, 32, 49, 65, 161}) shapes.push_back({rows, 5, columns});
   }
   const Gemm gemm(GetParam());
@@ -132,6 +132,9 @@ TEST_P(Products, Gemm) {
 
 TEST_P(Products, GeneralConv) {
   for (const ConvShape& shape : std::initializer_list<ConvShape>{{1, 23, 19, 3, 17, 1, 7, 7, 2, 1, 3, 2},
+                                                                 {2, 61, 70, 48, 4, 2, 3, 2, 2, 2, 3, 1},
+                                                                 {1, 67, 64, 48, 3, 1, 1, 1, 2, 1, 0, 0},
+                                                                 {7, 20, 20, 60, 2, 1, 2, 2, 1, 1, 1, 0},
                                                                  {2, 5, 6, 100, 35, 1, 3, 3, 1, 1, 1, 1},
                                                                  {1, 9, 9, 300, 9, 1, 2, 2, 1, 2, 0, 1},
                                                                  {3, 7, 5, 12, 18, 3, 3, 2, 2, 2, 2, 0},
@@ -143,6 +146,8 @@ TEST_P(Products, GeneralConv) {
 
 TEST_P(Products, DepthwiseConv) {
   for (const ConvShape& shape : std::initializer_list<ConvShape>{{1, 7, 7, 32, 32, 32, 3, 3, 1, 1, 1, 1},
+                                                                 {1, 9, 17, 16, 16, 16, 7, 7, 1, 1, 3, 3},
+                                                                 {1, 4, 9, 19, 19, 19, 1, 3, 20, 1, 0, 0},
                                                                  {2, 9, 14, 45, 45, 45, 3, 3, 2, 1, 0, 1},
                                                                  {1, 8, 6, 33, 33, 33, 5, 5, 1, 1, 2, 2},
                                                                  {1, 5, 3, 71, 71, 71, 3, 3, 1, 1, 0, 0},
@@ -155,6 +160,7 @@ TEST_P(Products, DepthwiseConv) {
 
 TEST_P(Products, WinogradConv) {
   for (const ConvShape& shape : std::initializer_list<ConvShape>{{1, 4, 4, 32, 32, 1, 3, 3, 1, 1, 1, 1},
+                                                                 {1, 45, 41, 16, 17, 1, 3, 3, 1, 1, 1, 1},
                                                                  {2, 7, 9, 33, 47, 1, 3, 3, 1, 1, 1, 1},
                                                                  {1, 3, 3, 41, 35, 1, 3, 3, 1, 1, 0, 0},
                                                                  {1, 30, 34, 32, 33, 1, 3, 3, 1, 1, 0, 2},
