@@ -123,6 +123,30 @@ OPTIMIZED: dict[str, Recipe] = {
     "kokoro_int8": Recipe("onnx-community/Kokoro-82M-v1.0-ONNX, quantized", "hub:kokoro"),
 }
 
+# More architectures, so that the benchmark is not all that gets tuned.
+ASSORTED: dict[str, Recipe] = {
+    **{
+        name: Recipe(
+            "torchvision's, with seeded weights; TorchScript exporter", "torch_vision:by_name", (name,)
+        )
+        for name in (
+            *("resnext50_32x4d", "regnet_y_400mf", "mobilenet_v3_large", "convnext_tiny", "inception_v3"),
+            *("shufflenet_v2_x1_0", "swin_t", "lraspp_mobilenet_v3_large", "mnasnet1_0", "efficientnet_v2_s"),
+            *("regnet_x_800mf", "deeplabv3_mobilenet_v3_large", "googlenet", "maxvit_t", "fcn_resnet50"),
+        )
+    },
+    **{
+        name: Recipe(f"{repository}; dynamo exporter", "torch_transformers:encoder", (repository,))
+        for name, repository in {
+            "wav2vec2": "facebook/wav2vec2-base-960h",
+            "t5_encoder": "google-t5/t5-small",
+            "dinov2": "facebook/dinov2-small",
+            "distilbert": "distilbert/distilbert-base-uncased",
+            "flan_t5_encoder": "google/flan-t5-small",
+        }.items()
+    },
+}
+
 CATALOG: dict[str, Recipe] = {
     **CLASSICAL,
     "resnet50": Recipe("timm/resnet50.a1_in1k; dynamo exporter", "torch_vision:resnet50"),
@@ -185,6 +209,7 @@ CATALOG: dict[str, Recipe] = {
     ),
     "ppocr_rec": Recipe("its recognizer, on a line of 48 by 320", "ppocr:recognizer"),
     **OPTIMIZED,
+    **ASSORTED,
     **{
         f"light_{name}": Recipe("from the onnx package, with seeded weights", "light:randomized", (name,))
         for name in LIGHT

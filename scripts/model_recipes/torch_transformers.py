@@ -33,6 +33,21 @@ def vit(path: Path) -> Feeds:
     return export(module, path, {"pixel_values": images(1, seed=1)}, ["logits"], "dynamo")
 
 
+def encoder(path: Path, repository: str) -> Feeds:
+    """The hidden states of 64 tokens, a picture or two seconds of speech, whichever the model takes."""
+    model = transformers.AutoModel.from_pretrained(repository)
+    model = model.encoder if model.config.is_encoder_decoder else model
+    name = model.main_input_name
+    if name == "input_ids":
+        given = np.array(
+            [transformers.AutoTokenizer.from_pretrained(repository)(TEXT).input_ids[:64]], np.int64
+        )
+    else:
+        given = images(1, seed=1) if name == "pixel_values" else speech(seconds=2, rate=16_000, seed=1)[None]
+    module = _Flat(model, lambda model, tensor: model(tensor).last_hidden_state)
+    return export(module, path, {name: given}, ["last_hidden_state"], "dynamo")
+
+
 def distilgpt2(path: Path) -> Feeds:
     model = transformers.GPT2LMHeadModel.from_pretrained(GPT)
     module = _Flat(model, lambda model, ids, mask: model(ids, attention_mask=mask, use_cache=False).logits)

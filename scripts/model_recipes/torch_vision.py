@@ -1,4 +1,4 @@
-"""Image classifiers from torchvision."""
+"""Image networks from torchvision."""
 
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,24 @@ def mobilenetv2(path: Path) -> Feeds:
 
 def efficientnet_b0(path: Path) -> Feeds:
     return export(_seeded(models.efficientnet_b0), path, _picture(), ["logits"], "dynamo")
+
+
+def by_name(path: Path, name: str) -> Feeds:
+    is_segmenter = name in models.list_models(models.segmentation)
+    options: dict[str, Any] = {"weights_backbone": None} if is_segmenter else {}
+    if name in ("inception_v3", "googlenet"):
+        options = {"aux_logits": False, "init_weights": False}
+    module = _seeded(lambda: models.get_model(name, **options))
+    return export(_Segments(module) if is_segmenter else module, path, _picture(), ["logits"], "torchscript")
+
+
+class _Segments(torch.nn.Module):
+    def __init__(self, segmenter: Any) -> None:
+        super().__init__()
+        self.segmenter = segmenter
+
+    def forward(self, image: Any) -> Any:
+        return self.segmenter(image)["out"]
 
 
 def _picture() -> Feeds:

@@ -49,10 +49,29 @@ def test_conv_transpose(rank):
     ],
     ids=str,
 )
-def test_conv_transpose_implied_padding(attributes):
+@pytest.mark.parametrize("constants", [(), (1,)])
+def test_conv_transpose_implied_padding(attributes, constants):
     rng = np.random.default_rng(4)
     x, w = random(rng, (1, 2, 4, 5)), random(rng, (2, 3, 3, 4))
-    check(node("ConvTranspose", x, w, strides=[2, 2], **attributes), onnxruntime)
+    check(node("ConvTranspose", x, w, strides=[2, 2], constants=constants, **attributes), onnxruntime)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_conv_transpose_by_phases(rank):
+    rng = np.random.default_rng(rank)
+    for turn in range(40):
+        groups, depth, channels = rng.integers(1, [4, 5, 9]).tolist()
+        strides = rng.integers(1, 5, rank)
+        kernel = strides + rng.integers(0, 5, rank)
+        x = random(rng, (2, groups * depth, *rng.integers(3, 7, rank)), low=-1, high=1)
+        w = random(rng, (groups * depth, channels, *kernel), low=-1, high=1)
+        bias = random(rng, groups * channels) if turn % 2 else None
+        window = {
+            "strides": strides.tolist(),
+            "pads": rng.integers(np.tile(kernel // 2 + 1, 2)).tolist(),
+            "output_padding": rng.integers(strides).tolist(),
+        }
+        check(node("ConvTranspose", x, w, bias, group=groups, constants=(1,), **window), onnxruntime)
 
 
 def test_conv_transpose_in_f64_and_threads():
