@@ -53,6 +53,7 @@ struct Convolution {
 class GeneralConv {
  public:
   explicit GeneralConv(Isa isa) : gemm_(isa) {}
+  explicit GeneralConv(const Gemm& gemm) : gemm_(gemm) {}
 
   int64_t packed_size(const Filters& filters) const;
   Status pack(const Filters& filters, const float* weights, float* packed) const;
@@ -76,9 +77,25 @@ class DepthwiseConv {
   // and is read from the cache. That needs a dilation of 1 along the height.
   Status run(const Convolution& conv, const MakeLine* make_line = nullptr) const;
 
+ protected:
+  DepthwiseConv(Isa isa, void (*row)(const DepthwiseRow& row));
+
  private:
   void (*row_)(const DepthwiseRow& row);
   int64_t least_channels_;
+};
+
+// For groups of 2, 4 or 8 channels and as many filters, which would leave most of a product's tile empty. It
+// is a sum of depthwise convolutions, each of which has the channels of every group in another order.
+class SmallGroupConv : public DepthwiseConv {
+ public:
+  explicit SmallGroupConv(Isa isa);
+
+  bool suits(const Filters& filters) const;
+  static Status pack(const Filters& filters, const float* weights, float* packed);
+
+ private:
+  int64_t largest_group_;
 };
 
 // Winograd's algorithm for 3x3 kernels with a stride and dilation of 1, which needs a quarter of the

@@ -5,8 +5,10 @@
 namespace whittle {
 
 DepthwiseConv::DepthwiseConv(Isa isa)
-    : row_(WHITTLE_SIMD(isa, DepthwiseKernels, depthwise)),
-      least_channels_(WHITTLE_SIMD(isa, DepthwiseKernels, least_channels)()) {}
+    : DepthwiseConv(isa, WHITTLE_SIMD(isa, DepthwiseKernels, template depthwise<false>)) {}
+
+DepthwiseConv::DepthwiseConv(Isa isa, void (*row)(const DepthwiseRow& row))
+    : row_(row), least_channels_(WHITTLE_SIMD(isa, DepthwiseKernels, least_channels)()) {}
 
 Status DepthwiseConv::pack(const Filters& filters, const float* weights, float* packed) {
   transpose(Workers(), sizeof(float), {filters.count(), filters.taps()}, {1, 0}, weights, packed);
@@ -27,11 +29,13 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
   const int64_t row_size = window.output.back() * channels;
 
   const DepthwiseRow pattern{.lines = nullptr,
-                             .line_length = (round_up(window.output.back(), kDepthwisePixels) - 1) * stride + window.extent(window.rank() - 1),
+                             .line_length = (round_up(window.output.back(), kDepthwisePixels) - 1) * stride +
+                                            window.extent(window.rank() - 1),
                              .kernel_height = window.kernel.back(1),
                              .kernel_width = window.kernel.back(),
                              .stride = stride,
                              .dilation = window.dilations.back(),
+                             .group_size = conv.filters.group_channels(),
                              .weights = conv.packed,
                              .bias = conv.epilogue.bias,
                              .channels = channels,
@@ -88,6 +92,26 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
       }
     }
   });
+  return {};
+}
+
+SmallGroupConv::SmallGroupConv(Isa isa)
+    : DepthwiseConv(isa, WHITTLE_SIMD(isa, DepthwiseKernels, template depthwise<true>)),
+      largest_group_(WHITTLE_SIMD(isa, DepthwiseKernels, largest_group)()) {}
+
+bool SmallGroupConv::suits(const Filters& filters) const {
+  return filters.group_channels() <= largest_group_ && filters.count() >= least_channels();
+}
+
+Status SmallGroupConv::pack(const Filters& filters, const float* weights, float* packed) {
+  const int64_t size = filters.group_channels();
+  const int64_t taps = filters.taps();
+  for (int64_t partner = 0; partner < size; ++partner) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      for (int64_t filter = 0; filter < filters.count(); ++filter)
+        *packed++ = weights[(filter * size + ((filter ^ partner) & (size - 1))) * taps + tap];
+    }
+  }
   return {};
 }
 

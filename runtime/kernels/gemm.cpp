@@ -65,6 +65,8 @@ int64_t even_piece(int64_t total, int64_t most, int64_t multiple) {
 
 Gemm::Gemm(Isa isa) : tile_(WHITTLE_SIMD(isa, GemmKernels, tile)()) {}
 
+Gemm Gemm::thin(Isa isa) { return Gemm(WHITTLE_SIMD(isa, GemmKernels, thin_tile)()); }
+
 void Gemm::pack(const float* right, int64_t depth, int64_t columns, int64_t depth_stride,
                 int64_t column_stride, float* packed) const {
   // The operand is copied in small squares, so that each cache line and page of the source and the

@@ -52,6 +52,8 @@ struct Product {
 class Gemm {
  public:
   explicit Gemm(Isa isa);
+  // For a few columns and much depth. Its sums have another order.
+  static Gemm thin(Isa isa);
 
   int64_t tile_rows() const { return tile_.rows; }
   // Floats in a panel's row.
@@ -67,6 +69,8 @@ class Gemm {
   void multiply(Workers workers, const Product& product) const;
 
  private:
+  explicit Gemm(const FloatTile& tile) : tile_(tile) {}
+
   void multiply_block(const Product& product, int64_t row, int64_t rows, int64_t column,
                       int64_t columns) const;
 

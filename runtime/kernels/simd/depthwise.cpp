@@ -8,13 +8,13 @@ namespace {
 
 // Adds `Taps` neighbouring taps, and loads each pixel under them once. `pixels` is a line's table, from the
 // first pixel's first tap. One tap can have any stride, and so takes it as `step`.
-template <int Taps, int Stride>
+template <int Taps, int Stride, class Read>
 WHITTLE_INLINE void add_taps(Floats (&sums)[kDepthwisePixels], const float* const* pixels, int64_t step,
-                             int64_t channel, const float* weights, int64_t channels, const Part& part) {
+                             Read read, const float* weights, int64_t channels, const Part& part) {
   Floats taps[Taps];
   WHITTLE_UNROLL for (int tap = 0; tap < Taps; ++tap) taps[tap] = part.load(weights + tap * channels);
   WHITTLE_UNROLL for (int x = 0; x < (kDepthwisePixels - 1) * Stride + Taps; ++x) {
-    const Floats in = part.load(pixels[x * step] + channel);
+    const Floats in = read(pixels[x * step]);
     WHITTLE_UNROLL for (int tap = 0; tap < Taps; ++tap) {
       const int pixel = (x - tap) / Stride;
       if (x >= tap && (x - tap) % Stride == 0 && pixel < kDepthwisePixels)
@@ -26,6 +26,7 @@ WHITTLE_INLINE void add_taps(Floats (&sums)[kDepthwisePixels], const float* cons
 }  // namespace
 
 template <Isa Target>
+template <bool Grouped>
 void DepthwiseKernels<Target>::depthwise(const DepthwiseRow& given) {
   // A copy, since a vector store may alias anything and would force the fields to be reloaded.
   const DepthwiseRow row = given;
@@ -42,18 +43,25 @@ void DepthwiseKernels<Target>::depthwise(const DepthwiseRow& given) {
       Floats sums[kDepthwisePixels];
       WHITTLE_UNROLL for (Floats& sum : sums) sum = part.load(row.bias + channel);
       const float* weights = row.weights + channel;
-      const float* const* line = row.lines + x * row.stride;
-      for (int64_t y = 0; y < row.kernel_height; ++y, line += row.line_length) {
-        int64_t tap = 0;
-        for (; tap < in_threes; tap += 3, weights += 3 * channels) {
-          if (row.stride == 1) {
-            add_taps<3, 1>(sums, line + tap, 1, channel, weights, channels, part);
-          } else {
-            add_taps<3, 2>(sums, line + tap, 1, channel, weights, channels, part);
+      for (int32_t partner = 0; partner < (Grouped ? row.group_size : 1); ++partner) {
+        const auto lanes = hn::IndicesFromVec(kF32, hn::Iota(kI32, 0) ^ hn::Set(kI32, partner));
+        const auto read = [&](const float* pixel) {
+          const Floats in = part.load(pixel + channel);
+          return Grouped ? hn::TableLookupLanes(in, lanes) : in;
+        };
+        const float* const* line = row.lines + x * row.stride;
+        for (int64_t y = 0; y < row.kernel_height; ++y, line += row.line_length) {
+          int64_t tap = 0;
+          for (; tap < in_threes; tap += 3, weights += 3 * channels) {
+            if (row.stride == 1) {
+              add_taps<3, 1>(sums, line + tap, 1, read, weights, channels, part);
+            } else {
+              add_taps<3, 2>(sums, line + tap, 1, read, weights, channels, part);
+            }
           }
+          for (; tap < row.kernel_width; ++tap, weights += channels)
+            add_taps<1, 1>(sums, line + tap * row.dilation, row.stride, read, weights, channels, part);
         }
-        for (; tap < row.kernel_width; ++tap, weights += channels)
-          add_taps<1, 1>(sums, line + tap * row.dilation, row.stride, channel, weights, channels, part);
       }
       float* out = row.out + x * channels + channel;
       WHITTLE_UNROLL for (int pixel = 0; pixel < kDepthwisePixels; ++pixel, out += channels) {
@@ -68,6 +76,13 @@ int DepthwiseKernels<Target>::least_channels() {
   return kHasFreeMasks ? 1 : kLanes;
 }
 
+template <Isa Target>
+int DepthwiseKernels<Target>::largest_group() {
+  return kLanes;
+}
+
 template struct DepthwiseKernels<kTarget>;
+template void DepthwiseKernels<kTarget>::depthwise<false>(const DepthwiseRow& given);
+template void DepthwiseKernels<kTarget>::depthwise<true>(const DepthwiseRow& given);
 
 }  // namespace whittle

@@ -18,7 +18,9 @@ struct DepthwiseRow {
   int64_t kernel_width;
   int64_t stride;
   int64_t dilation;
-  // [kernel_height, kernel_width, channels]
+  // A power of two. Channel c is in a group with each c ^ p, for the partners p below it.
+  int64_t group_size;
+  // [partners, kernel_height, kernel_width, channels]
   const float* weights;
   const float* bias;
   int64_t channels;
@@ -30,7 +32,10 @@ struct DepthwiseRow {
 
 template <Isa Target>
 struct DepthwiseKernels {
-  static void depthwise(const DepthwiseRow& row);
+  // Unless `Grouped`, the size of a group is 1.
+  template <bool Grouped>
+  static void depthwise(const DepthwiseRow& given);
+  static int largest_group();
   static int least_channels();
 };
 

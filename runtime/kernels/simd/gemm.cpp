@@ -6,7 +6,8 @@ namespace whittle {
 namespace {
 
 // Six rows of two vectors take 12 accumulators. With 2 registers for the panel and 1 or 2 for the left
-// operand, that fills the 16 registers of AVX2. With 32 registers, twice the rows halve the reading of panels.
+// operand, that fills the 16 registers of AVX2. With 32 registers, twice the rows halve the reading of
+// panels.
 constexpr int kTileRows = 6;
 constexpr int kTallTileRows = kRegisters == 32 ? 2 * kTileRows : kTileRows;
 constexpr int kShortTileRows = 4;
@@ -41,7 +42,8 @@ template <int Rows, int Vectors = 2, bool Wide = false>
   const auto each_row = [&](auto* at, int64_t stride, auto visit) __attribute__((always_inline)) {
     WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
       if (row > 0 && is_new(row)) at += stride;
-      WHITTLE_UNROLL for (int vector = 0; vector < Vectors; ++vector) visit(row, vector, at + vector * kLanes);
+      WHITTLE_UNROLL for (int vector = 0; vector < Vectors; ++vector)
+          visit(row, vector, at + vector * kLanes);
     }
   };
   Floats sums[Rows][Vectors];
@@ -51,7 +53,8 @@ template <int Rows, int Vectors = 2, bool Wide = false>
   // The output and residual are prefetched now, so that they arrive while the tile multiplies.
   const float* const residual = tile.residual;
   for (int64_t row = 0, at = 0; row < rows; ++row, at += out_stride) {
-    WHITTLE_UNROLL for (int64_t line = 0; line < int64_t{Vectors} * kLanes; line += kCacheLine / sizeof(float)) {
+    WHITTLE_UNROLL for (int64_t line = 0; line < int64_t{Vectors} * kLanes;
+                        line += kCacheLine / sizeof(float)) {
       __builtin_prefetch(tile.out + at + line, 1);
       if (residual != nullptr) __builtin_prefetch(residual + at + line);
     }
@@ -199,6 +202,45 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
 template <Isa Target>
 FloatTile GemmKernels<Target>::tile() {
   return {kTallTileRows, kPanelWidth, gemm_block};
+}
+
+template <Isa Target>
+void GemmKernels<Target>::thin_block(const GemmBlock& block) {
+  const int64_t length = block.run_length;
+  const int64_t whole = length / kLanes * kLanes;
+  for (int64_t first = 0; first < block.rows; first += kShortTileRows) {
+    const float* left[kShortTileRows];
+    WHITTLE_UNROLL for (int row = 0; row < kShortTileRows; ++row) left[row] =
+        block.left[min(first + row, block.rows - 1)];
+    for (int64_t column = 0; column < block.columns; ++column) {
+      Floats sums[kShortTileRows] = {splat(0), splat(0), splat(0), splat(0)};
+      const float* weights = block.panel + column * block.panel_stride;
+      for (int64_t run = 0; run < block.run_count; ++run, weights += length) {
+        const auto add = [&](int64_t k, auto read) __attribute__((always_inline)) {
+          const Floats factors = read(weights + k);
+          WHITTLE_UNROLL for (int row = 0; row < kShortTileRows; ++row) sums[row] =
+              hn::MulAdd(read(left[row] + block.runs[run] + k), factors, sums[row]);
+        };
+        for (int64_t k = 0; k < whole; k += kLanes) add(k, [](const float* from) { return load(from); });
+        if (whole < length) add(whole, [&](const float* from) { return load_some(from, length - whole); });
+      }
+      float totals[kShortTileRows];
+      WHITTLE_UNROLL for (int row = 0; row < kShortTileRows; ++row) totals[row] = sum_of_lanes(sums[row]);
+      for (int64_t row = first; row < min(first + kShortTileRows, block.rows); ++row) {
+        const int64_t at = row * block.out_stride + column;
+        float total = totals[row - first];
+        total += block.resume ? block.out[at] : block.bias != nullptr ? block.bias[column] : 0;
+        if (block.residual != nullptr) total += block.residual[at];
+        total = total < block.low ? block.low : total;
+        block.out[at] = total > block.high ? block.high : total;
+      }
+    }
+  }
+}
+
+template <Isa Target>
+FloatTile GemmKernels<Target>::thin_tile() {
+  return {kShortTileRows, 1, thin_block};
 }
 
 template struct GemmKernels<kTarget>;

@@ -42,6 +42,9 @@ template <Isa Target>
 struct GemmKernels {
   static FloatTile tile();
   static void gemm_block(const GemmBlock& block);
+  // Its panels are single columns, and its vectors lie along the depth.
+  static FloatTile thin_tile();
+  static void thin_block(const GemmBlock& block);
 };
 
 }  // namespace whittle

@@ -33,7 +33,9 @@ enum Packing : int8_t {
   kDepthwise = -3,
   kWinograd = -4,
   kCompact = -5,
-  kNibbles = -6
+  kNibbles = -6,
+  kSmallGroups = -7,
+  kThin = -8
 };
 // Only a constant's latest packings are searched, which keeps loading linear however many it has.
 inline constexpr int kMostPackingsSearched = 64;

@@ -16,6 +16,11 @@ namespace {
 // With more weights than this for each tap, fetching Winograd's larger packed weights takes longer than its
 // arithmetic saves.
 constexpr int64_t kMostWinogradWeights = int64_t{256} * 256;
+// So few filters leave most lanes of a tile empty. Vectors along the depth are faster then, if a pixel fills
+// one and there is this much depth for each sum of lanes.
+constexpr int64_t kMostThinFilters = 4;
+constexpr int64_t kLeastThinChannels = 16;
+constexpr int64_t kThinDepth = 32;
 
 Status check_filters(const Filters& filters) {
   REQUIRE(filters.shape.rank() >= 3 && filters.groups > 0 && filters.count() % filters.groups == 0 &&
@@ -58,11 +63,22 @@ class FloatConv {
     const int64_t channels = filters_.group_channels();
     const int64_t count = filters_.count();
     const bool dense_input = op.node().fusion.channels_last_input;
+    const int64_t group_filters = count / filters_.groups;
+    const bool slides = dense_input && group_filters == channels && filters_.groups > 1 &&
+                        weights->rank() <= 4 && !op.has(Fusion::kResidualInput);
 
-    if (dense_input && channels == 1 && filters_.groups == count && count > 1 && weights->rank() <= 4 &&
-        !op.has(Fusion::kResidualInput) && WHITTLE_FAST(op, ops_conv, "Conv.depthwise")) {
+    if (slides && channels == 1 && WHITTLE_FAST(op, ops_conv, "Conv.depthwise")) {
       const DepthwiseConv depthwise(op.isa());
       if (count >= depthwise.least_channels()) return adopt(op, depthwise, kDepthwise);
+    }
+    if (slides && (channels == 2 || channels == 4 || channels == 8) &&
+        WHITTLE_FAST(op, ops_conv, "Conv.small_groups")) {
+      const SmallGroupConv grouped(op.isa());
+      if (grouped.suits(filters_)) return adopt(op, grouped, kSmallGroups);
+    }
+    if (filters_.groups == 1 && count > 0 && count <= kMostThinFilters && channels >= kLeastThinChannels &&
+        filters_.shape.count(1) >= kThinDepth * count && WHITTLE_FAST(op, ops_conv, "Conv.thin")) {
+      return adopt(op, GeneralConv(Gemm::thin(op.isa())), kThin);
     }
     if (dense_input && filters_.groups == 1 && filters_.shape == Shape{count, channels, 3, 3} &&
         all_ones(attributes_.strides) && all_ones(attributes_.dilations) &&

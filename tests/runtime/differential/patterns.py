@@ -278,7 +278,7 @@ def conv_layout(g: Builder, x: Value) -> tuple[Shape, dict[str, Any]]:
     channels, sizes = x.shape[1], x.shape[2:]
     if not channels or 0 in sizes:
         raise DoesNotFitError
-    filters = g.one_of(channels, channels, g.length(), 16, 17, 24, 32)
+    filters = g.one_of(channels, channels, g.length(), 2, 16, 17, 24, 32)
     kind = g.one_of("pointwise", "three", "three", "depthwise", "grouped", "any")
     if kind == "pointwise":
         return (filters, channels) + (1,) * len(sizes), {}
@@ -296,7 +296,7 @@ def conv_layout(g: Builder, x: Value) -> tuple[Shape, dict[str, Any]]:
         groups, filters = channels, channels * (2 if g.chance(0.15) else 1)
     elif kind == "grouped":
         groups = g.one_of(*(count for count in range(1, channels + 1) if channels % count == 0))
-        filters = groups * g.between(1, 3)
+        filters = g.one_of(channels, groups * g.between(1, 3))
     shape = (filters, channels // groups, *settings["kernel_shape"])
     return shape, settings | {"group": groups, "kernel_shape": g.maybe(settings["kernel_shape"])}
 

@@ -76,7 +76,8 @@ for index in range(1500):
         r"PASS\((\w+)\) *\\?$", (repo / "runtime/passes/passes.cpp").read_text(), re.MULTILINE
     )
     assert len(passes) >= 15
-    assert [gate for gate in (*passes, "Conv.winograd", "Conv.depthwise") if gate not in stats] == []
+    kernels = ("Conv.winograd", "Conv.depthwise", "Conv.small_groups", "Conv.thin", "ConvTranspose.phases")
+    assert [gate for gate in (*passes, *kernels) if gate not in stats] == []
 
 
 def test_a_wrong_operator_is_shrunk_to_that_node(sabotage, monkeypatch, tmp_path):

@@ -73,6 +73,9 @@ class Products : public OnEveryIsa {
                         dims(s.pad_before, s.pad_before), dims(s.pad_after, s.pad_after),
                         dims(shape[1], shape[2])};
     const Algorithm algorithm(GetParam());
+    if constexpr (std::is_same_v<Algorithm, SmallGroupConv>) {
+      if (!algorithm.suits(filters)) GTEST_SKIP() << "the group is wider than a vector";
+    }
     std::vector<float> packed(algorithm.packed_size(filters));
     ASSERT_TRUE(algorithm.pack(filters, weights.data(), packed.data()).ok());
     std::list<std::vector<float>> memory;
@@ -155,6 +158,26 @@ TEST_P(Products, DepthwiseConv) {
                                                                  {1, 2, 2, 64, 64, 64, 3, 3, 1, 1, 4, 4},
                                                                  {1, 12, 21, 48, 48, 48, 5, 5, 2, 1, 2, 2}}) {
     check_conv<DepthwiseConv>(shape, false);
+  }
+}
+
+TEST_P(Products, SmallGroupConv) {
+  for (const ConvShape& shape : std::initializer_list<ConvShape>{{1, 7, 9, 22, 22, 11, 3, 3, 1, 1, 1, 1},
+                                                                 {2, 9, 16, 36, 36, 9, 3, 3, 2, 1, 0, 1},
+                                                                 {1, 8, 6, 40, 40, 5, 2, 5, 1, 2, 4, 2},
+                                                                 {1, 3, 3, 8, 8, 2, 1, 1, 1, 1, 0, 0}}) {
+    check_conv<SmallGroupConv>(shape, false);
+  }
+}
+
+TEST_P(Products, ThinConv) {
+  struct ThinConv : GeneralConv {
+    explicit ThinConv(Isa isa) : GeneralConv(Gemm::thin(isa)) {}
+  };
+  for (const ConvShape& shape : std::initializer_list<ConvShape>{{1, 1, 99, 32, 1, 1, 1, 7, 1, 1, 0, 0},
+                                                                 {2, 7, 5, 21, 3, 1, 3, 3, 2, 2, 2, 1},
+                                                                 {1, 3, 3, 700, 4, 1, 3, 2, 1, 1, 1, 0}}) {
+    check_conv<ThinConv>(shape, true);
   }
 }
 
