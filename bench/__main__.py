@@ -25,14 +25,28 @@ from .subject import CPUS, Subject, named_dimensions
 from .worker import BenchError
 
 TOOLCHAIN = Path(os.environ.get("WHITTLE_BUILD_DIR") or Path(__file__).parents[1] / "build").resolve()
-MODELS = [
-    *("resnet18", "resnet50", "mobilenetv2", "efficientnet_b0", "minilm", "distilgpt2"),
-    *("whisper_encoder", "lstm", "mobilenetv2_int8", "minilm_int8"),
-]
+SETS = {
+    "main": [
+        *("resnet18", "resnet50", "mobilenetv2", "efficientnet_b0", "minilm", "distilgpt2"),
+        *("whisper_encoder", "lstm", "mobilenetv2_int8", "minilm_int8", "resnet50_int8", "light_shufflenet"),
+        *("ppocr_det", "piper", "minilm_fp16", "minilm_int4"),
+    ],
+    "second": [
+        *("resnext50_32x4d", "regnet_y_400mf", "mobilenet_v3_large", "convnext_tiny", "inception_v3"),
+        *("shufflenet_v2_x1_0", "swin_t", "lraspp_mobilenet_v3_large", "wav2vec2", "t5_encoder"),
+    ],
+    # Do not tune for these. Once one has been profiled, move it to the set above and choose another.
+    "unseen": [
+        *("mnasnet1_0", "efficientnet_v2_s", "regnet_x_800mf", "deeplabv3_mobilenet_v3_large", "googlenet"),
+        *("maxvit_t", "fcn_resnet50", "dinov2", "distilbert", "flan_t5_encoder"),
+    ],
+}
 MEASUREMENTS = {
     "one": "latency on one thread",
     "two": "latency on two threads",
     "busy": "latency on two threads while another process occupies one of the two CPUs",
+    "callers": "time for each run while two threads call one session of one thread",
+    "sessions": "the same while each calls its own session of two threads",
     "footprint": "load time and peak memory",
     "peak": "the multiply-add peak of one core",
     "together": "the size of one library for all the models",
@@ -62,10 +76,10 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add(
         "--models",
-        type=comma_list([name for name in CATALOG if name not in CLASSICAL]),
-        default=MODELS,
+        type=comma_list([*SETS, *(name for name in CATALOG if name not in CLASSICAL)]),
+        default=["main"],
         metavar="A,B",
-        help="names of scripts/models.py",
+        help=f"names of scripts/models.py, or the sets {', '.join(SETS)} (default: main)",
     )
     add("--measure", type=comma_list(MEASUREMENTS), metavar="A,B", help="see below")
     add("--seconds", type=float, default=300, help="of latency rounds, for all models (default: 300)")
@@ -74,15 +88,14 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         help="build nothing: a package, a library, or a folder with one for each model",
     )
-    add(
-        "--isa",
-        default="avx2" if machine.has_avx2() else None,
-        help="for cc-build (default: avx2, if present)",
-    )
+    add("--isa", help="for cc-build (default: every set)")
     add("-o", "--output", type=Path, default=TOOLCHAIN / "bench", help="default: bench in the build folder")
     arguments = parser.parse_args()
+    arguments.models = list(
+        dict.fromkeys(name for word in arguments.models for name in SETS.get(word, [word]))
+    )
 
-    needs_two = [name for name, threads in latency.THREADS.items() if threads > len(CPUS)]
+    needs_two = [name for name, threads in latency.CPU_COUNTS.items() if threads > len(CPUS)]
     if arguments.measure is None:
         left_out = {"instructions", *needs_two, *(BUILDING if arguments.package else ())}
         arguments.measure = [name for name in MEASUREMENTS if name not in left_out]
@@ -109,7 +122,7 @@ def measure_model(name: str, arguments: argparse.Namespace, builder: Builder) ->
     progress(f"{name}: measuring")
     subject = Subject(model, package, CATALOG[name].tolerance, named_dimensions(model))
     result: dict[str, Any] = {"library_bytes": library_bytes(package)}
-    if conditions := [key for key in latency.THREADS if key in arguments.measure]:
+    if conditions := [key for key in latency.CPU_COUNTS if key in arguments.measure]:
         result["latency"] = latency.measure(subject, conditions, arguments.seconds / len(arguments.models))
     if "footprint" in arguments.measure:
         result["footprint"] = footprint.measure(subject)

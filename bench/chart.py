@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 
 from .report import CONDITIONS, Result, lookup
 
-COLOURS = {"one": "#0072b2", "two": "#e69f00", "busy": "#999999"}
+COLOURS = {"one": "#0072b2", "two": "#e69f00", "busy": "#999999", "callers": "#009e73", "sessions": "#cc79a7"}
 
 
 def draw(models: Mapping[str, Result], path: Path) -> None:
-    conditions = [key for key in CONDITIONS if all(lookup(r, f"latency.{key}") for r in models.values())]
+    conditions = [key for key in COLOURS if all(lookup(r, f"latency.{key}") for r in models.values())]
     figure = Figure(figsize=(7, 1.3 + 0.2 * len(models) * (len(conditions) + 0.5)), layout="constrained")
     axes = figure.subplots()
     height = 0.8 / len(conditions)

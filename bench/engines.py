@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,9 @@ class Setup:
     package: Path | None = None
     # Peers wait for work by spinning and pin their threads. With a busy core they may do better without.
     polite: bool = False
+    # So many threads of the application run the model at once, on one session or each on its own.
+    callers: int = 1
+    own_sessions: bool = False
 
 
 def import_engine(engine: str) -> Any:
@@ -31,15 +34,18 @@ def import_engine(engine: str) -> Any:
     return importlib.import_module(engine)
 
 
-def load(setup: Setup, feeds: Feeds, sizes: dict[str, int]) -> Run:
-    """`sizes` gives the model's named dimensions, which the peers can specialize on."""
+def load(setup: Setup, feeds: Feeds, sizes: dict[str, int]) -> list[Run]:
+    """A function for each caller. `sizes` gives the model's named dimensions, which peers specialize on."""
+    if setup.own_sessions:
+        alone = replace(setup, callers=1, own_sessions=False)
+        return [run for _ in range(setup.callers) for run in load(alone, feeds, sizes)]
     module = import_engine(setup.engine)
     if setup.engine == "onnxruntime":
-        return _onnxruntime(module, setup, feeds, sizes)
+        return [_onnxruntime(module, setup, feeds, sizes)] * setup.callers
     if setup.engine == "openvino":
         return _openvino(module, setup, feeds)
     session = module.InferenceSession(setup.model, setup.package, setup.threads)
-    return lambda: session.run(None, feeds)
+    return [lambda: session.run(None, feeds)] * setup.callers
 
 
 def _onnxruntime(ort: Any, setup: Setup, feeds: Feeds, sizes: dict[str, int]) -> Run:
@@ -57,20 +63,25 @@ def _onnxruntime(ort: Any, setup: Setup, feeds: Feeds, sizes: dict[str, int]) ->
     return lambda: session.run(None, feeds)
 
 
-def _openvino(ov: Any, setup: Setup, feeds: Feeds) -> Run:
+def _openvino(ov: Any, setup: Setup, feeds: Feeds) -> list[Run]:
     core = ov.Core()
     model = core.read_model(setup.model)
     if model.is_dynamic():
         model.reshape({name: list(array.shape) for name, array in feeds.items()})
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "NUM_STREAMS": 1,
-        "INFERENCE_NUM_THREADS": setup.threads,
+        "NUM_STREAMS": setup.callers,
+        "INFERENCE_NUM_THREADS": setup.threads * setup.callers,
         "INFERENCE_PRECISION_HINT": "f32",
         # Otherwise it rounds the inputs of products with 4-bit weights to bytes, and gives other answers.
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": not setup.polite,
     }
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
-    return lambda: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()
+    compiled = core.compile_model(model, "CPU", settings)
+
+    def caller() -> Run:
+        request = compiled.create_infer_request()
+        return lambda: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()
+
+    return [caller() for _ in range(setup.callers)]

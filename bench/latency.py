@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from model_recipes.agreement import disagreement
 
@@ -14,23 +14,35 @@ from .engines import OURS, PEERS
 from .subject import CPUS, Subject
 from .worker import BenchError, Spinner, Timing, Worker
 
-THREADS = {"one": 1, "two": 2, "busy": 2}  # in "busy", another process keeps the second CPU occupied
+# The CPUs of each condition. In "busy", another process keeps the second one occupied.
+CPU_COUNTS = {"one": 1, "two": 2, "busy": 2, "callers": 2, "sessions": 2}
 SLOT_SECONDS = 0.05
 MIN_ROUNDS = 3
 
-Contender = tuple[str, int, bool]  # engine, threads, polite
+
+class Contender(NamedTuple):
+    """The arguments of Subject.start."""
+
+    engine: str
+    threads: int
+    polite: bool = False
+    callers: int = 1
+    own_sessions: bool = False
+
+
 Rounds = Sequence[Timing]
 
 
 def contenders(condition: str) -> list[Contender]:
-    threads = THREADS[condition]
-    plain = [(engine, threads, False) for engine in (OURS, *PEERS)]
-    return plain + [(engine, threads, True) for engine in PEERS if threads > 1]
+    threads = 1 if condition in ("one", "callers") else 2
+    callers = 2 if condition in ("callers", "sessions") else 1
+    plain = [Contender(engine, threads, False, callers, condition == "sessions") for engine in (OURS, *PEERS)]
+    return plain + [peer._replace(polite=True) for peer in plain[1:] if threads > 1]
 
 
 def measure(subject: Subject, conditions: Sequence[str], seconds: float) -> dict[str, Any]:
     slots = [(condition, contender) for condition in conditions for contender in contenders(condition)]
-    alone = ("one", (OURS, 1, False))
+    alone = ("one", Contender(OURS, 1))
     if alone not in slots:
         slots.append(alone)
 
@@ -58,9 +70,9 @@ def measure(subject: Subject, conditions: Sequence[str], seconds: float) -> dict
 
 def check_outputs(subject: Subject, workers: Mapping[Contender, Worker]) -> dict[str, float]:
     """Each engine's distance from onnxruntime. A time for wrong outputs is worthless."""
-    expected = next(worker.first.outputs for (engine, _, _), worker in workers.items() if engine == PEERS[0])
+    expected = next(worker.first.outputs for (engine, *_), worker in workers.items() if engine == PEERS[0])
     errors: dict[str, float] = defaultdict(float)
-    for (engine, _, _), worker in workers.items():
+    for (engine, *_), worker in workers.items():
         errors[engine] = max(errors[engine], disagreement(worker.first.outputs, expected))
         if errors[engine] > subject.tolerance:
             raise BenchError(

@@ -21,8 +21,12 @@ def has_avx2() -> bool:
 
 
 def describe() -> dict[str, Any]:
+    flags = _cpuinfo("flags").split()
+    extensions = [
+        name for name in ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "amx_int8") if name in flags
+    ]
     return {
-        "cpu": _cpuinfo("model name") or platform.machine(),
+        "cpu": f"{_cpuinfo('model name') or platform.machine()} ({', '.join(extensions) or 'no AVX2'})",
         "cpus": len(os.sched_getaffinity(0)),
         "load_average": os.getloadavg()[0],
         "peers": {peer: importlib.metadata.version(peer) for peer in PEERS},

@@ -9,7 +9,13 @@ from .engines import OURS, PEERS
 
 Result = Mapping[str, Any]
 
-CONDITIONS = {"one": "1 thread", "two": "2 threads", "busy": "2 threads, 1 core busy"}
+CONDITIONS = {
+    "one": "1 thread",
+    "two": "2 threads",
+    "busy": "2 threads, 1 core busy",
+    "callers": "2 callers",
+    "sessions": "2 sessions",
+}
 
 
 @dataclass(frozen=True)

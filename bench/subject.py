@@ -20,8 +20,11 @@ class Subject:
     tolerance: float
     sizes: dict[str, int]
 
-    def start(self, engine: str, threads: int, polite: bool = False) -> Worker:
-        return Worker(Setup(engine, self.model, threads, self.package, polite), self.sizes, CPUS[:threads])
+    def start(
+        self, engine: str, threads: int, polite: bool = False, callers: int = 1, own_sessions: bool = False
+    ) -> Worker:
+        setup = Setup(engine, self.model, threads, self.package, polite, callers, own_sessions)
+        return Worker(setup, self.sizes, CPUS[: threads * callers])
 
 
 def named_dimensions(model: Path) -> dict[str, int]:

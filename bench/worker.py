@@ -10,6 +10,7 @@ import re
 import signal
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -46,11 +47,20 @@ def resident_bytes(field: str) -> int:
     return int(kilobytes) * 1024
 
 
-def _time(run: engines.Run, count: int) -> Timing:
-    wall, cpu = time.perf_counter(), time.process_time()
+def _repeat(run: engines.Run, count: int) -> None:
     for _ in range(count):
         run()
-    return Timing((time.perf_counter() - wall) / count, (time.process_time() - cpu) / count)
+
+
+def _time(callers: Sequence[engines.Run], count: int, others: ThreadPoolExecutor) -> Timing:
+    """Each caller makes `count` runs, the first on this thread."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    pending = [others.submit(_repeat, run, count) for run in callers[1:]]
+    _repeat(callers[0], count)
+    for one in pending:
+        one.result()
+    runs = max(count * len(callers), 1)
+    return Timing((time.perf_counter() - wall) / runs, (time.process_time() - cpu) / runs)
 
 
 def _serve(pipe: Connection, setup: Setup, sizes: dict[str, int], cpus: Sequence[int]) -> None:
@@ -60,20 +70,21 @@ def _serve(pipe: Connection, setup: Setup, sizes: dict[str, int], cpus: Sequence
     before = resident_bytes("VmRSS")
     start = time.perf_counter()
     try:
-        run = engines.load(setup, feeds, sizes)
+        callers = engines.load(setup, feeds, sizes)
         load_seconds = time.perf_counter() - start
-        run()
+        for run in callers:
+            run()
     except Exception as error:
         pipe.send(BenchError(f"{setup.engine} cannot run {setup.model.name}: {error}"))
         return
     start = time.perf_counter()
-    outputs = list(run())
+    outputs = list(callers[0]())
     pipe.send(FirstRun(load_seconds, resident_bytes("VmHWM") - before, time.perf_counter() - start, outputs))
+    others = ThreadPoolExecutor()
     while True:
         warm_ups, count = pipe.recv()
-        for _ in range(warm_ups):
-            run()
-        pipe.send(_time(run, count))
+        _time(callers, warm_ups, others)
+        pipe.send(_time(callers, count, others))
 
 
 def _spin(pipe: Connection, cpu: int) -> None:

@@ -86,5 +86,5 @@ def test_a_default_run_builds_and_measures_a_minimized_package(repo, full_packag
     measured = results["models"]["light_squeezenet"]
     assert measured["library_bytes"] == results["together_bytes"]
     assert measured["library_bytes"] < (full_package / "lib/libwhittle.so").stat().st_size
-    assert {"one", "two", "busy"} <= measured["latency"].keys()
+    assert {"one", "two", "busy", "callers", "sessions"} <= measured["latency"].keys()
     assert {"peak_gflops", "build_seconds"} <= results.keys()
