@@ -16,6 +16,8 @@ namespace {
 // With more weights than this for each tap, fetching Winograd's larger packed weights takes longer than its
 // arithmetic saves.
 constexpr int64_t kMostWinogradWeights = int64_t{256} * 256;
+// With fewer, its transforms cost more than that.
+constexpr int64_t kLeastWinogradWeights = int64_t{32} * 32;
 // So few filters leave most lanes of a tile empty. Vectors along the depth are faster then, if a pixel fills
 // one and there is this much depth for each sum of lanes.
 constexpr int64_t kMostThinFilters = 4;
@@ -82,8 +84,8 @@ class FloatConv {
     }
     if (dense_input && filters_.groups == 1 && filters_.shape == Shape{count, channels, 3, 3} &&
         all_ones(attributes_.strides) && all_ones(attributes_.dilations) &&
-        min(channels, count) >= WinogradConv::kLeastChannels && channels * count <= kMostWinogradWeights &&
-        WHITTLE_FAST(op, ops_conv, "Conv.winograd")) {
+        min(channels, count) >= WinogradConv::kLeastChannels && channels * count >= kLeastWinogradWeights &&
+        channels * count <= kMostWinogradWeights && WHITTLE_FAST(op, ops_conv, "Conv.winograd")) {
       return adopt(op, WinogradConv(op.isa()), kWinograd);
     }
     return adopt(op, general_, filters_.groups);

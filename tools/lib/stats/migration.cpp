@@ -57,6 +57,19 @@ std::vector<Pass> first_passes() {
   };
 }
 
+// A model that passed the first gate in the first release may now pass the second. Without a faster kernel it
+// would still run, but not give the bits of the full build.
+std::vector<std::pair<Gate, Gate>> newer_gates() {
+  const Gate conv{"ops_conv", "Conv<f32>"};
+  return {
+      {{"ops_ml_trees", "TreeEnsemble"}, {"features", "weight_lists"}},
+      {conv, {"ops_conv", "Conv.winograd"}},
+      {conv, {"ops_conv", "Conv.small_groups"}},
+      {conv, {"ops_conv", "Conv.thin"}},
+      {{"ops_conv_transpose", "ConvTranspose<f32>"}, {"ops_conv_transpose", "ConvTranspose.phases"}},
+  };
+}
+
 }  // namespace
 
 void add_newer_features(Stats& stats) {
@@ -68,7 +81,9 @@ void add_newer_features(Stats& stats) {
       !is_runtime)
     return;
   std::vector<Gate> newer = {{"features", "tensors"}, {"features", "half_floats"}};
-  if (stats.gates.contains({"ops_ml_trees", "TreeEnsemble"})) newer.push_back({"features", "weight_lists"});
+  for (const auto& [old, gate] : newer_gates()) {
+    if (stats.gates.contains(old)) newer.push_back(gate);
+  }
   for (const Gate& gate : newer) {
     stats.gates.try_emplace(gate);
     for (auto& [hash, model] : stats.models) model.needs.insert(gate);
