@@ -10,7 +10,7 @@ extern "C" void* whittle_numbered_call(unsigned number);
 
 namespace whittle::platform {
 
-inline constexpr unsigned kNumberedCalls = 448;
+inline constexpr unsigned kNumberedCalls = 9 * 28;
 
 #if defined(__x86_64__) && defined(__ELF__) && !defined(__CET__)
 
@@ -21,7 +21,7 @@ __asm__(R"(
   .local whittle_numbered_calls
 whittle_numbered_calls:
   .set .Lfirst, 0
-  .rept 16
+  .rept 9
     .set .Lstep, 0
     .rept 28
       .byte 0xb0, .Lstep, 0xeb, (27 - .Lstep) * 4  # mov $step, %al; jmp to the end

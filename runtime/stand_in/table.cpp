@@ -11,12 +11,12 @@ constexpr size_t kPlaces = 1024;
 // It is filled by code, since each address in constant data would cost 24 bytes of relocation.
 void* table[kPlaces];
 
-void* beyond_the_numbered() { return whittle_numbered_call(kPlaces); }
+// One for each place that slots.inc leaves out, so that the error can name it. The last takes all the rest.
+constexpr unsigned kLastRefusal = whittle::platform::kNumberedCalls - 1;
+void* refusals[kLastRefusal + 1];
 
 [[gnu::constructor]] void fill_table() {
   prepare_default_allocator();
-  for (void*& place : table) place = reinterpret_cast<void*>(&beyond_the_numbered);
-  whittle::platform::fill_with_numbered_calls(table);
 #define DOES(place, name, ...) table[place] = reinterpret_cast<void*>(&__VA_ARGS__);
 #define IGNORES(place, name)
 #include "stand_in/slots.inc"
@@ -28,6 +28,11 @@ void* beyond_the_numbered() { return whittle_numbered_call(kPlaces); }
 #include "stand_in/slots.inc"
   };
   for (const uint16_t place : kIgnored) table[place] = reinterpret_cast<void*>(&accept);
+  whittle::platform::fill_with_numbered_calls(refusals);
+  unsigned next = 0;
+  for (void*& place : table) {
+    if (place == nullptr) place = refusals[next < kLastRefusal ? next++ : next];
+  }
 }
 
 struct ApiBase {
@@ -44,13 +49,14 @@ constexpr ApiBase kApiBase = {[](uint32_t version) -> void* const* { return vers
 extern "C" {
 
 [[gnu::used]] void* whittle_numbered_call(unsigned number) {
+  unsigned place = 0;
+  while (ort::table[place] != ort::refusals[number]) ++place;
   char message[200];
   std::snprintf(
       message, sizeof message,
       "Whittle lacks function %s%u of OrtApi. It has only the CPU, and no custom operators, profiler or "
       "model editing",
-      number == ort::kPlaces ? ">=" : "",
-      number == ort::kPlaces ? whittle::platform::kNumberedCalls : number);
+      number == ort::kLastRefusal ? ">=" : "", place);
   return ort::CreateStatus(ort::kNotImplemented, message);
 }
 
