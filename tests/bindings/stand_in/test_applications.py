@@ -124,7 +124,7 @@ def test_sherpas_voice_detector(minimize, programs, speech):
 
 
 def test_sherpas_speech(minimize, programs, voice):
-    """Its own instructions for a Piper voice add metadata to the model, and list the tokens in a file."""
+    """Its own instructions for a Piper voice add metadata to the model, and list tokens and words in files."""
     settings = json.loads(Path(f"{voice}.json").read_text())
     model = onnx.load(voice)
     facts = {
@@ -141,11 +141,11 @@ def test_sherpas_speech(minimize, programs, voice):
     Path("tokens.txt").write_text(
         "".join(f"{token} {ids[0]}\n" for token, ids in settings["phoneme_id_map"].items() if len(token) == 1)
     )
-    (data,) = programs.parent.glob("lib/*/site-packages/piper/espeak-ng-data")
+    Path("lexicon.txt").write_text("let l \u025b t\nme m i\nsee s i\nten t \u025b n\nnets n \u025b t s\n")
     options = (
         "--vits-model=voice.onnx",
         "--vits-tokens=tokens.txt",
-        f"--vits-data-dir={data}",
+        "--vits-lexicon=lexicon.txt",
         "--output-filename=speech.wav",
     )
 
@@ -154,7 +154,7 @@ def test_sherpas_speech(minimize, programs, voice):
         *options,
         "--vits-noise-scale=0",
         "--vits-noise-scale-w=0",
-        SENTENCE,
+        "let me see ten nets",
     )
 
-    assert Path("speech.wav").stat().st_size > 80_000
+    assert Path("speech.wav").stat().st_size > 22_050  # half a second

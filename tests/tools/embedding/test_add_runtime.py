@@ -87,7 +87,7 @@ def test_a_pull_request_that_swaps_the_model(product):
         int(re.search(rf"\+([\d,]+) bytes {place}", failure)[1].replace(",", ""))
         for place in ("in bin/sketch", "from Whittle's runtime")
     )
-    assert 500 < 0.7 * in_program < from_runtime
+    assert from_runtime > 500 and abs(in_program - from_runtime) < 4096  # a file grows by whole pages
     build("--target", "accept-size")
     build("--target", "check-size")
     assert git("status", "--short") == "M product/size.json"

@@ -111,8 +111,8 @@ def test_the_ram_of_firmware_includes_copied_code_and_needs_its_elf_file(cc):
         "SECTIONS { .text : { *(.text*) } >FLASH .fast : { *(.fast) } >RAM AT>FLASH }"
     )
     shell(
-        "aarch64-linux-gnu-gcc -O1 -static -nostdlib -T f.ld f.c -o f.elf"
-        " && llvm-objcopy -O binary f.elf f.bin"
+        "aarch64-linux-gnu-gcc -O1 -static -nostdlib -Wl,--build-id=none -T f.ld f.c -o f.elf"
+        " && aarch64-linux-gnu-objcopy -O binary f.elf f.bin"
     )
 
     cc("cc-size", "f.elf", "--budget", "ram=4000", status=1)
