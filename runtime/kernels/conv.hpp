@@ -98,6 +98,8 @@ class SmallGroupConv : public DepthwiseConv {
   int64_t largest_group_;
 };
 
+using Magnitudes = void (*)(const float* x, int64_t rows, int64_t columns, int32_t* largest);
+
 // Winograd's algorithm for 3x3 kernels with a stride and dilation of 1, which needs a quarter of the
 // multiplications. Its transforms mix all the pixels of a tile, so a tile whose pixels differ too much in
 // magnitude is computed directly. The weights are therefore packed in both forms, at five times their size.
@@ -118,7 +120,7 @@ class WinogradConv {
 
   Gemm gemm_;
   GeneralConv general_;
-  void (*magnitudes_)(const float* x, int64_t rows, int64_t columns, int32_t* largest);
+  Magnitudes magnitudes_;
   void (*filter_)(const float* taps, int64_t tap_stride, float* points, int64_t point_stride, int64_t count);
   void (*input_)(const WinogradTile& tile);
   void (*output_)(const WinogradTile& tile);

@@ -2,9 +2,9 @@
 // point's channels by that point's weights, and transforms back.
 #include "base/tensor.hpp"
 #include "kernels/conv.hpp"
+#include "kernels/magnitudes.hpp"
 #include "kernels/pieces.hpp"
 #include "kernels/simd/winograd.hpp"
-#include "kernels/strided.hpp"
 
 namespace whittle {
 namespace {
@@ -24,16 +24,6 @@ struct Corner {
   int64_t y;
   int64_t x;
 };
-
-// Magnitudes are held as the bits of floats, so adding kOctave doubles a magnitude.
-constexpr int32_t kOctave = 1 << 23;
-// Every output of a tile is off by about a millionth of the tile's largest pixel. If that pixel is at most 64
-// times the largest pixel in an output's own window, the output keeps four digits.
-constexpr int32_t kMostSpread = 6 * kOctave;
-// 2^50. Sums of products of such pixels and weights are still far from overflowing.
-constexpr int32_t kLargest = (127 + 50) * kOctave;
-
-bool is_narrow(int32_t least, int32_t most) { return most <= kLargest && most - least <= kMostSpread; }
 
 // Whether the transforms are accurate enough for a tile with pixels of these magnitudes and `rows` by
 // `columns` outputs.
@@ -75,20 +65,8 @@ Status WinogradConv::pack(const Filters& filters, const float* weights, float* p
   const int64_t panel = channels * gemm_.panel_width();
   float* direct = packed + points_size(filters);
   TRY(general_.pack(filters, weights, direct));
-  // The transforms mix the taps as they mix the pixels, so the taps too must be similar in magnitude.
-  int32_t tap_sizes[9] = {};
-  for (int64_t filter = 0; filter < filters.count(); filter += gemm_.panel_width(), direct += 9 * panel) {
-    int32_t sizes[9];
-    magnitudes_(direct, 9, panel, sizes);
-    for (int tap = 0; tap < 9; ++tap) tap_sizes[tap] = max(tap_sizes[tap], sizes[tap]);
-  }
-  int32_t least = kLargest;
-  int32_t most = 0;
-  for (const int32_t size : tap_sizes) {
-    least = min(least, size);
-    most = max(most, size);
-  }
-  *direct = is_narrow(least, most) ? 1 : 0;
+  direct[general_.packed_size(filters)] =
+      has_even_taps(magnitudes_, filters, gemm_.panel_width(), direct) ? 1 : 0;
 
   const int64_t matrix = gemm_.packed_size(channels, filters.count());
   // The scratch holds one panel for each of the 9 taps, then one for each of the 18 half-transformed points.
@@ -160,13 +138,8 @@ Status WinogradConv::run(const Convolution& conv) const {
   float* zeros = all_points + groups.at_once() * group_size;
   zero_bytes(zeros, channels * sizeof(float));
 
-  const int64_t pixels = conv.batch * window.input.count();
-  float* memory = nullptr;
-  TRY(conv.scratch(pixels, memory));
-  auto* magnitudes = reinterpret_cast<int32_t*>(memory);
-  conv.workers.run_ranges(pixels, kElementGrain / channels, [&](int64_t begin, int64_t end) {
-    magnitudes_(conv.input + begin * channels, end - begin, channels, magnitudes + begin);
-  });
+  const int32_t* magnitudes = nullptr;
+  TRY(measure_pixels(magnitudes_, conv, magnitudes));
   const auto extent = [&](int axis, int64_t start) {
     return static_cast<int>(min(window.output[axis] - start, kWinogradOut));
   };
@@ -227,8 +200,7 @@ Status WinogradConv::run(const Convolution& conv) const {
       tile.residual = epilogue.residual != nullptr ? epilogue.residual + offset : nullptr;
       tile.low = epilogue.low;
       tile.high = epilogue.high;
-      if (!transformed[index])
-        return convolve_directly(conv, tile, in_points + index * in_size, in_stride);
+      if (!transformed[index]) return convolve_directly(conv, tile, in_points + index * in_size, in_stride);
       output_(tile);
       for (int row = 0; row < tile.rows && epilogue.activation != nullptr; ++row) {
         float* out = tile.out + row * tile.out_row_stride;

@@ -10,3 +10,4 @@
 #include "kernels/simd/quantize.cpp"
 #include "kernels/simd/rows.cpp"
 #include "kernels/simd/winograd.cpp"
+#include "kernels/simd/winograd_line.cpp"

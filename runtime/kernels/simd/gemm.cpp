@@ -108,10 +108,10 @@ template <int Rows, int Vectors = 2, bool Wide = false>
 WHITTLE_INLINE bool is_narrow(int64_t columns) { return kHasFreeMasks && columns <= kLanes; }
 
 // The rows of the next tile, out of those that are left.
-WHITTLE_INLINE int64_t next_rows(int64_t rows, int64_t columns) {
+WHITTLE_INLINE int64_t next_rows(int64_t rows, int64_t columns, bool crowded) {
   if (is_narrow(columns)) return min<int64_t>(rows, kTallTileRows);
   // A tile of fewer than 4 rows takes as long as one of 4, so no split leaves just 1 or 2.
-  if (rows == kTallTileRows || rows > kTallTileRows + 2) return kTallTileRows;
+  if (!crowded && (rows == kTallTileRows || rows > kTallTileRows + 2)) return kTallTileRows;
   return rows == kTileRows + 1 || rows == kTileRows + 2 ? kShortTileRows : min<int64_t>(rows, kTileRows);
 }
 
@@ -170,8 +170,12 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
     tile.start = block.resume ? tile.out : block.bias != nullptr ? block.bias + column : kZeros;
     tile.start_stride = block.resume ? out_stride : block.bias != nullptr ? bias_stride : 0;
   };
+  // Rows that are a multiple of 4 KB apart share a set of the L1 cache, which on many CPUs holds only 8
+  // lines.
+  const bool crowded = kTallTileRows > 8 && block.rows > 1 && (block.left[1] - block.left[0]) % 1024 == 0;
   // Each tile of a panel prefetches a share of the next panel.
-  tile.prefetch_step = ceil_div<int64_t>(kPanelWidth * sizeof(float), ceil_div(block.rows, kTallTileRows));
+  tile.prefetch_step = ceil_div<int64_t>(kPanelWidth * sizeof(float),
+                                         ceil_div(block.rows, crowded ? kTileRows : kTallTileRows));
 
   tile.panel = block.panel;
   for (int64_t column = 0; column < block.columns;) {
@@ -185,7 +189,7 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
       multiply_tile<kShortTileRows, 2, true>(block, tile);
     } else {
       for (int64_t row = 0; row < block.rows; row += tile.rows) {
-        tile.rows = next_rows(block.rows - row, columns);
+        tile.rows = next_rows(block.rows - row, columns, crowded);
         place(row, column, block.out_stride, 0);
         if (!kHasFreeMasks && columns < kPanelWidth) {
           multiply_edge(block, tile);

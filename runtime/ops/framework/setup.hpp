@@ -35,7 +35,8 @@ enum Packing : int8_t {
   kCompact = -5,
   kNibbles = -6,
   kSmallGroups = -7,
-  kThin = -8
+  kThin = -8,
+  kLine = -9
 };
 // Only a constant's latest packings are searched, which keeps loading linear however many it has.
 inline constexpr int kMostPackingsSearched = 64;

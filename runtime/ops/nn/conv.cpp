@@ -2,6 +2,7 @@
 // would need between nodes.
 #include "kernels/conv.hpp"
 
+#include "kernels/conv_line.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/fused_tail.hpp"
@@ -87,6 +88,11 @@ class FloatConv {
         min(channels, count) >= WinogradConv::kLeastChannels && channels * count >= kLeastWinogradWeights &&
         channels * count <= kMostWinogradWeights && WHITTLE_FAST(op, ops_conv, "Conv.winograd")) {
       return adopt(op, WinogradConv(op.isa()), kWinograd);
+    }
+    if (dense_input && filters_.groups == 1 && weights->rank() == 3 && all_ones(attributes_.strides) &&
+        filters_.taps() >= LineConv::kLeastTaps && min(channels, count) >= LineConv::kLeastChannels &&
+        WHITTLE_FAST(op, ops_conv, "Conv.winograd_1d")) {
+      return adopt(op, LineConv(op.isa()), kLine);
     }
     return adopt(op, general_, filters_.groups);
   }

@@ -66,6 +66,7 @@ std::vector<std::pair<Gate, Gate>> newer_gates() {
       {conv, {"ops_conv", "Conv.winograd"}},
       {conv, {"ops_conv", "Conv.small_groups"}},
       {conv, {"ops_conv", "Conv.thin"}},
+      {conv, {"ops_conv", "Conv.winograd_1d"}},
       {{"ops_conv_transpose", "ConvTranspose<f32>"}, {"ops_conv_transpose", "ConvTranspose.phases"}},
   };
 }
