@@ -21,7 +21,7 @@ REPO = Path(__file__).resolve().parents[1]
 TIDY, CLANG = "clang-tidy-19", "clang-19"
 # Only these decide what the parser sees. Leaving out the rest also leaves out those that only g++ knows.
 PARSER_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-fno-exceptions", "-fno-rtti", "-pthread")
-GCC_ONLY_FLAGS = ("-mstringop-strategy",)
+GCC_ONLY_FLAGS = ("-mstringop-strategy", "-malign-data")
 PARSER_FLAGS_WITH_VALUE = ("-isystem", "-iquote", "-include")
 # Clang 19 cannot otherwise parse the xarray of Debian 12's xtensor.
 XTENSOR_FLAGS = ["-fno-relaxed-template-template-args", "-Wno-deprecated"]

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "base/tensor.hpp"
+#include "platform/system.hpp"
 #include "whittle/whittle.h"
 
 struct whittle_value {
@@ -23,6 +24,8 @@ namespace whittle {
 
 inline whittle_error* to_handle(Status status) { return reinterpret_cast<whittle_error*>(status.error()); }
 
+Status null_argument();
+
 // Makes a value that owns all its data from an output of a run, or null for an empty optional. Until disown()
 // is called, the value counts against `heap` and must not outlive it.
 Status export_value(Heap* heap, Tensor& tensor, whittle_value*& value);
@@ -30,8 +33,10 @@ void disown(const whittle_value* value);
 
 template <class Object>
 Status create(Object*& object) {
-  void* memory = std::aligned_alloc(alignof(Object), sizeof(Object));
-  object = memory != nullptr ? new (memory) Object : nullptr;
+  void* memory = alignof(Object) > alignof(std::max_align_t)
+                     ? platform::allocate_aligned(sizeof(Object), alignof(Object))
+                     : std::malloc(sizeof(Object));
+  object = memory != nullptr ? new (memory) Object() : nullptr;
   return memory != nullptr ? Status() : out_of_memory();
 }
 

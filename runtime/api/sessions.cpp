@@ -1,5 +1,6 @@
 // The C API's errors, sessions and ports.
 #include "api/handles.hpp"
+#include "base/tensor_array.hpp"
 #include "graph/features.hpp"
 #include "session/session.hpp"
 
@@ -7,6 +8,8 @@ struct whittle_session : whittle::Session {};
 
 namespace whittle {
 namespace {
+
+constexpr bool kBoolInputs = CC_KEPT(features, "bool_inputs");
 
 static_assert(static_cast<int>(Code::cancelled) == WHITTLE_CANCELLED);
 
@@ -17,12 +20,18 @@ const whittle_port* port_at(const List<Port>& ports, size_t index) {
   return index < ports.size() ? reinterpret_cast<const whittle_port*>(&ports[index]) : nullptr;
 }
 
-Status null_argument() { return fail(Code::invalid_argument, "an argument is null"); }
+// The size of the list if no port has the name.
+size_t find_port(const List<Port>& ports, const char* name) {
+  size_t index = 0;
+  while (index < ports.size() && !same(ports[index].name, name)) ++index;
+  return index;
+}
 
-whittle_error* open_session(whittle_session** session, bool has_model, FunctionRef<Status(Session&)> open) {
+whittle_error* open_session(const char* path, Bytes bytes, bool has_model, const char* const* options,
+                            whittle_session** session) {
   if (session == nullptr) return to_handle(null_argument());
   Status status = create(*session);
-  if (status.ok()) status = has_model ? open(**session) : null_argument();
+  if (status.ok()) status = has_model ? (*session)->open(path, bytes, options) : null_argument();
   if (!status.ok()) {
     whittle_session_free(*session);
     *session = nullptr;
@@ -32,9 +41,10 @@ whittle_error* open_session(whittle_session** session, bool has_model, FunctionR
 
 // Any byte but 0 is true to C and to numpy, and some libraries write 255. The kernels expect 1.
 Status normalize_bools(Tensor& tensor) {
-  if (tensor.type() != DType::boolean) return {};
+  if (!kBoolInputs || tensor.type() != DType::boolean) return {};
   const Tensor given = tensor;
   if (given.is_sequence()) {
+    if (!kSequences) return {};
     TRY(tensor.allocate_sequence({}, DType::boolean, given.count()));
     for (int64_t index = 0; index < given.count(); ++index)
       TRY(normalize_bools(tensor.items()[index] = given.items()[index]));
@@ -60,8 +70,8 @@ Status run_session(const Session& session, Span<const whittle_value* const> inpu
                 graph.inputs.size(), ports, inputs.size(), outputs.size());
   }
   const auto port_of = [&](size_t index) { return chosen != nullptr ? chosen[index] : index; };
-  Tensor all;
-  TRY(all.allocate_sequence({}, DType::u8, static_cast<int64_t>(inputs.size() + ports)));
+  TensorArray all;
+  TRY(all.allocate({}, inputs.size() + ports));
   Tensor* const fed = all.items().begin();
   Tensor* const destinations = fed + inputs.size();
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -101,6 +111,9 @@ Status run_session(const Session& session, Span<const whittle_value* const> inpu
 }
 
 }  // namespace
+
+Status null_argument() { return fail(Code::invalid_argument, "an argument is null"); }
+
 }  // namespace whittle
 
 using whittle::from_handle;
@@ -118,15 +131,13 @@ void whittle_error_free(whittle_error* error) {
 }
 
 whittle_error* whittle_session_open(const char* path, const char* const* options, whittle_session** session) {
-  return whittle::open_session(session, path != nullptr,
-                               [&](whittle::Session& made) { return made.open(path, options); });
+  return whittle::open_session(path, {}, path != nullptr, options, session);
 }
 
 whittle_error* whittle_session_open_memory(const void* bytes, size_t size, const char* const* options,
                                            whittle_session** session) {
-  return whittle::open_session(session, bytes != nullptr || size == 0, [&](whittle::Session& made) {
-    return made.open(whittle::Bytes(static_cast<const uint8_t*>(bytes), size), options);
-  });
+  return whittle::open_session(nullptr, {static_cast<const uint8_t*>(bytes), size},
+                               bytes != nullptr || size == 0, options, session);
 }
 
 void whittle_session_free(whittle_session* session) { whittle::destroy(session); }
@@ -159,17 +170,14 @@ const whittle_port* whittle_session_overridable(const whittle_session* session, 
 whittle_error* whittle_session_find_input(const whittle_session* session, const char* name, size_t* index) {
   if (session == nullptr || name == nullptr || index == nullptr) return to_handle(whittle::null_argument());
   const whittle::Model& model = session->model();
-  for (*index = 0; *index < model.graph.inputs.size(); ++*index) {
-    if (whittle::same(model.graph.inputs[*index].name, name)) return nullptr;
-  }
-  const char* cause = "is not an input of the model";
-  for (const char* constant : model.constant_inputs) {
-    if (whittle::same(constant, name)) cause = "has an initializer, so it is a constant and cannot be fed";
-  }
-  for (const whittle::Port& port : model.overridable) {
-    if (whittle::same(port.name, name)) cause = "has an initializer, so it is among the overridable ports";
-  }
-  return to_handle(fail(whittle::Code::invalid_argument, "'%s' %s", name, cause));
+  *index = whittle::find_port(model.graph.inputs, name);
+  if (*index < model.graph.inputs.size()) return nullptr;
+  const bool overridable = whittle::find_port(model.overridable, name) < model.overridable.size();
+  const bool constant = whittle::find_port(model.constant_inputs, name) < model.constant_inputs.size();
+  return to_handle(fail(
+      whittle::Code::invalid_argument,
+      overridable || constant ? "'%s' has an initializer, so it is %s" : "'%s' is not an input of the model",
+      name, overridable ? "among the overridable ports" : "a constant and cannot be fed"));
 }
 
 whittle_error* whittle_session_run(const whittle_session* session, const whittle_value* const* inputs,

@@ -51,9 +51,38 @@ Status export_strings(Heap* heap, whittle_value& value) {
 
 size_t public_size_of(DType type) { return type == DType::string ? sizeof(String) : size_of(type); }
 
-Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle_value& value) {
-  REQUIRE(type != DType::undefined, "unknown element type");
-  const Shape shape(dims);
+// Makes a blank value, which end_value() frees after an error. `array` has `count` items.
+Status begin_value(whittle_type type, const void* array, size_t count, whittle_value** value) {
+  if (value == nullptr) return null_argument();
+  TRY(create(*value));
+  if (array == nullptr && count != 0) return null_argument();
+  REQUIRE(dtype_from_onnx(type) != DType::undefined, "unknown element type");
+  return {};
+}
+
+whittle_error* end_value(Status status, whittle_value** value) {
+  if (!status.ok() && value != nullptr) {
+    if (status.error()->code == Code::invalid_model) status.error()->code = Code::invalid_argument;
+    whittle_value_free(*value);
+    *value = nullptr;
+  }
+  return to_handle(status);
+}
+
+Status create_tensor(whittle_type given, const int64_t* dims, size_t rank, whittle_value** made) {
+  TRY(begin_value(given == WHITTLE_STRING ? WHITTLE_UNDEFINED : given, dims, rank, made));
+  Tensor& tensor = (*made)->tensor;
+  TRY(tensor.allocate({}, static_cast<DType>(given), Shape(Ints(dims, rank))));
+  zero_bytes(tensor.data(), tensor.bytes());
+  return {};
+}
+
+Status wrap_tensor(whittle_type given, const int64_t* dims, size_t rank, const void* data, size_t size,
+                   whittle_value** made) {
+  TRY(begin_value(given, dims, rank, made));
+  whittle_value& value = **made;
+  const auto type = static_cast<DType>(given);
+  const Shape shape(Ints(dims, rank));
   TRY(shape.check());
   const size_t count = shape.count();
   REQUIRE(size == count * public_size_of(type), "shape %s of %s needs %zu bytes, not %zu", shape.text().chars,
@@ -62,7 +91,7 @@ Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle
           "the data is null or not aligned to its elements");
   if (type != DType::string) {
     // Kernels do pointer arithmetic on empty tensors too, so null data is replaced by a valid address.
-    value.tensor = Tensor(type, shape, data != nullptr ? data : &value);
+    new (&value.tensor) Tensor(type, shape, data != nullptr ? data : &value);
     return {};
   }
   value.elements = data;
@@ -73,8 +102,10 @@ Status wrap_tensor(DType type, Ints dims, const void* data, size_t size, whittle
   return {};
 }
 
-Status wrap_sequence(DType type, Span<const whittle_value* const> items, whittle_value& value) {
-  REQUIRE(type != DType::undefined, "unknown element type");
+Status wrap_sequence(whittle_type given, Span<const whittle_value* const> items, whittle_value** made) {
+  TRY(begin_value(given, static_cast<const void*>(items.begin()), items.size(), made));
+  whittle_value& value = **made;
+  const auto type = static_cast<DType>(given);
   TRY(value.tensor.allocate_sequence({}, type, static_cast<int64_t>(items.size())));
   value.elements = static_cast<const void*>(items.begin());
   for (size_t index = 0; index < items.size(); ++index) {
@@ -86,31 +117,21 @@ Status wrap_sequence(DType type, Span<const whittle_value* const> items, whittle
   return {};
 }
 
-Status wrap_map(const whittle_value& keys, const whittle_value& values, whittle_value& value) {
-  const Tensor& key_list = keys.tensor;
-  const Tensor& table = values.tensor.settle();
+Status wrap_map(const whittle_value* keys, const whittle_value* values, whittle_value** made) {
+  TRY(begin_value(WHITTLE_INT64, keys != nullptr ? values : nullptr, 1, made));
+  whittle_value& value = **made;
+  const Tensor& key_list = keys->tensor;
+  const Tensor& table = values->tensor.settle();
   REQUIRE(!key_list.is_sequence() && key_list.rank() == 1 &&
               (key_list.type() == DType::i64 || key_list.type() == DType::string),
           "the keys must be a list of i64 or strings");
   REQUIRE(!table.is_sequence() && (table.rank() == 1 || table.rank() == 2) &&
               table.shape().back() == key_list.count(),
           "the values must be one row, or a matrix, with a column for each key");
-  value.given[0] = &keys;
-  value.given[1] = &values;
+  value.given[0] = keys;
+  value.given[1] = values;
   value.elements = static_cast<const void*>(value.given);
   return make_map({}, key_list, table, value.tensor);
-}
-
-whittle_error* make_value(whittle_value** value, bool has_array, FunctionRef<Status(whittle_value&)> fill) {
-  if (value == nullptr) return to_handle(fail(Code::invalid_argument, "an argument is null"));
-  Status status = create(*value);
-  if (status.ok()) status = has_array ? fill(**value) : invalid("an argument is null");
-  if (!status.ok()) {
-    if (status.error()->code == Code::invalid_model) status.error()->code = Code::invalid_argument;
-    whittle_value_free(*value);
-    *value = nullptr;
-  }
-  return to_handle(status);
 }
 
 }  // namespace
@@ -118,16 +139,17 @@ whittle_error* make_value(whittle_value** value, bool has_array, FunctionRef<Sta
 Status export_value(Heap* heap, Tensor& tensor, whittle_value*& value) {
   if (!tensor.present()) return {};
   TRY(create(value));
-  if (tensor.is_sequence()) return export_items(heap, tensor, *value);
+  if (kSequences && tensor.is_sequence()) return export_items(heap, tensor, *value);
   TRY(tensor.make_private(heap));
   value->tensor = tensor;
-  return tensor.type() == DType::string ? export_strings(heap, *value) : Status();
+  return kStrings && tensor.type() == DType::string ? export_strings(heap, *value) : Status();
 }
 
 void disown(const whittle_value* value) {
   if (value == nullptr) return;
   value->tensor.disown();
-  value->owned.disown();
+  if (kSequences || kStrings) value->owned.disown();
+  if (!kSequences) return;
   for (size_t index = 0; const whittle_value* item = part_of(*value, index); ++index) disown(item);
 }
 
@@ -137,43 +159,28 @@ using whittle::DType;
 
 whittle_error* whittle_tensor_wrap(whittle_type type, const int64_t* dims, size_t rank, const void* data,
                                    size_t size, whittle_value** value) {
-  return whittle::make_value(value, dims != nullptr || rank == 0, [&](whittle_value& made) {
-    return whittle::wrap_tensor(whittle::dtype_from_onnx(type), {dims, rank}, data, size, made);
-  });
+  return whittle::end_value(whittle::wrap_tensor(type, dims, rank, data, size, value), value);
 }
 
 whittle_error* whittle_tensor_create(whittle_type type, const int64_t* dims, size_t rank,
                                      whittle_value** value) {
-  return whittle::make_value(
-      value, dims != nullptr || rank == 0, [&](whittle_value& made) -> whittle::Status {
-        const DType element = whittle::dtype_from_onnx(type);
-        if (element == DType::undefined || element == DType::string)
-          return whittle::invalid("unknown element type");
-        TRY(made.tensor.allocate({}, element, whittle::Shape(whittle::Ints(dims, rank))));
-        whittle::zero_bytes(made.tensor.data(), made.tensor.bytes());
-        return {};
-      });
+  return whittle::end_value(whittle::create_tensor(type, dims, rank, value), value);
 }
 
 whittle_error* whittle_sequence_wrap(whittle_type type, const whittle_value* const* items, size_t count,
                                      whittle_value** value) {
-  return whittle::make_value(value, items != nullptr || count == 0, [&](whittle_value& made) {
-    return whittle::wrap_sequence(whittle::dtype_from_onnx(type), {items, count}, made);
-  });
+  return whittle::end_value(whittle::wrap_sequence(type, {items, count}, value), value);
 }
 
 whittle_error* whittle_map_wrap(const whittle_value* keys, const whittle_value* values,
                                 whittle_value** value) {
-  if (!whittle::kMaps) {
-    if (value != nullptr) *value = nullptr;
-    return to_handle(fail(whittle::Code::not_in_package, "this package lacks maps"));
-  }
-  return whittle::make_value(value, keys != nullptr && values != nullptr,
-                             [&](whittle_value& made) { return whittle::wrap_map(*keys, *values, made); });
+  if (whittle::kMaps) return whittle::end_value(whittle::wrap_map(keys, values, value), value);
+  if (value != nullptr) *value = nullptr;
+  return to_handle(fail(whittle::Code::not_in_package, "this package lacks maps"));
 }
 
 void whittle_value_free(whittle_value* value) {
-  if (value != nullptr && value->tensor.is_sequence() && value->owned.present()) {
+  if (whittle::kSequences && value != nullptr && value->tensor.is_sequence() && value->owned.present()) {
     for (int64_t index = 0; index < value->tensor.count(); ++index)
       whittle::destroy(value->owned.data<whittle_value*>()[index]);
   }

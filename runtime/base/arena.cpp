@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "base/shape.hpp"
+
 namespace whittle {
 namespace {
 
@@ -60,6 +62,11 @@ Buffer* allocate_buffer(Memory memory, size_t size) {
     arena->peak_ = max(arena->peak_, offset + size);
   }
   return buffer;
+}
+
+Status allocate_items(Memory memory, size_t count, size_t item_size, Buffer*& buffer) {
+  buffer = count <= kMaxElements ? allocate_buffer(memory, count * item_size) : nullptr;
+  return buffer != nullptr ? Status() : Heap::refuse(memory.heap, count * item_size);
 }
 
 void free_buffer(Buffer* buffer) {

@@ -45,7 +45,10 @@ inline constexpr char kDTypeNames[kDTypeCount][11] = {
 inline constexpr uint8_t kDTypeSizes[kDTypeCount] = {
     0, 4, 1, 1, 2, 2, 4, 8, sizeof(void*), 1, 2, 8, 4, 8, 8, 16, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
 
-constexpr const char* name_of(DType type) { return kDTypeNames[static_cast<int>(type)]; }
+[[gnu::const]] const char* look_up_name(DType type);
+constexpr const char* name_of(DType type) {
+  return std::is_constant_evaluated() ? kDTypeNames[static_cast<int>(type)] : look_up_name(type);
+}
 // The size of an element in memory. An element of a sub-byte type takes a whole byte and sits in its low
 // bits.
 constexpr size_t size_of(DType type) { return kDTypeSizes[static_cast<int>(type)]; }
@@ -72,7 +75,7 @@ struct StringRef {
 
   String get() const { return text != nullptr ? *text : String{"", 0}; }
 };
-bool operator==(String a, String b);
+[[gnu::pure]] bool operator==(String a, String b);
 inline bool operator==(StringRef a, StringRef b) { return a.get() == b.get(); }
 
 // An element of a type that C++ has no arithmetic for.

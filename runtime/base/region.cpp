@@ -38,6 +38,8 @@ void Region::spend(size_t size) {
   allowance -= min(size, allowance);
 }
 
+Status Region::check() const { return heap_.load_failed() ? out_of_memory() : Status(); }
+
 void* Region::allocate(size_t size) {
   const size_t rounded = round_up(size, kAlignment);
   spend(rounded);
@@ -66,6 +68,10 @@ void* ListBase::append(Region& region, size_t item_size) {
     }
   }
   return static_cast<char*>(items_) + size_++ * item_size;
+}
+
+void* ListBase::append_pointer(Region& region, const void* pointer) {
+  return __builtin_memcpy(append(region, sizeof pointer), static_cast<const void*>(&pointer), sizeof pointer);
 }
 
 }  // namespace whittle

@@ -29,7 +29,7 @@ class Region {
   // building `size` bytes of the graph.
   void spend(size_t size);
   // Returns an error once the load has failed.
-  Status check() const { return heap_.load_failed() ? out_of_memory() : Status(); }
+  Status check() const;
 
   template <class T, class... Arguments>
   T* make(Arguments&&... arguments) {
@@ -65,9 +65,12 @@ class ListBase {
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   void truncate(size_t size) { size_ = size; }
+  void* data() const { return items_; }
+  // Makes room for one more item, and returns its place.
+  void* append(Region& region, size_t item_size);
 
  protected:
-  void* append(Region& region, size_t item_size);
+  void* append_pointer(Region& region, const void* pointer);
 
   void* items_ = nullptr;
   uint32_t size_ = 0;
@@ -84,8 +87,14 @@ class List : public ListBase {
   T& operator[](size_t index) const { return begin()[index]; }
   T& back() const { return end()[-1]; }
   T& push(Region& region, const T& item) {
-    return *new (append(region, sizeof(T))) T(item);  // NOLINT(bugprone-sizeof-expression)
+    if constexpr (std::is_pointer_v<T>) {
+      return *static_cast<T*>(append_pointer(region, item));
+    } else {
+      return *new (&grow(region)) T(item);
+    }
   }
+  // Adds an item for the caller to overwrite.
+  T& grow(Region& region) { return *static_cast<T*>(append(region, sizeof(T))); }
 };
 
 }  // namespace whittle

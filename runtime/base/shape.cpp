@@ -13,6 +13,10 @@ Shape Shape::filled(int rank, int64_t dim) {
   return shape;
 }
 
+int64_t Shape::back(int from_end) const { return from_end < rank_ ? dims_[rank_ - 1 - from_end] : 1; }
+
+Shape Shape::slice(int from, int to) const { return Shape(Ints(dims_ + from, to - from)); }
+
 void Shape::push(int64_t dim) {
   if (rank_ <= kMaxRank) dims_[rank_++] = dim;
 }
@@ -22,9 +26,12 @@ void Shape::append(Ints dims) {
 }
 
 void Shape::insert(int axis, int64_t dim) {
+  for (; axis < rank_; ++axis) {
+    const int64_t displaced = dims_[axis];
+    dims_[axis] = dim;
+    dim = displaced;
+  }
   push(dim);
-  for (int i = rank_ - 1; i > axis; --i) dims_[i] = dims_[i - 1];
-  if (axis < rank_) dims_[axis] = dim;
 }
 
 void Shape::erase(int axis) {
@@ -37,6 +44,10 @@ int64_t Shape::count(int from, int to) const {
   for (int axis = from; axis < to; ++axis) product *= dims_[axis];
   return static_cast<int64_t>(product);
 }
+
+int64_t Shape::count(int from) const { return count(from, rank_); }
+
+int64_t Shape::count() const { return count(0, rank_); }
 
 Shape Shape::strides() const {
   Shape strides;

@@ -28,23 +28,24 @@ class Shape {
   const int64_t* begin() const { return dims_; }
   const int64_t* end() const { return dims_ + rank_; }
   // The dimension `from_end` axes before the last. Axes before the first count as 1, as in broadcasting.
-  int64_t back(int from_end = 0) const { return from_end < rank_ ? dims_[rank_ - 1 - from_end] : 1; }
+  [[gnu::pure]] int64_t back(int from_end = 0) const;
 
   void push(int64_t dim);
   void append(Ints dims);
   void insert(int axis, int64_t dim);
   void erase(int axis);
-  Shape slice(int from, int to) const { return Shape(Ints(dims_ + from, to - from)); }
+  Shape slice(int from, int to) const;
 
   // The product of the dimensions in [from, to).
-  int64_t count(int from, int to) const;
-  int64_t count(int from = 0) const { return count(from, rank_); }
+  [[gnu::pure]] int64_t count(int from, int to) const;
+  [[gnu::pure]] int64_t count(int from) const;
+  [[gnu::pure]] int64_t count() const;
   // The strides of a dense tensor of this shape, in elements.
   Shape strides() const;
   // Fails unless the rank and size are within the limits and no dimension is negative.
   Status check() const;
 
-  bool operator==(const Shape& other) const;
+  [[gnu::pure]] bool operator==(const Shape& other) const;
 
   // For messages: `shape.text().chars`.
   struct Text {
@@ -71,6 +72,6 @@ Shape broadcast_strides(const Shape& from, int rank);
 bool advance(Shape& position, const Shape& shape);
 // The position of the element with this row-major index.
 Shape position_of(int64_t index, const Shape& shape);
-int64_t offset_of(const Shape& position, const Shape& strides);
+[[gnu::pure]] int64_t offset_of(const Shape& position, const Shape& strides);
 
 }  // namespace whittle

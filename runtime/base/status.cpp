@@ -13,17 +13,18 @@ constinit Error no_memory{Code::out_of_memory, "out of memory"};
 
 [[gnu::format(printf, 2, 0)]] Status make_error(Code code, const char* format, va_list arguments,
                                                 const char* tail) {
-  char* head = nullptr;
-  const int length = vasprintf(&head, format, arguments);
-  if (length < 0) return out_of_memory();
-  auto* error = static_cast<Error*>(std::malloc(sizeof(Error) + length + std::strlen(tail) + 1));
-  if (error != nullptr) {
-    char* message = reinterpret_cast<char*>(error + 1);
-    stpcpy(stpcpy(message, head), tail);
-    *error = {code, message};
-  }
-  std::free(head);
-  return error != nullptr ? Status(error) : out_of_memory();
+  va_list copy;
+  va_copy(copy, arguments);
+  const int length = std::vsnprintf(nullptr, 0, format, copy);
+  va_end(copy);
+  const size_t tail_size = std::strlen(tail) + 1;
+  auto* error = length >= 0 ? static_cast<Error*>(std::malloc(sizeof(Error) + length + tail_size)) : nullptr;
+  if (error == nullptr) return out_of_memory();
+  char* message = reinterpret_cast<char*>(error + 1);
+  std::vsnprintf(message, length + size_t{1}, format, arguments);
+  std::memcpy(message + length, tail, tail_size);
+  *error = {code, message};
+  return Status(error);
 }
 
 }  // namespace

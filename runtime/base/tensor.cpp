@@ -4,8 +4,22 @@
 
 namespace whittle {
 
-bool operator==(String a, String b) {
-  return a.size == b.size && (a.size == 0 || __builtin_memcmp(a.data, b.data, a.size) == 0);
+Status allocate_tensors(Memory memory, size_t count, Buffer*& buffer) {
+  TRY(allocate_items(memory, count, sizeof(Tensor), buffer));
+  buffer->item_count = count;
+  for (Tensor& item : Span(static_cast<Tensor*>(buffer->data()), count)) new (&item) Tensor;
+  return {};
+}
+
+void let_go(Buffer* buffer) {
+  // A sole owner is spared the atomic subtraction, since no other thread can add a reference.
+  if (buffer == nullptr || (__atomic_load_n(&buffer->references, __ATOMIC_ACQUIRE) != 1 &&
+                            __atomic_sub_fetch(&buffer->references, 1, __ATOMIC_ACQ_REL) != 0)) {
+    return;
+  }
+  for (const Tensor& item : Span(static_cast<Tensor*>(buffer->data()), buffer->item_count))
+    let_go(item.buffer());
+  free_buffer(buffer);
 }
 
 Tensor::Tensor() { shape_.push(0); }
@@ -26,37 +40,45 @@ Tensor& Tensor::operator=(const Tensor& other) {
   data_ = other.data_;
   buffer_ = other.buffer_;
   shape_ = other.shape_;
-  if (old != nullptr && __atomic_sub_fetch(&old->references, 1, __ATOMIC_ACQ_REL) == 0) {
-    for (Tensor& item : Span(static_cast<Tensor*>(old->data()), old->item_count)) item.reset();
-    free_buffer(old);
-  }
+  let_go(old);
   return *this;
 }
 
-Tensor::~Tensor() {
-  if (buffer_ != nullptr) reset();
+Tensor::~Tensor() { let_go(buffer_); }
+
+void Tensor::reset() {
+  Buffer* old = buffer_;
+  new (this) Tensor;
+  let_go(old);
 }
 
-void Tensor::reset() { *this = Tensor(); }
+int64_t Tensor::count() const { return shape_.count(0, rank()); }
+
+size_t Tensor::bytes() const { return count() * size_of(type_); }
+
+void Tensor::adopt(Buffer* buffer, DType type, const Shape& shape) {
+  Buffer* old = buffer_;
+  type_ = type;
+  sequence_ = false;
+  data_ = buffer->data();
+  buffer_ = buffer;
+  shape_ = shape;
+  let_go(old);
+}
 
 Status Tensor::allocate(Memory memory, DType type, const Shape& shape) {
   TRY(shape.check());
-  const size_t size = shape.count() * size_of(type);
-  Tensor fresh(type, shape, nullptr);
-  fresh.buffer_ = allocate_buffer(memory, size);
-  if (fresh.buffer_ == nullptr) return Heap::refuse(memory.heap, size);
-  fresh.data_ = fresh.buffer_->data();
-  *this = fresh;
+  Buffer* buffer = nullptr;
+  TRY(allocate_items(memory, shape.count(), size_of(type), buffer));
+  adopt(buffer, type, shape);
   return {};
 }
 
 Status Tensor::allocate_sequence(Memory memory, DType type, int64_t count) {
-  TRY(allocate(memory, DType::u8, {count, sizeof(Tensor)}));
-  type_ = type;
+  Buffer* buffer = nullptr;
+  TRY(allocate_tensors(memory, count, buffer));
+  adopt(buffer, type, {count});
   sequence_ = true;
-  shape_.erase(1);
-  buffer_->item_count = count;
-  for (Tensor& item : items()) new (&item) Tensor;
   return {};
 }
 

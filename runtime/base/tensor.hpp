@@ -42,7 +42,7 @@ class Tensor {
   // Whether the data is in a buffer that no other tensor refers to.
   bool is_sole_owner() const;
   // Whether this tensor, or an item of this sequence, shares a byte with `other`.
-  bool overlaps(const Tensor& other) const;
+  [[gnu::pure]] bool overlaps(const Tensor& other) const;
 
   bool present() const { return type_ != DType::undefined; }
   bool is_sequence() const { return sequence_; }
@@ -51,8 +51,8 @@ class Tensor {
   int rank() const { return shape_.rank(); }
   int64_t dim(int axis) const { return shape_[axis]; }
   // The number of elements, or of items in a sequence. 0 if the tensor is absent.
-  int64_t count() const { return shape_.count(); }
-  size_t bytes() const { return count() * size_of(type_); }
+  [[gnu::pure]] int64_t count() const;
+  [[gnu::pure]] size_t bytes() const;
 
   template <class T = char>
   const T* data() const {
@@ -81,11 +81,19 @@ class Tensor {
   void reinterpret(DType type) { type_ = type; }
 
  private:
+  // Takes over one reference to the buffer, and lets go of the present one.
+  void adopt(Buffer* buffer, DType type, const Shape& shape);
+
   DType type_ = DType::undefined;
   bool sequence_ = false;
   void* data_ = nullptr;
   Buffer* buffer_ = nullptr;
   Shape shape_;
 };
+
+// Makes a buffer of `count` absent tensors.
+Status allocate_tensors(Memory memory, size_t count, Buffer*& buffer);
+// Gives up one reference to a buffer, which may be null. The last one frees it, with the tensors in it.
+void let_go(Buffer* buffer);
 
 }  // namespace whittle

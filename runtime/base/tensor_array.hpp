@@ -11,10 +11,10 @@ class TensorArray {
   TensorArray() = default;
   TensorArray(const TensorArray&) = delete;
   TensorArray& operator=(const TensorArray&) = delete;
-  ~TensorArray();
+  ~TensorArray() { let_go(buffer_); }
 
   // Call this only once. The tensors start absent.
-  Status allocate(Memory memory, size_t count);
+  Status allocate(Memory memory, size_t count) { return allocate_tensors(memory, count, buffer_); }
   Span<Tensor> items() const { return {static_cast<Tensor*>(buffer_->data()), buffer_->item_count}; }
 
  private:

@@ -45,10 +45,8 @@ void ThreadPool::start(int threads) {
 
 ThreadPool::~ThreadPool() {
   if (helpers_ == 0 || platform::process_id() != owner_pid_) return;
-  platform::lock(idle_);
-  stopping_ = true;
-  platform::wake_all(idle_);
-  platform::unlock(idle_);
+  __atomic_store_n(&stopping_, true, __ATOMIC_SEQ_CST);
+  wake_helpers();
   for (int helper = 0; helper < helpers_; ++helper) platform::join_thread(threads_[helper]);
 }
 
@@ -59,15 +57,16 @@ bool ThreadPool::try_lock() {
 
 void ThreadPool::unlock() { __atomic_store_n(&locked_, false, __ATOMIC_RELEASE); }
 
+void ThreadPool::wake_helpers() {
+  __atomic_add_fetch(&wakings_, 1, __ATOMIC_SEQ_CST);
+  platform::wake_all(wakings_);
+}
+
 void ThreadPool::run(uint32_t tasks, const Workers::Task& task) {
   task_ = &task;
   __atomic_store_n(&unfinished_, tasks, __ATOMIC_RELAXED);
   __atomic_store_n(&unclaimed_, uint64_t{tasks} << 32, __ATOMIC_SEQ_CST);
-  if (__atomic_load_n(&sleepers_, __ATOMIC_SEQ_CST) > 0) {
-    platform::lock(idle_);
-    platform::unlock(idle_);
-    platform::wake_all(idle_);
-  }
+  if (__atomic_load_n(&sleepers_, __ATOMIC_SEQ_CST) > 0) wake_helpers();
   drain(0);
   for (unsigned spin = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) != 0; ++spin) platform::relax(spin);
 }
@@ -91,7 +90,8 @@ void ThreadPool::serve() {
   const Sealed no_gates;
   const int worker = __atomic_add_fetch(&started_, 1, __ATOMIC_RELAXED);
   const auto has_work = [&] { return any(__atomic_load_n(&unclaimed_, __ATOMIC_SEQ_CST)); };
-  for (bool stop = false; !stop;) {
+  const auto stopping = [&] { return __atomic_load_n(&stopping_, __ATOMIC_SEQ_CST); };
+  while (!stopping()) {
     for (int spin = 0; spin < kSpins; ++spin) {
       if (has_work()) {
         drain(worker);
@@ -99,12 +99,11 @@ void ThreadPool::serve() {
       }
       platform::relax(spin);
     }
-    platform::lock(idle_);
+    // Work that comes after the last look finds this thread among the sleepers, and changes the count.
+    const uint32_t wakings = __atomic_load_n(&wakings_, __ATOMIC_SEQ_CST);
     __atomic_add_fetch(&sleepers_, 1, __ATOMIC_SEQ_CST);
-    if (!stopping_ && !has_work()) platform::wait(idle_);
+    if (!stopping() && !has_work()) platform::sleep_while(wakings_, wakings);
     __atomic_sub_fetch(&sleepers_, 1, __ATOMIC_SEQ_CST);
-    stop = stopping_;
-    platform::unlock(idle_);
   }
 }
 

@@ -59,6 +59,7 @@ class ThreadPool {
   friend class Workers;
 
   void run(uint32_t tasks, const Workers::Task& task);
+  void wake_helpers();
   void drain(int worker);
   void serve();
 
@@ -73,7 +74,8 @@ class ThreadPool {
   int owner_pid_ = 0;
   bool locked_ = false;
   bool stopping_ = false;
-  platform::Monitor idle_;
+  // Sleeping threads wait for this count to change.
+  uint32_t wakings_ = 0;
   platform::Thread threads_[kMostThreads - 1];
 };
 

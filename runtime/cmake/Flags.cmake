@@ -34,6 +34,17 @@ foreach(kind C CXX SHARED_LINKER)
   endforeach()
 endforeach()
 
+# How code outside the kernels is optimized. Operators and passes have loops over tensors, which the rest lacks.
+# Clang's -Oz would call even the smallest function from such a loop.
+set(WHITTLE_SMALL -Os)
+set(WHITTLE_SMALLEST -Os)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  set(WHITTLE_SMALL "-Oz -fconserve-stack")
+  # These optimizations stay on under -Oz, and yet make the code 2% larger.
+  set(WHITTLE_SMALLEST "${WHITTLE_SMALL} -fno-tree-loop-optimize -fno-move-loop-invariants -fno-tree-sra \
+-fno-tree-dominator-opts -fno-thread-jumps -fno-caller-saves -flifetime-dse=1")
+endif()
+
 function(whittle_object_library target optimization)
   add_library(${target} OBJECT ${ARGN})
   cc_selective_build(${target})
@@ -48,12 +59,14 @@ function(whittle_object_library target optimization)
     "SHELL:${optimization} ${exact_math} -ffp-contract=off -fno-math-errno -fno-lto"
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-single-precision-constant>"
     "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-trapping-math>"
-    -Wall -Wextra ${WHITTLE_UNWINDING} -fno-plt
+    -Wall -Wextra ${WHITTLE_UNWINDING}
     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>"
-    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>")
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique;-falign-functions=1;-falign-jumps=1>")
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     # Otherwise -Os copies with `rep movsb`, which is several times slower than libc for short rows.
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mstringop-strategy=libcall>")
+    # Otherwise each table starts at a multiple of 32 bytes.
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-malign-data=abi>")
     # The x87 unit, which an inherited flag may ask for, rounds differently.
     target_compile_options(${target} PRIVATE -mfpmath=sse)
   endif()

@@ -70,6 +70,11 @@ function(whittle_package)
   # -Bsymbolic keeps the library's calls to its own API from reaching another package in the process.
   target_link_options(whittle PRIVATE LINKER:--gc-sections,--as-needed,--build-id,-z,now,-z,noseparate-code,-Bsymbolic
     "LINKER:--version-script=${exports}")
+  # The start files only serve static constructors and exit handlers, which the runtime has none of, unless a
+  # sanitizer or a profiler adds them.
+  if(NOT "${CMAKE_CXX_FLAGS} ${CMAKE_SHARED_LINKER_FLAGS}" MATCHES "-fsanitize|-fprofile|coverage|-pg")
+    target_link_options(whittle PRIVATE -nostartfiles)
+  endif()
   if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_options(whittle PRIVATE LINKER:--no-undefined)
   endif()

@@ -8,7 +8,7 @@ Status Value::fetch() {
   if (!CC_KEPT(features, "tensors") || stored == nullptr) return {};
   TRY(constant->allocate({stored->heap}, constant->type(), constant->shape()));
   TRY(stored->file->read(stored->offset, constant->data(), stored->size));
-  constant->unpack();
+  if (kNarrowTypes) constant->unpack();
   stored = nullptr;
   return {};
 }
@@ -50,10 +50,12 @@ void Graph::set_constant(Value& value, const Tensor& tensor) {
   constants.push(model->region, &value);
 }
 
+Node& Graph::make_node() const { return *model->region.make<Node>(); }
+
 Node* Graph::make_node(const char* op, Span<Value* const> node_inputs, const Node& origin,
                        size_t output_count) const {
   Region& region = model->region;
-  auto* node = region.make<Node>();
+  Node* node = &make_node();
   node->op = op;
   node->name = origin.label();
   for (Value* input : node_inputs) node->set_input(region, node->inputs.size(), input);
@@ -61,43 +63,31 @@ Node* Graph::make_node(const char* op, Span<Value* const> node_inputs, const Nod
   return node;
 }
 
-// A depth-first search with an explicit stack, so that a long chain cannot overflow the thread's stack. Nodes
-// that are already sorted keep their order.
+// A depth-first search that keeps its path in the nodes, so that a long chain cannot overflow the thread's
+// stack. Nodes that are already sorted keep their order.
 Status Graph::sort() {
-  enum : uint8_t { kNew, kOpen, kPlaced };
-  struct Frame {
-    Node* node;
-    size_t next_input;
-  };
-  Region scratch(model->heap);
-  List<Frame> stack;
-  List<Node*> sorted;
-  const auto open = [&](Node* node) {
-    node->visit = kOpen;
-    stack.push(scratch, {node, 0});
-  };
-  for (Node* node : nodes) node->visit = kNew;
-  for (Node* root : nodes) {
-    if (root->visit == kNew) open(root);
-    while (!stack.empty()) {
-      TRY(scratch.check());
-      Node* node = stack.back().node;
-      if (stack.back().next_input == node->inputs.size()) {
-        node->visit = kPlaced;
-        sorted.push(model->region, node);
-        stack.truncate(stack.size() - 1);
+  const List<Node*> unsorted = nodes;
+  nodes = {};
+  for (Node* node : unsorted) node->visit = {};
+  for (Node* node : unsorted) {
+    while (node != nullptr && !node->visit.placed) {
+      Node::Visit& visit = node->visit;
+      visit.begun = true;
+      if (visit.next_input == node->inputs.size()) {
+        visit.placed = true;
+        nodes.push(model->region, node);
+        node = visit.came_from;
         continue;
       }
-      const Value* input = current(node->inputs[stack.back().next_input++]);
+      const Value* input = current(node->inputs[visit.next_input++]);
       Node* producer = input != nullptr ? input->producer : nullptr;
-      if (producer == nullptr) continue;
-      REQUIRE(producer->visit != kOpen, "the graph has a cycle through node '%s'", producer->label());
-      if (producer->visit == kNew) open(producer);
+      if (producer == nullptr || producer->visit.placed) continue;
+      REQUIRE(!producer->visit.begun, "the graph has a cycle through node '%s'", producer->label());
+      producer->visit.came_from = node;
+      node = producer;
     }
   }
-  TRY(scratch.check());
-  nodes = sorted;
-  return {};
+  return model->region.check();
 }
 
 void Graph::link() {

@@ -73,6 +73,8 @@ struct Value {
   uint32_t slot = 0;
   // Which output of the model this value's data becomes, or -1.
   int32_t port = -1;
+  // While slots are planned: how many of its uses are still to come.
+  uint32_t uses_left = 0;
   Node* producer = nullptr;
   // Non-null if the value is known at load. It has a type and shape but no data while `stored` is set.
   Tensor* constant = nullptr;
@@ -166,7 +168,6 @@ struct Node {
   uint8_t traits = 0;
   // Set once the node is reported as one that this library cannot run. The load will fail.
   bool refused = false;
-  uint8_t visit = 0;
   int opset = kLatestOpset;
 
   // Null entries are skipped operands. The last `capture_count` inputs are outer values that subgraphs use.
@@ -183,16 +184,24 @@ struct Node {
   // Slots that nothing reads after this node.
   List<uint32_t> releases;
 
-  bool is(const char* onnx_op) const;
+  // The state of Graph::sort()'s search.
+  struct Visit {
+    Node* came_from = nullptr;
+    uint32_t next_input = 0;
+    bool begun = false;
+    bool placed = false;
+  } visit;
+
+  [[gnu::pure]] bool is(const char* onnx_op) const;
   bool has(Trait trait) const { return (traits & trait) != 0; }
   size_t input_count() const { return inputs.size() - capture_count; }
   // Null if skipped or past the end.
-  Value* input(size_t index) const;
-  Value* output(size_t index) const;
+  [[gnu::pure]] Value* input(size_t index) const;
+  [[gnu::pure]] Value* output(size_t index) const;
   // These return null unless the input is a constant. constant_shape() is cheaper, since it leaves the data
   // in the file.
   const Tensor* constant(size_t index) const;
-  const Shape* constant_shape(size_t index) const;
+  [[gnu::pure]] const Shape* constant_shape(size_t index) const;
   // Reads an input that is a constant with one f32 element. Returns false for any other input, except that a
   // skipped input returns true and leaves `number` as it is.
   bool constant_float(size_t index, float& number) const;
@@ -210,6 +219,8 @@ struct Node {
   Span<const String> get_strings(const char* attribute_name) const;
   const Tensor* get_tensor(const char* attribute_name) const;
 
+  // Adds an attribute that has no value yet.
+  Attribute& add_attribute(Region& region, const char* attribute_name);
   // These copy their arguments, apart from the name, and return the node.
   Node& set_ints(Region& region, const char* attribute_name, Ints values);
   Node& set_float(Region& region, const char* attribute_name, float value);
@@ -218,7 +229,7 @@ struct Node {
   // Puts the operator and the node's name before an error's message.
   Status blame(Status status) const;
   // The node's name, or that of its first output if the node has none.
-  const char* label() const;
+  [[gnu::pure]] const char* label() const;
 };
 
 // An input or output of a graph, as the file declares it.
@@ -249,6 +260,8 @@ struct Graph {
   Value* add_constant(const Tensor& tensor);
   // Turns a value into a constant.
   void set_constant(Value& value, const Tensor& tensor);
+  // A blank node, not yet in `nodes`.
+  Node& make_node() const;
   // A node with fresh outputs, not yet in `nodes`. It takes its name from `origin`.
   Node* make_node(const char* op, Span<Value* const> node_inputs, const Node& origin,
                   size_t output_count = 1) const;

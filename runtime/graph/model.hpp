@@ -20,12 +20,12 @@ struct Model {
   Model() { graph.model = this; }
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
-  ~Model() {
-    for (Tensor* tensor : tensors) tensor->reset();
-  }
+  ~Model();
 
   // A copy that is released with the model at the latest.
-  Tensor* keep(const Tensor& tensor) { return tensors.push(region, region.make<Tensor>(tensor)); }
+  Tensor* keep(const Tensor& tensor);
+  // Notes that the model needs a feature which this package lacks. See WHITTLE_FEATURE.
+  void lack(const char* feature, const char* where);
   Memory memory() { return {&heap}; }
 
   // Declared first, so that it is destroyed last. Runs allocate from it too.
@@ -37,11 +37,13 @@ struct Model {
   Refusals refusals{region};
   // Constants that the file also lists as inputs: those that a run may replace, and the others.
   List<Port> overridable;
-  List<const char*> constant_inputs;
+  List<Port> constant_inputs;
   // The files of external weights. They hold no descriptors, and are only used while loading.
   List<const File*> external_files;
   // Whether the session has a seed. If not, random operators without their own ask the system for one.
   bool seeded = false;
+  // Set if the file defines functions and this package cannot read them. An unknown operator may be one.
+  bool has_unread_functions = false;
   List<Tensor*> tensors;
 };
 

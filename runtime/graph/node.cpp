@@ -11,13 +11,15 @@ Span<const T> items_of(const Attribute* attribute) {
                               : Span<const T>();
 }
 
-void add_attribute(Node& node, Region& region, const char* name, Attribute::Kind kind, const void* items,
-                   size_t count, size_t item_size) {
+void add_items(Node& node, Region& region, const char* name, Attribute::Kind kind, const void* items,
+               size_t count, size_t item_size) {
   void* copy = region.allocate(count * item_size);
   if (copy == nullptr) return;
   copy_bytes(copy, items, count * item_size);
-  node.attributes.push(region,
-                       {.name = name, .kind = kind, .read = false, .type = {}, .count = count, .data = copy});
+  Attribute& attribute = node.add_attribute(region, name);
+  attribute.kind = kind;
+  attribute.count = count;
+  attribute.data = copy;
 }
 
 }  // namespace
@@ -112,21 +114,27 @@ const Tensor* Node::get_tensor(const char* attribute_name) const {
   return items_of<Tensor>(attribute(attribute_name, Attribute::Kind::tensor)).begin();
 }
 
+Attribute& Node::add_attribute(Region& region, const char* attribute_name) {
+  Attribute& attribute = attributes.push(region, {});
+  attribute.name = attribute_name;
+  return attribute;
+}
+
 Node& Node::set_ints(Region& region, const char* attribute_name, Ints values) {
-  add_attribute(*this, region, attribute_name, Attribute::Kind::ints, values.begin(), values.size(),
-                sizeof(int64_t));
+  add_items(*this, region, attribute_name, Attribute::Kind::ints, values.begin(), values.size(),
+            sizeof(int64_t));
   return *this;
 }
 
 Node& Node::set_float(Region& region, const char* attribute_name, float value) {
-  add_attribute(*this, region, attribute_name, Attribute::Kind::floats, &value, 1, sizeof(value));
+  add_items(*this, region, attribute_name, Attribute::Kind::floats, &value, 1, sizeof(value));
   return *this;
 }
 
 Node& Node::set_string(Region& region, const char* attribute_name, const char* value) {
   const size_t size = std::strlen(value);
   const String text{region.copy_text(value, size), size};
-  add_attribute(*this, region, attribute_name, Attribute::Kind::strings, &text, 1, sizeof(text));
+  add_items(*this, region, attribute_name, Attribute::Kind::strings, &text, 1, sizeof(text));
   return *this;
 }
 

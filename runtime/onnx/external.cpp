@@ -108,20 +108,19 @@ Status parse_size(const char* key, const char* text, size_t& size) {
 
 }  // namespace
 
-Status find_external_data(Source& source, const Message& tensor, size_t size, const File*& file,
-                          size_t& offset) {
+Status find_external_data(const Message& tensor, size_t size, const File*& file, size_t& offset) {
   const char* location = "";
   size_t length = 0;
   offset = 0;
-  for (Fields entry(source, tensor); entry.next(kExternalData);) {
-    const Bytes key = source.chars(entry.bytes, kKey);
-    const char* value = source.text(entry.bytes, kValue);
+  for (Fields entry(tensor); entry.next(kExternalData);) {
+    const Bytes key = entry.message.chars(kKey);
+    const char* value = entry.message.text(kValue);
     if (spells(key, "location")) location = value;
     if (spells(key, "offset")) TRY(parse_size("offset", value, offset));
     if (spells(key, "length")) TRY(parse_size("length", value, length));
   }
   REQUIRE(length == 0 || length == size, "its data has %zu bytes, but its shape needs %zu", length, size);
-  TRY(open_location(source, location, file));
+  TRY(open_location(source_of(tensor), location, file));
   REQUIRE(offset <= file->size() && size <= file->size() - offset, "its data file '%s' is cut short",
           location);
   return {};

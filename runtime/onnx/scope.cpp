@@ -11,6 +11,8 @@ uint64_t hash_of(Bytes name) {
   return hash ^ hash >> 32;
 }
 
+Scope::Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer), region_(graph.model->heap) {}
+
 // Open addressing over a power-of-two table. Each probe counts against the model's allowance, which ends the
 // load of a file whose names were made to collide.
 Binding& Scope::place_for(Bytes name) const {

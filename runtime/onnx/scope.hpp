@@ -21,7 +21,7 @@ struct Binding {
 class Scope {
  public:
   // `outer` is the scope around a subgraph.
-  Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer), region_(graph.model->heap) {}
+  Scope(Graph& graph, Scope* outer);
 
   Graph& graph() const { return graph_; }
   // Looks in this scope only, and returns null if the name is not bound. The result is valid until the next

@@ -20,21 +20,24 @@ enum TensorField : uint8_t {
 };
 enum SparseField : uint8_t { kValues = tag_of(1), kIndices = tag_of(2), kDenseDims = tag_of(3, kVarint) };
 
+constexpr bool kListedData = CC_KEPT(features, "listed_data");
+
 // In bytes. A smaller tensor is taken from the in-memory copy of the file, where reading its neighbours has
 // brought it in anyway.
 constexpr size_t kLargeTensor = 4096;
 
-Status read_dims(Source& source, const Message& message, uint32_t tag, Shape& shape) {
-  for (Fields field(source, message); field.next();)
-    field.numbers(tag, [&](uint64_t dim) { shape.push(static_cast<int64_t>(dim)); });
+Status read_dims(const Message& message, uint32_t tag, Shape& shape) {
+  for (Fields field(message); field.next();) {
+    while (field.take_number(tag)) shape.push(static_cast<int64_t>(field.value));
+  }
   return shape.check();
 }
 
-Status allocate(Source& source, const Shape& shape, TensorFromFile& result) {
-  if (source.in_function) source.region.spend(shape.count() * size_of(result.type));
+Status allocate(Source& source, const Shape& shape, const TensorFromFile& result) {
+  if (kFunctions && source.in_function) source.region.spend(shape.count() * size_of(result.type));
   TRY(source.region.check());
-  if (result.stored == nullptr) return result.tensor.allocate(source.model.memory(), result.type, shape);
-  result.tensor = Tensor(result.type, shape, nullptr);
+  if (result.stored == nullptr) return result.tensor->allocate(source.model.memory(), result.type, shape);
+  new (result.tensor) Tensor(result.type, shape, nullptr);
   return {};
 }
 
@@ -43,59 +46,72 @@ TensorField list_of(DType type) {
   if (type == DType::f32 || type == DType::c64) return kFloatData;
   if (type == DType::f64 || type == DType::c128) return kDoubleData;
   if (type == DType::u32 || type == DType::u64) return kUint64Data;
+  if (type == DType::string) return kStringData;
   return type == DType::i64 ? kInt64Data : kInt32Data;
 }
 
 // Reads elements from a typed list, such as int32_data. The low bytes of each number make one element.
-Status read_listed(Source& source, const Message& message, size_t size, Tensor& tensor) {
+Status read_listed(const Message& message, size_t size, Tensor& tensor) {
+  Source& source = source_of(message);
   const DType type = tensor.type();
   const size_t step = size_of(type) / (type == DType::c64 || type == DType::c128 ? 2 : 1);
   size_t end = 0;
-  const auto take = [&](uint64_t number) {
-    if (type == DType::boolean) number = static_cast<uint32_t>(number) != 0 ? 1 : 0;
-    if (end < size) copy_bytes(tensor.data() + end, &number, step);
-    end += step;
-  };
-  for (Fields field(source, message); field.next();) {
-    if (type != DType::string) {
-      field.numbers(list_of(type), take);
-    } else if (field.tag == kStringData) {
-      take(reinterpret_cast<uintptr_t>(
-          source.region.make<String>(source.text(field.chars()), field.bytes.size())));
+  const TensorField list = list_of(type);
+  for (Fields field(message); field.next();) {
+    while (field.take_number(list)) {
+      uint64_t number = field.value;
+      if (type == DType::boolean) number = static_cast<uint32_t>(number) != 0 ? 1 : 0;
+      if (kStrings && type == DType::string)
+        number = reinterpret_cast<uintptr_t>(source.region.make<String>(source.text(field.chars()), number));
+      if (end < size) copy_bytes(tensor.data() + end, &number, step);
+      end += step;
     }
   }
   REQUIRE(end == size, "its data has %zu bytes, but its shape needs %zu", end, size);
   return {};
 }
 
-Status read_dense(Source& source, const Message& message, const char* name, TensorFromFile& result) {
+Status read_dense(const Message& message, const char* name, TensorFromFile& result) {
+  Source& source = source_of(message);
+  Model& model = source.model;
+  Tensor& tensor = *(result.tensor = model.keep(Tensor()));
   Bytes raw;
   bool external = false;
   size_t message_size = 0;
-  for (Fields field(source, message); field.next();) {
-    if (field.tag == kRawData) raw = field.bytes;
+  int32_t type_number = 0;
+  for (Fields field(message); field.next();) {
+    if (field.tag == kRawData) raw = field.message.bytes;
+    if (field.tag == kDataType) type_number = static_cast<int32_t>(field.value);
     if (field.tag == kDataLocation && static_cast<uint32_t>(field.value) <= 1)
       external = (field.value & 1) != 0;
-    message_size += field.bytes.size() + 1;
+    message_size += field.message.bytes.size() + 1;
   }
-  const auto type_number = static_cast<int32_t>(source.number(message, kDataType));
   const DType type = result.type = dtype_from_onnx(type_number);
   REQUIRE(type != DType::undefined, "unknown element type %d", type_number);
-  if (!WHITTLE_FEATURE(source.model, "tensors", name)) return {};
-  REQUIRE(type != DType::string || (raw.empty() && !external), "strings cannot be raw data");
+  if (!WHITTLE_FEATURE(model, "tensors", name)) return {};
   Shape shape;
-  TRY(read_dims(source, message, kDims, shape));
-  const size_t size = ceil_div(shape.count() * bits_in_file(type), 8);
+  TRY(read_dims(message, kDims, shape));
+  const size_t count = shape.count();
+  // Every feature is asked for, so that one error lists all that are missing.
+  bool readable = supports(model, {.element = type}, name);
+  if (bits_in_file(type) < 8) readable &= WHITTLE_FEATURE(model, "narrow_types", name);
+  if (external) {
+    readable &= WHITTLE_FEATURE(model, "external_data", name);
+  } else if (raw.empty() && count != 0) {
+    readable &= WHITTLE_FEATURE(model, "listed_data", name);
+  }
+  if (!readable) return {};
+  REQUIRE(!kStrings || type != DType::string || (raw.empty() && !external), "strings cannot be raw data");
+  const size_t size = kNarrowTypes ? ceil_div(count * bits_in_file(type), 8) : count * size_of(type);
 
   // Set if the data is to be read straight from a file.
   const File* file = nullptr;
   size_t offset = 0;
-  if (external) {
-    if (!WHITTLE_FEATURE(source.model, "external_data", name)) return {};
-    TRY(find_external_data(source, message, size, file, offset));
+  if (CC_KEPT(features, "external_data") && external) {
+    TRY(find_external_data(message, size, file, offset));
   } else {
     // An element takes at least two bits of the file, so a false shape cannot claim much memory.
-    REQUIRE(raw.empty() ? static_cast<size_t>(shape.count()) <= 4 * message_size : raw.size() == size,
+    REQUIRE(kListedData && raw.empty() ? count <= 4 * message_size : raw.size() == size,
             "its data has %zu bytes, but its shape needs %zu", raw.size(), size);
     if (raw.size() >= kLargeTensor) {
       file = source.file;
@@ -103,21 +119,20 @@ Status read_dense(Source& source, const Message& message, const char* name, Tens
     }
   }
   if (file != nullptr && result.may_wait && type != DType::boolean && size >= kLargeTensor) {
-    result.stored = source.region.make<Stored>(file, offset, size, &source.model.heap);
+    result.stored = source.region.make<Stored>(file, offset, size, &model.heap);
   }
   TRY(allocate(source, shape, result));
   if (result.stored != nullptr) return {};
 
-  Tensor& tensor = result.tensor;
   if (file != nullptr) {
     TRY(file->read(offset, tensor.data(), size));
-  } else if (raw.empty()) {
-    TRY(read_listed(source, message, size, tensor));
+  } else if (kListedData && raw.empty()) {
+    TRY(read_listed(message, size, tensor));
   } else {
     source.fill(raw);
     copy_bytes(tensor.data(), raw.begin(), size);
   }
-  tensor.unpack();
+  if (kNarrowTypes) tensor.unpack();
   if (type == DType::boolean) {
     for (uint8_t& element : Span(tensor.data<uint8_t>(), size)) element = element != 0 ? 1 : 0;
   }
@@ -151,32 +166,43 @@ Status scatter(const Tensor& values, const Tensor& indices, const Shape& shape, 
   return {};
 }
 
-Status read_sparse(Source& source, const Message& message, const char* name, TensorFromFile& result) {
-  TensorFromFile values;
-  TRY(read_dense(source, source.child(message, kValues), name, values));
-  result.type = values.type;
-  if (!WHITTLE_FEATURE(source.model, "sparse_tensors", name)) return {};
-  TensorFromFile indices;
-  TRY(read_dense(source, source.child(message, kIndices), name, indices));
-  if (!values.tensor.present() || !indices.tensor.present()) return {};
+// `result` holds the values of the SparseTensorProto on entry.
+Status make_dense(const Message& message, const char* name, TensorFromFile& result) {
+  Source& source = source_of(message);
+  if (!WHITTLE_FEATURE(source.model, "sparse_tensors", name)) {
+    result.tensor->reset();
+    return {};
+  }
+  const Tensor values = *result.tensor;
+  result.tensor->reset();
+  TensorFromFile read;
+  TRY(read_dense(message.child(kIndices), name, read));
+  const Tensor indices = *read.tensor;
+  read.tensor->reset();
+  if (!values.present() || !indices.present()) return {};
   Shape shape;
-  TRY(read_dims(source, message, kDenseDims, shape));
+  TRY(read_dims(message, kDenseDims, shape));
   // The indices are checked first, so that a bad tensor is refused before its dense form is allocated.
-  TRY(scatter(values.tensor, indices.tensor, shape, nullptr));
+  TRY(scatter(values, indices, shape, nullptr));
   TRY(allocate(source, shape, result));
-  zero_bytes(result.tensor.data(), result.tensor.bytes());
-  return scatter(values.tensor, indices.tensor, shape, result.tensor.data());
+  zero_bytes(result.tensor->data(), result.tensor->bytes());
+  return scatter(values, indices, shape, result.tensor->data());
+}
+
+[[gnu::noinline]] Message values_of(const Message& message, bool sparse) {
+  return sparse ? message.child(kValues) : message;
 }
 
 }  // namespace
 
-Bytes tensor_name(Source& source, const Message& message, bool sparse) {
-  return source.chars(sparse ? source.child(message, kValues) : message, kName);
-}
+Bytes tensor_name(const Message& message, bool sparse) { return values_of(message, sparse).chars(kName); }
 
-Status read_tensor(Source& source, const Message& message, bool sparse, TensorFromFile& result) {
-  const char* name = source.text(tensor_name(source, message, sparse));
-  const Status status = (sparse ? read_sparse : read_dense)(source, message, name, result);
+Status read_tensor(const Message& message, bool sparse, TensorFromFile& result) {
+  const Message values = values_of(message, sparse);
+  const char* name = values.text(kName);
+  result.may_wait &= !sparse;
+  Status status = read_dense(values, name, result);
+  if (sparse && status.ok()) status = make_dense(message, name, result);
   return status.ok() ? status : status.within("tensor '%s': ", name);
 }
 

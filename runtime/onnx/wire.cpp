@@ -15,40 +15,53 @@ constexpr size_t kLongestHeader = 20;
 // about as long.
 constexpr size_t kFieldCost = 6;
 
+// No field has the number 0, so these tags can mark a field whose numbers are taken, or are being unpacked.
+constexpr uint32_t kTaken = 0;
+constexpr uint32_t kUnpacking = 1;
+
+Bytes after(Bytes bytes, size_t count) { return {bytes.begin() + count, bytes.size() - count}; }
+
 }  // namespace
 
-bool Fields::read_number(uint32_t encoding) {
-  value = 0;
+Fields::Fields(const Message& parent) : message{parent.wire}, rest_(parent.bytes), next_part_(parent.next) {}
+
+bool Fields::read_number(Bytes& from, uint32_t encoding) {
+  const Bytes bytes = from;
+  uint64_t number = 0;
+  size_t size = 0;
+  bool complete = false;
   if (encoding == kVarint || encoding == kBytes) {
-    for (int shift = 0; shift < 64 && at_ != end_; shift += 7) {
-      const uint8_t byte = *at_++;
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return true;
+    for (; !complete && size < min(bytes.size(), 10); ++size) {
+      number |= uint64_t{bytes[size] & 0x7FU} << 7 * size;
+      complete = bytes[size] < 0x80;
     }
-  } else if (const ptrdiff_t size = encoding == kFixed32 ? 4 : 8;
-             (encoding == kFixed32 || encoding == kFixed64) && end_ - at_ >= size) {
-    copy_bytes(&value, at_, size);
-    at_ += size;
-    return true;
+  } else if (encoding == kFixed32 && bytes.size() >= 4) {
+    __builtin_memcpy(&number, bytes.begin(), size = 4);
+    complete = true;
+  } else if (encoding == kFixed64 && bytes.size() >= 8) {
+    __builtin_memcpy(&number, bytes.begin(), size = 8);
+    complete = true;
   }
-  wire_.damaged = true;
-  return false;
+  value = number;
+  from = after(bytes, size);
+  if (!complete) message.wire->damaged = true;
+  return complete;
 }
 
 bool Fields::next() {
+  Wire& wire = *message.wire;
   // ONNX has no groups, so each is an unknown field, and is skipped with all that it holds.
   for (size_t open_groups = 0;;) {
-    wire_.region.spend(kFieldCost);
-    if (wire_.region.heap().load_failed()) return false;
-    if (at_ == end_ && open_groups == 0) {
+    wire.region.spend(kFieldCost);
+    if (wire.region.heap().load_failed()) return false;
+    if (rest_.empty() && open_groups == 0) {
       if (next_part_ == nullptr) return false;
-      at_ = next_part_->bytes.begin();
-      end_ = next_part_->bytes.end();
+      rest_ = next_part_->bytes;
       next_part_ = next_part_->next;
       continue;
     }
-    wire_.fill({at_, min(static_cast<size_t>(end_ - at_), kLongestHeader)});
-    if (!read_number(kVarint)) break;
+    wire.fill({rest_.begin(), min(rest_.size(), kLongestHeader)});
+    if (!read_number(rest_, kVarint)) break;
     tag = static_cast<uint32_t>(value);
     const uint32_t encoding = tag & 7;
     if (tag == encoding) break;
@@ -57,14 +70,15 @@ bool Fields::next() {
     } else if (encoding == kGroupEnd && open_groups > 0) {
       --open_groups;
     } else {
-      if (!read_number(encoding)) break;
-      if (encoding == kBytes && value > static_cast<uint64_t>(end_ - at_)) break;
-      bytes = {at_, encoding == kBytes ? value : 0};
-      at_ = bytes.end();
+      if (!read_number(rest_, encoding)) break;
+      const uint64_t size = encoding == kBytes ? value : 0;
+      if (size > rest_.size()) break;
+      message.bytes = {rest_.begin(), size};
+      rest_ = after(rest_, size);
       if (open_groups == 0) return true;
     }
   }
-  wire_.damaged = true;
+  wire.damaged = true;
   return false;
 }
 
@@ -76,53 +90,58 @@ bool Fields::next(uint32_t wanted) {
 }
 
 Bytes Fields::chars() const {
-  wire_.region.spend(bytes.size());
-  wire_.fill(bytes);
-  return bytes;
+  message.wire->region.spend(message.bytes.size());
+  message.wire->fill(message.bytes);
+  return message.bytes;
 }
 
-void Fields::numbers(uint32_t item_tag, FunctionRef<void(uint64_t)> take) const {
-  if (tag == item_tag) take(value);
-  if (tag != ((item_tag & ~7U) | kBytes)) return;
-  for (Fields packed(wire_, chars()); packed.at_ != packed.end_ && packed.read_number(item_tag & 7);)
-    take(packed.value);
+bool Fields::take_number(uint32_t item_tag) {
+  if (tag == item_tag) {
+    tag = kTaken;
+    return true;
+  }
+  if (tag == ((item_tag & ~7U) | kBytes)) {
+    chars();
+    tag = kUnpacking;
+  }
+  return tag == kUnpacking && !message.bytes.empty() && read_number(message.bytes, item_tag & 7);
 }
 
 void Wire::fill(Bytes part) {
   if (file == nullptr) return;
   const Status status = file->fill(part);
   if (status.ok()) return;
-  status.discard();
   unreadable = true;
-}
-
-Bytes Wire::chars(const Message& message, uint32_t tag) {
-  Bytes found;
-  for (Fields field(*this, message); field.next(tag);) found = field.chars();
-  return found;
+  status.discard();
 }
 
 const char* Wire::text(Bytes characters) {
   return characters.empty() ? "" : region.copy_text(characters.begin(), characters.size());
 }
 
-const char* Wire::text(const Message& message, uint32_t tag) { return text(chars(message, tag)); }
-
-uint64_t Wire::number(const Message& message, uint32_t tag) {
-  uint64_t found = 0;
-  for (Fields field(*this, message); field.next(tag);) found = field.value;
+Bytes Message::chars(uint32_t tag) const {
+  Bytes found;
+  for (Fields field(*this); field.next(tag);) found = field.chars();
   return found;
 }
 
-Message Wire::child(const Message& message, uint32_t tag, uint32_t rivals) {
-  Message first;
+const char* Message::text(uint32_t tag) const { return wire->text(chars(tag)); }
+
+uint64_t Message::number(uint32_t tag) const {
+  uint64_t found = 0;
+  for (Fields field(*this); field.next(tag);) found = field.value;
+  return found;
+}
+
+Message Message::child(uint32_t tag, uint32_t rivals) const {
+  Message first{wire};
   Message* last = nullptr;
-  for (Fields field(*this, message); field.next();) {
+  for (Fields field(*this); field.next();) {
     if (field.tag == tag) {
-      last = last == nullptr ? &first : (last->next = region.make<Message>());
-      last->bytes = field.bytes;
+      last = last == nullptr ? &first : (last->next = wire->region.make<Message>());
+      last->bytes = field.message.bytes;
     } else if ((field.tag & 7) == kBytes && field.tag >> 3 < 32 && (rivals >> (field.tag >> 3) & 1) != 0) {
-      first = {};
+      first = {wire};
       last = nullptr;
     }
   }

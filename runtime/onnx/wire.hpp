@@ -11,31 +11,11 @@ namespace whittle {
 enum Encoding : uint8_t { kVarint, kFixed64, kBytes, kGroupStart, kGroupEnd, kFixed32 };
 constexpr uint8_t tag_of(int number, Encoding encoding = kBytes) { return number << 3 | encoding; }
 
-// A message that is not repeated may occur in several parts, which protobuf treats as if they were
-// concatenated.
-struct Message {
-  Message() = default;
-  Message(Bytes only_part) : bytes(only_part) {}  // NOLINT(google-explicit-constructor): the usual case
-  // It may be present and yet empty.
-  bool present() const { return bytes.begin() != nullptr; }
-
-  Bytes bytes;
-  Message* next = nullptr;
-};
-
 // The state of parsing one file. Malformed bytes end the loop over fields and set `damaged`, which the reader
 // checks when it is done.
 struct Wire {
-  // The last string with this tag; empty if there is none.
-  Bytes chars(const Message& message, uint32_t tag);
-  // These copy a string to the region, with a NUL: the last string with this tag, or the given characters.
-  const char* text(const Message& message, uint32_t tag);
+  // Copies the characters to the region, with a NUL.
   const char* text(Bytes characters);
-  // The last number with this tag, or 0.
-  uint64_t number(const Message& message, uint32_t tag);
-  // Returns all parts of the message with this tag. `rivals` has a bit for the number of each field in the
-  // same oneof. Such a field discards the parts that came before it.
-  Message child(const Message& message, uint32_t tag, uint32_t rivals = 0);
   // Reads `part` from the file, if there is one. Call this before looking at any bytes.
   void fill(Bytes part);
 
@@ -49,31 +29,52 @@ struct Wire {
   bool unreadable = false;
 };
 
-// Steps through the fields of a message: `for (Fields field(wire, message); field.next();) ...`.
+struct Message {
+  // It may be present and yet empty.
+  bool present() const { return bytes.begin() != nullptr; }
+
+  // The last string with this tag; empty if there is none.
+  Bytes chars(uint32_t tag) const;
+  // The same as a copy in the region, with a NUL.
+  const char* text(uint32_t tag) const;
+  // The last number with this tag, or 0.
+  uint64_t number(uint32_t tag) const;
+  // Returns all parts of the message with this tag. `rivals` has a bit for the number of each field in the
+  // same oneof. Such a field discards the parts that came before it.
+  Message child(uint32_t tag, uint32_t rivals = 0) const;
+
+  Wire* wire = nullptr;
+  Bytes bytes = {};
+  // A message that is not repeated may occur in several parts, which protobuf treats as if they were
+  // concatenated.
+  Message* next = nullptr;
+};
+
+// Steps through the fields of a message: `for (Fields field(message); field.next();) ...`.
 class Fields {
  public:
-  Fields(Wire& wire, const Message& message)
-      : wire_(wire), at_(message.bytes.begin()), end_(message.bytes.end()), next_part_(message.next) {}
+  explicit Fields(const Message& parent);
 
   bool next();
   // To the next field with this tag.
   bool next(uint32_t wanted);
-  // Reads and returns the contents of a string field. `bytes` alone may not be filled from the file yet.
+  // Reads and returns the contents of a string field. `message.bytes` may not be filled from the file yet.
   Bytes chars() const;
-  // If this is the repeated field with this tag, packed or not, calls `take` with each of its numbers.
-  void numbers(uint32_t item_tag, FunctionRef<void(uint64_t)> take) const;
+  // If this is the repeated field with this tag, packed or not, moves its next number to `value`. It changes
+  // `tag`.
+  bool take_number(uint32_t item_tag);
 
-  uint32_t tag = 0;
-  // The field's contents: `bytes` if it is length-delimited, and `value` otherwise.
+  // The field's contents: `message` if it is length-delimited, and `value` otherwise.
+  Message message;
   uint64_t value = 0;
-  Bytes bytes;
+  uint32_t tag = 0;
 
  private:
-  bool read_number(uint32_t encoding);
+  // Takes a number off the front of `from`.
+  bool read_number(Bytes& from, uint32_t encoding);
 
-  Wire& wire_;
-  const uint8_t* at_;
-  const uint8_t* end_;
+  // What is left of this part of the parent, and the parts after it.
+  Bytes rest_;
   const Message* next_part_;
 };
 

@@ -1,4 +1,6 @@
 // Runs a node whose inputs are all constants, once, at load, if the load's budget allows.
+#include "base/tensor_array.hpp"
+#include "graph/features.hpp"
 #include "ops/framework/call.hpp"
 #include "passes/rewriter.hpp"
 
@@ -75,17 +77,16 @@ bool fold_constants(Rewriter& rewriter, Node& node) {
     if (input != nullptr && input->constant == nullptr) return false;
   }
   if (!rewriter.afford(static_cast<size_t>(min(work_of(node), kUnknownWork))) ||
-      !rewriter.afford(text_work_of(node)))
+      (kStrings && !rewriter.afford(text_work_of(node))))
     return false;
   Run run{rewriter.graph.model->memory(), rewriter.region, Workers()};
-  Tensor slots;
+  TensorArray slots;
   if (!rewriter.check(node.blame(rewriter.loader.prepare(rewriter.graph, node))) || node.refused ||
-      !rewriter.check(
-          slots.allocate_sequence(run.memory, DType::u8, static_cast<int64_t>(node.outputs.size())))) {
+      !rewriter.check(slots.allocate(run.memory, node.outputs.size()))) {
     return false;
   }
   for (uint32_t index = 0; index < node.outputs.size(); ++index) node.outputs[index]->slot = index;
-  if (!run_once(rewriter, node, run, slots.data<Tensor>())) return false;
+  if (!run_once(rewriter, node, run, slots.items().begin())) return false;
   for (Value* output : node.outputs) {
     if (!rewriter.check(rewriter.region.check())) return false;
     const Tensor& result = slots.items()[output->slot];

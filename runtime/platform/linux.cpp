@@ -1,8 +1,12 @@
+// Each function that is imported from the C library adds about 80 bytes to a package. Those that would only
+// pass their arguments to the kernel, alike on every architecture, go through syscall().
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,16 +22,9 @@
 namespace whittle::platform {
 namespace {
 
-static_assert(kLongestPath >= PATH_MAX);
+static_assert(kLongestPath >= PATH_MAX && sizeof(pthread_t) == sizeof(Thread));
 
-// Linux's C libraries initialize both members with zeros, so a zeroed Monitor is ready to use.
-struct PosixMonitor {
-  pthread_mutex_t mutex;
-  pthread_cond_t condition;
-};
-static_assert(sizeof(PosixMonitor) <= sizeof(Monitor) && sizeof(pthread_t) == sizeof(Thread));
-
-PosixMonitor& posix(Monitor& monitor) { return *reinterpret_cast<PosixMonitor*>(monitor.state); }
+void advise(void* pages, size_t size, int advice) { syscall(SYS_madvise, pages, size, advice); }
 
 uint64_t nanoseconds(const timespec& time) {
   return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
@@ -102,10 +99,11 @@ void outwait_writes(Descriptor file, const FileVersion& version) {
   for (uint64_t waited = 0; waited <= 2 * kLongestTick; waited += kPause) {
     // The unsigned difference wraps around once the clock has passed `version.changed`.
     if (version.changed - read_clock(CLOCK_REALTIME_COARSE) > kLongestTick) break;
-    usleep(kPause / 1000);
+    const timespec pause{0, kPause};
+    syscall(SYS_nanosleep, &pause, nullptr);
   }
   // SEEK_DATA takes the lock that a write in progress holds, and so waits for that write to finish.
-  lseek(file, 0, SEEK_DATA);
+  syscall(SYS_lseek, file, 0L, SEEK_DATA);
 }
 
 ptrdiff_t read_at(Descriptor file, size_t offset, void* to, size_t size) {
@@ -126,7 +124,7 @@ void* allocate_aligned(size_t size, size_t alignment) {
   const bool huge = size >= kHugePage;
   void* memory = nullptr;
   if (posix_memalign(&memory, huge ? kHugePage : alignment, size) != 0) return nullptr;
-  if (huge) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (huge) advise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
   return memory;
 }
 
@@ -135,17 +133,19 @@ void* reserve_pages(size_t size) {
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) return nullptr;
   // Otherwise writing one byte could take a whole huge page.
-  madvise(pages, size, MADV_NOHUGEPAGE);
+  advise(pages, size, MADV_NOHUGEPAGE);
   return pages;
 }
 
-void empty_pages(void* pages, size_t size) { madvise(pages, size, MADV_DONTNEED); }
+void empty_pages(void* pages, size_t size) { advise(pages, size, MADV_DONTNEED); }
 
 void release_pages(void* pages, size_t size) { munmap(pages, size); }
 
 int cpu_count() {
-  cpu_set_t cpus;
-  int count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  uint8_t cpus[sizeof(cpu_set_t)];
+  const int64_t size = syscall(SYS_sched_getaffinity, 0, sizeof cpus, cpus);
+  int count = size > 0 ? 0 : 1;
+  for (int64_t cpu = 0; cpu < 8 * size; ++cpu) count += cpus[cpu >> 3] >> (cpu & 7) & 1;
   // In a container, threads beyond its quota only make the others wait. Version 1 of control groups has the
   // quota and the period in two files. Version 2 has them in one, for the group and for each above it.
   char quota[kLineSize];
@@ -155,14 +155,15 @@ int cpu_count() {
                  read_group_file("/cpu", "cpu.cfs_period_us", period));
   char* group = std::strstr(read_small_file("/proc/self/cgroup", groups), "0::/");
   group = group != nullptr ? group + 3 : groups;
-  for (char* end = std::strchr(group, '\n'); end != nullptr; end = std::strrchr(group, '/')) {
-    *end = '\0';
+  for (size_t end = std::strcspn(group, "\n") + 1; end-- > 0;) {
+    if (group[end] != '/' && group[end] != '\n') continue;
+    group[end] = '\0';
     limit_to_quota(count, quota, std::strchr(read_group_file(group, "cpu.max", quota), ' '));
   }
   return count;
 }
 
-int process_id() { return getpid(); }
+int process_id() { return static_cast<int>(syscall(SYS_getpid)); }
 
 bool start_thread(void* (*entry)(void*), void* argument, Thread& thread) {
   sigset_t all;
@@ -178,17 +179,15 @@ bool start_thread(void* (*entry)(void*), void* argument, Thread& thread) {
 
 void join_thread(Thread thread) { pthread_join(__builtin_bit_cast(pthread_t, thread), nullptr); }
 
-void lock(Monitor& monitor) { pthread_mutex_lock(&posix(monitor).mutex); }
+void sleep_while(const uint32_t& word, uint32_t value) {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
+}
 
-void unlock(Monitor& monitor) { pthread_mutex_unlock(&posix(monitor).mutex); }
-
-void wait(Monitor& monitor) { pthread_cond_wait(&posix(monitor).condition, &posix(monitor).mutex); }
-
-void wake_all(Monitor& monitor) { pthread_cond_broadcast(&posix(monitor).condition); }
+void wake_all(const uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX); }
 
 // Yields the CPU now and then, since the thread that is being waited for may need it.
 void relax(unsigned turn) {
-  if (turn % 64 == 63) sched_yield();
+  if (turn % 64 == 63) syscall(SYS_sched_yield);
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)

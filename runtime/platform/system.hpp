@@ -58,11 +58,6 @@ void release_pages(void* pages, size_t size);
 
 using Thread = uintptr_t;
 
-// A lock with one condition to wait for. It starts as all zeros.
-struct Monitor {
-  alignas(8) char state[96] = {};
-};
-
 // Those that the process may run on, or fewer if it has a quota.
 int cpu_count();
 // The id changes in a forked child, which has none of its parent's threads.
@@ -70,11 +65,10 @@ int process_id();
 // The new thread blocks all signals, so that it never handles those of the host program.
 bool start_thread(void* (*entry)(void*), void* argument, Thread& thread);
 void join_thread(Thread thread);
-void lock(Monitor& monitor);
-void unlock(Monitor& monitor);
-// Unlocks the monitor until it is woken, which may also happen for no reason.
-void wait(Monitor& monitor);
-void wake_all(Monitor& monitor);
+// Sleeps until wake_all() is called on the word, unless the word no longer has this value. It may also return
+// for no reason.
+void sleep_while(const uint32_t& word, uint32_t value);
+void wake_all(const uint32_t& word);
 // One turn of a loop that waits for another thread.
 void relax(unsigned turn);
 

@@ -1,18 +1,20 @@
 #include "session/execute.hpp"
 
 #include "base/tensor_array.hpp"
+#include "graph/features.hpp"
 
 namespace whittle {
 
 Status execute(const Graph& graph, Run& run, const Call* owner, Span<Tensor> inputs, Span<Tensor> outputs) {
+  const bool is_body = kSubgraphs && owner != nullptr;
   TensorArray frame;
   TRY(frame.allocate(run.memory, graph.slot_count));
   Tensor* slots = frame.items().begin();
   for (size_t index = 0; index < inputs.size(); ++index) {
     slots[graph.inputs[index].value->slot] = inputs[index];
-    if (owner != nullptr) inputs[index].reset();
+    if (is_body) inputs[index].reset();
   }
-  if (owner != nullptr) {
+  if (is_body) {
     owner->pass_captures(graph, slots);
   } else {
     run.main_slots = frame.items();

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/texts.hpp"
 #include "platform/float_mode.hpp"
 #include "session/load_model.hpp"
 #include "session/model_record.hpp"
@@ -10,52 +11,35 @@
 namespace whittle {
 namespace {
 
+// The options that are numbers come first.
+enum Option : uint8_t { kThreads, kOptimize, kMemoryLimit, kTimeout, kSeed, kIsa, kDataDir, kOptionCount };
+constexpr char kOptionKeys[] = "threads=\0optimize=\0memory_limit=\0timeout_ms=\0seed=\0isa=\0data_dir=";
+
 struct Settings {
-  uint64_t threads = 0;
-  uint64_t optimize = 1;
-  uint64_t memory_limit = 0;
-  uint64_t timeout_ms = 0;
-  const char* isa = platform::environment_variable("WHITTLE_ISA");
-  uint64_t seed = 0;
-  const char* seed_text = platform::environment_variable("WHITTLE_SEED");
-  const char* data_dir = nullptr;
+  // Null for an option that was not given.
+  const char* texts[kOptionCount];
+  uint64_t numbers[kSeed + 1];
 };
 
-bool parse_number(const char* text, uint64_t& result) {
+// Returns false if the option is a number and the text is not.
+bool set(Settings& settings, int option, const char* text) {
+  settings.texts[option] = text;
+  if (text == nullptr || option > kSeed) return true;
   char* end = nullptr;
-  result = std::strtoull(text, &end, 10);
+  settings.numbers[option] = std::strtoull(text, &end, 10);
   return *text >= '0' && *text <= '9' && *end == '\0';
 }
 
-Status parse_option(const char* option, Settings& settings) {
-  const char* value = nullptr;
-  const auto has_key = [&](const char* key) {
+Status parse_option(const char* given, Settings& settings) {
+  for (int option = 0; option < kOptionCount; ++option) {
+    const char* key = nth_text(kOptionKeys, option);
     const size_t length = std::strlen(key);
-    if (std::strncmp(option, key, length) != 0) return false;
-    value = option + length;
-    return true;
-  };
-  const auto number = [&](uint64_t& result) {
-    return parse_number(value, result)
+    if (std::strncmp(given, key, length) != 0) continue;
+    return set(settings, option, given + length)
                ? Status()
-               : fail(Code::invalid_argument, "option '%s' needs a whole number", option);
-  };
-  if (has_key("threads=")) return number(settings.threads);
-  if (has_key("seed=")) {
-    settings.seed_text = value;
-    return number(settings.seed);
+               : fail(Code::invalid_argument, "option '%s' needs a whole number", given);
   }
-  if (has_key("optimize=")) return number(settings.optimize);
-  if (has_key("memory_limit=")) return number(settings.memory_limit);
-  if (has_key("timeout_ms=")) return number(settings.timeout_ms);
-  if (has_key("isa=")) {
-    settings.isa = value;
-  } else if (has_key("data_dir=")) {
-    settings.data_dir = value;
-  } else {
-    return fail(Code::invalid_argument, "unknown option '%s'", option);
-  }
-  return {};
+  return fail(Code::invalid_argument, "unknown option '%s'", given);
 }
 
 // The allowance of the model's region: what the graph's records and the work on them may cost. A file under 1
@@ -100,18 +84,22 @@ Status Session::load_models(const Origin& origin) {
   return {};
 }
 
-Status Session::load(Origin origin, const char* const* options) {
+Status Session::load(Origin& origin, const char* const* options) {
   const platform::StandardFloatMode float_mode;
-  Settings settings;
+  Settings settings{};
+  settings.numbers[kOptimize] = 1;
+  settings.texts[kIsa] = platform::environment_variable("WHITTLE_ISA");
   for (; options != nullptr && *options != nullptr; ++options) TRY(parse_option(*options, settings));
-  model_.seeded = settings.seed_text != nullptr;
-  if (model_.seeded && !parse_number(settings.seed_text, options_.seed))
-    return fail(Code::invalid_argument, "WHITTLE_SEED needs a whole number");
-  TRY(choose_isa(settings.isa, options_.isa));
-  options_.optimize = settings.optimize != 0;
-  model_.heap.set_limit(settings.memory_limit);
-  timeout_ms_ = settings.timeout_ms;
-  origin.data_dir = settings.data_dir;
+  if (settings.texts[kSeed] == nullptr &&
+      !set(settings, kSeed, platform::environment_variable("WHITTLE_SEED")))
+    return fail(Code::invalid_argument, "%s needs a whole number", "WHITTLE_SEED");
+  model_.seeded = settings.texts[kSeed] != nullptr;
+  options_.seed = settings.numbers[kSeed];
+  TRY(choose_isa(settings.texts[kIsa], options_.isa));
+  options_.optimize = settings.numbers[kOptimize] != 0;
+  model_.heap.set_limit(settings.numbers[kMemoryLimit]);
+  timeout_ms_ = settings.numbers[kTimeout];
+  origin.data_dir = settings.texts[kDataDir];
 
   TRY(fill_for_record(origin));
   const ModelRecord record(origin, allowance_for(origin.bytes));
@@ -122,19 +110,21 @@ Status Session::load(Origin origin, const char* const* options) {
     status.discard();
     return changed;
   }
-  if (status.ok()) pool_.start(static_cast<int>(min(settings.threads, ThreadPool::kMostThreads)));
+  if (status.ok()) pool_.start(static_cast<int>(min(settings.numbers[kThreads], ThreadPool::kMostThreads)));
   return status;
 }
 
-Status Session::open(const char* path, const char* const* options) {
+Status Session::open(const char* path, Bytes bytes, const char* const* options) {
   File file;
-  Bytes bytes;
-  TRY(file.open(path));
-  TRY(file.reserve_copy(bytes));
-  const Status status = load({bytes, &file, path}, options);
-  return status.ok() ? status : status.within("%s: ", path);
+  Origin origin{bytes};
+  if (path != nullptr) {
+    TRY(file.open(path));
+    TRY(file.reserve_copy(origin.bytes));
+    origin.file = &file;
+    origin.path = path;
+  }
+  const Status status = load(origin, options);
+  return status.ok() || path == nullptr ? status : status.within("%s: ", path);
 }
-
-Status Session::open(Bytes bytes, const char* const* options) { return load({bytes}, options); }
 
 }  // namespace whittle

@@ -12,6 +12,9 @@ Status compile_main_graph(Model& model, const LoadOptions& options) {
   for (Port& port : graph.inputs) {
     port.value->type = port.type;
     if (!port.type.known()) model.refusals.add(Code::not_implemented, port.name, "an input of this type");
+    supports(model, port.type, port.name);
+    if (port.type.element == DType::boolean)
+      static_cast<void>(WHITTLE_FEATURE(model, "bool_inputs", port.name));
   }
   Loader loader(model, options, compile_graph);
   TRY(compile_graph(loader, graph));

@@ -87,7 +87,7 @@ void Overrides::load(const Origin& origin, const LoadOptions& options, Model& fi
     return;
   }
   failure_ = first.heap.guard_load([&] {
-    first.refusals.add(Code::not_in_package, first.overridable[0].name, "overridable_initializers");
+    first.lack("overridable_initializers", first.overridable[0].name);
     return first.refusals.report(origin.label());
   });
 }
@@ -103,7 +103,7 @@ Status Overrides::choose(const Graph*& graph, Span<Tensor>& inputs) const {
   if (!failure_.ok()) {
     return fail(failure_.error()->code, "no initializer can be overridden: %s", failure_.error()->message);
   }
-  graph = &second_->graph;
+  if (kKept) graph = &second_->graph;
   return {};
 }
 

@@ -1,6 +1,6 @@
 #include "session/plan.hpp"
 
-#include "graph/model.hpp"
+#include "graph/features.hpp"
 
 namespace whittle {
 namespace {
@@ -15,7 +15,7 @@ void trace_outputs(const Graph& graph) {
     };
     if (node.has(kAliases)) trace(*node.outputs[0], *node.inputs[0], true);
     for (const Attribute& attribute : node.attributes) {
-      if (attribute.kind != Attribute::Kind::graph) continue;
+      if (!kSubgraphs || attribute.kind != Attribute::Kind::graph) continue;
       // A node's outputs stand for the last of its body's. If a Loop leaves some out, the wrong values are
       // kept out of the arena, which does no harm.
       const Graph& body = *static_cast<Graph*>(attribute.data);
@@ -40,32 +40,31 @@ void plan_outputs(const Graph& graph) {
 Status plan_slots(Graph& graph) {
   Region scratch(graph.model->heap);
   List<uint32_t> free_slots;
-  List<uint32_t> uses_left;
   const auto assign = [&](Value& value) {
-    if (free_slots.empty() && !scratch.heap().load_failed()) {
-      free_slots.push(scratch, graph.slot_count++);
-      uses_left.push(scratch, 0);
+    value.uses_left = value.uses;
+    if (free_slots.empty()) {
+      value.slot = graph.slot_count++;
+    } else {
+      value.slot = free_slots.back();
+      free_slots.truncate(free_slots.size() - 1);
     }
-    if (scratch.heap().load_failed()) return;
-    value.slot = free_slots.back();
-    free_slots.truncate(free_slots.size() - 1);
-    uses_left[value.slot] = value.uses;
   };
   for (const Port& port : graph.inputs) assign(*port.value);
-  for (Value* capture : graph.captures) assign(*capture);
+  if (kSubgraphs) {
+    for (Value* capture : graph.captures) assign(*capture);
+  }
 
   for (Node* node : graph.nodes) {
-    const auto release = [&](uint32_t slot) {
-      free_slots.push(scratch, node->releases.push(graph.model->region, slot));
+    TRY(scratch.check());
+    const auto release = [&](const Value& value) {
+      free_slots.push(scratch, node->releases.push(graph.model->region, value.slot));
     };
     for (Value* output : node->outputs) assign(*output);
-    TRY(scratch.check());
-    for (const Value* input : node->inputs) {
-      if (input != nullptr && input->constant == nullptr && --uses_left[input->slot] == 0)
-        release(input->slot);
+    for (Value* input : node->inputs) {
+      if (input != nullptr && input->constant == nullptr && --input->uses_left == 0) release(*input);
     }
     for (const Value* output : node->outputs) {
-      if (output->uses == 0) release(output->slot);
+      if (output->uses == 0) release(*output);
     }
   }
   return scratch.check();

@@ -3,6 +3,7 @@
 
 #include "base/map.hpp"
 #include "base/sealed.hpp"
+#include "base/tensor_array.hpp"
 #include "graph/features.hpp"
 #include "platform/float_mode.hpp"
 #include "session/execute.hpp"
@@ -27,7 +28,7 @@ Status check_input(const Port& port, const Tensor& tensor) {
   if (kMaps && (port.type.is_map() || is_map(tensor))) return check_map(port.type, tensor);
   if (tensor.type() != port.type.element || tensor.is_sequence() != port.type.sequence) {
     return fail(wrong, "it must be %s%s, not %s%s", name_of(port.type.element),
-                port.type.sequence ? " sequence" : "", name_of(tensor.type()),
+                kSequences && port.type.sequence ? " sequence" : "", name_of(tensor.type()),
                 tensor.is_sequence() ? " sequence" : "");
   }
   // A declared scalar accepts any shape: onnxruntime does not tell a scalar's shape from an unknown one, so
@@ -70,7 +71,7 @@ Status fill_destinations(const Graph& graph, const Run& run, Span<Tensor> output
     if (output.data() == memory.data()) continue;
     for (const Tensor& other : run.destinations) {
       if (!output.overlaps(other)) continue;
-      if (output.is_sequence())
+      if (kSequences && output.is_sequence())
         return fail(Code::invalid_argument, "output '%s' holds another's memory", graph.outputs[index].name);
       TRY(output.make_private(run.memory.heap));
     }
@@ -110,11 +111,11 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
     Region strings(model_.heap);
     Run run{{&model_.heap, arena}, strings, Workers(has_pool ? &pool_ : nullptr, &stop)};
     run.run_number = run_number;
-    run.execute = execute;
+    if (kSubgraphs) run.execute = execute;
     run.inputs = inputs;
     run.destinations = destinations;
-    Tensor outputs;
-    TRY(outputs.allocate_sequence(run.memory, DType::u8, static_cast<int64_t>(graph.outputs.size())));
+    TensorArray outputs;
+    TRY(outputs.allocate(run.memory, graph.outputs.size()));
     TRY(execute(graph, run, nullptr, inputs, outputs.items()));
     TRY(fill_destinations(graph, run, outputs.items()));
     return deliver(outputs.items());

@@ -12,9 +12,8 @@ namespace whittle {
 
 class Session {
  public:
-  // `options` are those of whittle_session_open().
-  Status open(const char* path, const char* const* options);
-  Status open(Bytes bytes, const char* const* options);
+  // Loads the file at `path` or, if that is null, the bytes. `options` are those of whittle_session_open().
+  Status open(const char* path, Bytes bytes, const char* const* options);
 
   const Model& model() const { return model_; }
   Isa isa() const { return options_.isa; }
@@ -38,7 +37,7 @@ class Session {
   void cancel() const { __atomic_add_fetch(&cancellations_, 1, __ATOMIC_RELAXED); }
 
  private:
-  Status load(Origin origin, const char* const* options);
+  Status load(Origin& origin, const char* const* options);
   Status load_models(const Origin& origin);
 
   Model model_;

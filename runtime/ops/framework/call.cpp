@@ -22,6 +22,8 @@ const Tensor& Call::in(size_t index) const {
   return index < input_count() ? peek(index).settle() : run_.absent;
 }
 
+bool Call::has(size_t index) const { return index < input_count() && peek(index).present(); }
+
 bool Call::is_last_use(size_t index) const {
   const Value* value = node_.input(index);
   if (value == nullptr || value->constant != nullptr) return false;
@@ -154,9 +156,8 @@ Status Call::alias(size_t index, const Tensor& tensor, const Shape& shape) const
 }
 
 Status Call::scratch_bytes(int64_t count, size_t item_size, void*& memory) {
-  Buffer* buffer =
-      count >= 0 && count <= kMaxElements ? allocate_buffer(run_.memory, count * item_size) : nullptr;
-  if (buffer == nullptr) return Heap::refuse(run_.memory.heap, count * item_size);
+  Buffer* buffer = nullptr;
+  TRY(allocate_items(run_.memory, count, item_size, buffer));
   buffer->next_scratch = scratch_;
   scratch_ = buffer;
   memory = buffer->data();

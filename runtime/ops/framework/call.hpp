@@ -58,8 +58,8 @@ class Call {
   const Tensor& in(size_t index) const;
   // Like in(), but the data may not be there yet: see Tensor::settle(). It also reaches the inputs past
   // input_count(), which are the outer values that the node's bodies use.
-  const Tensor& peek(size_t index) const;
-  bool has(size_t index) const { return index < input_count() && peek(index).present(); }
+  [[gnu::pure]] const Tensor& peek(size_t index) const;
+  [[gnu::pure]] bool has(size_t index) const;
   // Whether nothing reads the input after this node, and the node itself names it only once.
   bool is_last_use(size_t index) const;
   // Lets go of an input early, if this is its last use, so that a body may overwrite a copy of it.
@@ -80,7 +80,7 @@ class Call {
   size_t output_count() const { return node_.outputs.size(); }
   // False if the node has no such output or nothing reads it. Any output below output_count() may be set.
   bool wants(size_t index) const;
-  Tensor& out(size_t index = 0) const;
+  [[gnu::pure]] Tensor& out(size_t index = 0) const;
   // Where an output's data should come from, for a kernel that cannot use allocate().
   Memory memory_for(size_t index) const {
     return index < output_count() && node_.outputs[index]->escapes ? run_.memory.lasting() : run_.memory;

@@ -14,9 +14,9 @@ namespace {
 // by linear search.
 constexpr size_t kMostAttributes = 64;
 
-// Use counts are checked in the instrumented build and in builds with AddressSanitizer, which between them
-// load every test's model.
-constexpr bool kChecksCounts = CC_MODE == CC_MODE_COLLECT || kSeparateAllocations;
+// The runtime looks for faults of its own in the instrumented build and in builds with AddressSanitizer,
+// which between them load every test's model.
+constexpr bool kChecksItself = CC_MODE == CC_MODE_COLLECT || kSeparateAllocations;
 
 bool holds_half(const Value* value) { return value != nullptr && is_half(value->type.element); }
 
@@ -26,6 +26,8 @@ void check_implemented(Model& model, const Operator& found, Node& node) {
   if (node.refused ||
       (found.exists() && !too_old && node.opset <= kLatestOpsets[static_cast<int>(node.domain)]))
     return;
+  node.refused = true;
+  if (!kFunctions && model.has_unread_functions && !found.exists()) return;
   model.refusals.add(Code::not_implemented, node.label(),
                      same(node.domain_name, "com.microsoft.nchwc")
                          ? "%s, a layout for one CPU: save the model at ORT_ENABLE_EXTENDED"
@@ -35,7 +37,6 @@ void check_implemented(Model& model, const Operator& found, Node& node) {
                                        : "%s%s%s of opset %d",
                      node.domain_name, *node.domain_name != '\0' ? "." : "", node.op, node.opset,
                      found.first_opset);
-  node.refused = true;
 }
 
 // Whether the node runs in f32 instead of f16 or bf16. A node that computes always does. A node that only
@@ -44,8 +45,8 @@ bool runs_widened(const Operator& found, const Node& node) {
   const char* signature = found.signature;
   const bool computes = signature[0] == '~';
   // A scatter with a reduction has kernels of its own for these types.
-  const bool moves = (found.traits & kHasLowering) == 0 && std::strchr(signature, 'S') == nullptr &&
-                     std::strstr(signature, ":T") != nullptr &&
+  const bool moves = kHalfFloats && (found.traits & kHasLowering) == 0 &&
+                     std::strchr(signature, 'S') == nullptr && std::strchr(signature, ':')[1] == 'T' &&
                      same(node.get_string("reduction", "none"), "none");
   bool widened = false;
   for (const Value* input : node.inputs)
@@ -82,7 +83,7 @@ Loader::Loader(Model& loading, const LoadOptions& given, Compile compile)
 }
 
 Status Loader::check_counts(const Graph& graph) {
-  if (kChecksCounts && !graph.counts_are_right())
+  if (kChecksItself && !graph.counts_are_right())
     return fail(Code::not_implemented, "a fault in Whittle has miscounted the uses of a value");
   return {};
 }
@@ -92,7 +93,8 @@ Status Loader::lower(Graph& graph) {
   graph.nodes = {};
   for (Node* node : nodes) TRY(node->blame(lower(graph, *node)));
   for (const Port& port : graph.outputs)
-    REQUIRE(!current(port.value)->skipped, "output '%s' is an input that was skipped", port.name);
+    REQUIRE(!kFunctions || !current(port.value)->skipped, "output '%s' is an input that was skipped",
+            port.name);
   TRY(check_counts(graph));
   graph.link();
   return {};
@@ -107,7 +109,7 @@ Status Loader::lower(Graph& graph, Node& node) {
   REQUIRE(node.attributes.size() <= kMostAttributes, "it has more than %zu attributes", kMostAttributes);
   for (size_t index = 0; index < node.inputs.size(); ++index) {
     Value* input = current(node.inputs[index]);
-    node.set_input(model.region, index, input != nullptr && input->skipped ? nullptr : input);
+    node.set_input(model.region, index, kFunctions && input != nullptr && input->skipped ? nullptr : input);
   }
   for (Value*& output : node.outputs) {
     if (output == nullptr) (output = graph.add_value())->producer = &node;
@@ -127,7 +129,7 @@ Status Loader::lower(Graph& graph, Node& node) {
       if (found.entry().function == nullptr) TRY(take_step(graph, node));
       node.refused = true;
     }
-    bypass_rounding(model.region, node);
+    if (kHalfFloats) bypass_rounding(model.region, node);
     node.traits |= found.traits;
     if (node.has(kHasLowering)) TRY(take_step(graph, node));
     // A node that was expanded is never prepared, so its attributes are checked here.
@@ -135,6 +137,7 @@ Status Loader::lower(Graph& graph, Node& node) {
       TRY(check_attributes(node));
   }
   if (node.refused) TRY(look_past(node));
+  for (const Value* output : node.outputs) supports(model, output->type, node.label());
   node.lowered = true;
   graph.nodes.push(model.region, &node);
   return {};
@@ -230,8 +233,8 @@ Status Loader::prepare_activation(Graph& graph, const Fusion* fusion) {
   Node* activation = fusion != nullptr ? fusion->activation : nullptr;
   if (activation == nullptr) return {};
   TRY(activation->blame(prepare(graph, *activation)));
-  REQUIRE(activation->refused || activation->unary != nullptr, "%s does not use bind_unary()",
-          activation->op);
+  REQUIRE(!kChecksItself || activation->refused || activation->unary != nullptr,
+          "%s does not use bind_unary()", activation->op);
   return {};
 }
 

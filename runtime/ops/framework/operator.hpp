@@ -39,8 +39,8 @@ class Op : public Setup {
   template <class... Ts, class Body>
   Status dispatch(Types<Ts...> /*types*/, DType type, const Body& body) {
     Status status;
-    const bool listed = ((type == dtype_of<Ts> && (status = visit<Ts>(body), true)) || ...);
-    return listed ? status : refuse(Code::not_implemented, name_of(type));
+    const bool visited = (visit<Ts>(type, body, status) || ...);
+    return visited ? status : refuse_type(type, ((1U << static_cast<int>(dtype_of<Ts>)) | ...));
   }
   // Dispatches on the type of the first input.
   template <class... Ts, class Body>
@@ -57,14 +57,17 @@ class Op : public Setup {
 
  private:
   template <class T, class Body>
-  Status visit(const Body& body) {
+  bool visit([[maybe_unused]] DType type, [[maybe_unused]] const Body& body,
+             [[maybe_unused]] Status& status) {
     using TypeGate = Gate<type_label<dtype_of<T>>()>;
     if constexpr (TypeGate::kept) {
-      pass<TypeGate>();
-      return body.template operator()<T>();
-    } else {
-      return refuse(Code::not_in_package, name_of(dtype_of<T>));
+      if (type == dtype_of<T>) {
+        pass<TypeGate>();
+        status = body.template operator()<T>();
+        return true;
+      }
     }
+    return false;
   }
 };
 

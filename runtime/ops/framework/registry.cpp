@@ -2,8 +2,7 @@
 // is kernel, composite or both.
 #include "ops/framework/registry.hpp"
 
-#include <cstring>
-
+#include "base/texts.hpp"
 #include "operator_domains.inc"
 #include "ops/framework/setup.hpp"
 
@@ -41,69 +40,61 @@ constexpr Definition kDefinitions[] = {
 
 // The names of all operators would be a twentieth of a small package. One that is left out only has to be
 // told from one that is not implemented, for the wording of an error, and a hash (FNV-1a) will do for that.
+constexpr int kHashBits = 21;
 constexpr uint32_t hash_of(Domain domain, const char* name) {
   uint32_t hash = 0x811c9dc5 + static_cast<uint32_t>(domain) * 256;
   for (; *name != '\0'; ++name) hash = (hash ^ static_cast<uint8_t>(*name)) * 0x01000193;
-  return hash;
+  return (hash ^ hash >> kHashBits) & ((1U << kHashBits) - 1);
 }
 
-struct Row {
-  uint32_t hash;
-  // Its place in Table::signatures.
-  uint16_t signature;
-  uint8_t first_opset : 7;
-  uint8_t kept : 1;
-  uint8_t traits;
+constexpr int kOpsetBits = 5;
+constexpr int kRecordBits = 13;
+struct [[gnu::packed]] Row {
+  uint64_t hash : kHashBits;
+  uint64_t kept : 1;
+  uint64_t first_opset : kOpsetBits;
+  // Where its record starts in Table::records.
+  uint64_t record : kRecordBits;
 };
 
-// Texts that follow each other, since a table of pointers costs 32 bytes an entry in a shared library.
-template <size_t Capacity>
-struct Texts {
-  char chars[Capacity] = {};
-
-  constexpr size_t append(size_t& size, const char* text) {
-    const size_t start = size;
-    while ((chars[size++] = *text) != '\0') ++text;
-    return start;
-  }
-};
-
-template <size_t SignatureBytes, size_t NameBytes>
+// A record is a byte of traits, then the signature, and for an operator that is kept also its name. One that
+// is left out shares the record of an earlier one with the same traits and signature.
+template <size_t RecordBytes>
 struct Table {
   Row rows[kOperatorCount] = {};
-  Texts<SignatureBytes> signatures;
-  // Of the operators that are kept, in the order of their rows.
-  Texts<NameBytes> names;
+  char records[RecordBytes] = {};
 
-  constexpr Table(size_t& signature_bytes, size_t& name_bytes) {
+  constexpr explicit Table(size_t& size) {
+    const auto append = [&](const char* text) {
+      while ((records[size++] = *text) != '\0') ++text;
+    };
     for (size_t index = 0; index < kOperatorCount; ++index) {
       const Definition& given = kDefinitions[index];
-      // Many operators share a signature.
-      size_t first = 0;
-      while (__builtin_strcmp(kDefinitions[first].signature, given.signature) != 0) ++first;
-      const size_t signature =
-          first < index ? rows[first].signature : signatures.append(signature_bytes, given.signature);
-      rows[index] = {hash_of(given.domain, given.name), static_cast<uint16_t>(signature),
-                     static_cast<uint8_t>(given.first_opset), given.kept, given.traits};
-      if (given.kept) names.append(name_bytes, given.name);
+      size_t first = given.kept ? index : 0;
+      while (kDefinitions[first].traits != given.traits ||
+             __builtin_strcmp(kDefinitions[first].signature, given.signature) != 0)
+        ++first;
+      rows[index] = {hash_of(given.domain, given.name), given.kept, static_cast<uint64_t>(given.first_opset),
+                     first < index ? rows[first].record : size};
+      if (first < index) continue;
+      records[size++] = static_cast<char>(given.traits);
+      append(given.signature);
+      if (given.kept) append(given.name);
     }
   }
 };
 
-// A first table with room to spare tells how much the real one needs.
-struct Sizes {
-  size_t signatures = 0;
-  size_t names = 0;
-};
-constexpr Sizes kSizes = [] {
-  Sizes sizes;
-  const Table<size_t{32} * kOperatorCount, size_t{48} * kOperatorCount> roomy(sizes.signatures, sizes.names);
-  return sizes;
+// A first table, with all the room that a row can address, tells how much the real one needs.
+constexpr size_t kRecordBytes = [] {
+  size_t size = 0;
+  const Table<size_t{1} << kRecordBits> roomy(size);
+  return size;
 }();
 constexpr auto kTable = [] {
-  Sizes sizes;
-  return Table<kSizes.signatures, kSizes.names + 1>(sizes.signatures, sizes.names);
+  size_t size = 0;
+  return Table<kRecordBytes>(size);
 }();
+static_assert(kLatestOpset < 1 << kOpsetBits);
 
 constexpr bool hashes_differ() {
   for (size_t index = 0; index < kOperatorCount; ++index) {
@@ -128,12 +119,13 @@ Status lower_or_prepare(Setup& op) {
 
 Operator find_operator(Domain domain, const char* name) {
   const uint32_t hash = hash_of(domain, name);
-  const char* kept_name = kTable.names.chars;
   for (int index = 0; index < kOperatorCount; ++index) {
     const Row& row = kTable.rows[index];
-    if (row.hash == hash && (row.kept == 0 || same(kept_name, name)))
-      return {index, row.first_opset, kTable.signatures.chars + row.signature, row.traits};
-    if (row.kept != 0) kept_name += std::strlen(kept_name) + 1;
+    if (row.hash != hash) continue;
+    const char* record = kTable.records + row.record;
+    if (row.kept != 0 && !same(next_text(record + 1), name)) break;
+    return {record + 1, static_cast<int16_t>(index), static_cast<uint8_t>(row.first_opset),
+            static_cast<uint8_t>(*record)};
   }
   return {};
 }

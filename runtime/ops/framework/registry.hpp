@@ -13,9 +13,9 @@ class Setup;
 using Step = Status(Setup& op);
 
 struct Operator {
-  int index = -1;
-  int first_opset = 0;
   const char* signature = "";
+  int16_t index = -1;
+  uint8_t first_opset = 0;
   uint8_t traits = 0;
 
   bool exists() const { return index >= 0; }
@@ -24,6 +24,6 @@ struct Operator {
   cc::Entry<Step> entry() const;
 };
 
-Operator find_operator(Domain domain, const char* name);
+[[gnu::pure]] Operator find_operator(Domain domain, const char* name);
 
 }  // namespace whittle

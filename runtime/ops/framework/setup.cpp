@@ -2,11 +2,16 @@
 
 #include <cstring>
 
+#include "graph/features.hpp"
 #include "kernels/convert.hpp"
 
 namespace whittle {
 
 DType Setup::type(size_t index) const { return has(index) ? input(index)->type.element : DType::undefined; }
+
+bool Setup::flag(const char* name, bool otherwise) const {
+  return node_.get_int(name, otherwise ? 1 : 0) != 0;
+}
 
 Status Setup::require_int(const char* name, int64_t& value) const {
   const Ints values = node_.get_ints(name);
@@ -44,6 +49,13 @@ void Setup::attribute_to_input(const char* name, size_t index) {
 
 void Setup::set_output_type(size_t index, Type type) const {
   if (Value* output = node_.output(index)) output->type = type;
+}
+
+Status Setup::bind_copy(decltype(Kernel::run) run, const void* state, size_t size) const {
+  void* copy = region().allocate(max(size, 1));
+  node_.kernel = {run, copy};
+  copy_bytes(copy, state, size);
+  return {};
 }
 
 Status Setup::keep(DType type, const Shape& shape, Tensor*& tensor) const {
@@ -91,6 +103,12 @@ Status Setup::refuse(Code code, const char* variant) const {
   return {};
 }
 
+Status Setup::refuse_type(DType type, uint32_t listed) const {
+  static_assert(kDTypeCount <= 32);
+  return refuse((listed >> static_cast<int>(type) & 1) != 0 ? Code::not_in_package : Code::not_implemented,
+                name_of(type));
+}
+
 Graph* Setup::body(const char* name) const {
   const Attribute* attribute = node_.attribute(name, Attribute::Kind::graph);
   return attribute != nullptr ? static_cast<Graph*>(attribute->data) : nullptr;
@@ -100,6 +118,7 @@ Status Setup::compile(const char* name, Span<const Type> input_types, const Grap
   Graph* given = body(name);
   REQUIRE(given != nullptr, "attribute '%s' is missing", name);
   Graph& body = *given;
+  static_cast<void>(WHITTLE_FEATURE(model(), "subgraphs", node_.label()));
   REQUIRE(body.inputs.size() == input_types.size(), "'%s' has %zu inputs, not %zu", name, body.inputs.size(),
           input_types.size());
   for (size_t index = 0; index < input_types.size(); ++index)
@@ -161,6 +180,7 @@ Span<Value* const> Setup::emit_again(Span<Value* const> inputs) {
 
 Status Setup::splice(const char* name, Value*& value) {
   Graph& body = *this->body(name);
+  static_cast<void>(WHITTLE_FEATURE(model(), "subgraphs", node_.label()));
   REQUIRE(body.inputs.size() == 1 && body.outputs.size() == 1, "'%s' must have one input and one output",
           name);
   TRY(body.sort());

@@ -60,14 +60,12 @@ class Setup {
   Value* input(size_t index) const { return node_.input(index); }
   bool has(size_t index) const { return input(index) != nullptr; }
   // DType::undefined if skipped.
-  DType type(size_t index = 0) const;
+  [[gnu::pure]] DType type(size_t index = 0) const;
   DType output_type() const { return node_.outputs[0]->type.element; }
   // Null unless the input is known at load. An operator must also work when it is not.
   const Tensor* constant(size_t index) const { return node_.constant(index); }
 
-  bool flag(const char* name, bool otherwise = false) const {
-    return node_.get_int(name, otherwise ? 1 : 0) != 0;
-  }
+  bool flag(const char* name, bool otherwise = false) const;
   Status require_int(const char* name, int64_t& value) const;
   // Reads an attribute that names an element type. If the attribute is absent or 0, `type` is left as it is.
   // Fails if `type` ends up undefined.
@@ -92,11 +90,11 @@ class Setup {
   template <class Function>
   Status bind(const Function& kernel) const {
     static_assert(std::is_trivially_destructible_v<Function>, "capture tensors through keep()");
-    static_assert(sizeof(Function) <= Region::kLargestRecord);
-    node_.kernel = {
+    static_assert(std::is_trivially_copy_constructible_v<Function> &&
+                  sizeof(Function) <= Region::kLargestRecord);
+    return bind_copy(
         [](const void* state, Call& call) -> Status { return (*static_cast<const Function*>(state))(call); },
-        new (region().allocate(sizeof(Function))) Function(kernel)};
-    return {};
+        &kernel, std::is_empty_v<Function> ? 0 : sizeof(Function));
   }
   // Memory that lasts as long as the session, such as packed weights. Uninitialized.
   Status keep(DType type, const Shape& shape, Tensor*& tensor) const;
@@ -141,7 +139,12 @@ class Setup {
   // For WHITTLE_STEP: the operator's status, or the first error of its expansion.
   Status finish(Status status);
 
+ protected:
+  // `listed` has a bit for each type that the full build takes.
+  Status refuse_type(DType type, uint32_t listed) const;
+
  private:
+  Status bind_copy(decltype(Kernel::run) run, const void* state, size_t size) const;
   Status choice_position(const char* name, const char* names, int& position) const;
   void note(Status status);
 

@@ -121,7 +121,7 @@ def test_writing_into_a_cache_changes_that_one_alone(decoder):
     present = decoder.step(past, seed=1)
     later = decoder.step(present, seed=2)
     for value, array in zip(*present, strict=True):
-        ctypes.memset(value._library.tensor_data(value._content), 0, array.nbytes // 3)
+        ctypes.memset(value._content.library.tensor_data(value._content.handle), 0, array.nbytes // 3)
         ctypes.memset(array.ctypes.data, 0, array.nbytes // 3)
 
     for state in [decoder.step(present, seed=3), decoder.step(later), past, present, later]:

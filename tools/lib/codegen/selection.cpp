@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stats/inputs.hpp"
+#include "stats/migration.hpp"
 #include "stats/reader.hpp"
 
 namespace tools::codegen {
@@ -91,6 +92,7 @@ Selection select_gates(const Project& project, const std::vector<std::filesystem
       // The current passes may no longer replace operators that the older ones did, so keep those operators
       // too.
       recorded.keep_unoptimized();
+      if (project.source.project == "Whittle") stats::add_later_gates(recorded);
       outdated.add(file +
                    (recorded.sources.empty() ? " does not say that it is from this version of '"
                                              : " is from another version of '") +

@@ -71,7 +71,18 @@ std::vector<std::pair<Gate, Gate>> newer_gates() {
   };
 }
 
+void add_for_every_model(Stats& stats, const Gate& gate) {
+  stats.gates.try_emplace(gate);
+  for (auto& [hash, model] : stats.models) model.needs.insert(gate);
+}
+
 }  // namespace
+
+void add_later_gates(Stats& stats) {
+  for (const char* name :
+       {"bool_inputs", "functions", "listed_data", "narrow_types", "sequences", "strings", "subgraphs"})
+    add_for_every_model(stats, {"features", name});
+}
 
 void add_newer_features(Stats& stats) {
   const auto is_operator = [](const auto& entry) { return entry.first.domain.starts_with("ops_"); };
@@ -85,10 +96,7 @@ void add_newer_features(Stats& stats) {
   for (const auto& [old, gate] : newer_gates()) {
     if (stats.gates.contains(old)) newer.push_back(gate);
   }
-  for (const Gate& gate : newer) {
-    stats.gates.try_emplace(gate);
-    for (auto& [hash, model] : stats.models) model.needs.insert(gate);
-  }
+  for (const Gate& gate : newer) add_for_every_model(stats, gate);
 }
 
 void infer_unoptimized(Stats& stats) {

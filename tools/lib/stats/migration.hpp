@@ -13,6 +13,10 @@ void infer_unoptimized(Stats& stats);
 // Call this before infer_unoptimized(), since such stats are known by their lack of `unoptimized`.
 void add_newer_features(Stats& stats);
 
+// Stats do not say which gates existed when they were recorded. Those of other sources of the runtime
+// therefore get the gates of code that an earlier version always kept, and that their models may rely on.
+void add_later_gates(Stats& stats);
+
 // Reduces model paths, which stats from the first release hold in full, to file names.
 void forget_folders(Stats& stats);
 
