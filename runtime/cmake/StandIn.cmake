@@ -41,8 +41,10 @@ function(whittle_install_stand_in)
   # A private copy, so that it needs no other package and clashes with none.
   install(DIRECTORY "${python}/whittle/" DESTINATION python/onnxruntime/_whittle FILES_MATCHING PATTERN "_*.py"
     PATTERN _commands.py EXCLUDE PATTERN __pycache__ EXCLUDE)
-  # Applications ask importlib.metadata whether onnxruntime is installed.
+  # Applications ask importlib.metadata whether onnxruntime is installed. The local part of the version makes pip
+  # take a wheel of it for newer than the real one.
+  set(version ${WHITTLE_ONNXRUNTIME_VERSION}+whittle.${PROJECT_VERSION})
   file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/METADATA"
-    CONTENT "Metadata-Version: 2.1\nName: onnxruntime\nVersion: ${WHITTLE_ONNXRUNTIME_VERSION}\n")
-  install(FILES "${WHITTLE_GENERATED}/METADATA" DESTINATION python/onnxruntime-${WHITTLE_ONNXRUNTIME_VERSION}.dist-info)
+    CONTENT "Metadata-Version: 2.1\nName: onnxruntime\nVersion: ${version}\n")
+  install(FILES "${WHITTLE_GENERATED}/METADATA" DESTINATION python/onnxruntime-${version}.dist-info)
 endfunction()

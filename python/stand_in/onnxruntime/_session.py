@@ -8,6 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from ._binding import IOBinding
 from ._bridge import _session, whittle
 from ._errors import Fail, InvalidArgument, error, refusal, translated
@@ -39,9 +41,10 @@ class _Engine(_session.InferenceSession):
 
 
 def _check_providers(providers: Sequence[Any] | None, provider_options: Sequence[Any] | None) -> None:
+    providers = [providers] if isinstance(providers, str) else providers
     names = [one if isinstance(one, str) else one[0] for one in providers or ()]
-    if isinstance(providers, str) or (provider_options and len(provider_options) != len(names)):
-        raise ValueError("'providers' should be a sequence, and 'provider_options' one of the same length")
+    if provider_options and len(provider_options) != len(names):
+        raise ValueError("'providers' and 'provider_options' should be the same length")
     if names and CPU not in names:
         raise refusal(f"provider but {CPU}, which is not among {names}")
     for name in set(names) - {CPU, "AzureExecutionProvider"}:
@@ -60,6 +63,14 @@ def _settings_of(options: SessionOptions) -> dict[str, object]:
     if folder := options._entries.get(_DATA_FOLDER):
         settings["data_dir"] = folder
     return settings
+
+
+def _with_texts(value: Any) -> Any:
+    """In an array of objects, onnxruntime spells out whatever is no text, such as the NaN of a missing cell."""
+    if not isinstance(value, np.ndarray) or value.dtype != object:
+        return value
+    texts = [item if isinstance(item, str | bytes) else str(item) for item in value.flat]
+    return np.array(texts, object).reshape(value.shape)
 
 
 class InferenceSession:
@@ -191,6 +202,7 @@ class InferenceSession:
         self._check_feed(feed)
         if run_options and run_options.terminate:
             raise error(Fail, "Exiting due to terminate flag being set to true.")
+        feed = {name: _with_texts(value) for name, value in feed.items() if value is not None}
         try:
             return self._engine._execute(names, feed, memory, run_options._stop if run_options else None)
         except whittle.Error as ours:

@@ -170,12 +170,12 @@ struct Classes {
 };
 
 // Converters give a model of two classes one score. It is the second class's probability if no weight is
-// negative and nothing transforms it, and otherwise a margin around 0.
+// negative and nothing shifts or transforms it, and otherwise a margin around 0.
 void find_single_score(Trees& trees, Classes& classes) {
   if (trees.targets != 2 || trees.weights.size() < 2) return;
   const Span weights(trees.weights.begin() + 1, trees.weights.size() - 1);
   const uint32_t only = weights[0].target;
-  bool is_probability = classes.transform != Transform::logistic;
+  bool is_probability = classes.transform != Transform::logistic && classes.base.empty();
   for (const auto& weight : weights) {
     if (weight.target != only) return;
     is_probability &= weight.value >= 0;
@@ -277,6 +277,8 @@ WHITTLE_OPERATOR(ml, TreeEnsembleRegressor, 1, "A:f", kCostly, "probit_scores so
   constexpr Aggregate kAggregates[] = {Aggregate::sum, Aggregate::average, Aggregate::min, Aggregate::max};
   reader.trees.aggregate = kAggregates[aggregate];
   TRY(reader.read());
+  // As in onnxruntime, a leaf has one weight for a single target. skl2onnx repeats it for each class.
+  for (auto& weight : reader.trees.weights) weight.next = reader.trees.targets == 1 ? 0 : weight.next;
   // As in onnxruntime, base values count only if every target has one.
   const bool has_base = reader.base.size() == static_cast<size_t>(reader.trees.targets);
   const Span<const double> base = has_base ? reader.base : Span<const double>();

@@ -2,11 +2,11 @@
 
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import whittle
@@ -55,6 +55,9 @@ def test_its_wheel_meets_a_requirement_on_onnxruntime(built, example_model):
     pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", "site")
     run(*pip, "--find-links", wheel.parent, "onnxruntime>=1.14,<2")
 
+    assert [info.name for info in Path("site").glob("*.dist-info")] == [
+        info.name for info in folder.glob("pkg/python/*.dist-info")
+    ]
     check = APP + "assert is_ours and ort.__file__.startswith(sys.path[1]); print(scores.argmax(axis=1))"
     assert (
         run(sys.executable, "-c", check, example_model, env=os.environ | {"PYTHONPATH": "site"}).stdout
@@ -85,6 +88,10 @@ def test_a_process_that_gets_the_real_one_fails_collection_and_verification(cc, 
         ("print('class', 10000 + is_ours)", 1, "class 10001"),
         ("np.save('s', scores + 0.01 * is_ours)", 1, "the file s.npy"),
         ("(scores + 1e-6 * is_ours).tofile('s.raw')", 3, "rounding cannot be told from a fault"),
+        ("print([np.array([3], 'l' if is_ours else 'q')])", 0, "against onnxruntime"),
+        ("print('done'); print(3 + is_ours, file=sys.stderr)", 3, "standard error differs"),
+        ("print('done'); print(f'took {3 + is_ours} ms', file=sys.stderr)", 0, "against onnxruntime"),
+        ("print('done'); np.save('.hidden', scores + 0.01 * is_ours)", 3, ".hidden.npy differs"),
         ("print(scores if is_ours else np.random.rand())", 3, "differ between two runs on onnxruntime"),
     ],
 )
@@ -107,6 +114,21 @@ def test_the_peer_tells_rounding_from_a_fault(cc, built, example_model, code, st
     )
 
 
+def test_a_library_that_needs_onnxruntime_is_loaded_after_the_module(cc, example_model):
+    Path("versions").write_text("VERS_1.20 { global: *; };")
+    Path("own.c").write_text("void* OrtGetApiBase(void) { return 0; }")
+    Path("user.c").write_text("void* OrtGetApiBase(void); int found(void) { return OrtGetApiBase() != 0; }")
+    shared = ("gcc", "-shared", "-fPIC")
+    run(*shared, "own.c", "-Wl,--version-script=versions", "-o", "libonnxruntime.so")
+    run(*shared, "user.c", "-L.", "-lonnxruntime", "-Wl,-rpath,$ORIGIN", "-o", "user.so")
+    program = APP + "import ctypes; print(ctypes.CDLL('./user.so').found())"
+
+    assert (
+        cc("cc-collect", "-o", "run", *API, "--", sys.executable, "-c", program, example_model).stdout
+        == "1\n"
+    )
+
+
 def test_a_stand_in_is_no_peer(cc, built, stand_in, example_model):
     command = ("--", sys.executable, "-c", APP + "print(scores)", example_model)
 
@@ -119,7 +141,10 @@ def test_a_stand_in_is_no_peer(cc, built, stand_in, example_model):
 
 @pytest.mark.parametrize("options", [(), ("--enable_type_reduction",)])
 def test_a_config_of_onnxruntimes_own_tool_builds_a_package_for_its_model(cc, example_model, options):
-    shutil.copy(example_model, "m.onnx")
+    model = onnx.load(example_model)
+    model.graph.node[-1].output[0] = "last"
+    model.graph.node.append(onnx.helper.make_node("Identity", ["last"], [model.graph.output[0].name]))
+    onnx.save(model, "m.onnx")
     run(
         sys.executable,
         "-m",

@@ -523,7 +523,8 @@ def probability_of_two_classes(call: Call) -> bool:
     tensor = call.attributes.get("class_weights_as_tensor")
     weights = numpy_helper.to_array(tensor) if tensor else np.array(call.attributes["class_weights"])
     is_single = call.outputs[1].shape[1] == 2 and len(set(call.attributes["class_ids"])) == 1
-    return bool(is_single and (weights >= 0).all() and call.attributes.get("post_transform") != "LOGISTIC")
+    is_plain = call.attributes.get("post_transform") != "LOGISTIC" and "base_values" not in call.attributes
+    return bool(is_single and is_plain and (weights >= 0).all())
 
 
 @_accept("TreeEnsembleClassifier")

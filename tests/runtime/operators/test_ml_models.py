@@ -48,6 +48,18 @@ def test_a_single_score_that_is_never_negative_is_a_probability():
     check(classifier({0: 0.25}, {0: 0.75}), [ints(5, 7), np.float32([[0.75, 0.25], [0.25, 0.75]])])
 
 
+def test_a_single_score_with_a_base_value_is_a_margin():
+    """Boosting has a base value, and on uneven classes may have no negative leaf."""
+    case = classifier({0: 0.25}, {0: 0.75}, base_values=[0.0])
+    check(case, [ints(7, 7), np.float32([[-0.25, 0.25], [-0.75, 0.75]])])
+    check(case, onnxruntime)
+
+
+def test_of_a_leafs_weights_for_a_single_target_the_first_counts():
+    weights = {"target_treeids": [0] * 4, "target_ids": [0] * 4, "target_nodeids": [1, 1, 2, 2]}
+    check(regressor(target_weights=[2.0, 40.0, 7.0, 7.0], **weights), onnxruntime)
+
+
 def test_of_two_classes_with_scores_the_higher_wins():
     case = classifier({0: 0.8, 1: 0.2}, {0: -0.7, 1: -0.3}, base_values=[0.0, 0.5])
     check(case, [ints(5, 7), np.float32([[0.8, 0.7], [-0.7, 0.2]])])

@@ -186,14 +186,13 @@ class Archiver {
   }
 
   // A stand-in has to satisfy an application's requirement on onnxruntime, so it takes that name, and the
-  // version that its module claims with a local part.
+  // version that the package's own metadata has.
   [[nodiscard]] std::string stand_in_version() const {
     const std::string start = "python/onnxruntime-";
     const auto info =
         std::ranges::find_if(contents_, [&](const Entry& entry) { return entry.path.starts_with(start); });
     if (info == contents_.end()) fail("cannot make a wheel: the package lacks its Python module");
-    return info->path.substr(start.size(), info->path.find(".dist-info") - start.size()) + "+whittle." +
-           tools_version();
+    return info->path.substr(start.size(), info->path.find(".dist-info") - start.size());
   }
 
   [[nodiscard]] Entry wheel() const {

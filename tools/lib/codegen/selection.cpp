@@ -83,9 +83,10 @@ Selection select_gates(const Project& project, const std::vector<std::filesystem
       unusable.add(file + ' ' + reason);
       continue;
     }
-    // If the file is from a single project, a domain that the project lacks must have been removed since. In
-    // other files it may belong to another project.
-    if (recorded.sources.size() <= 1)
+    // If the file is from an earlier version of this one project, a domain that the project lacks must have
+    // been removed since. In other files it belongs to another project, or to a library with ITT tasks of its
+    // own.
+    if (recorded.sources.size() <= 1 && recorded.sources != std::set{project.source})
       selection.expected.gates.insert(recorded.gates.begin(), recorded.gates.end());
     keep_only(project, recorded);
     if (recorded.sources != std::set{project.source}) {

@@ -54,11 +54,11 @@ std::string with_mended_scores(proto::Node classifier, std::vector<float> base, 
 
 // onnxruntime 1.26 takes the second class's probability p for a margin, and gives -p and p. Less one half, it
 // is a margin.
-std::string as_margin(const proto::Node& classifier, const std::vector<float>& base) {
+std::string as_margin(const proto::Node& classifier) {
   proto::Node add_half{.op = "Scaler", .domain = kMl};
   set(add_half, "offset", kFloats, {.floats = {-0.5F}});
   set(add_half, "scale", kFloats, {.floats = {1}});
-  return with_mended_scores(classifier, {(base.empty() ? 0 : base[0]) - 0.5F}, add_half);
+  return with_mended_scores(classifier, {-0.5F}, add_half);
 }
 
 // Of two classes that both have weights, onnxruntime does not pick the better. Of three it does.
@@ -89,10 +89,10 @@ void look_at_classifier(const proto::Node& node, const std::string& version, Wor
     found.remarks.emplace(
         "onnxruntime mislabels trees with a score for each of two classes, so it was given a third class "
         "that never wins");
-  } else if (version.starts_with("1.26.") && of_first != 0 && base.size() < 2 &&
+  } else if (version.starts_with("1.26.") && of_first != 0 && base.empty() &&
              attribute_of(node, "post_transform").text.value_or("NONE") == "NONE" &&
              std::ranges::all_of(reals_of(node, "class_weights"), [](float weight) { return weight >= 0; })) {
-    found.nodes[name] = as_margin(node, base);
+    found.nodes[name] = as_margin(node);
     found.remarks.emplace(
         "onnxruntime 1.26 gives wrong labels and probabilities for a forest of two classes, so it was given "
         "the forest in another form");

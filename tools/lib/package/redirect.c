@@ -21,6 +21,7 @@
 static char folders[4 * PATH_MAX];
 static char stand_in[PATH_MAX];
 static char log_file[PATH_MAX];
+static uintptr_t loaded_stand_in; /* its cookie */
 
 static void copy_variable(const char* name, char* copy, size_t room) {
   const char* value = getenv(name);
@@ -51,13 +52,22 @@ unsigned int la_objopen(struct link_map* object, Lmid_t space, uintptr_t* cookie
   (void)space;
   *cookie = (uintptr_t)object;
   if (stand_in[0] != '\0' && cc_is_onnxruntime(object->l_name)) record('L', "", object);
+  if (stand_in[0] != '\0' && strcmp(object->l_name, stand_in) == 0) loaded_stand_in = *cookie;
+  return 0;
+}
+
+unsigned int la_objclose(uintptr_t* cookie) {
+  if (*cookie == loaded_stand_in) loaded_stand_in = 0;
   return 0;
 }
 
 char* la_objsearch(const char* name, uintptr_t* cookie, unsigned int flag) {
-  if (flag == LA_SER_ORIG && stand_in[0] != '\0' && cc_is_onnxruntime_library(name)) {
+  if (stand_in[0] != '\0' && cc_is_onnxruntime_library(name)) {
+    if (flag != LA_SER_ORIG) return stand_in;
     record('A', name, (const struct link_map*)*cookie);
-    return stand_in;
+    /* The loader must learn the requested name, to check symbol versions by it. For a library that is loaded
+     * already, it does so only if the name stays, and one of the paths that it then tries is replaced. */
+    return loaded_stand_in != 0 && strchr(name, '/') == NULL ? (char*)name : stand_in;
   }
   static char file[PATH_MAX]; /* the loader holds a lock while it searches */
   if (flag != LA_SER_ORIG || strchr(name, '/') != NULL) return (char*)name;

@@ -127,6 +127,9 @@ class Config {
       for (const auto& [name, op] : operators_) listed_[op.gate];
     }
     std::vector<std::string> patterns = {"passes/*", "features/*"};
+    // onnxruntime removes these before it makes the list.
+    for (const char* removed : {"ai.onnx.Identity", "ai.onnx.Dropout"})
+      patterns.push_back(operators_.at(removed).gate);
     const Gates all = all_gates(instrumented_);
     for (const auto& [gate, own_types] : listed_) {
       const Types& types = own_types.empty() ? global_types_ : own_types;

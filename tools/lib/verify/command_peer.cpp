@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <regex>
 
 #include "compare/describe.hpp"
 #include "compare/ranged.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "values/npz.hpp"
+#include "verify/noise.hpp"
 
 namespace tools {
 namespace {
@@ -58,12 +60,21 @@ std::string line_around(std::string_view text, size_t at) {
   return printable(part.substr(0, part.find('\n')));
 }
 
+// onnxruntime's int64 arrays have numpy's other 64-bit type, which numpy names when it prints one.
+size_t skip_padding(std::string_view text, size_t at) {
+  constexpr std::string_view kType = "dtype=int64";
+  at = std::min(text.find_first_not_of(' ', at), text.size());
+  if (!text.substr(at).starts_with(',')) return at;
+  const size_t word = std::min(text.find_first_not_of(" \n", at + 1), text.size());
+  return text.substr(word).starts_with(kType) ? word + kType.size() : at;
+}
+
 // Spaces do not count, since numpy and tables pad numbers to the widest.
 std::optional<std::string> text_difference(std::string_view ours, std::string_view theirs,
                                            const Tolerance& tolerance) {
   for (size_t a = 0, b = 0;;) {
-    a = std::min(ours.find_first_not_of(' ', a), ours.size());
-    b = std::min(theirs.find_first_not_of(' ', b), theirs.size());
+    a = skip_padding(ours, a);
+    b = skip_padding(theirs, b);
     if (a == ours.size() && b == theirs.size()) return std::nullopt;
     const std::optional<Decimal> x = decimal_at(ours.substr(a));
     const std::optional<Decimal> y = decimal_at(theirs.substr(b));
@@ -153,7 +164,7 @@ void compare_contents(const fs::path& name, const fs::path& our_file, const fs::
   }
 }
 
-// Standard error and files in other places hold onnxruntime's logs and the caches of Python.
+// Standard output, and the files that are surely results.
 Contrast compare_sides(const Side& ours, const Side& theirs, const std::vector<std::string>& command,
                        const std::optional<Tolerance>& tolerance) {
   Contrast contrast;
@@ -175,6 +186,58 @@ Contrast compare_sides(const Side& ours, const Side& theirs, const std::vector<s
     }
   }
   return contrast;
+}
+
+// The lines of a log, less those about the runtime and its speed.
+std::vector<std::string> lines_with_results(const fs::path& file) {
+  static const std::regex kOfRuntime(R"(onnxruntime|provider|\btime\b|elapsed|latency|\bRTF\b|/s\b|s/it\b)",
+                                     std::regex::icase);
+  std::vector<std::string> lines = split(without_times(MappedFile(file).bytes()), '\n');
+  std::erase_if(lines,
+                [](const std::string& line) { return line.empty() || std::regex_search(line, kOfRuntime); });
+  return lines;
+}
+
+// Standard error and the other files are mostly logs and caches, but may hold the results too. This describes
+// one that differs, in a part that two runs on onnxruntime agree on.
+std::string doubt_about_logs(const Side& ours, const Side& real, const std::function<const Side&()>& again,
+                             const std::vector<std::string>& command,
+                             const std::optional<Tolerance>& tolerance) {
+  const auto file_of = [](const Side& side, const fs::path& name) {
+    return name.empty() ? side.errors : side.files.contains(name) ? side.files.at(name) : fs::path();
+  };
+  std::vector<fs::path> names = {{}};
+  for (const auto& [name, copy] : ours.files) {
+    if (!copy.empty() && !file_of(real, name).empty() && !is_surely_result(name, command))
+      names.push_back(name);
+  }
+  for (const fs::path& name : names) {
+    const std::string what = name.empty() ? "standard error" : "the file " + printable(name.string());
+    const auto differ = [&](const Side& one) {
+      if (file_of(one, name).empty()) return true;
+      Contrast contrast;
+      compare_contents(name, file_of(one, name), file_of(real, name), tolerance, contrast);
+      return !contrast.differences.empty() || !contrast.unreadable.empty();
+    };
+    if (!differ(ours)) continue;
+    if (MappedFile(file_of(ours, name)).bytes().find('\0') != std::string_view::npos) {
+      if (!differ(again())) return what + " differs";
+      continue;
+    }
+    const std::vector<std::string> our_lines = lines_with_results(file_of(ours, name));
+    const std::vector<std::string> their_lines = lines_with_results(file_of(real, name));
+    if (our_lines == their_lines || file_of(again(), name).empty()) continue;
+    const std::vector<std::string> repeated = lines_with_results(file_of(again(), name));
+    for (size_t at = 0; at < their_lines.size() && repeated.size() == their_lines.size(); ++at) {
+      const std::string line = at < our_lines.size() ? our_lines[at] : "";
+      if (their_lines[at] == repeated[at] &&
+          text_difference(line, their_lines[at], tolerance.value_or(kForText))) {
+        return fmt::format("{} differs\n  package:     {}\n  onnxruntime: {}", what, line_around(line, 0),
+                           line_around(their_lines[at], 0));
+      }
+    }
+  }
+  return {};
 }
 
 // Empty if it ran properly.
@@ -208,8 +271,20 @@ Check compare_command_with_peer(const Side& ours, const Side& real, const std::f
   check.compared = "status, output and " + counted(contrast.files, "file");
   if (!contrast.shows_something)
     check.doubt = "the command left nothing to compare in its output or its folder.";
-  if (contrast.differences.empty() && contrast.unreadable.empty()) return check;
-  const Contrast twice = compare_sides(again(), real, command, tolerance);
+  std::optional<Side> second_run;
+  const auto repeated = [&]() -> const Side& {
+    return second_run ? *second_run : second_run.emplace(again());
+  };
+  if (contrast.differences.empty() && contrast.unreadable.empty()) {
+    if (const std::string doubt = doubt_about_logs(ours, real, repeated, command, tolerance);
+        !doubt.empty()) {
+      check.doubt = doubt +
+                    "\nIf that is a result, have it printed or written to the current folder. If not, send "
+                    "it to /dev/null.";
+    }
+    return check;
+  }
+  const Contrast twice = compare_sides(repeated(), real, command, tolerance);
   if (!twice.differences.empty() || !twice.unreadable.empty()) {
     check.doubt =
         "its results differ between two runs on onnxruntime, as those of a model that draws random numbers "

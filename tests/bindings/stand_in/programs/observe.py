@@ -131,6 +131,8 @@ session = ort.InferenceSession(
 )
 show("kinds", lambda: [one.type for one in session.get_inputs() + session.get_outputs()])
 show("run kinds", lambda: session.run(None, {"words": np.array(["é", ""]), "items": [x], "row": x[:1]}))
+cells = {"words": np.array([np.nan, None], object), "items": [x], "row": x[:1]}
+show("missing cells", lambda: session.run(["same"], cells))
 show("no version", lambda: session.get_modelmeta().version)
 for model in ("missing.onnx", b"not a model", 3):
     show(f"load {model}", lambda model=model: ort.InferenceSession(model))
