@@ -32,7 +32,10 @@ def ports(found):
     return [(one.name, one.type, one.shape) for one in found]
 
 
-show("version", lambda: (ort.__version__, importlib.metadata.version("onnxruntime"), ort.get_device()))
+show(
+    "version",
+    lambda: (ort.__version__, importlib.metadata.version("onnxruntime").partition("+")[0], ort.get_device()),
+)
 show("defaults", lambda: (fields(ort.SessionOptions()), fields(ort.RunOptions())))
 show("same classes", lambda: state.NoSuchFile is NoSuchFile and state.SessionOptions is ort.SessionOptions)
 ort.set_default_logger_severity(4)
