@@ -35,6 +35,12 @@ PATTERNS = {
         _ROW,
         {**_BYTES},
     ),
+    "keep_quantized": Pattern(
+        """q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)  t = Tanh(d)  r = QuantizeLinear(t, s)
+        y = DequantizeLinear(r, s)""",
+        _ROW,
+        {**_BYTES},
+    ),
     "keep_compact": Pattern("f = DequantizeLinear(w, s)  y = MatMul(x, f)", _ROW, {**_BYTES}),
     "gather_quantized": Pattern(
         "t = DequantizeLinear(w, s)  g = Gather(t, i)  y = Add(x, g)", _ROW, {**_BYTES, "i": np.array([1])}

@@ -25,7 +25,7 @@ whittle_add_operators(whittle_operators)
 # Hashing the model is much of a collecting run's time, and no package holds that code.
 set_source_files_properties("${here}/session/model_record.cpp" PROPERTIES COMPILE_OPTIONS -O2)
 whittle_object_library(whittle_kernels -O2 ${kernel_sources})
-whittle_add_simd(simd_targets kernels/simd/all_families.cpp)
+whittle_add_simd(simd_targets)
 whittle_add_stand_in(stand_in_targets)
 
 whittle_identify("${here}/api/*.cpp")

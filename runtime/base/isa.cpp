@@ -55,8 +55,7 @@ Status choose_isa(const char* allowed, Isa& isa) {
   if (unsupported == nullptr)
     return fail(Code::invalid_argument, "this library was built for " WHITTLE_ISA_LIST ", not for %s",
                 allowed);
-  return fail(Code::unsupported_cpu,
-              "this CPU does not support %s; use a package built with --isa baseline,avx2",
+  return fail(Code::unsupported_cpu, "this CPU does not support %s; use a package built without --isa",
               unsupported->name);
 }
 

@@ -67,6 +67,8 @@ function(whittle_object_library target optimization)
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mstringop-strategy=libcall>")
     # Otherwise each table starts at a multiple of 32 bytes.
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-malign-data=abi>")
+    # Some distributions' compilers default to a later level, which the baseline's CPUs do not have.
+    target_compile_options(${target} PRIVATE -march=x86-64)
     # The x87 unit, which an inherited flag may ask for, rounds differently.
     target_compile_options(${target} PRIVATE -mfpmath=sse)
   endif()

@@ -22,4 +22,16 @@ inline ByteCode byte_code(DType type, const Tensor& zero_points, int64_t index =
                                      (count == 0 ? 0 : zero_points.data<uint8_t>()[count == 1 ? 0 : index]))};
 }
 
+// What a clamp before the quantization leaves of the bytes. A clamp that has a bound needs a positive scale.
+inline ByteBounds byte_bounds(float low, float high, float scale, ByteCode code) {
+  if (low == -kInfinity && high == kInfinity) return {};
+  // Adding this rounds to an integer, ties to even.
+  constexpr float kRounder = 0x1.8p23F;
+  const auto zero = static_cast<float>(code.zero);
+  const auto byte = [&](float bound) {
+    return static_cast<uint8_t>(clamp(bound / scale, -zero, 255 - zero) + kRounder - kRounder + zero);
+  };
+  return {byte(low), byte(high)};
+}
+
 }  // namespace whittle

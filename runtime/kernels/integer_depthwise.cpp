@@ -1,7 +1,7 @@
 #include "kernels/integer_depthwise.hpp"
 
 #include "kernels/bytes.hpp"
-#include "kernels/simd/integer_depthwise.hpp"
+#include "kernels/simd/integer_gemm.hpp"
 
 namespace whittle {
 namespace {
@@ -12,31 +12,55 @@ constexpr int64_t kPlanePixels = 1400;
 // A task covers two cache lines of each pixel, so that threads seldom write to the same cache line.
 constexpr int64_t kTaskChannels = 128;
 
+// Whether the weights fit in i8 once they lose their zero points, as symmetric ones always do.
+bool fit_in_bytes(const Tensor& weights, const Tensor& zero_points) {
+  const int64_t size = weights.shape().count(1);
+  bool fit = true;
+  for (int64_t channel = 0; channel < weights.dim(0); ++channel) {
+    const ByteCode code = byte_code(weights.type(), zero_points, channel);
+    for (const uint8_t byte : Span(weights.data<uint8_t>() + channel * size, size)) {
+      const int weight = (byte ^ code.flip) - code.zero;
+      fit &= weight >= INT8_MIN && weight <= INT8_MAX;
+    }
+  }
+  return fit;
+}
+
 }  // namespace
 
-ByteDepthwise::ByteDepthwise(Isa isa)
-    : kernel_(WHITTLE_SIMD(isa, IntegerDepthwiseKernels, integer_depthwise)),
-      panel_width_(int64_t{2} * WHITTLE_SIMD(isa, IntegerDepthwiseKernels, lanes)()) {}
+ByteDepthwise::ByteDepthwise(Isa isa, ConvolveDepthwise quads, const Tensor& weights,
+                             const Tensor& zero_points, int64_t line_dilation, int64_t pixel_dilation)
+    : kernel_(WHITTLE_SIMD(isa, IntegerDepthwiseKernels, pairs)),
+      panel_width_(WHITTLE_SIMD(isa, IntegerGemmKernels, panel_width)()),
+      height_(weights.shape().back(1)),
+      width_(weights.shape().back()),
+      line_dilation_(line_dilation),
+      pixel_dilation_(pixel_dilation) {
+  if (quads == nullptr || !fit_in_bytes(weights, zero_points)) return;
+  kernel_ = quads;
+  weight_bits_ = 8;
+}
 
 void ByteDepthwise::pack(const Tensor& weights, const Tensor& zero_points, int32_t* packed) const {
-  const int64_t width = weights.dim(3);
-  const int64_t pairs = ceil_div(width, 2);
-  const int64_t taps = weights.dim(2) * pairs;
-  zero_bytes(packed, packed_size(weights.shape()) * sizeof(int32_t));
+  zero_bytes(packed, packed_size(weights.dim(0)) * sizeof(int32_t));
   const uint8_t* from = weights.data<uint8_t>();
+  const int64_t taps = height_ * line_taps();
+  const int64_t shift = pixel_dilation_ * weight_bits_;
+  const uint32_t mask = (1U << weight_bits_) - 1;
   for (int64_t channel = 0; channel < weights.dim(0); ++channel) {
     const ByteCode code = byte_code(weights.type(), zero_points, channel);
     int32_t* to = packed + channel / panel_width_ * taps * panel_width_ + channel % panel_width_;
-    for (int64_t at = 0; at < weights.dim(2) * width; ++at) {
-      const auto weight = static_cast<uint16_t>((*from++ ^ code.flip) - code.zero);
-      to[(at / width * pairs + at % width / 2) * panel_width_] |= weight << (at % width % 2 * 16);
+    for (int64_t y = 0; y < height_; ++y) {
+      for (int64_t x = 0; x < width_; to += panel_width_) {
+        for (int64_t position = 0; position < 32 && x < width_; position += shift, ++x)
+          *to |= static_cast<int32_t>((((*from++ ^ code.flip) - code.zero) & mask) << position);
+      }
     }
   }
 }
 
 Status ByteDepthwise::convolve(Workers workers, Memory memory, const DepthwiseImages& work) const {
-  const int64_t pairs = ceil_div(work.kernel[1], 2);
-  const int64_t reach = (work.kernel[0] - 1) * work.line_dilation + 1;
+  const int64_t reach = (height_ - 1) * line_dilation_ + 1;
   IntegerDepthwise common{};
   common.code = work.code;
   common.height = work.input[0];
@@ -46,9 +70,9 @@ Status ByteDepthwise::convolve(Workers workers, Memory memory, const DepthwiseIm
   common.line_stride = work.strides[0];
   common.pixel_stride = work.strides[1];
   common.out_width = work.output[1];
-  common.plane_width =
-      (round_up(common.out_width, IntegerDepthwise::kPixels) - 1) * common.pixel_stride + work.kernel[1];
-  common.tap_count = work.kernel[0] * pairs;
+  common.plane_width = (round_up(common.out_width, IntegerDepthwise::kPixels) - 1) * common.pixel_stride +
+                       (width_ - 1) * pixel_dilation_ + 1;
+  common.tap_count = height_ * line_taps();
   common.result = work.result;
   const int64_t most_lines = max((kPlanePixels / common.plane_width - reach) / common.line_stride + 1, 1);
   const int64_t bands = ceil_div(work.output[0], most_lines);
@@ -62,7 +86,8 @@ Status ByteDepthwise::convolve(Workers workers, Memory memory, const DepthwiseIm
   TRY(taps.allocate(memory, DType::i64, {common.tap_count}));
   common.taps = taps.data<int64_t>();
   for (int64_t tap = 0; tap < common.tap_count; ++tap) {
-    taps.data<int64_t>()[tap] = tap / pairs * work.line_dilation * common.plane_width + tap % pairs * 2;
+    taps.data<int64_t>()[tap] = tap / line_taps() * line_dilation_ * common.plane_width +
+                                tap % line_taps() * tap_weights() * pixel_dilation_;
   }
 
   const int64_t across = ceil_div(work.channels, kTaskChannels);

@@ -1,4 +1,4 @@
-// 8-bit depthwise convolution over two spatial axes, channels last and with no dilation along a line.
+// 8-bit depthwise convolution over two spatial axes, channels last.
 #pragma once
 
 #include "base/isa.hpp"
@@ -15,30 +15,44 @@ struct DepthwiseImages {
   const uint8_t* images;
   ByteCode code;
   const Shape& input;
-  const Shape& kernel;
   const Shape& strides;
   const Shape& pads_before;
   const Shape& output;
-  int64_t line_dilation;
   const int32_t* packed_weights;
   IntegerOutput result;
 };
 
 class ByteDepthwise {
  public:
-  ByteDepthwise() = default;
-  explicit ByteDepthwise(Isa isa);
+  // For weights [channels, 1, height, width], or without the height, and these dilations along those two
+  // axes.
+  ByteDepthwise(Isa isa, const Tensor& weights, const Tensor& zero_points, int64_t line_dilation,
+                int64_t pixel_dilation)
+      : ByteDepthwise(isa, WHITTLE_INTEGER_SIMD(isa, IntegerDepthwiseKernels, quads)(), weights, zero_points,
+                      line_dilation, pixel_dilation) {}
 
-  // The packed size in i32 words, for weights of shape [channels, 1, height, width].
-  int64_t packed_size(const Shape& weights) const {
-    return round_up(weights[0], panel_width_) * weights[2] * ceil_div(weights[3], 2);
+  // The packed size in i32 words.
+  int64_t packed_size(int64_t channels) const {
+    return round_up(channels, panel_width_) * height_ * line_taps();
   }
   void pack(const Tensor& weights, const Tensor& zero_points, int32_t* packed) const;
   Status convolve(Workers workers, Memory memory, const DepthwiseImages& work) const;
 
  private:
-  void (*kernel_)(const IntegerDepthwise& job) = nullptr;
-  int64_t panel_width_ = 0;
+  ByteDepthwise(Isa isa, ConvolveDepthwise quads, const Tensor& weights, const Tensor& zero_points,
+                int64_t line_dilation, int64_t pixel_dilation);
+
+  // Dilation leaves gaps between the weights of a tap.
+  int64_t tap_weights() const { return ceil_div(32 / weight_bits_, pixel_dilation_); }
+  int64_t line_taps() const { return ceil_div(width_, tap_weights()); }
+
+  ConvolveDepthwise kernel_;
+  int64_t weight_bits_ = 16;
+  int64_t panel_width_;
+  int64_t height_;
+  int64_t width_;
+  int64_t line_dilation_;
+  int64_t pixel_dilation_;
 };
 
 }  // namespace whittle

@@ -3,62 +3,88 @@
 namespace whittle {
 namespace {
 
-constexpr int64_t kMostRows = IntegerPanel::kMostRows;
-// The most decoded elements in a block, which then take at most half of a 512 KB L2 cache.
-constexpr int64_t kMostDecoded = 110000;
-// The crossed tile (see simd/integer_gemm.cpp) needs at least this many columns and this much depth. Below
+constexpr int64_t kMostRows = IntegerBlock::kMostRows;
+constexpr int64_t kRowStep = IntegerBlock::kRowStep;
+constexpr int64_t kRowTermBytes = round_up(kMostRows * int64_t{sizeof(int32_t)}, kCacheLine);
+// The most bytes in a block of rows, which then takes about half of a 512 KB L2 cache.
+constexpr int64_t kMostBlockBytes = 280000;
+// The crossed tile (see simd/integer_pairs.cpp) needs at least this many columns and this much depth. Below
 // that, summing its row terms costs more than it saves.
 constexpr int64_t kLeastCrossed = 64;
 // Multiply-adds below which a task is not worth halving.
-constexpr int64_t kLeastTask = 65536;
+constexpr int64_t kLeastTask = 262144;
+// The panels hold i8.
+constexpr uint8_t kSign = 0x80;
+
+// The bytes after the panels.
+enum Flag : uint8_t { kMultipliesAsBytes, kHasZeroPoints };
+
+int64_t most_rows(int64_t row_bytes) {
+  return clamp(kMostBlockBytes / row_bytes / kRowStep * kRowStep, kRowStep, kMostRows);
+}
 
 }  // namespace
 
-IntegerGemm::IntegerGemm(Isa isa, Kernel kernel)
-    : tile_(WHITTLE_SIMD(isa, IntegerGemmKernels, tile)()), panel_(kernel) {}
-
-int64_t IntegerGemm::most_rows(int64_t depth) const {
-  return clamp(kMostDecoded / max(depth, 1) / tile_.rows * tile_.rows, tile_.rows, kMostRows);
-}
+IntegerGemm::IntegerGemm(Isa isa, WriteSums write, const DotTile& dots)
+    : dots_(dots),
+      pairs_(WHITTLE_SIMD(isa, PairKernels, tile)()),
+      write_(write),
+      pack_quads_(WHITTLE_SIMD(isa, IntegerGemmKernels, pack_quads)),
+      width_(WHITTLE_SIMD(isa, IntegerGemmKernels, panel_width)()) {}
 
 void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int64_t depth_stride,
                        int64_t column_stride, FunctionRef<ByteCode(int64_t)> code, int8_t* packed) const {
-  // The panels hold i8.
-  constexpr uint8_t kSign = 0x80;
-  const int64_t width = tile_.columns;
-  zero_bytes(packed, packed_size(depth, columns));
-  bool small = true;
-  for (int64_t column = 0; column < columns; ++column) {
-    const ByteCode coded = code(column);
-    int8_t* to = packed + column / width * panels_size(depth, width) + column % width * 2;
-    to[0] = to[1] = static_cast<int8_t>(coded.zero ^ kSign);
-    small &= to[0] == 0;
-    const uint8_t* from = right + column * column_stride;
-    for (int64_t k = 0; k < depth; k += 2) {
-      to += 2 * width;
-      to[0] = static_cast<int8_t>(from[k * depth_stride] ^ coded.flip ^ kSign);
-      if (k + 1 < depth) to[1] = static_cast<int8_t>(from[(k + 1) * depth_stride] ^ coded.flip ^ kSign);
-      // A pair of weights whose sum is at most 128 in magnitude cannot overflow i16 when multiplied by bytes,
-      // since 255 times 128 fits. Quantizers that are told to reduce the range give such weights.
-      small &= to[0] + to[1] >= -128 && to[0] + to[1] <= 128;
+  const int64_t width = width_;
+  const int64_t whole_quads = depth / 4;
+  const int64_t all_quads = padded(depth) / 4;
+  auto* panel = reinterpret_cast<int32_t*>(packed);
+  bool as_bytes = dots_.multiply != nullptr;
+  bool has_zero_points = false;
+  for (int64_t first = 0; first < columns; first += width, panel += (kPanelHeadRows + all_quads) * width) {
+    const int64_t count = min(columns - first, width);
+    const auto flip = static_cast<uint8_t>(code(first).flip ^ kSign);
+    const bool in_vectors = column_stride == 1 && count == width;
+    int32_t* const quads = panel + kPanelHeadRows * width;
+    if (count < width) zero_bytes(panel, panels_size(depth, 1));
+    zero_bytes(quads + whole_quads * width, (all_quads - whole_quads) * width * sizeof(int32_t));
+    if (in_vectors) pack_quads_(right + first, depth_stride, whole_quads, flip, quads);
+    // Each pass over the lanes fills a few whole rows of the panel, which stay in the cache meanwhile.
+    constexpr int64_t kPassQuads = 64;
+    for (int64_t begin = 0; !in_vectors && depth_stride == 1 && begin < whole_quads; begin += kPassQuads) {
+      const int64_t end = min(begin + kPassQuads, whole_quads);
+      for (int64_t lane = 0; lane < count; ++lane) {
+        const uint8_t* from = right + (first + lane) * column_stride;
+        for (int64_t quad = begin; quad < end; ++quad) {
+          uint32_t word = 0;
+          copy_bytes(&word, from + 4 * quad, sizeof(word));
+          quads[quad * width + lane] = static_cast<int32_t>(word ^ flip * 0x01010101U);
+        }
+      }
     }
+    for (int64_t lane = 0; lane < count; ++lane) {
+      for (int64_t k = in_vectors || depth_stride == 1 ? 4 * whole_quads : 0; k < depth; ++k)
+        reinterpret_cast<uint8_t*>(quads + k / 4 * width + lane)[k % 4] =
+            right[k * depth_stride + (first + lane) * column_stride] ^ flip;
+      const int32_t zero = code(first + lane).zero - kSign;
+      has_zero_points |= zero != 0;
+      panel[lane] = zero;
+      panel[width + lane] = static_cast<int32_t>(-zero * depth);
+    }
+    as_bytes = as_bytes && dots_.finish_panel(panel, 4 * all_quads);
   }
-  packed[panels_size(depth, columns)] = small ? 1 : 0;
+  int8_t* flags = packed + panels_size(depth, columns);
+  flags[kMultipliesAsBytes] = static_cast<int8_t>(as_bytes);
+  flags[kHasZeroPoints] = static_cast<int8_t>(has_zero_points);
 }
 
-bool IntegerGemm::reads_in_place(const IntegerProduct& product) const {
-  const Windows& windows = product.windows;
-  return tile_.multiplies_bytes && product.packed_right[panels_size(product.depth, product.columns)] != 0 &&
-         product.code_step == 0 && product.codes[0].flip == 0 && product.depth == padded(product.depth) &&
-         windows.grid.rank() == 1 && windows.strides[0] == product.depth && windows.runs.size() == 1;
-}
-
-// The scratch holds the row terms, the decoded rows, and slack that decoding may overwrite.
+// The scratch holds the row terms, the copied rows, and slack that copying may overwrite.
 int64_t IntegerGemm::scratch_size(int64_t depth) const {
-  return round_up(2 * kMostRows + most_rows(depth) * padded(depth) + 2 * kMostPanelWidth, kMostPanelWidth);
+  const int64_t bytes = max(most_rows(padded(depth)), 2 * most_rows(2 * padded(depth))) * padded(depth);
+  return round_up(kRowTermBytes + bytes + 2 * int64_t{kCacheLine}, kCacheLine) / 2;
 }
 
-void IntegerGemm::decode(const IntegerProduct& product, int64_t first, int64_t count, int16_t* to) const {
+void IntegerGemm::copy_rows(const IntegerProduct& product, bool as_bytes, int64_t first, int64_t count,
+                            void* to) const {
   const Windows& windows = product.windows;
   ByteRows rows;
   rows.end = product.left_end;
@@ -76,56 +102,65 @@ void IntegerGemm::decode(const IntegerProduct& product, int64_t first, int64_t c
     rows.run_length = dense ? line * product.depth : product.depth / rows.run_count;
     rows.from = product.left + offset_of(position, windows.strides);
     rows.code = product.codes[(first + row) * product.code_step];
-    rows.to = to + row * rows.to_stride;
-    tile_.decode_rows(rows);
+    if (as_bytes) rows.code = {static_cast<uint8_t>(rows.code.flip ^ dots_.flip), 0};
+    rows.to = static_cast<char*>(to) + row * rows.to_stride * (as_bytes ? 1 : 2);
+    (as_bytes ? dots_.copy_rows : pairs_.copy_rows)(rows);
   }
 }
 
 void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16_t* scratch) const {
-  const int64_t all_rows = product.windows.grid.count();
+  const Windows& windows = product.windows;
+  const int64_t all_rows = windows.grid.count();
   if (all_rows == 0 || product.columns == 0) return;
-  const int64_t depth = product.depth;
-  const int64_t rows = round_up(ceil_div(all_rows, ceil_div(all_rows, most_rows(depth))), tile_.rows);
+  const int64_t depth = padded(product.depth);
+  const int8_t* flags = product.packed_right + panels_size(depth, product.columns);
+  const bool as_bytes = flags[kMultipliesAsBytes] != 0;
+  const IntegerTile& tile = as_bytes ? dots_ : pairs_;
+  const bool sums_rows = as_bytes ? flags[kHasZeroPoints] != 0 : min(depth, product.columns) >= kLeastCrossed;
+  const bool in_place = as_bytes && product.codes[0].flip == dots_.flip && product.depth == depth &&
+                        windows.grid.rank() == 1 && windows.strides[0] == depth && windows.runs.size() == 1;
+
+  int64_t rows =
+      round_up(ceil_div(all_rows, ceil_div(all_rows, most_rows(as_bytes ? depth : 2 * depth))), kRowStep);
+  // A block of bytes has one zero point.
+  if (as_bytes && product.code_step != 0) rows = 1;
   const int64_t down = ceil_div(all_rows, rows);
-  // Blocks are halved until there are enough tasks for the threads to finish together.
-  int64_t columns = round_up(product.columns, tile_.columns);
+  // Blocks are halved until there are enough tasks for the threads to finish together. A tile may be two
+  // panels wide.
+  int64_t columns = round_up(product.columns, 2 * width_);
   while (workers.count() > 1 && down * ceil_div(product.columns, columns) < int64_t{6} * workers.count() &&
-         columns > tile_.columns && rows * columns * depth >= 2 * kLeastTask) {
-    columns = round_up(columns / 2, tile_.columns);
+         columns > 2 * width_ && rows * columns * depth >= 2 * kLeastTask) {
+    columns = round_up(columns / 2, 2 * width_);
   }
   const int64_t across = ceil_div(product.columns, columns);
-  const bool in_place = reads_in_place(product);
-  // The first row of the block that each worker has decoded.
-  int64_t decoded[ThreadPool::kMostThreads];
-  for (int worker = 0; worker < workers.count(); ++worker) decoded[worker] = -1;
+  // The first row of the block that each worker has prepared.
+  int64_t prepared[ThreadPool::kMostThreads];
+  for (int worker = 0; worker < workers.count(); ++worker) prepared[worker] = -1;
+  const int64_t own_scratch = scratch_size(depth);
 
   workers.run(down * across, [&](int64_t task, int worker) {
     const int64_t row = task / across * rows;
-    auto* row_terms = reinterpret_cast<int32_t*>(scratch + worker * scratch_size(depth));
-    auto* left = reinterpret_cast<int16_t*>(row_terms + kMostRows);
-    IntegerPanel panel{};
-    panel.left = left;
-    panel.rows = min(rows, all_rows - row);
-    panel.depth = padded(depth);
-    panel.row_terms = min(depth, product.columns) >= kLeastCrossed ? row_terms : nullptr;
-    panel.output = product.output;
-    panel.row = product.first_row + row;
-    if (in_place) {
-      panel.left_bytes = product.left + product.windows.runs[0] + row * depth;
-      panel.left_zero = product.codes[0].zero;
-    } else if (decoded[worker] != row) {
-      decode(product, row, panel.rows, left);
-      if (panel.row_terms != nullptr) tile_.sum_row_terms(panel);
-      decoded[worker] = row;
+    const int64_t column = task % across * columns;
+    int16_t* const own = scratch + worker * own_scratch;
+    void* const copy = own + kRowTermBytes / 2;
+    const IntegerBlock block = {
+        .left = in_place ? static_cast<const void*>(product.left + windows.runs[0] + row * depth) : copy,
+        .rows = min(rows, all_rows - row),
+        .depth = depth,
+        .left_zero = product.codes[row * product.code_step].zero - dots_.flip,
+        .row_terms = sums_rows ? reinterpret_cast<int32_t*>(own) : nullptr,
+        .panels = reinterpret_cast<const int32_t*>(product.packed_right + panels_size(depth, column)),
+        .write = write_,
+        .output = product.output,
+        .row = product.first_row + row,
+        .column = product.first_column + column,
+        .columns = min(columns, product.columns - column)};
+    if (prepared[worker] != row) {
+      if (!in_place) copy_rows(product, as_bytes, row, block.rows, copy);
+      if (sums_rows) tile.sum_rows(block);
+      prepared[worker] = row;
     }
-    const int64_t first = task % across * columns;
-    const int64_t end = min(first + columns, product.columns);
-    for (int64_t column = first; column < end; column += tile_.columns) {
-      panel.panel = product.packed_right + column * (panel.depth + 2);
-      panel.column = product.first_column + column;
-      panel.columns = min(end - column, tile_.columns);
-      panel_(panel);
-    }
+    tile.multiply(block);
   });
 }
 

@@ -1,8 +1,9 @@
 // Exact 8-bit matrix products, for the integer and quantized forms of MatMul and Conv.
 //
-// The right operand is packed into panels of bytes, two vectors of i32 wide. A task decodes a block of the
-// left operand's rows to i16, and multiplies it by one panel after another. Where the weights are
-// small enough, AVX2 multiplies the rows' bytes in place instead.
+// The right operand is packed into the panels of simd/integer_gemm.hpp. A task copies a block of the left
+// operand's rows, unless it can read them in place, and multiplies it by one panel after another. It
+// multiplies bytes as they are where the instruction set can do that exactly, and otherwise widens them to
+// i16.
 #pragma once
 
 #include "kernels/gemm.hpp"
@@ -29,18 +30,18 @@ struct IntegerProduct {
 
 class IntegerGemm {
  public:
-  // One of the panel kernels of IntegerGemmKernels, which says what the sums become.
-  using Kernel = void (*)(const IntegerPanel& panel);
+  // `write` is one of IntegerGemmKernels, and says what the sums become.
+  IntegerGemm(Isa isa, WriteSums write)
+      : IntegerGemm(isa, write, WHITTLE_INTEGER_SIMD(isa, DotKernels, tile)()) {}
 
-  IntegerGemm(Isa isa, Kernel kernel);
+  void set_writer(WriteSums write) { write_ = write; }
 
-  // In bytes. A flag after the panels says whether they can be multiplied by undecoded bytes without
-  // saturating.
+  // In bytes. Flags follow the panels.
   int64_t packed_size(int64_t depth, int64_t columns) const {
-    return panels_size(depth, columns) + tile_.columns;
+    return panels_size(depth, columns) + kCacheLine;
   }
   // Element (k, n) of the right operand is right[k * depth_stride + n * column_stride], and has the code
-  // `code(n)`.
+  // `code(n)`. All codes have the same flip. `packed` is aligned for i32.
   void pack(const uint8_t* right, int64_t depth, int64_t columns, int64_t depth_stride, int64_t column_stride,
             FunctionRef<ByteCode(int64_t)> code, int8_t* packed) const;
 
@@ -49,16 +50,19 @@ class IntegerGemm {
   void multiply(Workers workers, const IntegerProduct& product, int16_t* scratch) const;
 
  private:
-  int64_t padded(int64_t depth) const { return round_up(max(depth, 1), tile_.depth_step); }
-  int64_t most_rows(int64_t depth) const;
-  int64_t panels_size(int64_t depth, int64_t columns) const {
-    return (padded(depth) + 2) * round_up(columns, tile_.columns);
-  }
-  bool reads_in_place(const IntegerProduct& product) const;
-  void decode(const IntegerProduct& product, int64_t first, int64_t count, int16_t* to) const;
+  IntegerGemm(Isa isa, WriteSums write, const DotTile& dots);
 
-  IntegerTile tile_;
-  Kernel panel_;
+  int64_t padded(int64_t depth) const { return round_up(max(depth, 1), dots_.depth_step); }
+  int64_t panels_size(int64_t depth, int64_t columns) const {
+    return (padded(depth) + int64_t{4} * kPanelHeadRows) * round_up(columns, width_);
+  }
+  void copy_rows(const IntegerProduct& product, bool as_bytes, int64_t first, int64_t count, void* to) const;
+
+  DotTile dots_;
+  IntegerTile pairs_;
+  WriteSums write_;
+  void (*pack_quads_)(const uint8_t* from, int64_t stride, int64_t count, uint8_t flip, int32_t* to);
+  int64_t width_;
 };
 
 }  // namespace whittle

@@ -165,7 +165,7 @@ bool channels_last(Rewriter& rewriter, Node& node) {
   const int rank = input->note.rank;
   if (is_open(node, "ReduceMean")) return convert_mean(rewriter, node, rank);
   if (is_open(node, "BatchNormalization")) return convert_batch_norm(rewriter, node, rank);
-  if (node.has(kTakesChannelsLast) && is_open(node)) {
+  if (node.has(kTakesChannelsLast) && (is_open(node) || node.is("MaxPool"))) {
     node.fusion.channels_last_input = true;
   } else if (!(node.has(kKeepsLayout) && is_open(node)) && !is_per_tensor(&node, "QuantizeLinear") &&
              !is_per_tensor(&node, "DequantizeLinear")) {

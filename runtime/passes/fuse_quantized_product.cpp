@@ -1,5 +1,6 @@
 // QuantizeLinear(Conv(DequantizeLinear(x), DequantizeLinear(w))) is a QLinearConv, and the same goes for Gemm
-// and MatMul. This has to run before constants are folded, which would turn the weights into f32.
+// and MatMul. A Relu or Clip may follow a Conv or Gemm. This has to run before constants are folded, which
+// would turn the weights into f32.
 #include "kernels/bytes.hpp"
 #include "passes/quantized.hpp"
 #include "passes/rewriter.hpp"
@@ -67,29 +68,25 @@ bool has_moderate_scales(const Node& node, bool divides) {
   return moderate;
 }
 
-// Returns a DequantizeLinear's or QuantizeLinear's zero point, or a constant 0 if it has none, since the
-// fused operators require one.
-Value* zero_point(Rewriter& rewriter, const Node& node, DType type) {
-  static constexpr uint8_t kZero = 0;
-  return node.input(2) != nullptr ? node.input(2) : rewriter.graph.add_constant(Tensor(type, {}, &kZero));
-}
-
 }  // namespace
 
 bool fuse_quantized_product(Rewriter& rewriter, Node& node) {
   if (!is_per_tensor(&node, "QuantizeLinear") || node.get_int("precision", 0) > static_cast<int>(DType::f32))
     return false;
-  const Node* product = sole_producer(node.input(0), "Conv");
+  Fusion bounds;
+  const Value* result = without_clamp(node.input(0), bounds);
+  const Node* product = sole_producer(result, "Conv");
   const Value* bias = product != nullptr ? product->input(Fusion::kBiasInput) : nullptr;
   if (product == nullptr) {
     // Gemm has become a MatMul and an Add.
-    const Node* sum = node.input(0)->uses == 1 ? plain_producer(node.input(0), "Add") : nullptr;
-    product = sole_producer(sum != nullptr ? sum->input(0) : node.input(0), "MatMul");
+    const Node* sum = result->uses == 1 ? plain_producer(result, "Add") : nullptr;
+    product = sole_producer(sum != nullptr ? sum->input(0) : result, "MatMul");
     if (product == nullptr || product->input(Fusion::kBiasInput) != nullptr) return false;
     bias = sum != nullptr ? sum->input(1) : nullptr;
   }
   // Gemm's transposed weights are those of a convolution with no spatial axes.
   const bool convolves = product->is("Conv") || product->fusion.transposed_right;
+  if (result != node.input(0) && !(convolves && *node.constant(1)->data<float>() > 0)) return false;
   const char* fused_op = convolves ? "QLinearConv" : "QLinearMatMul";
   const Node* x = product->input(0)->producer;
   const Node* w = dequantizer(product->input(1), convolves ? 0 : 1);
@@ -119,6 +116,8 @@ bool fuse_quantized_product(Rewriter& rewriter, Node& node) {
   if (bias != nullptr) fused.set_input(rewriter.region, fused.inputs.size(), quantized_bias->input(0));
   fused.attributes = product->attributes;
   fused.fusion.new_left_axis = product->fusion.new_left_axis;
+  fused.fusion.low = bounds.low;
+  fused.fusion.high = bounds.high;
   fused.fusion.real_sums = true;
   return Rewriter::replace(node, rewriter.add(fused));
 }

@@ -20,6 +20,7 @@
   PASS(fuse_attention)         \
   PASS(fold_into_conv)         \
   PASS(channels_last)          \
+  PASS(keep_quantized)         \
   PASS(fuse_bias)              \
   PASS(fuse_residual)          \
   PASS(fuse_activation)        \

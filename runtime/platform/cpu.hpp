@@ -13,11 +13,15 @@ enum class CpuFeature : uint8_t {
   bmi2,
   avx2,
   sha,
+  avxvnni,
   avx512f,
   avx512dq,
   avx512cd,
   avx512bw,
-  avx512vl
+  avx512vl,
+  avx512vnni,
+  dotprod,
+  i8mm
 };
 
 constexpr uint32_t bit_of(CpuFeature feature) { return uint32_t{1} << static_cast<int>(feature); }

@@ -108,7 +108,7 @@ WHITTLE_API void whittle_error_free(whittle_error* error);
 
 /* `options` is NULL, or a NULL-terminated array of "key=value":
  *   threads=N      threads of a run, the caller's included. Default, or 0: the CPUs that it may use.
- *   isa=A,B        use only these instruction sets (baseline, avx2, avx512). Default: $WHITTLE_ISA, or all.
+ *   isa=A,B        use only these instruction sets, such as baseline,avx2. Default: $WHITTLE_ISA, or all.
  *   seed=N         for random operators without a seed of their own. Default: $WHITTLE_SEED, or fresh
  *                  numbers from the system.
  *   optimize=0     run the graph as written, without passes or fast kernels.

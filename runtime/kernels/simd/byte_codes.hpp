@@ -12,6 +12,12 @@ struct ByteCode {
   uint8_t zero = 0;
 };
 
+// The bytes that a result is kept between, before they are flipped.
+struct ByteBounds {
+  uint8_t lowest = 0;
+  uint8_t highest = 255;
+};
+
 // The widest panel of any instruction set.
 inline constexpr int kMostPanelWidth = 32;
 
@@ -26,6 +32,7 @@ struct IntegerOutput {
   const float* scales = nullptr;
   const float* offsets = nullptr;
   ByteCode code = {};
+  ByteBounds bounds = {};
 };
 
 }  // namespace whittle

@@ -1,45 +1,16 @@
 #include "kernels/simd/compact.hpp"
 
+#include "kernels/simd/compact_blocks.hpp"
 #include "kernels/simd/halves.hpp"
 
 namespace whittle {
 namespace {
-
-constexpr int64_t kWordRowBytes = kSpan * sizeof(int32_t);
-// A single row uses each weight once, so its speed is that of memory. This many bytes are requested ahead.
-constexpr int64_t kWeightsAhead = 2048;
-
-WHITTLE_INLINE void prefetch_word_row(const uint8_t* row) {
-  for (int64_t at = 0; at < kWordRowBytes; at += kCacheLine) __builtin_prefetch(row + kWeightsAhead + at);
-}
-
-WHITTLE_INLINE Words load_words(const uint8_t* row, int half) {
-  return load(reinterpret_cast<const int32_t*>(row) + half * kLanes);
-}
 
 template <Encoding Kind>
 WHITTLE_INLINE Floats load_half_floats(const uint8_t* panel, int64_t at) {
   const uint16_t* from = reinterpret_cast<const uint16_t*>(panel) + at;
   return Kind == Encoding::f16 ? load_f16(from) : load_bf16(from);
 }
-
-// The start of a block.
-struct BlockHead {
-  Floats scales[2];
-  Floats zeros[2];
-
-  // Moves `at` on to the block's words.
-  WHITTLE_INLINE BlockHead(const CompactLayout& layout, const uint8_t*& at) {
-    WHITTLE_UNROLL for (int half = 0; half < 2; ++half) {
-      const uint8_t* row = at + kWordRowBytes;
-      scales[half] = hn::BitCast(kF32, load_words(at, half));
-      zeros[half] = layout.zero_size == 0   ? splat(layout.zero)
-                    : layout.zero_size == 1 ? hn::ConvertTo(kF32, load(row + half * kLanes))
-                                            : hn::BitCast(kF32, load_words(row, half));
-    }
-    at += kWordRowBytes + layout.zero_size * kSpan;
-  }
-};
 
 // The weight in the lowest bits of each word, before it is scaled.
 template <Encoding Kind>
@@ -70,27 +41,6 @@ WHITTLE_INLINE void visit_word_row(const uint8_t* row, const BlockHead& head, co
     WHITTLE_UNROLL for (int half = 0; half < 2; ++half) {
       visit(step, half, lowest_weight<Kind>(words[half], head.zeros[half], table));
       words[half] = hn::ShiftRight<bits_of(Kind)>(words[half]);
-    }
-  }
-}
-
-// Applies the epilogue to the sums of one row and one panel, and stores those that the output has room for.
-[[gnu::noinline]] void store_sums(const CompactBlock& block, int64_t row, int64_t column, const float* sums) {
-  for (const int64_t end = min(column + kSpan, block.columns); column < end;
-       column += kLanes, sums += kLanes) {
-    const int64_t count = end - column;
-    const int64_t offset = row * block.out_stride + column;
-    const auto read = [&](const float* from) {
-      return count >= kLanes ? load(from) : load_some(from, count);
-    };
-    Floats result = load(sums);
-    if (block.bias != nullptr) result += read(block.bias + column);
-    if (block.residual != nullptr) result += read(block.residual + offset);
-    result = between(result, splat(block.low), splat(block.high));
-    if (count >= kLanes) {
-      store(result, block.out + offset);
-    } else {
-      store_some(result, block.out + offset, count);
     }
   }
 }
@@ -129,93 +79,22 @@ WHITTLE_INLINE void multiply_row(const CompactLayout& layout, const uint8_t* at,
   store(totals[1], sums + kLanes);
 }
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-
-// Adds the products of unsigned `codes` and signed `bytes` to sums of 16 bits, two to each. The 16 that a
-// chunk adds to one sum stay below 16 * 15 * 127, which fits.
-WHITTLE_INLINE void add_products(Words& sums, Words codes, Words bytes) {
-  // Without the asm, g++ makes all the products first, and has no registers left for them.
-#if HWY_TARGET == HWY_AVX2
-  asm volatile("vpaddw %1, %0, %0" : "+x"(sums.raw) : "x"(_mm256_maddubs_epi16(codes.raw, bytes.raw)));
+// Stores the lanes as a ByteChunk's codes from `first` on.
+WHITTLE_INLINE void store_evens_first(Words codes, int first, int8_t* to) {
+#ifdef WHITTLE_X86
+  constexpr hn::Rebind<int8_t, decltype(kI32)> kCodes;
+  static constexpr int8_t kOrder[] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
+  hn::StoreU(hn::TableLookupBytes(hn::DemoteTo(kCodes, codes), hn::LoadU(kCodes, kOrder)), kCodes,
+             to + first);
 #else
-  asm volatile("vpaddw %1, %0, %0" : "+v"(sums.raw) : "v"(_mm512_maddubs_epi16(codes.raw, bytes.raw)));
-#endif
-}
-
-WHITTLE_INLINE Floats sum_of_pairs(Words sums) {
-#if HWY_TARGET == HWY_AVX2
-  return hn::ConvertTo(kF32, Words{_mm256_madd_epi16(sums.raw, _mm256_set1_epi16(1))});
-#else
-  return hn::ConvertTo(kF32, Words{_mm512_madd_epi16(sums.raw, _mm512_set1_epi16(1))});
-#endif
-}
-
-WHITTLE_INLINE Words splat_four(const int8_t* from) {
-  int32_t four = 0;
-  __builtin_memcpy(&four, from, sizeof(four));
-  return splat_word(four);
-}
-
-template <int Rows>
-[[gnu::noinline]] void multiply_chunk_tile(const CompactBlock& block, const uint8_t* at, int64_t row,
-                                           int64_t column) {
-  const CompactLayout layout = *block.layout;
-  const int64_t chunks = layout.depth / ByteChunk::kLength;
-  const ByteChunk* left = static_cast<const ByteChunk*>(block.left) + row * chunks;
-  const ByteChunk* const end = left + chunks;
-  const Words nibbles = splat_word(0x0f0f0f0f);
-  alignas(kCacheLine) float totals[Rows][kSpan];
-  WHITTLE_UNROLL for (int part = 0; part < 2 * Rows; ++part)
-      store(splat(0), totals[part / 2] + part % 2 * kLanes);
-  while (left != end) {
-    const uint8_t* const start = at;
-    at += kWordRowBytes + layout.zero_size * kSpan;
-    __builtin_prefetch(start + kWeightsAhead);
-    for (int64_t k = 0; k < layout.block && left != end; k += ByteChunk::kLength, ++left) {
-      Words sums[Rows][2];
-      WHITTLE_UNROLL for (int part = 0; part < 2 * Rows; ++part) sums[part / 2][part % 2] = splat_word(0);
-      WHITTLE_UNROLL for (int first = 0; first < ByteChunk::kLength; first += 8, at += kWordRowBytes) {
-        prefetch_word_row(at);
-        const Words words[2] = {load_words(at, 0), load_words(at, 1)};
-        WHITTLE_UNROLL for (int odd = 0; odd < 2; ++odd) {
-          const Words codes[2] = {(odd == 0 ? words[0] : hn::ShiftRight<4>(words[0])) & nibbles,
-                                  (odd == 0 ? words[1] : hn::ShiftRight<4>(words[1])) & nibbles};
-          WHITTLE_UNROLL for (int line = 0; line < Rows; ++line) {
-            const Words bytes = splat_four(left[line * chunks].codes + first + 4 * odd);
-            add_products(sums[line][0], codes[0], bytes);
-            add_products(sums[line][1], codes[1], bytes);
-          }
-        }
-      }
-      const uint8_t* again = start;
-      const BlockHead head(layout, again);
-      WHITTLE_UNROLL for (int part = 0; part < 2 * Rows; ++part) {
-        const int half = part % 2;
-        const ByteChunk& chunk = left[part / 2 * chunks];
-        float* total = totals[part / 2] + half * kLanes;
-        const Floats steps =
-            hn::NegMulAdd(head.zeros[half], splat(chunk.sum), sum_of_pairs(sums[part / 2][half]));
-        store(hn::MulAdd(steps, head.scales[half] * splat(chunk.scale), load(total)), total);
-      }
-    }
+  int32_t lanes[kLanes];
+  store(codes, lanes);
+  WHITTLE_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
+    const int at = first + lane;
+    to[at / 8 * 8 + at % 8 / 2 + at % 2 * 4] = static_cast<int8_t>(lanes[lane]);
   }
-  for (int line = 0; line < Rows; ++line) store_sums(block, row + line, column, totals[line]);
-}
-
-void multiply_chunks(const CompactBlock& block) {
-  constexpr int kRows = 4;
-  const uint8_t* panel = block.panel;
-  for (int64_t column = 0; column < block.columns; column += kSpan, panel += block.layout->panel_bytes) {
-    int64_t row = 0;
-    for (; row + kRows <= block.rows; row += kRows) multiply_chunk_tile<kRows>(block, panel, row, column);
-    for (; row < block.rows; ++row) multiply_chunk_tile<1>(block, panel, row, column);
-  }
-}
-
-constexpr MultiplyCompact kMultiplyChunks = multiply_chunks;
-#else
-constexpr MultiplyCompact kMultiplyChunks = nullptr;
 #endif
+}
 
 }  // namespace
 
@@ -280,25 +159,15 @@ void CompactKernels<Target>::round_row(const float* x, int64_t count, int64_t bl
     for (int64_t at = first; at < end && chunks == nullptr; at += kLanes)
       store(steps(at) * splat(scale), rounded + at);
     for (int64_t at = first; at < end && chunks != nullptr; at += ByteChunk::kLength, ++chunks) {
-      int32_t whole[ByteChunk::kLength];
       Floats sum = splat(0);
       for (int lane = 0; lane < ByteChunk::kLength; lane += kLanes) {
         sum += steps(at + lane);
-        store(hn::ConvertTo(kI32, steps(at + lane)), whole + lane);
-      }
-      for (int eight = 0; eight < ByteChunk::kLength; eight += 8) {
-        WHITTLE_UNROLL for (int i = 0; i < 8; ++i) chunks->codes[eight + i / 2 + i % 2 * 4] =
-            static_cast<int8_t>(whole[eight + i]);
+        store_evens_first(hn::ConvertTo(kI32, steps(at + lane)), lane, chunks->codes);
       }
       chunks->scale = scale;
       chunks->sum = sum_of_lanes(sum);
     }
   }
-}
-
-template <Isa Target>
-MultiplyCompact CompactKernels<Target>::chunk_multiplier() {
-  return kMultiplyChunks;
 }
 
 template struct CompactKernels<kTarget>;

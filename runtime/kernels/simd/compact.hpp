@@ -71,8 +71,12 @@ struct CompactKernels {
   // Rounds each block of a row to 255 even steps, and writes it to `chunks`, or to `rounded` if that is null.
   // `count` and `block` are multiples of 16, and for chunks of their length.
   static void round_row(const float* x, int64_t count, int64_t block, float* rounded, ByteChunk* chunks);
+};
+
+template <Isa Target>
+struct ChunkKernels {
   // The kernel for ByteChunks times Encoding::bits4, or null if the instruction set has none.
-  static MultiplyCompact chunk_multiplier();
+  static MultiplyCompact multiplier();
 };
 
 }  // namespace whittle

@@ -8,19 +8,23 @@
 
 namespace whittle {
 
-template <template <Isa> class Family, Isa First, Isa... Rest, class Pick>
-WHITTLE_INLINE auto pick_among([[maybe_unused]] Isa isa, Pick pick) {
-  if constexpr (sizeof...(Rest) != 0) {
-    if (isa != First) return pick_among<Family, Rest...>(isa, pick);
-  }
+// Picks the last of the listed sets that is not after `isa`. That is `isa` itself, or the set that it
+// extends.
+template <template <Isa> class Family, Isa Only, class Pick>
+WHITTLE_INLINE auto pick_among(Isa /*isa*/, Pick pick) {
+  return pick(Family<Only>{});
+}
+template <template <Isa> class Family, Isa First, Isa Second, Isa... Rest, class Pick>
+WHITTLE_INLINE auto pick_among(Isa isa, Pick pick) {
+  if (isa >= Second) return pick_among<Family, Second, Rest...>(isa, pick);
   return pick(Family<First>{});
 }
 
 // Calls `pick` with the family for `isa`. Since that is chosen at run time, the picked kernel is linked for
-// every instruction set that is built in.
+// every whole instruction set that is built in.
 template <template <Isa> class Family, class Pick>
 auto pick_simd(Isa isa, Pick pick) {
-  return pick_among<Family, WHITTLE_BUILT_ISAS>(isa, pick);
+  return pick_among<Family, WHITTLE_WHOLE_ISAS>(isa, pick);
 }
 
 }  // namespace whittle
@@ -28,3 +32,9 @@ auto pick_simd(Isa isa, Pick pick) {
 // A pointer to one kernel of a family.
 #define WHITTLE_SIMD(isa, Family, kernel) \
   ::whittle::pick_simd<::whittle::Family>(isa, [](auto family) { return &decltype(family)::kernel; })
+// The same for a family of integer_families.cpp, which the sets that extend another have too. Name one only
+// in an operator's file that cmake/InstructionSets.cmake lists, since other packages are built without those
+// sets.
+#define WHITTLE_INTEGER_SIMD(isa, Family, kernel)               \
+  ::whittle::pick_among<::whittle::Family, WHITTLE_BUILT_ISAS>( \
+      isa, [](auto family) { return &decltype(family)::kernel; })

@@ -14,10 +14,14 @@ WHITTLE_INLINE Floats load_bf16(const uint16_t* from) {
   return hn::BitCast(kF32, hn::ShiftLeft<16>(load(from)));
 }
 
-WHITTLE_INLINE Floats load_f16(const uint16_t* from) {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
-  constexpr hn::Rebind<hwy::float16_t, decltype(kF32)> kHalves;
-  return hn::PromoteTo(kF32, hn::LoadU(kHalves, reinterpret_cast<const hwy::float16_t*>(from)));
+#define WHITTLE_CONVERTS_F16
+constexpr hn::Rebind<hwy::float16_t, decltype(kF32)> kF16;
+#endif
+
+WHITTLE_INLINE Floats load_f16(const uint16_t* from) {
+#ifdef WHITTLE_CONVERTS_F16
+  return hn::PromoteTo(kF32, hn::LoadU(kF16, reinterpret_cast<const hwy::float16_t*>(from)));
 #else
   // Highway's own emulation takes infinity and NaN for large numbers.
   const Words code = load(from);
@@ -31,6 +35,12 @@ WHITTLE_INLINE Floats load_f16(const uint16_t* from) {
 
 // Gives the bits of encode_f16() in kernels/narrow.hpp, which explains the steps.
 WHITTLE_INLINE void store_f16(Floats value, uint16_t* to) {
+#ifdef WHITTLE_CONVERTS_F16
+  // The instruction would keep a NaN's payload.
+  const Floats plain_nan = hn::CopySignToAbs(hn::BitCast(kF32, splat_word(0x7fc00000)), value);
+  const Floats plain = hn::IfThenElse(hn::IsNaN(value), plain_nan, value);
+  hn::StoreU(hn::DemoteTo(kF16, plain), kF16, reinterpret_cast<hwy::float16_t*>(to));
+#else
   const Words magnitude = hn::BitCast(kI32, hn::Abs(value));
   const Words odd = hn::ShiftRight<13>(magnitude) & splat_word(1);
   const Words normal = hn::ShiftRight<13>(magnitude + splat_word(0xfff - (112 << 23)) + odd);
@@ -41,6 +51,7 @@ WHITTLE_INLINE void store_f16(Floats value, uint16_t* to) {
   code |= hn::ShiftRight<16>(hn::BitCast(kI32, value)) & splat_word(0x8000);
   constexpr hn::Rebind<uint16_t, decltype(kI32)> kCodes;
   hn::StoreU(hn::DemoteTo(kCodes, code), kCodes, to);
+#endif
 }
 
 }  // namespace

@@ -1,73 +1,61 @@
-// 8-bit depthwise convolution. Each lane of the plane holds a pixel and its right neighbour, so one
-// multiply-add takes two weights of a line. Pixels keep their zero point, whose share of the sums is taken
-// from the bias.
+// 8-bit depthwise convolution. Each lane of the plane holds a pixel and its right neighbours, so one
+// multiply-add takes two or four weights of a line. Pixels keep their zero point, whose share of the sums is
+// taken from the bias.
 #include "kernels/simd/integer_depthwise.hpp"
 
-#include "kernels/simd/integer_outputs.hpp"
+#include "kernels/simd/byte_dots.hpp"
 
 namespace whittle {
 namespace {
 
-WHITTLE_INLINE void fill_plane(const IntegerDepthwise& job) {
-  const Words flip = splat_word(job.code.flip);
-  const Words padding = splat_word(job.code.zero);
-  const int64_t count = min(job.channels - job.channel, kSpan);
+// A pixel takes `Bits` of a lane.
+template <int Bits>
+WHITTLE_INLINE void fill_plane(const IntegerDepthwise& job, ByteCode code) {
+  const Words flip = splat_word(code.flip);
+  const Words padding = splat_word(code.zero);
   const int64_t channels = job.channels;
+  const int64_t size = job.height * job.width * channels;
   const int64_t plane_width = job.plane_width;
   const int64_t begin = clamp(-job.left, 0, plane_width);
   int32_t* to = job.plane + job.plane_height * plane_width * kSpan;
-  // The plane is filled from its end, so that each pixel shifts its right neighbour into the lane's upper
-  // half.
-  Words pairs[2] = {padding, padding};
-  const auto put = [&](Words first, Words second) {
-    to -= kSpan;
-    store(pairs[0] = hn::ShiftLeft<16>(pairs[0]) | first, to);
-    store(pairs[1] = hn::ShiftLeft<16>(pairs[1]) | second, to + kLanes);
+  // The plane is filled from its end, so that each pixel shifts its right neighbours up in the lane.
+  WordRow lanes = {padding, padding};
+  const auto put = [&](Words first, Words second) __attribute__((always_inline)) {
+    lanes = {hn::ShiftLeft<Bits>(lanes.first) | first, hn::ShiftLeft<Bits>(lanes.second) | second};
+    store(lanes, to -= kSpan);
   };
-  uint8_t some[kSpan] = {};
   for (int64_t y = job.top + job.plane_height - 1; y >= job.top; --y) {
     const int64_t end = y >= 0 && y < job.height ? clamp(job.width - job.left, begin, plane_width) : begin;
-    const uint8_t* const image = job.image;
     int64_t at = (y * job.width + job.left + end - 1) * channels + job.channel;
     for (int64_t x = plane_width; x > end; --x) put(padding, padding);
-    if (count == kSpan) {
-      for (int64_t x = end; x > begin; --x, at -= channels) {
-        put(load(image + at) ^ flip, load(image + at + kLanes) ^ flip);
-      }
-    } else {
-      for (int64_t x = end; x > begin; --x, at -= channels) {
-        copy_few(some, image + at, count);
-        put(load(some) ^ flip, load(some + kLanes) ^ flip);
-      }
+    for (int64_t x = end; x > begin; --x, at -= channels) {
+      // Lanes past the last channel may read the next pixel, but nothing past the image.
+      const WordRow pixel = load_row(job.image + at, size - at);
+      put(pixel.first ^ flip, pixel.second ^ flip);
     }
     for (int64_t x = begin; x > 0; --x) put(padding, padding);
   }
 }
 
-WHITTLE_INLINE void add_tap(RowSums& sums, const int32_t* pairs, Words first_weights, Words second_weights) {
-  sums.first.add(load(pairs), first_weights);
-  sums.second.add(load(pairs + kLanes), second_weights);
-}
-
-}  // namespace
-
-template <Isa Target>
-void IntegerDepthwiseKernels<Target>::integer_depthwise(const IntegerDepthwise& given) {
+// `flip` turns u8 into the bytes that `Sums` multiplies.
+template <class Sums, int Bits>
+WHITTLE_INLINE void convolve_panel(const IntegerDepthwise job, uint8_t flip) {
   constexpr int kPixels = IntegerDepthwise::kPixels;
   static_assert(kPixels == ByteEncoder::kRows);
-  fill_plane(given);
-  const IntegerDepthwise job = given;
-  int32_t bias[kSpan];
-  WHITTLE_UNROLL for (int half = 0; half < 2; ++half) {
-    PairSums sum;
-    sum.start(load(job.result.bias + job.channel + half * kLanes));
-    const Words minus_zero = splat_word(static_cast<int32_t>((-job.code.zero & 0xffffU) * 0x10001U));
-    for (int64_t tap = 0; tap < job.tap_count; ++tap)
-      sum.add(minus_zero, load(job.weights + tap * kSpan + half * kLanes));
-    store(sum.total(), bias + half * kLanes);
-  }
+  const ByteCode code = {static_cast<uint8_t>(job.code.flip ^ flip),
+                         static_cast<uint8_t>(job.code.zero ^ flip)};
+  fill_plane<Bits>(job, code);
 
-  const ByteEncoder encode(job.result.code);
+  static constexpr int32_t kZeros[kSpan] = {};
+  Sums shares(kZeros);
+  const Words zeros = Bits == 8 ? splat_byte(code.zero) : splat_word(code.zero * 0x10001);
+  for (int64_t tap = 0; tap < job.tap_count; ++tap)
+    shares.add({zeros, zeros}, load_row(job.weights + tap * kSpan));
+  int32_t bias[kSpan];
+  const WordRow given = load_row(job.result.bias + job.channel);
+  store(WordRow{given.first - shares.total().first, given.second - shares.total().second}, bias);
+
+  const ByteEncoder encode(job.result.code, job.result.bounds);
   const float* scales = job.result.scales + job.channel;
   const int64_t count = job.channels - job.channel;
   const int64_t step = job.pixel_stride * kSpan;
@@ -75,30 +63,41 @@ void IntegerDepthwiseKernels<Target>::integer_depthwise(const IntegerDepthwise& 
   for (int64_t y = 0; y < job.out_height; ++y) {
     const int32_t* window = job.plane + y * job.line_stride * job.plane_width * kSpan;
     for (int64_t left = job.out_width; left > 0; left -= kPixels, window += kPixels * step) {
-      RowSums a(bias);
-      RowSums b(bias);
-      RowSums c(bias);
-      RowSums d(bias);
+      Sums a(bias);
+      Sums b(bias);
+      Sums c(bias);
+      Sums d(bias);
       int64_t tap = 0;
       do {
         const int32_t* in = window + job.taps[tap] * kSpan;
-        const Words first = load(job.weights + tap * kSpan);
-        const Words second = load(job.weights + tap * kSpan + kLanes);
-        add_tap(a, in, first, second);
-        add_tap(b, in + step, first, second);
-        add_tap(c, in + 2 * step, first, second);
-        add_tap(d, in + 3 * step, first, second);
+        const WordRow weights = load_row(job.weights + tap * kSpan);
+        a.add(load_row(in), weights);
+        b.add(load_row(in + step), weights);
+        c.add(load_row(in + 2 * step), weights);
+        d.add(load_row(in + 3 * step), weights);
       } while (++tap < job.tap_count);
-      encode.tile(scaled(a.total(), scales), scaled(b.total(), scales), scaled(c.total(), scales),
-                  scaled(d.total(), scales), out, job.channels, left, count);
+      const FloatRow factors = {load(scales), load(scales + kLanes)};
+      encode.tile(scaled(a.total(), factors), scaled(b.total(), factors), scaled(c.total(), factors),
+                  scaled(d.total(), factors), out, job.channels, left, count);
       out += min<int64_t>(left, kPixels) * job.channels;
     }
   }
 }
 
+}  // namespace
+
 template <Isa Target>
-int IntegerDepthwiseKernels<Target>::lanes() {
-  return kLanes;
+void IntegerDepthwiseKernels<Target>::pairs(const IntegerDepthwise& job) {
+  convolve_panel<RowSums, 16>(job, 0);
+}
+
+template <Isa Target>
+ConvolveDepthwise IntegerDepthwiseKernels<Target>::quads() {
+#ifdef WHITTLE_EXACT_DOTS
+  return [](const IntegerDepthwise& job) { convolve_panel<RowDots, 8>(job, kDotFlip); };
+#else
+  return nullptr;
+#endif
 }
 
 template struct IntegerDepthwiseKernels<kTarget>;

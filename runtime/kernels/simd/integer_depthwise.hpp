@@ -26,8 +26,8 @@ struct IntegerDepthwise {
   int64_t plane_width;
   int32_t* plane;
 
-  // A tap is two neighbouring weights of a line, as a pair of i16. `taps` are their offsets in the plane, in
-  // pixels.
+  // A tap is neighbouring weights of a line in one word: two as i16, or four as i8. `taps` are their offsets
+  // in the plane, in pixels.
   const int64_t* taps;
   int64_t tap_count;
   // [taps, panel width]
@@ -41,11 +41,14 @@ struct IntegerDepthwise {
   IntegerOutput result;
 };
 
+using ConvolveDepthwise = void (*)(const IntegerDepthwise& job);
+
 template <Isa Target>
 struct IntegerDepthwiseKernels {
-  static void integer_depthwise(const IntegerDepthwise& given);
-  // f32 lanes in a vector.
-  static int lanes();
+  // For taps of two weights.
+  static void pairs(const IntegerDepthwise& job);
+  // The kernel for taps of four, or null if the instruction set has no exact dot products.
+  static ConvolveDepthwise quads();
 };
 
 }  // namespace whittle

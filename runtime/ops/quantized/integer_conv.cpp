@@ -41,7 +41,7 @@ struct Images {
 
 class ByteConvolution {
  public:
-  ByteConvolution(Isa isa, IntegerGemm::Kernel kernel, Positions at) : gemm_(isa, kernel), at_(at) {}
+  ByteConvolution(Isa isa, WriteSums write, Positions at) : gemm_(isa, write), at_(at) {}
 
   Status read(const Setup& op) {
     REQUIRE(is_byte(op.type(at_.x)) && is_byte(op.type(at_.w)), "its operands must be u8 or i8");
@@ -59,9 +59,14 @@ class ByteConvolution {
   }
 
   bool is_depthwise() const {
+    return constant_weights_ != nullptr && (w_shape_.rank() == 3 || w_shape_.rank() == 4) &&
+           w_shape_[0] == groups_ && w_shape_[1] == 1 && groups_ > 1 && w_shape_.count() > 0;
+  }
+
+  ByteDepthwise depthwise(Isa isa) const {
     const Ints dilations = attributes_.dilations;
-    return constant_weights_ != nullptr && w_shape_.rank() == 4 && w_shape_[0] == groups_ &&
-           w_shape_[1] == 1 && groups_ > 1 && (dilations.size() != 2 || dilations[1] == 1);
+    return {isa, *constant_weights_, *constant_zero_, dilations.size() == 2 ? dilations[0] : 1,
+            pixel_dilation()};
   }
 
   // Packs the weights if they are constants, for the depthwise kernel if one is given.
@@ -72,8 +77,9 @@ class ByteConvolution {
       depthwise->pack(*constant_weights_, *constant_zero_, reinterpret_cast<int32_t*>(packed));
       return Status();
     };
-    return pack_bytes_once(op, at_.w, at_.w_zero, depthwise != nullptr ? int64_t{kByteDepthwise} : groups_,
-                           depthwise != nullptr ? depthwise->packed_size(w_shape_) * int64_t{sizeof(int32_t)}
+    return pack_bytes_once(op, at_.w, at_.w_zero,
+                           depthwise != nullptr ? kByteDepthwise * pixel_dilation() : groups_,
+                           depthwise != nullptr ? depthwise->packed_size(groups_) * int64_t{sizeof(int32_t)}
                                                 : groups_ * group_size(w_shape_),
                            pack_weights, packed_);
   }
@@ -141,6 +147,10 @@ class ByteConvolution {
   const Shape& weights_shape(const Call& call) const {
     return packed_ != nullptr ? w_shape_ : call.in(at_.w).shape();
   }
+  int64_t pixel_dilation() const {
+    const Ints dilations = attributes_.dilations;
+    return dilations.empty() ? 1 : dilations[dilations.size() - 1];
+  }
   int64_t group_size(const Shape& w) const { return gemm_.packed_size(w.count(1), w[0] / groups_); }
 
   Status check_weights(const Tensor& w, const Tensor& zero) const {
@@ -151,9 +161,11 @@ class ByteConvolution {
   }
 
   Status pack(const Tensor& w, const Tensor& zero, int8_t* packed) const {
-    Tensor rows;
-    TRY(rows.allocate({}, w.type(), w.shape()));
-    transpose(Workers(), 1, w.shape(), to_channels_last(w.rank()), w.data(), rows.data());
+    Tensor rows = w;
+    if (w.shape().count(2) > 1) {
+      TRY(rows.allocate({}, w.type(), w.shape()));
+      transpose(Workers(), 1, w.shape(), to_channels_last(w.rank()), w.data(), rows.data());
+    }
     const int64_t depth = w.shape().count(1);
     const int64_t columns = w.dim(0) / groups_;
     for (int64_t first = 0; first < w.dim(0); first += columns, packed += group_size(w.shape())) {
@@ -251,6 +263,7 @@ Status start_quantized(Call& call, const ByteConvolution& convolution, Images& i
          .bias = bias,
          .scales = scales,
          .code = byte_code(images.y.type(), call.in(kYZero))};
+  how.bounds = byte_bounds(call.node().fusion.low, call.node().fusion.high, y_scale, how.code);
   return {};
 }
 
@@ -259,11 +272,16 @@ Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const 
   IntegerOutput how;
   TRY(start_quantized(call, convolution, images, how));
   if (images.y.count() == 0) return {};
-  const Window& window = images.window;
-  TRY(depthwise.convolve(call.workers(), call.run().memory,
-                         {images.x.dim(0), images.filters, images.x.data<uint8_t>(), images.code,
-                          window.input, window.kernel, window.strides, window.pads_before, window.output,
-                          window.dilations[0], reinterpret_cast<const int32_t*>(convolution.packed()), how}));
+  Window& window = images.window;
+  if (window.rank() == 1) {
+    // One line is an image of height 1.
+    for (Shape* sizes : {&window.input, &window.strides, &window.output}) sizes->insert(0, 1);
+    window.pads_before.insert(0, 0);
+  }
+  TRY(depthwise.convolve(
+      call.workers(), call.run().memory,
+      {images.x.dim(0), images.filters, images.x.data<uint8_t>(), images.code, window.input, window.strides,
+       window.pads_before, window.output, reinterpret_cast<const int32_t*>(convolution.packed()), how}));
   ByteConvolution::finish(call, images);
   return {};
 }
@@ -271,7 +289,7 @@ Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const 
 }  // namespace
 
 WHITTLE_OPERATOR(onnx, ConvInteger, 10, "TU|TU:i", kCostly) {
-  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, integer_panel),
+  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_integers),
                               {0, 2, 1, 3});
   TRY(convolution.read(op));
   TRY(convolution.pack_constants(op, nullptr));
@@ -286,11 +304,11 @@ WHITTLE_OPERATOR(onnx, ConvInteger, 10, "TU|TU:i", kCostly) {
 
 WHITTLE_OPERATOR(onnx, QLinearConv, 10, "TfTUfUfV|i:V", kCostly) {
   REQUIRE(is_byte(op.type(kYZero)), "its output must be u8 or i8");
-  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, requantized_panel),
+  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_bytes),
                               {kX, kXZero, kW, kWZero});
   TRY(convolution.read(op));
   if (convolution.is_depthwise() && WHITTLE_FAST(op, ops_integer_conv, "QLinearConv.depthwise")) {
-    const ByteDepthwise depthwise(op.isa());
+    const ByteDepthwise depthwise = convolution.depthwise(op.isa());
     TRY(convolution.pack_constants(op, &depthwise));
     return op.bind(
         [convolution, depthwise](Call& call) { return convolve_depthwise(call, convolution, depthwise); });

@@ -73,7 +73,7 @@ bool outgrows_sums(const Node& node, const Batches& sizes) {
 
 class ByteMatMul {
  public:
-  ByteMatMul(Isa isa, IntegerGemm::Kernel kernel, Positions at) : gemm_(isa, kernel), at_(at) {}
+  ByteMatMul(Isa isa, WriteSums write, Positions at) : gemm_(isa, write), at_(at) {}
 
   Status prepare(Setup& op) {
     REQUIRE(is_byte(op.type(at_.a)) && is_byte(op.type(at_.b)), "its operands must be u8 or i8");
@@ -91,6 +91,12 @@ class ByteMatMul {
     };
     return pack_bytes_once(op, at_.b, at_.b_zero, kByteMatrix, gemm_.packed_size(sizes.depth, sizes.columns),
                            pack_matrix, packed_);
+  }
+
+  ByteMatMul writing(WriteSums write) const {
+    ByteMatMul other = *this;
+    other.gemm_.set_writer(write);
+    return other;
   }
 
   Status start(Call& call, Batches& sizes) const {
@@ -178,7 +184,7 @@ int64_t long_sum(const Call& call, const Batches& sizes, int64_t row, int64_t co
   return sum;
 }
 
-Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantize) {
+Status multiply_quantized(Call& call, const ByteMatMul& matmul, WriteSums write_bytes, Quantize quantize) {
   Batches sizes;
   TRY(matmul.start(call, sizes));
   const Tensor& a_scale = call.in(kAScale);
@@ -192,14 +198,24 @@ Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantiz
   const int64_t columns = sizes.columns;
   const int64_t count = call.out().count();
   if (count == 0) return {};
-  int32_t* sums = nullptr;
-  float* scaled = nullptr;
-  TRY(call.scratch(count, sums));
-  TRY(call.scratch(count, scaled));
   const bool too_long = outgrows_sums(call.node(), sizes);
-  if (!too_long) TRY(matmul.multiply(call, sizes, {sums, columns}));
   const int64_t a_step = a_scale.count() > 1 ? 1 : 0;
   const int64_t b_step = b_scale.count() > 1 ? 1 : 0;
+  int32_t* sums = nullptr;
+  float* scaled = nullptr;
+  if (!too_long && a_step == 0 && (b_step == 0 || b_scale.count() == columns)) {
+    // With one factor for each column, the sums become bytes while they are in the cache.
+    TRY(call.scratch(columns + kMostPanelWidth, scaled));
+    for (int64_t column = 0; column < columns + kMostPanelWidth; ++column)
+      scaled[column] =
+          *a_scale.data<float>() * b_scale.data<float>()[min(column, columns - 1) * b_step] / y_scale;
+    return matmul.writing(write_bytes)
+        .multiply(call, sizes,
+                  {.data = call.out().data(), .stride = columns, .scales = scaled, .code = code});
+  }
+  TRY(call.scratch(count, sums));
+  TRY(call.scratch(count, scaled));
+  if (!too_long) TRY(matmul.multiply(call, sizes, {sums, columns}));
   call.workers().run_ranges(
       count / columns, too_long ? 1 : ceil_div(kElementGrain, columns), [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end; ++row) {
@@ -220,7 +236,7 @@ Status multiply_quantized(Call& call, const ByteMatMul& matmul, Quantize quantiz
 }  // namespace
 
 WHITTLE_OPERATOR(onnx, MatMulInteger, 10, "TU|TU:i", kCostly) {
-  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, integer_panel), kIntegerPositions);
+  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_integers), kIntegerPositions);
   TRY(matmul.prepare(op));
   return op.bind([matmul](Call& call) -> Status {
     Batches sizes;
@@ -233,7 +249,7 @@ WHITTLE_OPERATOR(onnx, MatMulInteger, 10, "TU|TU:i", kCostly) {
 // column.
 WHITTLE_OPERATOR(internal, ScaledMatMulInteger, 1, "TU|TUff:f") {
   enum : uint8_t { kScales = 4, kBias };
-  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, rescaled_panel), kIntegerPositions);
+  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_floats), kIntegerPositions);
   TRY(matmul.prepare(op));
   return op.bind([matmul](Call& call) -> Status {
     Batches sizes;
@@ -270,11 +286,12 @@ WHITTLE_LOWERING(onnx, QLinearMatMul) {
 }
 
 WHITTLE_OPERATOR(onnx, QLinearMatMul, 10, "~TWTUWUWV:V", kCostly, "DequantizeLinear MatMul QuantizeLinear") {
-  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, integer_panel),
+  ByteMatMul matmul(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_integers),
                     {kA, kAZero, kB, kBZero});
   TRY(matmul.prepare(op));
-  return op.bind([matmul, quantize = WHITTLE_SIMD(op.isa(), QuantizeKernels, quantize)](Call& call) {
-    return multiply_quantized(call, matmul, quantize);
+  return op.bind([matmul, write_bytes = WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_bytes),
+                  quantize = WHITTLE_SIMD(op.isa(), QuantizeKernels, quantize)](Call& call) {
+    return multiply_quantized(call, matmul, write_bytes, quantize);
   });
 }
 

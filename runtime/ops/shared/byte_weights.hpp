@@ -5,8 +5,9 @@
 
 namespace whittle {
 
-// The layout of packed weights. A positive number is a general convolution's count of groups.
-enum BytePacking : int8_t { kByteMatrix = 0, kByteDepthwise = -1 };
+// The layout of packed weights. A positive number is a general convolution's count of groups. A depthwise
+// convolution's is kByteDepthwise times its dilation along a line.
+enum BytePacking : int8_t { kByteMatrix = 0, kByteDirections = -1, kByteDepthwise = -2 };
 
 // Like Setup::pack_once(), into `size` bytes, for a layout that includes the zero points. Consumes both
 // inputs.

@@ -20,6 +20,9 @@ from .trial import Options, Trial, bodies, reads, rename
 
 FUNCTION_DOMAIN = "local"
 
+# Each list allows one set more, so that a CPU without that set runs the best of the others.
+SLOWER_SETS = ("baseline", "baseline,dotprod,avx2", "baseline,avx2,avxvnni", "baseline,avx2,avx512")
+
 
 def random_trial(seed: int, index: int) -> Trial:
     g = Builder(f"{seed} {index}")
@@ -42,7 +45,7 @@ def random_trial(seed: int, index: int) -> Trial:
     if g.chance(0.15):
         settings.append({"threads": g.between(2, 4)})
     if g.chance(0.15):
-        settings.append({"isa": "baseline"})
+        settings.append({"isa": g.one_of(*SLOWER_SETS)})
     return Trial(model, g.feeds, settings).with_graph(graph.node, [value.name for value in outputs], g.feeds)
 
 

@@ -117,6 +117,58 @@ def static_dense(g: Builder) -> Value:
     return requantized(g, g.op("MatMul", x, w))
 
 
+def quantized_steps(g: Builder) -> Value:
+    """What lies between the convolutions of a quantized network."""
+    first = x = static_conv(g)
+    if x.dtype != g.float:
+        raise DoesNotFitError
+    for _ in range(g.between(1, 3)):
+        x = g.one_of(_function, _combination, _combination, _pool, _movement)(g, x, first)
+        if g.chance(0.85):
+            x = g.op("DequantizeLinear", *quantize(g, x, 0.05))
+    return x
+
+
+def _function(g: Builder, x: Value, _: Value) -> Value:
+    y = activation(g, x)
+    if g.chance(0.3):
+        y = g.op("DequantizeLinear", *quantize(g, y, 0.02))
+    return g.either_way("Mul", x, y) if g.chance(0.4) else y
+
+
+def _combination(g: Builder, x: Value, first: Value) -> Value:
+    if x.shape == first.shape and g.chance(0.4):
+        other = first
+    else:
+        other = g.tensor(x.shape if g.chance(0.4) else g.broadcastable(x.shape))
+        if g.chance(0.7):
+            other = activations(g, other)[0]
+    y = g.either_way(g.one_of("Add", "Mul"), x, other)
+    return g.op("Relu", y) if g.chance(0.3) else y
+
+
+def _pool(g: Builder, x: Value, _: Value) -> Value:
+    if x.rank < 3 or 0 in x.shape:
+        raise DoesNotFitError
+    if g.chance(0.3):
+        return g.op(g.one_of("GlobalAveragePool", "GlobalMaxPool"), x)
+    kernel = [g.between(1, min(size, 3)) for size in x.shape[2:]]
+    window = {
+        "kernel_shape": kernel,
+        "strides": [g.between(1, 2) for _ in kernel],
+        "pads": [g.between(0, size - 1) for size in kernel * 2],
+    }
+    if g.chance(0.5):
+        return g.op("MaxPool", x, **window)
+    return g.op("AveragePool", x, count_include_pad=g.between(0, 1), **window)
+
+
+def _movement(g: Builder, x: Value, first: Value) -> Value:
+    if g.chance(0.6):
+        return g.op("Concat", x, first if x.shape == first.shape else x, axis=g.axis(x.rank))
+    return g.op(g.one_of("Transpose", "Flatten"), x)
+
+
 def long_sum(g: Builder) -> Value:
     """More products of large bytes than 32 bits can sum."""
     depth = g.between(34_000, 39_000)
@@ -194,6 +246,7 @@ QUANTIZED: dict[Step, float] = {
     long_sum: 0.1,
     static_conv: 5,
     static_dense: 5,
+    quantized_steps: 5,
     dynamic_dense: 4,
     embedding: 1,
     integer_product: 2,

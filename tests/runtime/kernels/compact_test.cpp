@@ -47,7 +47,7 @@ class Compact : public OnEveryIsa {
     CompactGemm gemm = CompactGemm::of<Kind>(GetParam());
     if (rounds) {
       gemm.round_left(WHITTLE_SIMD(GetParam(), CompactKernels, round_row),
-                      WHITTLE_SIMD(GetParam(), CompactKernels, chunk_multiplier)());
+                      WHITTLE_INTEGER_SIMD(GetParam(), ChunkKernels, multiplier)());
     }
     CompactMatrix matrix(source, gemm.panel_width());
     std::vector<uint8_t> memory(matrix.bytes());

@@ -1,6 +1,7 @@
 // The 8-bit kernels, whose results are exact. A new test is a line in a list of shapes.
 #include "kernels/integer_depthwise.hpp"
 #include "kernels/integer_gemm.hpp"
+#include "kernels/simd/byte_rows.hpp"
 #include "kernels/simd/integer_gemm.hpp"
 #include "kernels/simd/quantize.hpp"
 #include "support.hpp"
@@ -32,9 +33,10 @@ class Integers : public OnEveryIsa {
 TEST_P(Integers, Gemm) {
   // Rows, depth, columns, and the largest weight if they are symmetric. Up to 64 they multiply as bytes on
   // AVX2, and at 65 that would saturate.
-  const size_t shapes[][4] = {{1, 1, 1},        {4, 16, 32},       {5, 27, 17},       {2, 0, 3},
-                              {49, 66, 65},     {131, 389, 70},    {7, 900, 24},      {1, 4, 1, 64},
-                              {49, 68, 65, 64}, {131, 24, 17, 64}, {6, 3076, 19, 64}, {7, 8, 40, 65}};
+  const size_t shapes[][4] = {{1, 1, 1},          {4, 16, 32},       {5, 27, 17},         {2, 0, 3},
+                              {49, 66, 65},       {131, 389, 70},    {7, 900, 24},        {1, 4, 1, 64},
+                              {49, 68, 65, 64},   {131, 24, 17, 64}, {6, 3076, 19, 64},   {7, 8, 40, 65},
+                              {14, 72, 128, 127}, {15, 21, 96, 127}, {300, 2400, 33, 127}};
   for (const auto& [rows, depth, columns, largest] : shapes) {
     SCOPED_TRACE(testing::Message() << rows << "x" << depth << "x" << columns);
     auto left = bytes<2>({rows, depth});
@@ -43,7 +45,8 @@ TEST_P(Integers, Gemm) {
     const ByteCode input = largest > 0 ? kOutput : kInput;
     if (largest > 0) {
       zeros.fill(128);
-      for (uint8_t& weight : right.storage()) weight = 64 + weight % 129;
+      const size_t most = largest == 65 ? 64 : largest;
+      for (uint8_t& weight : right.storage()) weight = 128 - most + weight % (2 * most + 1);
       right(0, 0) = right(1, 0) = 128 + largest;
       left(0, 0) = left(0, 1) = 255;
     }
@@ -74,8 +77,8 @@ TEST_P(Integers, Gemm) {
         .left_end = left.data() + left.size(),
         .windows = {{static_cast<int64_t>(rows)}, {static_cast<int64_t>(depth)}, {&kWholeRow, 1}},
         .codes = &input};
-    const auto check = [&](IntegerGemm::Kernel kernel, const auto& expected) {
-      const IntegerGemm gemm(GetParam(), kernel);
+    const auto check = [&](WriteSums write, const auto& expected) {
+      const IntegerGemm gemm(GetParam(), write);
       std::vector<int8_t> packed(gemm.packed_size(product.depth, product.columns));
       gemm.pack(
           right.data(), product.depth, product.columns, product.columns, 1,
@@ -91,23 +94,27 @@ TEST_P(Integers, Gemm) {
         EXPECT_EQ(worst_difference(actual, expected), 0);
       }
     };
-    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, integer_panel), sums);
-    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, rescaled_panel), reals);
-    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, requantized_panel), coded);
+    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, write_integers), sums);
+    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, write_floats), reals);
+    check(WHITTLE_SIMD(GetParam(), IntegerGemmKernels, write_bytes), coded);
   }
 }
 
 TEST_P(Integers, Depthwise) {
-  // Side, channels, kernel, stride and padding.
-  const int64_t shapes[][5] = {
-      {1, 2, 3, 1, 1}, {7, 32, 3, 1, 1}, {9, 37, 5, 2, 2}, {6, 130, 2, 3, 0}, {60, 9, 3, 1, 3}};
-  for (const auto& [side, channels, kernel, stride, padding] : shapes) {
+  // Side, channels, kernel, stride, padding, dilation, and whether the weights are symmetric, which lets them
+  // multiply as bytes.
+  const int64_t shapes[][7] = {{1, 2, 3, 1, 1, 1},     {7, 32, 3, 1, 1, 1},     {9, 37, 5, 2, 2, 1},
+                               {6, 130, 2, 3, 0, 1},   {60, 9, 3, 1, 3, 1},     {9, 5, 3, 1, 2, 2},
+                               {1, 2, 3, 1, 1, 1, 1},  {60, 33, 3, 2, 1, 1, 1}, {9, 37, 5, 1, 2, 1, 1},
+                               {11, 8, 3, 1, 2, 2, 1}, {14, 8, 5, 2, 3, 3, 1},  {9, 8, 2, 1, 0, 5, 1}};
+  for (const auto& [side, channels, kernel, stride, padding, dilation, symmetric] : shapes) {
     SCOPED_TRACE(testing::Message() << side << "x" << side << "x" << channels);
     const auto size = [](int64_t count) { return static_cast<size_t>(count); };
-    const int64_t out_side = (side + 2 * padding - kernel) / stride + 1;
+    const int64_t out_side = (side + 2 * padding - (kernel - 1) * dilation - 1) / stride + 1;
     const auto image = bytes<3>({size(side), size(side), size(channels)});
     const auto weights = bytes<3>({size(channels), size(kernel), size(kernel)});
-    const auto zeros = bytes<1>({size(channels)});
+    auto zeros = bytes<1>({size(channels)});
+    if (symmetric != 0) zeros.fill(128);
     const xt::xtensor<float, 1> scales = random<1>({size(channels + kMostPanelWidth)}) / 200;
     const xt::xtensor<int32_t, 1> bias = xt::cast<int32_t>(random<1>({scales.size()}) * 9000);
     auto expected = xt::xtensor<uint8_t, 3>::from_shape({size(out_side), size(out_side), size(channels)});
@@ -115,8 +122,8 @@ TEST_P(Integers, Depthwise) {
       const int64_t channel = at % channels;
       int32_t sum = bias(channel);
       for (int64_t tap = 0; tap < kernel * kernel; ++tap) {
-        const int64_t y = at / channels / out_side * stride + tap / kernel - padding;
-        const int64_t x = at / channels % out_side * stride + tap % kernel - padding;
+        const int64_t y = at / channels / out_side * stride + tap / kernel * dilation - padding;
+        const int64_t x = at / channels % out_side * stride + tap % kernel * dilation - padding;
         if (std::min(x, y) < 0 || std::max(x, y) >= side) continue;
         sum += decoded(image(y, x, channel), kInput) *
                (weights(channel, tap / kernel, tap % kernel) - zeros(channel));
@@ -124,10 +131,11 @@ TEST_P(Integers, Depthwise) {
       expected.flat(at) = encoded(static_cast<float>(sum) * scales(channel), kOutput);
     }
 
-    const ByteDepthwise depthwise(GetParam());
     const Tensor filters(DType::u8, {channels, 1, kernel, kernel}, weights.data());
-    std::vector<int32_t> packed(depthwise.packed_size(filters.shape()));
-    depthwise.pack(filters, Tensor(DType::u8, {channels}, zeros.data()), packed.data());
+    const Tensor zero_points(DType::u8, {channels}, zeros.data());
+    const ByteDepthwise depthwise(GetParam(), filters, zero_points, dilation, dilation);
+    std::vector<int32_t> packed(depthwise.packed_size(channels));
+    depthwise.pack(filters, zero_points, packed.data());
     xt::xtensor<uint8_t, 3> actual(expected.shape(), 0);
     const IntegerOutput output = {actual.data(), channels, bias.data(), scales.data(), nullptr, kOutput};
     ASSERT_TRUE(depthwise
@@ -137,11 +145,9 @@ TEST_P(Integers, Depthwise) {
                                image.data(),
                                kInput,
                                {side, side},
-                               {kernel, kernel},
                                {stride, stride},
                                {padding, padding},
                                {out_side, out_side},
-                               1,
                                packed.data(),
                                output})
                     .ok());
@@ -165,6 +171,75 @@ TEST_P(Integers, Conversions) {
     }
     EXPECT_EQ(range[0], std::min(xt::amin(x)(), 0.0F));
     EXPECT_EQ(range[1], std::max(xt::amax(x)(), 0.0F));
+  }
+}
+
+TEST_P(Integers, Tables) {
+  const auto table = bytes<1>({256});
+  for (const int64_t count : {1, 31, 32, 33, 256, 300}) {
+    std::vector<uint8_t> row(count + 1, 7);
+    for (int64_t i = 0; i < count; ++i) row[i] = static_cast<uint8_t>(37 * i);
+    WHITTLE_SIMD(GetParam(), ByteRowKernels, look_up)(row.data(), table.data(), row.data(), count);
+    for (int64_t i = 0; i < count; ++i) EXPECT_EQ(row[i], table(37 * i % 256));
+    EXPECT_EQ(row.back(), 7);
+  }
+}
+
+TEST_P(Integers, SumsAndProducts) {
+  const ByteScale scale = {0.03F, kInput};
+  for (const size_t count : {1, 63, 64, 65, 200}) {
+    const auto a = bytes<1>({count});
+    const auto b = bytes<1>({count});
+    const auto reals = random<1>({count});
+    // The bits choose a product, an operand that repeats, and one of f32.
+    for (int kind = 0; kind < 8; ++kind) {
+      const ByteCombination how = {(kind & 1) != 0, -1.5F, 4, {0.02F, kOutput}};
+      const int64_t step = (kind & 2) != 0 ? 0 : 1;
+      const bool is_real = (kind & 4) != 0;
+      std::vector<uint8_t> actual(count);
+      WHITTLE_SIMD(GetParam(), ByteRowKernels, combine)(
+          how, {a.data(), 1, &scale},
+          is_real ? ByteOperand{reals.data(), step, nullptr} : ByteOperand{b.data(), step, &scale},
+          actual.data(), static_cast<int64_t>(count));
+      for (size_t i = 0; i < count; ++i) {
+        const volatile float p = static_cast<float>(decoded(a(i), kInput)) * scale.scale;
+        const volatile float q =
+            is_real ? reals(i * step) : static_cast<float>(decoded(b(i * step), kInput)) * scale.scale;
+        EXPECT_EQ(actual[i],
+                  encoded(std::clamp(how.multiplies ? p * q : p + q, how.low, how.high) / 0.02F, kOutput));
+      }
+    }
+  }
+}
+
+TEST_P(Integers, Pools) {
+  for (const int64_t channels : {1, 8, 32, 45}) {
+    // The window is the first four pixels of each line.
+    const auto image = bytes<3>({2, 5, static_cast<size_t>(channels)});
+    for (const bool takes_largest : {false, true}) {
+      std::vector<uint8_t> actual(channels);
+      WHITTLE_SIMD(GetParam(), ByteRowKernels, pool)({image.data(),
+                                                      2,
+                                                      5 * channels,
+                                                      4,
+                                                      channels,
+                                                      channels,
+                                                      takes_largest,
+                                                      takes_largest ? 1 : 0.125F,
+                                                      {0.5F, kInput},
+                                                      {0.75F, kOutput}},
+                                                     actual.data());
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        float sum = 0;
+        float largest = -kInfinity;
+        for (int tap = 0; tap < 8; ++tap) {
+          const float real = static_cast<float>(decoded(image(tap / 4, tap % 4, channel), kInput)) / 2;
+          sum += real;
+          largest = std::max(largest, real);
+        }
+        EXPECT_EQ(actual[channel], encoded((takes_largest ? largest : sum / 8) / 0.75F, kOutput));
+      }
+    }
   }
 }
 

@@ -32,7 +32,7 @@ class OnEveryIsa : public testing::TestWithParam<Isa> {
 
 inline auto usable_isas() {
   std::vector<Isa> usable;
-  for (Isa isa : {Isa::baseline, Isa::avx2, Isa::avx512}) {
+  for (Isa isa : {WHITTLE_BUILT_ISAS}) {
     const Status status = choose_isa(name_of(isa), isa);
     if (status.ok()) usable.push_back(isa);
     status.discard();

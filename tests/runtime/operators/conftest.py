@@ -1,11 +1,15 @@
+import platform
+
 import numpy as np
 import pytest
 
 import whittle
 from operators.harness import node, run
 
+FASTER_SETS = {"x86_64": ("avx2", "avxvnni", "avx512", "avx512vnni"), "aarch64": ("dotprod", "i8mm")}
 
-@pytest.fixture(scope="session", params=["baseline", "avx2", "avx512"])
+
+@pytest.fixture(scope="session", params=["baseline", *FASTER_SETS.get(platform.machine(), ())])
 def isa(request):
     """Each instruction set that the library has and this CPU runs."""
     try:

@@ -84,10 +84,46 @@ TOKENS = random(RNG, (2, 5, 70))
 TABLE = "t = DequantizeLinear<axis=0>(w, {})  y = Gather<axis=1>(t, x)"
 INDICES = np.array([[1, -1], [0, 1]])
 
+
+def between(op, *sources, result="y", code="t, u"):
+    """An operator on bytes that have the scale `s`, with a result of the scale `t`. A constant stays f32."""
+    reals = [
+        f"{result}{index}" if source.islower() else source.lower() for index, source in enumerate(sources)
+    ]
+    lines = [
+        f"{real} = DequantizeLinear({source}, s, z)"
+        for real, source in zip(reals, sources, strict=True)
+        if source.islower()
+    ]
+    return " ".join(
+        [*lines, f"{result}r = {op}({', '.join(reals)})  {result} = QuantizeLinear({result}r, {code}) "]
+    )
+
+
+def after_conv(body, outputs="y", side=6):
+    """`body` reads the image `c`, which is channels last."""
+    constants = weights("w", (40, 4, 1, 1)) | STEPS
+    return model(layer("Conv", "x", "w", "c") + body, image(2, 4, side, side), constants, outputs)
+
+
+STEPS = {
+    "t": F32(1 / 8),
+    "u": np.int8(-3),
+    "low": F32(-0.3),
+    "high": F32(0.4),
+    "shift": random(RNG, (40, 1, 1)),
+    "raised": np.full((1, 1, 1), 2, F32),
+    "shape": np.array([2, 2, 20, -1]),
+}
+EVERY_BYTE = np.arange(256, dtype=np.uint8)
+WINDOW = "kernel_shape=[2,4], strides=[2,1], pads=[1,1,0,2]"
+CLAMPED = CONV.replace("y = QuantizeLinear(wy", "r = {}  y = QuantizeLinear(r")
+KEPT = "fuse_quantized_product keep_quantized"
+
 # name: (those of the quantized passes that change the graph, the model)
 CASES = {
     "residual block": (
-        "fuse_quantized_product",
+        KEPT,
         model(BLOCK, random(RNG, (2, 3, 8, 16)), BLOCK_WEIGHTS, "y logits second"),
     ),
     "convolution": ("fuse_quantized_product", model(CONV, image(1, 4, 3, 5), SQUARE)),
@@ -113,6 +149,62 @@ CASES = {
         "fuse_quantized_product",
         model(CONV, image(1, 4, 3, 5), weights("w", (0, 4, 1, 1))),
     ),
+    "relu before the quantizer": (
+        "fuse_quantized_product",
+        model(CLAMPED.format("Relu(wy)"), image(1, 4, 3, 5), SQUARE),
+    ),
+    "clip before the quantizer": (
+        "fuse_quantized_product",
+        model(CLAMPED.format("Clip(wy, low, high)"), image(1, 4, 3, 5), SQUARE | STEPS),
+    ),
+    "clip with crossed bounds": (
+        "",
+        model(CLAMPED.format("Clip(wy, high, low)"), image(1, 4, 3, 5), SQUARE | STEPS),
+    ),
+    "activation": ("keep_quantized", model(between("LeakyRelu<alpha=0.25>", "x"), EVERY_BYTE, STEPS)),
+    "gated activation": (
+        "keep_quantized",
+        model(
+            between("HardSigmoid<alpha=0.25>", "x", result="g", code="s, z") + between("Mul", "x", "g"),
+            EVERY_BYTE,
+            STEPS,
+        ),
+    ),
+    "constant that raises the rank": ("", model(between("Sub", "x", "RAISED"), EVERY_BYTE, STEPS)),
+    "result that is also an output": ("", model(between("Add", "x", "RAISED"), EVERY_BYTE, STEPS, "y yr")),
+    "shift of each channel": (KEPT, after_conv(between("Add", "SHIFT", "c"), side=9)),
+    "sum and relu": (
+        KEPT,
+        after_conv(
+            between("Add", "c", "SHIFT").replace("y = QuantizeLinear(yr", "r = Relu(yr) y = QuantizeLinear(r")
+        ),
+    ),
+    "squeeze and excitation": (
+        KEPT,
+        after_conv(
+            between("GlobalAveragePool", "c", result="m", code="s, z") + between("Mul", "c", "m"), side=4
+        ),
+    ),
+    "max pool": (KEPT, after_conv(between(f"MaxPool<{WINDOW}, ceil_mode=1>", "c"))),
+    "max pool of bytes": (KEPT, after_conv(f"y = MaxPool<{WINDOW}>(c)")),
+    "average pool": (KEPT, after_conv(between(f"AveragePool<{WINDOW}, count_include_pad=1>", "c"))),
+    "average pool without its padding": (
+        KEPT,
+        after_conv(between("AveragePool<kernel_shape=[2,2], pads=[1,1,1,1]>", "c")),
+    ),
+    "dilated pool": (
+        "fuse_quantized_product",
+        after_conv(between("MaxPool<kernel_shape=[2,2], dilations=[2,2]>", "c")),
+    ),
+    "concatenation": (KEPT, after_conv(between("Concat<axis=1>", "c", "c"))),
+    "reshape and split": (
+        KEPT,
+        after_conv(
+            """f = DequantizeLinear(c, s, z)  r = Reshape(f, shape)  a, b = Split<axis=1, num_outputs=2>(r)
+        y = QuantizeLinear(a, s, z)""",
+            "y b",
+        ),
+    ),
     "dynamic": ("fuse_scaled_matmul", model(DYNAMIC.format("ws", "b"), TOKENS, DENSE)),
     "dynamic with one scale and no bias": (
         "fuse_scaled_matmul",
@@ -122,7 +214,7 @@ CASES = {
     "table": ("gather_quantized", model(TABLE.format("s"), INDICES, SQUARE)),
     "table with a scale for each row": ("", model(TABLE.format("ws, wz"), INDICES, SQUARE)),
 }
-PASSES = {"fuse_quantized_product", "fuse_scaled_matmul", "gather_quantized"}
+PASSES = {"fuse_quantized_product", "fuse_scaled_matmul", "gather_quantized", "keep_quantized"}
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +230,25 @@ def test_exactly_these_passes_change_the_graph(name, gates):
 def test_a_quantized_network_needs_no_float_product(gates):
     assert {"QLinearConv", "QLinearConv.depthwise", "channels_last"} <= gates["residual block"]
     assert not {"Conv", "MatMul"} & gates["residual block"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kernels"),
+    [
+        ("gated activation", "LookUpBytes"),
+        ("shift of each channel", "CombineBytes"),
+        ("sum and relu", "CombineBytes"),
+        ("squeeze and excitation", "CombineBytes PoolBytes"),
+        ("max pool", "PoolBytes"),
+        ("max pool of bytes", "PoolBytes"),
+        ("average pool", "PoolBytes"),
+        ("dilated pool", ""),
+        ("concatenation", "LookUpBytes"),
+        ("reshape and split", ""),
+    ],
+)
+def test_these_kernels_work_on_the_bytes(name, kernels, gates):
+    assert gates[name] & {"LookUpBytes", "CombineBytes", "PoolBytes"} == set(kernels.split())
 
 
 @pytest.mark.parametrize("options", [{}, {"optimize": 0}, {"isa": "baseline"}, {"threads": 3}], ids=str)

@@ -8,13 +8,21 @@ from onnx import TensorProto, helper
 from commands.support import port, report, run, save_echo, save_model
 
 
+def sets_with_kernels(package):
+    """The example has no integers, so the sets that only multiply bytes add nothing to its package."""
+    manifest = json.loads((package / "share/whittle/manifest.json").read_text())
+    whole = [isa for isa in manifest["isa"] if isa in ("baseline", "avx2", "avx512")]
+    assert manifest["isa_unused"] == [isa for isa in manifest["isa"] if isa not in whole]
+    return whole
+
+
 def test_every_instruction_set_and_input_file_is_checked(cc, package, full_package, example_model):
     np.savez("more.npz", image=np.ones((3, 1, 28, 28), "f4"))
     inputs = [str(example_model.with_suffix(".npz")), "more.npz"]
 
     result = cc("cc-verify", package, "-m", example_model, "-i", inputs[0], "-i", inputs[1], "--json")
 
-    sets = json.loads((package / "share/whittle/manifest.json").read_text())["isa"]
+    sets = sets_with_kernels(package)
     expected = [
         (isa, file) for isa in sets for file in inputs if f"not verified for {isa}" not in result.stderr
     ]
@@ -111,7 +119,7 @@ def test_a_library_that_only_forwards_to_another_is_caught(cc, full_package, exa
 
 def test_an_instruction_set_that_did_not_run_is_named_and_none_is_inconclusive(cc, package, example_model):
     arguments = ["cc-verify", package, "-m", example_model, "--json"]
-    sets = json.loads((package / "share/whittle/manifest.json").read_text())["isa"]
+    sets = sets_with_kernels(package)
 
     some = report(cc(*arguments, env={"WHITTLE_ISA": "baseline"}))
     none = report(cc(*arguments, env={"WHITTLE_ISA": "other"}, status=3))

@@ -241,6 +241,7 @@ void BuildFolder::read_runtime_facts(Built& built) const {
   if (fs::exists(file)) {
     const Json facts = Json::parse(read_file(file));
     built.isa = facts.value("isa", built.isa);
+    built.isa_unused = facts.value("isa_unused", built.isa_unused);
     built.id = facts.value("id", "");
   } else if (!recipe_.isa.empty()) {
     fail("{} has no choice of instruction sets, so --isa does not apply", recipe_.source.string());

@@ -25,6 +25,7 @@ struct Built {
   fs::path binary_dir;
   std::vector<GatedProject> projects;
   std::vector<std::string> isa;
+  std::vector<std::string> isa_unused;
   std::string id;
   std::vector<std::string> unused_options;
 };

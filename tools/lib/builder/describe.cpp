@@ -34,6 +34,7 @@ Manifest describe(const Recipe& recipe, const Built& built) {
                        .c = fs::path(project.at("c_compiler")).filename(),
                        .cxx = fs::path(project.at("cxx_compiler")).filename()};
   manifest.isa = built.isa;
+  manifest.isa_unused = built.isa_unused;
   manifest.id = built.id;
   manifest.options = manifest_options(recipe);
   if (!recipe.toolchain.empty()) manifest.toolchain = read_file(recipe.toolchain);

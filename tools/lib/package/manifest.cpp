@@ -32,6 +32,7 @@ Manifest from_document(const Json& json) {
   read_optional(compiler, "cxx", manifest.compiler.cxx);
   read_optional(json, "id", manifest.id);
   read_optional(json, "isa", manifest.isa);
+  read_optional(json, "isa_unused", manifest.isa_unused);
   read_optional(json, "options", manifest.options);
   read_optional(json, "toolchain", manifest.toolchain);
   read_optional(json, "policy", manifest.policy);
@@ -110,6 +111,7 @@ std::string manifest_text(const Manifest& manifest) {
       {"models", models},
   };
   if (!manifest.replaces.empty()) json["replaces"] = manifest.replaces;
+  if (!manifest.isa_unused.empty()) json["isa_unused"] = manifest.isa_unused;
   if (!manifest.id.empty()) json["id"] = manifest.id;
   if (!manifest.choices.empty()) json["choices"] = manifest.choices;
   if (manifest.unverified) json["unverified"] = true;

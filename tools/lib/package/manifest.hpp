@@ -45,6 +45,8 @@ struct Manifest {
   std::string target;   // such as "x86_64-linux"
   Compiler compiler;
   std::vector<std::string> isa;
+  // Those of `isa` that add no kernel to this package, such as VNNI for a model without integers.
+  std::vector<std::string> isa_unused;
   std::map<std::string, std::string> options;  // -DNAME=VALUE
   std::string toolchain;                       // the text of the toolchain file, if there was one
   std::string policy;  // for an annotated project; `gates` then holds the policy's input

@@ -40,6 +40,7 @@ Manifest shareable_manifest(const Manifest& manifest) {
   shared.compiler.c = without_folder(manifest.compiler.c);
   shared.compiler.cxx = without_folder(manifest.compiler.cxx);
   shared.isa = manifest.isa;
+  shared.isa_unused = manifest.isa_unused;
   shared.unoptimized = manifest.unoptimized;
   shared.policy = manifest.policy;
   shared.choices = manifest.choices;

@@ -21,16 +21,22 @@ namespace {
 
 }  // namespace
 
-std::vector<std::string> instruction_sets(const Package& package) {
+std::vector<std::string> sets_with_kernels(const Package& package) {
   if (!package.manifest) return {};
   std::vector<std::string> sets = package.manifest->isa;
+  for (const std::string& unused : package.manifest->isa_unused) std::erase(sets, unused);
+  return sets;
+}
+
+std::vector<std::string> instruction_sets(const Package& package) {
+  std::vector<std::string> sets = sets_with_kernels(package);
   const std::vector<std::string> allowed = split(environment_variable("WHITTLE_ISA"), ',');
   if (sets.empty() || allowed.empty()) return sets;
   std::erase_if(sets,
                 [&](const std::string& isa) { return std::ranges::find(allowed, isa) == allowed.end(); });
   if (sets.empty()) {
-    throw Error(fmt::format("WHITTLE_ISA allows only {}, but the package has {}. Unset it.",
-                            join(allowed, ","), join(package.manifest->isa, ",")),
+    throw Error(fmt::format("WHITTLE_ISA allows only {}, but the package has kernels for {}. Unset it.",
+                            join(allowed, ","), join(sets_with_kernels(package), ",")),
                 kInconclusive);
   }
   return sets;

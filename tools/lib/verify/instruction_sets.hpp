@@ -10,7 +10,9 @@
 
 namespace tools {
 
-// The instruction sets in the package's manifest that $WHITTLE_ISA allows. Empty without a manifest.
+// The instruction sets that the package has kernels for. Empty without a manifest.
+std::vector<std::string> sets_with_kernels(const Package& package);
+// Those of them that $WHITTLE_ISA allows.
 std::vector<std::string> instruction_sets(const Package& package);
 
 // Thrown by a verification that finds that the CPU lacks its instruction set.

@@ -6,6 +6,7 @@
 
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "verify/instruction_sets.hpp"
 
 namespace tools {
 namespace {
@@ -58,8 +59,7 @@ void vouch(const Package& package, const FileHashes& before, Findings& findings)
     }
   }
   if (!changes.ok()) findings.checks.push_back(changes);
-  if (!package.manifest) return;
-  for (const std::string& isa : package.manifest->isa) {
+  for (const std::string& isa : sets_with_kernels(package)) {
     if (std::ranges::count(findings.checks, isa, &Check::isa) == 0)
       findings.instruction_sets_not_run.push_back(isa);
   }
