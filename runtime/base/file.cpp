@@ -1,9 +1,15 @@
 #include "base/file.hpp"
 
+#include <cc/gates.h>
+
+#include CC_DOMAIN(features)
+
 namespace whittle {
 namespace {
 
 constexpr size_t kChunk = size_t{16} << 10;
+// Only files of external weights are closed before their last read.
+constexpr bool kReopens = CC_KEPT(features, "external_data");
 
 }  // namespace
 
@@ -48,21 +54,22 @@ Status File::compare(const Version& now, bool may_be_replaced) const {
 }
 
 Status File::check_unchanged(bool may_be_replaced) const {
-  if (descriptor_ == platform::kNoFile) return read(0, nullptr, 0);
+  if (kReopens && descriptor_ == platform::kNoFile) return read(0, nullptr, 0);
   Version now{};
   TRY(stat(now));
   return compare(now, may_be_replaced);
 }
 
 Status File::read(size_t offset, void* to, size_t size) const {
-  File reopened;
-  if (descriptor_ == platform::kNoFile) {
+  if (kReopens && descriptor_ == platform::kNoFile) {
+    File reopened;
     TRY(reopened.open(path_));
     TRY(compare(reopened.version_, false));
+    return reopened.read(offset, to, size);
   }
-  const platform::Descriptor open = descriptor_ != platform::kNoFile ? descriptor_ : reopened.descriptor_;
   for (size_t done = 0; done < size;) {
-    const ptrdiff_t got = platform::read_at(open, offset + done, static_cast<char*>(to) + done, size - done);
+    const ptrdiff_t got =
+        platform::read_at(descriptor_, offset + done, static_cast<char*>(to) + done, size - done);
     if (got <= 0) return error(got == 0 ? "it is shorter than the model says" : nullptr);
     done += got;
   }

@@ -8,7 +8,8 @@ constexpr size_t kChunkSize = kSeparateAllocations ? 0 : size_t{32} << 10;
 
 }  // namespace
 
-Region::~Region() {
+void Region::clear() {
+  room_ = 0;
   while (chunks_ != nullptr) {
     void* previous = *static_cast<void**>(chunks_);
     Heap::release(chunks_);

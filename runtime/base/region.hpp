@@ -13,7 +13,10 @@ class Region {
   explicit Region(Heap& heap) : heap_(heap) {}
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
-  ~Region();
+  ~Region() { clear(); }
+
+  // Frees all that was allocated.
+  void clear();
 
   // Zeroed and aligned for any scalar; null if memory ran out.
   void* try_allocate(size_t size);

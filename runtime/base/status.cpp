@@ -29,8 +29,8 @@ constinit Error no_memory{Code::out_of_memory, "out of memory"};
 
 }  // namespace
 
-void Status::discard() const {
-  if (error_ != &no_memory) std::free(error_);
+void Status::release(Error* error) {
+  if (error != &no_memory) std::free(error);
 }
 
 Status Status::within(const char* format, ...) const {

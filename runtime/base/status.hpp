@@ -33,11 +33,13 @@ class [[nodiscard]] Status {
 
   bool ok() const { return error_ == nullptr; }
   Error* error() const { return error_; }
-  void discard() const;
+  void discard() const { release(error_); }
   // The same error, with text put before its message.
   [[gnu::cold, gnu::format(printf, 2, 3)]] Status within(const char* format, ...) const;
 
  private:
+  static void release(Error* error);
+
   Error* error_ = nullptr;
 };
 

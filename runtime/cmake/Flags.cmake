@@ -42,7 +42,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_G
   set(WHITTLE_SMALL "-Oz -fconserve-stack")
   # These optimizations stay on under -Oz, and yet make the code 2% larger.
   set(WHITTLE_SMALLEST "${WHITTLE_SMALL} -fno-tree-loop-optimize -fno-move-loop-invariants -fno-tree-sra \
--fno-tree-dominator-opts -fno-thread-jumps -fno-caller-saves -flifetime-dse=1")
+-fno-tree-dominator-opts -fno-thread-jumps -fno-caller-saves -fno-jump-tables -flifetime-dse=1")
 endif()
 
 function(whittle_object_library target optimization)

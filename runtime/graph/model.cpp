@@ -9,7 +9,7 @@ Model::~Model() {
 Tensor* Model::keep(const Tensor& tensor) { return tensors.push(region, region.make<Tensor>(tensor)); }
 
 void Model::lack(const char* feature, const char* where) {
-  refusals.add(Code::not_in_package, where, "%s", feature);
+  refusals.add(fail(Code::not_in_package, "%s", feature), where);
 }
 
 bool supports(Model& model, Type type, const char* where) {

@@ -17,7 +17,7 @@ struct Metadata {
 
 // The main graph and everything that it and its subgraphs own.
 struct Model {
-  Model() { graph.model = this; }
+  [[gnu::always_inline]] Model() { graph.model = this; }
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();

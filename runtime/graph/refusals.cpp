@@ -2,8 +2,6 @@
 
 #include <cc/impl/tell.h>
 
-#include <cstdarg>
-#include <cstdio>
 #include <cstring>
 
 namespace whittle {
@@ -11,6 +9,7 @@ namespace {
 
 // About twice the number of operators. The limit keeps the cost linear for a file full of made-up names.
 constexpr size_t kMostEntries = 512;
+constexpr size_t kLongestText = 159;
 
 // The message is built backwards, since within() prepends. Each quote in the path is escaped for the shell as
 // '\''.
@@ -23,17 +22,16 @@ Status command_that_adds(const char* path, bool unoptimized) {
 
 }  // namespace
 
-void Refusals::add(Code code, const char* where, const char* format, ...) {
-  char what[160];
-  va_list arguments;
-  va_start(arguments, format);
-  std::vsnprintf(what, sizeof(what), format, arguments);
-  va_end(arguments);
-  if (entries_.size() == kMostEntries) return;
-  for (const Entry& entry : entries_) {
-    if (same(entry.what, what)) return;
+void Refusals::add(Status what, const char* where) {
+  const Error& error = *what.error();
+  if (error.code == Code::out_of_memory) region_.heap().fail_load(Heap::kNoMemory);
+  bool is_new = error.code != Code::out_of_memory && entries_.size() < kMostEntries;
+  for (const Entry& entry : entries_) is_new &= std::strncmp(entry.what, error.message, kLongestText) != 0;
+  if (is_new) {
+    const char* text = region_.copy_text(error.message, min(std::strlen(error.message), kLongestText));
+    entries_.grow(region_) = {error.code, text, where};
   }
-  entries_.push(region_, {code, region_.copy_text(what, std::strlen(what)), where});
+  what.discard();
 }
 
 Status Refusals::prepend_list(Status status, Code code, const char* title) const {

@@ -11,9 +11,9 @@ class Refusals {
  public:
   explicit Refusals(Region& region) : region_(region) {}
 
-  // `code` is Code::not_in_package or Code::not_implemented, and `where` names a node or tensor. If the same
-  // thing is refused again, only the first `where` is kept.
-  [[gnu::cold, gnu::format(printf, 4, 5)]] void add(Code code, const char* where, const char* format, ...);
+  // `what` is an error with Code::not_in_package or Code::not_implemented, which this frees. `where` names a
+  // node or tensor. If the same thing is refused again, only the first `where` is kept.
+  [[gnu::cold]] void add(Status what, const char* where);
   bool empty() const { return entries_.empty(); }
   // Returns the error that lists the refusals. `path` goes into the cc-build command that the message
   // suggests.

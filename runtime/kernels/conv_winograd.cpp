@@ -157,19 +157,22 @@ Status WinogradConv::run(const Convolution& conv) const {
       tile.point_stride = in_stride;
       tile.channels = channels;
       int32_t sizes[kWinogradPoints];
-      for (int point = 0; point < kWinogradPoints; ++point) {
-        const int64_t y = corner.y + point / kWinogradIn - window.pads_before[0];
-        const int64_t x = corner.x + point % kWinogradIn - window.pads_before[1];
-        const bool inside = y >= 0 && y < window.input[0] && x >= 0 && x < window.input[1];
-        const int64_t pixel = (corner.image * window.input[0] + y) * window.input[1] + x;
-        tile.in[point] = inside ? conv.input + pixel * channels : zeros;
-        sizes[point] = inside ? magnitudes[pixel] : 0;
+      const int64_t top = corner.y - window.pads_before[0];
+      const int64_t left = corner.x - window.pads_before[1];
+      int point = 0;
+      for (int64_t y = top; y < top + kWinogradIn; ++y) {
+        for (int64_t x = left; x < left + kWinogradIn; ++x, ++point) {
+          const bool inside = y >= 0 && y < window.input[0] && x >= 0 && x < window.input[1];
+          const int64_t pixel = (corner.image * window.input[0] + y) * window.input[1] + x;
+          tile.in[point] = inside ? conv.input + pixel * channels : zeros;
+          sizes[point] = inside ? magnitudes[pixel] : 0;
+        }
       }
       transformed[index] = is_even(sizes, extent(0, corner.y), extent(1, corner.x));
       if (transformed[index]) return input_(tile);
       // This tile will be computed directly, so its pixels are stored where its points would be. The products
       // below still run over them, but those results are ignored.
-      for (int point = 0; point < kWinogradPoints; ++point)
+      for (point = 0; point < kWinogradPoints; ++point)
         copy_bytes(tile.points + point * tile.point_stride, tile.in[point], channels * sizeof(float));
     });
 

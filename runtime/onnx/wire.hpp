@@ -8,8 +8,8 @@ namespace whittle {
 
 // A field is identified by its tag, which combines its number and its encoding. A known number with an
 // unexpected encoding is therefore an unknown field.
-enum Encoding : uint8_t { kVarint, kFixed64, kBytes, kGroupStart, kGroupEnd, kFixed32 };
-constexpr uint8_t tag_of(int number, Encoding encoding = kBytes) { return number << 3 | encoding; }
+enum WireType : uint8_t { kVarint, kFixed64, kBytes, kGroupStart, kGroupEnd, kFixed32 };
+constexpr uint8_t tag_of(int number, WireType encoding = kBytes) { return number << 3 | encoding; }
 
 // The state of parsing one file. Malformed bytes end the loop over fields and set `damaged`, which the reader
 // checks when it is done.

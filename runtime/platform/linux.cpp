@@ -71,12 +71,12 @@ Descriptor open_without_links(char* path) {
     const char* name = strsep(&rest, "/");
     const int parent = descriptor;
     descriptor = openat(parent, name, O_NOFOLLOW | O_CLOEXEC | (rest != nullptr ? O_PATH : O_NONBLOCK));
-    close(parent);
+    close_file(parent);
   }
   return descriptor;
 }
 
-void close_file(Descriptor file) { close(file); }
+void close_file(Descriptor file) { syscall(SYS_close, file); }
 
 bool read_version(Descriptor file, FileVersion& version) {
   struct stat status;
@@ -153,8 +153,9 @@ int cpu_count() {
   char groups[kLineSize];
   limit_to_quota(count, read_group_file("/cpu", "cpu.cfs_quota_us", quota),
                  read_group_file("/cpu", "cpu.cfs_period_us", period));
-  char* group = std::strstr(read_small_file("/proc/self/cgroup", groups), "0::/");
-  group = group != nullptr ? group + 3 : groups;
+  char* group = read_small_file("/proc/self/cgroup", groups);
+  while (*group != '\0' && std::strncmp(group, "0::/", 4) != 0) ++group;
+  if (*group != '\0') group += 3;
   for (size_t end = std::strcspn(group, "\n") + 1; end-- > 0;) {
     if (group[end] != '/' && group[end] != '\n') continue;
     group[end] = '\0';

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/texts.hpp"
+#include "graph/features.hpp"
 #include "platform/float_mode.hpp"
 #include "session/load_model.hpp"
 #include "session/model_record.hpp"
@@ -77,7 +78,7 @@ Status Session::load_models(const Origin& origin) {
   record_unoptimized(origin, options_, model_.heap.limit());
   model_.region.allowance = allowance_for(origin.bytes);
   TRY(load_model(origin, options_, model_, [&] {
-    overrides_.note_initializers(model_);
+    if (kOverrides) overrides_.note_initializers(model_);
     return Status();
   }));
   if (!model_.overridable.empty()) overrides_.load(origin, options_, model_);
@@ -98,6 +99,8 @@ Status Session::load(Origin& origin, const char* const* options) {
   TRY(choose_isa(settings.texts[kIsa], options_.isa));
   options_.optimize = settings.numbers[kOptimize] != 0;
   model_.heap.set_limit(settings.numbers[kMemoryLimit]);
+  // An arena holds on to the memory of earlier runs, which under a limit later runs might need.
+  if (model_.heap.limited()) arenas_.close();
   timeout_ms_ = settings.numbers[kTimeout];
   origin.data_dir = settings.texts[kDataDir];
 

@@ -11,7 +11,8 @@ Status compile_main_graph(Model& model, const LoadOptions& options) {
   Graph& graph = model.graph;
   for (Port& port : graph.inputs) {
     port.value->type = port.type;
-    if (!port.type.known()) model.refusals.add(Code::not_implemented, port.name, "an input of this type");
+    if (!port.type.known())
+      model.refusals.add(fail(Code::not_implemented, "an input of this type"), port.name);
     supports(model, port.type, port.name);
     if (port.type.element == DType::boolean)
       static_cast<void>(WHITTLE_FEATURE(model, "bool_inputs", port.name));

@@ -6,11 +6,6 @@
 #include "session/load_model.hpp"
 
 namespace whittle {
-namespace {
-
-constexpr bool kKept = CC_KEPT(features, "overridable_initializers");
-
-}  // namespace
 
 Overrides::~Overrides() {
   failure_.discard();
@@ -18,14 +13,14 @@ Overrides::~Overrides() {
 }
 
 void Overrides::drop_second() {
-  if (!kKept || second_ == nullptr) return;
+  if (!kOverrides || second_ == nullptr) return;
   second_->~Model();
   std::free(second_);
   second_ = nullptr;
 }
 
 void Overrides::note_initializers(Model& first) {
-  if (!kKept || first.overridable.empty()) return;
+  if (first.overridable.empty()) return;
   for (Value* value : first.graph.constants) initializers_.push(first.region, value);
 }
 
@@ -92,23 +87,15 @@ void Overrides::load(const Origin& origin, const LoadOptions& options, Model& fi
   });
 }
 
-Status Overrides::choose(const Graph*& graph, Span<Tensor>& inputs) const {
-  const size_t required = graph->inputs.size();
-  bool overridden = false;
-  for (size_t index = required; index < inputs.size(); ++index) overridden |= inputs[index].present();
-  if (!overridden) {
-    inputs = {inputs.begin(), required};
-    return {};
-  }
-  if (!failure_.ok()) {
+Status Overrides::choose(const Graph*& graph) const {
+  if (!kOverrides || !failure_.ok()) {
     return fail(failure_.error()->code, "no initializer can be overridden: %s", failure_.error()->message);
   }
-  if (kKept) graph = &second_->graph;
+  graph = &second_->graph;
   return {};
 }
 
 void Overrides::fill_defaults(Span<Tensor> inputs) const {
-  if (!kKept) return;
   Tensor* input = inputs.end() - defaults_.size();
   for (const Tensor* fallback : defaults_) {
     if (!input->present()) *input = *fallback;

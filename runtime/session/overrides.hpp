@@ -24,9 +24,8 @@ class Overrides {
   // an initializer.
   void load(const Origin& origin, const LoadOptions& options, Model& first);
 
-  // `graph` starts as the first model's graph, and becomes the second's if `inputs` replaces any initializer.
-  // `inputs` is trimmed to the inputs of the chosen graph.
-  Status choose(const Graph*& graph, Span<Tensor>& inputs) const;
+  // For a run that replaces an initializer: gives the second model's graph.
+  Status choose(const Graph*& graph) const;
   // For the second graph: puts the defaults in place of the absent values.
   void fill_defaults(Span<Tensor> inputs) const;
 

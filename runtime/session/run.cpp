@@ -1,4 +1,4 @@
-// Running: check the inputs, borrow the session's threads and arena, and execute the graph.
+// Running: check the inputs, borrow the session's threads and an arena, and execute the graph.
 #include <cinttypes>
 
 #include "base/map.hpp"
@@ -87,60 +87,71 @@ Status fill_destinations(const Graph& graph, const Run& run, Span<Tensor> output
   return {};
 }
 
+Status attempt(const Graph& graph, Run& run, Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver) {
+  TensorArray array;
+  TRY(array.allocate(run.memory, graph.outputs.size()));
+  const Span<Tensor> outputs = array.items();
+  TRY(execute(graph, run, nullptr, inputs, outputs));
+  TRY(fill_destinations(graph, run, outputs));
+  return deliver(outputs);
+}
+
+// An arena that a burst of concurrent runs left behind is freed after at most twice this many more runs.
+constexpr uint64_t kRunsBetweenSweeps = 256;
+
 }  // namespace
 
 Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliver,
                     Span<const Tensor> destinations, const int* stop_flag) const {
-  const Graph* chosen = &model_.graph;
-  TRY(overrides_.choose(chosen, inputs));
-  const Graph& graph = *chosen;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    if (index >= model_.graph.inputs.size() && !inputs[index].present()) continue;
-    const Status status = check_input(graph.inputs[index], inputs[index]);
-    if (!status.ok()) return status.within("input '%s': ", graph.inputs[index].name);
+  const Graph* graph = &model_.graph;
+  const size_t required = graph->inputs.size();
+  bool overridden = false;
+  for (size_t index = required; index < inputs.size(); ++index) overridden |= inputs[index].present();
+  if (overridden) {
+    if (const Status status = overrides_.choose(graph); !kOverrides || !status.ok()) return status;
+  } else {
+    inputs = {inputs.begin(), required};
   }
-  if (&graph != &model_.graph) overrides_.fill_defaults(inputs);
-  TRY(check_destinations(graph, destinations));
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (overridden && index >= required && !inputs[index].present()) continue;
+    const Port& port = graph->inputs[index];
+    if (const Status status = check_input(port, inputs[index]); !status.ok())
+      return status.within("input '%s': ", port.name);
+  }
+  if (overridden) overrides_.fill_defaults(inputs);
+  TRY(check_destinations(*graph, destinations));
 
   const Sealed no_gates;
   const platform::StandardFloatMode float_mode;
-  const uint64_t run_number = __atomic_fetch_add(&runs_begun_, 1, __ATOMIC_RELAXED);
-  const bool has_pool = pool_.try_lock();
   const Stop stop(cancellations_, timeout_ms_, stop_flag);
-  const auto attempt = [&](Arena* arena) {
-    Region strings(model_.heap);
-    Run run{{&model_.heap, arena}, strings, Workers(has_pool ? &pool_ : nullptr, &stop)};
-    run.run_number = run_number;
-    if (kSubgraphs) run.execute = execute;
-    run.inputs = inputs;
-    run.destinations = destinations;
-    TensorArray outputs;
-    TRY(outputs.allocate(run.memory, graph.outputs.size()));
-    TRY(execute(graph, run, nullptr, inputs, outputs.items()));
-    TRY(fill_destinations(graph, run, outputs.items()));
-    return deliver(outputs.items());
-  };
-
-  // No arena is used under a memory limit, because it holds on to the memory of earlier runs, which later
-  // runs might need.
-  const bool has_arena =
-      !model_.heap.limited() && !__atomic_exchange_n(&arena_taken_, true, __ATOMIC_ACQUIRE);
-  if (has_arena) arena_.begin_run(model_.heap);
-  Status status = attempt(has_arena ? &arena_ : nullptr);
-  if (has_arena) arena_.end_run(status.ok());
-  if (has_arena && !status.ok() && status.error()->code == Code::out_of_memory && arena_.release() &&
-      destinations.empty()) {
-    // The arena's block may be why memory ran out, so the run is tried again without it. A run with
-    // destinations is not, since it may have overwritten its inputs.
-    status.discard();
-    status = attempt(nullptr);
-    // If the retry succeeded, the arena stays marked as taken for good. Otherwise it would grow back, and
-    // every second run would fail and be repeated.
-    __atomic_store_n(&arena_taken_, status.ok(), __ATOMIC_RELEASE);
-  } else if (has_arena) {
-    __atomic_store_n(&arena_taken_, false, __ATOMIC_RELEASE);
+  ThreadPool* const pool = pool_.try_lock() ? &pool_ : nullptr;
+  Region strings(model_.heap);
+  Run run{.memory = {&model_.heap, arenas_.take(model_.heap)},
+          .strings = strings,
+          .workers = Workers(pool, &stop),
+          .inputs = inputs,
+          .destinations = destinations,
+          .run_number = __atomic_fetch_add(&runs_begun_, 1, __ATOMIC_RELAXED),
+          .execute = kSubgraphs ? execute : nullptr};
+  Status status = attempt(*graph, run, inputs, deliver);
+  if (run.memory.arena != nullptr) {
+    ArenaPool::give_back(run.memory.arena, status.ok());
+    const bool starved = !status.ok() && status.error()->code == Code::out_of_memory;
+    if (!starved) {
+      if (run.run_number % kRunsBetweenSweeps == kRunsBetweenSweeps - 1) arenas_.release_idle(true);
+    } else if (arenas_.release_idle(false) && destinations.empty()) {
+      // The arenas' blocks may be why memory ran out, so the run is tried again without them. A run with
+      // destinations is not, since it may have overwritten its inputs.
+      status.discard();
+      if (kStrings) strings.clear();
+      run.memory.arena = nullptr;
+      run.draws = 0;
+      status = attempt(*graph, run, inputs, deliver);
+      // Otherwise an arena would grow back, and every second run would fail and be repeated.
+      if (status.ok()) arenas_.close();
+    }
   }
-  if (has_pool) pool_.unlock();
+  if (pool != nullptr) pool->unlock();
   return status;
 }
 

@@ -1,6 +1,7 @@
 // A loaded model.
 #pragma once
 
+#include "base/arena_pool.hpp"
 #include "base/file.hpp"
 #include "base/thread_pool.hpp"
 #include "graph/model.hpp"
@@ -12,6 +13,9 @@ namespace whittle {
 
 class Session {
  public:
+  // Inlined into `new Session()`, which has zeroed the memory, it stores only the few members that are not 0.
+  [[gnu::always_inline]] Session() = default;
+
   // Loads the file at `path` or, if that is null, the bytes. `options` are those of whittle_session_open().
   Status open(const char* path, Bytes bytes, const char* const* options);
 
@@ -47,10 +51,9 @@ class Session {
   uint64_t timeout_ms_ = 0;
   mutable uint32_t cancellations_ = 0;
   mutable uint64_t runs_begun_ = 0;
-  // One run at a time uses the pool and the arena. A run that finds one of them taken does without it.
+  // One run at a time uses the threads. A run that finds them taken does without.
   mutable ThreadPool pool_;
-  mutable Arena arena_;
-  mutable bool arena_taken_ = false;
+  mutable ArenaPool arenas_;
 };
 
 }  // namespace whittle

@@ -9,13 +9,12 @@ namespace whittle {
 // on free memory, since what a pass may do decides which gates the model needs.
 struct Budget {
   explicit Budget(const Model& model) {
-    for (const Tensor* tensor : model.tensors) {
-      // A one-byte weight costs 17 bytes of work if it is widened to f32 and then has three factors folded
-      // in.
-      work += 32 * static_cast<int64_t>(tensor->bytes());
-      // Packing may pad a matrix of one column to as many as 32 columns.
-      packing += 64 * tensor->bytes();
-    }
+    size_t bytes = 0;
+    for (const Tensor* tensor : model.tensors) bytes += tensor->bytes();
+    // A one-byte weight costs 17 bytes of work if it is widened to f32 and then has three factors folded in.
+    work += 32 * static_cast<int64_t>(bytes);
+    // Packing may pad a matrix of one column to as many as 32 columns.
+    packing = 64 * bytes;
   }
 
   // Deducts the bytes from `work`, or returns false if too few are left. The pass then leaves its nodes to be

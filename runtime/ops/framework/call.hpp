@@ -15,8 +15,9 @@ struct Run {
   // Owns the text of the strings that the run makes.
   Region& strings;
   Workers workers;
-  // What a skipped input reads as.
-  const Tensor absent{};
+  // What the caller gave: the inputs, and the memory for each output, if any.
+  Span<const Tensor> inputs = {};
+  Span<const Tensor> destinations = {};
   // Counts the calls of random operators, so that each turn of a loop draws other numbers.
   uint64_t draws = 0;
   // Which run of the session this is, from 0.
@@ -27,11 +28,10 @@ struct Run {
   // never runs such nodes.
   Status (*execute)(const Graph& graph, Run& run, const Call* owner, Span<Tensor> inputs,
                     Span<Tensor> outputs) = nullptr;
-  // What the caller gave: the inputs, and the memory for each output, if any.
-  Span<const Tensor> inputs = {};
-  Span<const Tensor> destinations = {};
   // The slots of the main graph.
   Span<const Tensor> main_slots = {};
+  // What a skipped input reads as.
+  const Tensor absent{};
 
   // A string element with `size` characters, which the caller writes through `chars`.
   Status make_string(size_t size, StringRef& element, char*& chars) const;

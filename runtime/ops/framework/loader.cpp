@@ -20,6 +20,12 @@ constexpr bool kChecksItself = CC_MODE == CC_MODE_COLLECT || kSeparateAllocation
 
 bool holds_half(const Value* value) { return value != nullptr && is_half(value->type.element); }
 
+// `detail` is what follows the operator's full name in the refusal.
+void refuse_operator(Model& model, const Node& node, Status detail) {
+  model.refusals.add(detail.within(*node.domain_name != '\0' ? "%s.%s" : "%s%s", node.domain_name, node.op),
+                     node.label());
+}
+
 // Refuses a node whose operator, or whose opset of it, is not implemented.
 void check_implemented(Model& model, const Operator& found, Node& node) {
   const bool too_old = node.opset < found.first_opset;
@@ -28,15 +34,19 @@ void check_implemented(Model& model, const Operator& found, Node& node) {
     return;
   node.refused = true;
   if (!kFunctions && model.has_unread_functions && !found.exists()) return;
-  model.refusals.add(Code::not_implemented, node.label(),
-                     same(node.domain_name, "com.microsoft.nchwc")
-                         ? "%s, a layout for one CPU: save the model at ORT_ENABLE_EXTENDED"
-                     : !found.exists() ? "%s%s%s"
-                     : node.opset == 0 ? "%s%s%s, whose domain has no opset in the model"
-                     : too_old         ? "%s%s%s of opset %d (it needs opset %d)"
-                                       : "%s%s%s of opset %d",
-                     node.domain_name, *node.domain_name != '\0' ? "." : "", node.op, node.opset,
-                     found.first_opset);
+  if (same(node.domain_name, "com.microsoft.nchwc")) {
+    return model.refusals.add(
+        fail(Code::not_implemented, "%s, a layout for one CPU: save the model at ORT_ENABLE_EXTENDED",
+             node.domain_name),
+        node.label());
+  }
+  refuse_operator(model, node,
+                  fail(Code::not_implemented,
+                       !found.exists()   ? ""
+                       : node.opset == 0 ? ", whose domain has no opset in the model"
+                       : too_old         ? " of opset %d (it needs opset %d)"
+                                         : " of opset %d",
+                       node.opset, found.first_opset));
 }
 
 // Whether the node runs in f32 instead of f16 or bf16. A node that computes always does. A node that only
@@ -215,10 +225,9 @@ Status Loader::take_step(Graph& graph, Node& node) {
   Step* step = entry.find();
   if (step == nullptr) {
     const Value* first = node.input(0);
-    model.refusals.add(Code::not_in_package, node.label(),
-                       first != nullptr && first->type.known() ? "%s%s%s on %s" : "%s%s%s", node.domain_name,
-                       *node.domain_name != '\0' ? "." : "", node.op,
-                       first != nullptr ? name_of(first->type.element) : "");
+    const DType type = first != nullptr ? first->type.element : DType::undefined;
+    refuse_operator(model, node,
+                    fail(Code::not_in_package, type != DType::undefined ? " on %s" : "", name_of(type)));
   }
   // A type is only unknown after a refusal.
   node.refused = step == nullptr || !typed;

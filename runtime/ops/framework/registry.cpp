@@ -49,12 +49,12 @@ constexpr uint32_t hash_of(Domain domain, const char* name) {
 
 constexpr int kOpsetBits = 5;
 constexpr int kRecordBits = 13;
-struct [[gnu::packed]] Row {
-  uint64_t hash : kHashBits;
-  uint64_t kept : 1;
-  uint64_t first_opset : kOpsetBits;
-  // Where its record starts in Table::records.
-  uint64_t record : kRecordBits;
+// Where an operator's record starts in Table::records is split in two, which makes a row 5 bytes in all.
+struct Row {
+  uint32_t hash : kHashBits;
+  uint32_t kept : 1;
+  uint32_t first_opset : kOpsetBits;
+  uint32_t record_high : kRecordBits - 8;
 };
 
 // A record is a byte of traits, then the signature, and for an operator that is kept also its name. One that
@@ -62,7 +62,12 @@ struct [[gnu::packed]] Row {
 template <size_t RecordBytes>
 struct Table {
   Row rows[kOperatorCount] = {};
+  uint8_t record_low[kOperatorCount] = {};
   char records[RecordBytes] = {};
+
+  constexpr uint32_t record_of(size_t index) const {
+    return rows[index].record_high << 8U | record_low[index];
+  }
 
   constexpr explicit Table(size_t& size) {
     const auto append = [&](const char* text) {
@@ -74,8 +79,10 @@ struct Table {
       while (kDefinitions[first].traits != given.traits ||
              __builtin_strcmp(kDefinitions[first].signature, given.signature) != 0)
         ++first;
-      rows[index] = {hash_of(given.domain, given.name), given.kept, static_cast<uint64_t>(given.first_opset),
-                     first < index ? rows[first].record : size};
+      const auto record = static_cast<uint32_t>(first < index ? record_of(first) : size);
+      rows[index] = {hash_of(given.domain, given.name), given.kept, static_cast<uint32_t>(given.first_opset),
+                     record >> 8};
+      record_low[index] = static_cast<uint8_t>(record);
       if (first < index) continue;
       records[size++] = static_cast<char>(given.traits);
       append(given.signature);
@@ -119,10 +126,10 @@ Status lower_or_prepare(Setup& op) {
 
 Operator find_operator(Domain domain, const char* name) {
   const uint32_t hash = hash_of(domain, name);
-  for (int index = 0; index < kOperatorCount; ++index) {
-    const Row& row = kTable.rows[index];
+  for (size_t index = 0; index < kOperatorCount; ++index) {
+    const Row row = kTable.rows[index];
     if (row.hash != hash) continue;
-    const char* record = kTable.records + row.record;
+    const char* record = kTable.records + kTable.record_of(index);
     if (row.kept != 0 && !same(next_text(record + 1), name)) break;
     return {record + 1, static_cast<int16_t>(index), static_cast<uint8_t>(row.first_opset),
             static_cast<uint8_t>(*record)};

@@ -7,6 +7,22 @@
 
 namespace whittle {
 
+void NewAttribute::set_number(const NewAttribute& self, Node& node, Region& region) {
+  node.set_ints(region, self.name, {&self.number, 1});
+}
+
+void NewAttribute::set_numbers(const NewAttribute& self, Node& node, Region& region) {
+  node.set_ints(region, self.name, self.numbers);
+}
+
+void NewAttribute::set_real(const NewAttribute& self, Node& node, Region& region) {
+  node.set_float(region, self.name, self.real);
+}
+
+void NewAttribute::set_text(const NewAttribute& self, Node& node, Region& region) {
+  node.set_string(region, self.name, self.text);
+}
+
 DType Setup::type(size_t index) const { return has(index) ? input(index)->type.element : DType::undefined; }
 
 bool Setup::flag(const char* name, bool otherwise) const {
@@ -98,7 +114,7 @@ void Setup::consume(size_t index) const {
 }
 
 Status Setup::refuse(Code code, const char* variant) const {
-  model().refusals.add(code, node_.label(), "%s<%s>", node_.op, variant);
+  model().refusals.add(fail(code, "%s<%s>", node_.op, variant), node_.label());
   node_.refused = true;
   return {};
 }
@@ -139,16 +155,7 @@ Span<Value* const> Setup::emit_outputs(size_t count, const char* op, Span<Value*
                                        Span<const NewAttribute> attributes) {
   Node& node = *graph_.make_node(op, inputs, node_, count);
   node.domain = emitted_domain_;
-  for (const NewAttribute& attribute : attributes) {
-    if (attribute.text != nullptr) {
-      node.set_string(region(), attribute.name, attribute.text);
-    } else if (attribute.is_real) {
-      node.set_float(region(), attribute.name, attribute.real);
-    } else {
-      node.set_ints(region(), attribute.name,
-                    attribute.is_number ? Ints(&attribute.number, 1) : attribute.numbers);
-    }
-  }
+  for (const NewAttribute& attribute : attributes) attribute.set(attribute, node, region());
   const Span<Value*> outputs(static_cast<Value**>(region().allocate(count * sizeof(Value*))), count);
   // The results count as used meanwhile, since a node of f16 is not given those that nothing uses.
   for (size_t index = 0; index < count; ++index) ++(outputs[index] = node.outputs[index])->uses;

@@ -11,19 +11,24 @@ namespace whittle {
 // {"mode", "edge"}.
 struct NewAttribute {
   NewAttribute(const char* key, int value) : NewAttribute(key, int64_t{value}) {}
-  NewAttribute(const char* key, int64_t value) : name(key), number(value), is_number(true) {}
+  NewAttribute(const char* key, int64_t value) : name(key), set(set_number), number(value) {}
   NewAttribute(const char* key, DType value) : NewAttribute(key, static_cast<int>(value)) {}
-  NewAttribute(const char* key, Ints values) : name(key), numbers(values) {}
-  NewAttribute(const char* key, float value) : name(key), real(value), is_real(true) {}
-  NewAttribute(const char* key, const char* value) : name(key), text(value) {}
+  NewAttribute(const char* key, Ints values) : name(key), set(set_numbers), numbers(values) {}
+  NewAttribute(const char* key, float value) : name(key), set(set_real), real(value) {}
+  NewAttribute(const char* key, const char* value) : name(key), set(set_text), text(value) {}
+
+  // Each gives the attribute to a node. A package links only those that its operators use.
+  using Setter = void(const NewAttribute& self, Node& node, Region& region);
+  static Setter set_number, set_numbers, set_real, set_text;
 
   const char* name;
-  const char* text = nullptr;
-  Ints numbers;
-  int64_t number = 0;
-  float real = 0;
-  bool is_number = false;
-  bool is_real = false;
+  Setter* set;
+  union {
+    int64_t number;
+    Ints numbers;
+    float real;
+    const char* text;
+  };
 };
 
 // How pack_once() laid a constant out. A positive number is a general convolution's count of groups.

@@ -1,6 +1,7 @@
 // Powers, remainders, and the least or greatest of any number of tensors. Integers wrap around.
 #include <cmath>
 
+#include "graph/features.hpp"
 #include "ops/shared/formula.hpp"
 #include "ops/shared/reals.hpp"
 
@@ -77,7 +78,12 @@ T floored_remainder(T a, T b) {
 
 }  // namespace
 
-WHITTLE_LOWERING(onnx, Pow) { return op.type(0) != op.type(1) ? expand_mixed_power(op) : Status(); }
+WHITTLE_LOWERING(onnx, Pow) {
+  if (op.type(0) == op.type(1)) return {};
+  if (WHITTLE_FEATURE(op.model(), "mixed_powers", op.node().label())) return expand_mixed_power(op);
+  op.node().refused = true;
+  return {};
+}
 
 WHITTLE_OPERATOR(onnx, Pow, 1, "~TU:T", kElementwise, "Cast") {
   return op.dispatch(kFloats + Types<int32_t, int64_t>{}, [&]<class T>() {

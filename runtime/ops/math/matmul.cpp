@@ -1,6 +1,7 @@
 // MatMul and Gemm. In f32 both run on the packed product, with a constant right operand packed at load.
 #include <cinttypes>
 
+#include "graph/features.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/gemm.hpp"
 #include "ops/framework/operator.hpp"
@@ -20,8 +21,12 @@ class FloatProduct {
   FloatProduct(const Setup& op, bool transposed) : gemm_(op.isa()), tail_(op), transposed_(transposed) {}
 
   Status pack_constant(const Setup& op) {
+    TRY(op.input(1)->fetch());
     const Tensor* right = op.constant(1);
-    if (right == nullptr || right->rank() != 2) return {};
+    if (right == nullptr || right->rank() != 2) {
+      op.node().refused = !WHITTLE_FEATURE(op.model(), "variable_weights", op.node().label());
+      return {};
+    }
     packed_shape_ = right->shape();
     const int64_t depth = right->dim(transposed_ ? 1 : 0);
     const int64_t columns = right->dim(transposed_ ? 0 : 1);
@@ -39,14 +44,14 @@ class FloatProduct {
     const Tensor& left = call.in(0);
     const Tensor& right = call.in(1);
     ProductLayout layout;
-    TRY(layout.plan(call.node().fusion.left_shape(left), packed_ != nullptr ? packed_shape_ : right.shape(),
-                    transposed_));
+    TRY(layout.plan(call.node().fusion.left_shape(left),
+                    !kVariableWeights || packed_ != nullptr ? packed_shape_ : right.shape(), transposed_));
     TRY(call.allocate(0, layout.output));
     Product whole = layout.first(left.data<float>(), call.out().data<float>());
     whole.packed_right = packed_;
     whole.epilogue = tail_.epilogue(call, layout.output);
     whole.epilogue.bias = call.in(Fusion::kBiasInput).data<float>();
-    if (packed_ != nullptr) {
+    if (!kVariableWeights || packed_ != nullptr) {
       gemm_.multiply(call.workers(), whole);
     } else {
       TRY(multiply_batch(call, gemm_, layout, whole, right.data<float>(), transposed_));
@@ -120,7 +125,7 @@ Status bind_product(Setup& op, bool transposed) {
 }
 
 Value* scaled(Setup& op, Value* value, float factor) {
-  if (factor == 1) return value;
+  if (factor == 1 || !WHITTLE_FEATURE(op.model(), "scaled_gemm", op.node().label())) return value;
   const DType type = value->type.element;
   // An integer times a fraction is truncated after the product, not before.
   const DType exact = type == DType::f32 || factor == __builtin_truncf(factor) ? type : DType::f64;
@@ -146,7 +151,6 @@ WHITTLE_OPERATOR(onnx, MatMul, 1, "~TT:T", kCostly) {
 // indices, then the table.
 WHITTLE_OPERATOR(internal, PackedGather, 1, "If:f") {
   FloatProduct product(op, true);
-  TRY(op.input(1)->fetch());
   TRY(product.pack_constant(op));
   return op.bind([product](Call& call) { return product.gather(call); });
 }

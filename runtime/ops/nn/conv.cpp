@@ -2,6 +2,7 @@
 // would need between nodes.
 #include "kernels/conv.hpp"
 
+#include "graph/features.hpp"
 #include "kernels/conv_line.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
@@ -59,8 +60,12 @@ class FloatConv {
 
   // Picks an algorithm for constant weights, and packs them for it.
   Status pack_constant(const Setup& op) {
+    TRY(op.input(1)->fetch());
     const Tensor* weights = op.constant(1);
-    if (weights == nullptr) return {};
+    if (weights == nullptr) {
+      op.node().refused = !WHITTLE_FEATURE(op.model(), "variable_weights", op.node().label());
+      return {};
+    }
     filters_.shape = weights->shape();
     TRY(check_filters(filters_));
     const int64_t channels = filters_.group_channels();
@@ -103,7 +108,7 @@ class FloatConv {
     const int rank = x.rank();
     Filters filters = filters_;
     const float* packed = packed_;
-    if (packed == nullptr) TRY(pack_input(call, filters, packed));
+    if (kVariableWeights && packed == nullptr) TRY(pack_input(call, filters, packed));
     REQUIRE(rank >= 3, "the input needs a batch, channels and at least one more axis");
 
     const Shape last = to_channels_last(rank);
@@ -131,7 +136,7 @@ class FloatConv {
     conv.epilogue.bias = call.in(2).data<float>();
     TRY(zeros_if_null(conv.scratch, filters.count(), conv.epilogue.bias));
     if (!fusion.channels_last_output) TRY(call.scratch(output.count(), conv.out));
-    TRY(algorithm_ != nullptr ? run_algorithm_(algorithm_, conv) : general_.run(conv));
+    TRY(!kVariableWeights || algorithm_ != nullptr ? run_algorithm_(algorithm_, conv) : general_.run(conv));
     if (!fusion.channels_last_output)
       transpose(call.workers(), sizeof(float), computed, first, conv.out, call.out().data());
     return tail_.finish(call);

@@ -31,7 +31,7 @@ Status WindowAttributes::spell_out(const Shape& input, const Shape& kernel_dims,
               fits(strides, 1) && fits(dilations, 1) && fits(pads, 2),
           "the window does not fit an input with %zu spatial axes", rank);
   TRY(kernel_dims.check());
-  window = {};
+  new (&window) Window;
   window.input = input;
   window.kernel = kernel_dims;
   const bool padded = !pads.empty() && auto_pad == AutoPad::not_set;

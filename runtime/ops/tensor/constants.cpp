@@ -1,4 +1,5 @@
 // Operators that cost nothing at run time: their output is known, or is their input.
+#include "graph/features.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/leniency.hpp"
 
@@ -47,8 +48,16 @@ WHITTLE_COMPOSITE(onnx, Constant, 1, ":?") {
     // packed.
     value = *static_cast<Tensor*>(attribute.data);
     static_cast<Tensor*>(attribute.data)->reset();
-  } else {
+  } else if (WHITTLE_FEATURE(op.model(), "listed_data", op.node().label())) {
     value = listed_value(op, attribute);
+  } else {
+    // The load will fail. The type lets it list what the constant's users need.
+    const bool is_text = attribute.kind == Attribute::Kind::strings;
+    op.set_output_type(0, is_text                                   ? DType::string
+                          : attribute.kind == Attribute::Kind::ints ? DType::i64
+                                                                    : DType::f32);
+    op.node().refused = true;
+    return {};
   }
   REQUIRE(attribute.read, "attribute '%s' is unknown or has the wrong type", attribute.name);
   return op.result(0, op.make_constant(value));

@@ -117,7 +117,7 @@ def test_the_resnet_package_refuses_minilm_with_one_message_that_lists_what_is_m
     gates = json.loads((resnet.package / "share/whittle/manifest.json").read_text())["gates"]
     missing = {node.op_type for node in onnx.load(minilm.model).graph.node}.difference(*gates.values())
     assert missing >= {"Gather", "ReduceMean", "Erf"}
-    assert set(re.findall(r"^  (\w+)", result.stderr, re.MULTILINE)) == missing
+    assert set(re.findall(r"^  (\w+)", result.stderr, re.MULTILINE)) == missing | {"variable_weights"}
     assert result.stderr.count("error:") == 1
     assert "cc-build" in result.stderr
     assert list(tmp_path.iterdir()) == []

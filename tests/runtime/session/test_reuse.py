@@ -91,6 +91,38 @@ def test_the_arena_gives_back_a_rare_peak(tmp_path):
     assert kept_after(body, tmp_path / "model.onnx", count, 10) < count / 2
 
 
+BURST = """
+import os, sys, threading, numpy as np, whittle
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+session = whittle.InferenceSession(sys.argv[1], threads=1)
+large = int(sys.argv[2])
+def run(count, times):
+    for _ in range(times):
+        assert session.run(None, {"count": np.array([count])})[0] == 0.5
+before = resident()
+callers = [threading.Thread(target=run, args=(large, 12)) for _ in range(3)]
+[caller.start() for caller in callers]
+[caller.join() for caller in callers]
+after_burst = resident() - before
+run(100, 520)
+print(after_burst, resident() - before)
+"""
+
+
+def test_concurrent_runs_have_arenas_that_are_given_back_later(tmp_path):
+    onnx.save(
+        model("a = Expand(half, count)  y = ReduceMax(a)", {"count": ints(1)}).model, tmp_path / "m.onnx"
+    )
+    count = 10 * SIZE
+
+    output = subprocess.check_output([sys.executable, "-c", BURST, tmp_path / "m.onnx", str(count)])
+
+    after_burst, later = map(int, output.split())
+    assert after_burst > 1.5 * 4 * count
+    assert later < count
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -79,8 +79,8 @@ void add_for_every_model(Stats& stats, const Gate& gate) {
 }  // namespace
 
 void add_later_gates(Stats& stats) {
-  for (const char* name :
-       {"bool_inputs", "functions", "listed_data", "narrow_types", "sequences", "strings", "subgraphs"})
+  for (const char* name : {"bool_inputs", "functions", "listed_data", "mixed_powers", "narrow_types",
+                           "scaled_gemm", "sequences", "strings", "subgraphs", "variable_weights"})
     add_for_every_model(stats, {"features", name});
 }
 
