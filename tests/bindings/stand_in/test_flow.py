@@ -173,6 +173,7 @@ def test_a_config_of_onnxruntimes_own_tool_builds_a_package_for_its_model(cc, ex
         ("ai.onnx;Add", "line 1: it should be DOMAIN;OPSET"),
         ('# A comment\nai.onnx;14;Add{"inputs": {"0": ["real"]}}', 'line 2: "real" is not one'),
         ('ai.onnx;14;Add{"inputs": ', "braces do not match"),
+        ("# A comment\rai.onnx;Add", "line 2: it should be"),
         ("my.domain;1;Custom", "lists no operator"),
     ],
 )

@@ -206,7 +206,9 @@ bool is_operator_config(const fs::path& file) {
 Gates gates_of_operator_config(const fs::path& file, const Package& instrumented) {
   Config config(instrumented);
   size_t number = 0;
-  for (const std::string& whole_line : split(stats::decode_text(read_file(file)), '\n')) {
+  const std::string text =
+      replace_all(replace_all(stats::decode_text(read_file(file)), "\r\n", "\n"), "\r", "\n");
+  for (const std::string& whole_line : split(text, '\n')) {
     ++number;
     const std::string line = trimmed(whole_line);
     try {
