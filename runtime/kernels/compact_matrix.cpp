@@ -103,22 +103,28 @@ uint8_t* CompactMatrix::pack_head(const MatrixSource& source, int64_t group, int
   return zeros + width_ * layout.zero_size;
 }
 
-// The codes of a column from packed row `k` on.
-uint32_t CompactMatrix::word_at(const MatrixSource& source, int64_t k, int64_t column) const {
-  const NumberGrid& codes = source.codes;
-  const int count = 32 / bits_;
-  uint32_t word = 0;
-  if (const int64_t position = codes.index(k, column) * bits_;
-      !reorders_ && k + count <= depth && codes.row_stride == 1 && codes.bits == bits_ &&
-      codes.type == DType::u8 && (position & 7) == 0) {
-    copy_bytes(&word, static_cast<const uint8_t*>(codes.data) + (position >> 3), sizeof(word));
-    return codes.high_first ? (word & 0x0f0f0f0f) << 4 | (word >> 4 & 0x0f0f0f0f) : word;
+// Writes a word for each column of a panel, with its codes from packed row `k` on.
+void CompactMatrix::pack_words(const MatrixSource& source, int64_t k, int64_t first_column,
+                               uint8_t* to) const {
+  const NumberGrid codes = source.codes;
+  const int bits = bits_;
+  const int count = 32 / bits;
+  const int64_t last = min(first_column + width_, columns) - 1;
+  const bool in_words = !reorders_ && k + count <= depth && codes.row_stride == 1 && codes.bits == bits &&
+                        codes.type == DType::u8;
+  for (int64_t column = first_column, end = column + width_; column < end; ++column, to += sizeof(uint32_t)) {
+    uint32_t word = 0;
+    if (const int64_t position = codes.index(k, min(column, last)) * bits; in_words && (position & 7) == 0) {
+      copy_bytes(&word, static_cast<const uint8_t*>(codes.data) + (position >> 3), sizeof(word));
+      if (codes.high_first) word = (word & 0x0f0f0f0f) << 4 | (word >> 4 & 0x0f0f0f0f);
+    } else {
+      for (int step = 0; step < count; ++step) {
+        const int64_t row = reorders_ ? order_[k + step] : k + step;
+        if (row >= 0 && row < depth) word |= codes.code(codes.index(row, min(column, last))) << (step * bits);
+      }
+    }
+    copy_bytes(to, &word, sizeof(word));
   }
-  for (int step = 0; step < count; ++step) {
-    const int64_t row = reorders_ ? order_[k + step] : k + step;
-    if (row >= 0 && row < depth) word |= codes.code(codes.index(row, column)) << (step * bits_);
-  }
-  return word;
 }
 
 // A panel that overhangs repeats the last column.
@@ -134,9 +140,14 @@ void CompactMatrix::pack(const MatrixSource& source, uint8_t* memory) {
     if (!has_scales(source.encoding)) {
       auto* to = reinterpret_cast<uint16_t*>(memory);
       const auto* from = static_cast<const uint16_t*>(source.codes.data);
-      for (int64_t k = 0; k < layout.depth; ++k) {
+      const bool in_rows = source.codes.column_stride == 1 && first + width_ <= columns;
+      for (int64_t k = 0; k < layout.depth; ++k, to += width_) {
+        if (in_rows && k < depth) {
+          copy_bytes(to, from + source.codes.index(k, first), width_ * sizeof(uint16_t));
+          continue;
+        }
         for (int64_t lane = 0; lane < width_; ++lane)
-          *to++ = k < depth ? from[source.codes.index(k, column(lane))] : 0;
+          to[lane] = k < depth ? from[source.codes.index(k, column(lane))] : 0;
       }
       continue;
     }
@@ -144,10 +155,8 @@ void CompactMatrix::pack(const MatrixSource& source, uint8_t* memory) {
     for (int64_t block = 0, k = 0; k < layout.depth; ++block) {
       to = pack_head(source, reorders_ ? order[layout.depth + block] : block, first, to);
       for (const int64_t end = min(k + layout.block, layout.depth); k < end; k += 32 / bits_) {
-        for (int64_t lane = 0; lane < width_; ++lane, to += sizeof(uint32_t)) {
-          const uint32_t word = word_at(source, k, column(lane));
-          copy_bytes(to, &word, sizeof(word));
-        }
+        pack_words(source, k, first, to);
+        to += width_ * sizeof(uint32_t);
       }
     }
   }

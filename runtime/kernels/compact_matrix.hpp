@@ -77,7 +77,7 @@ class CompactMatrix {
   int64_t table_bytes() const;
   void order_rows(const MatrixSource& source, int32_t* order, int32_t* block_groups) const;
   uint8_t* pack_head(const MatrixSource& source, int64_t group, int64_t first_column, uint8_t* to) const;
-  uint32_t word_at(const MatrixSource& source, int64_t k, int64_t column) const;
+  void pack_words(const MatrixSource& source, int64_t k, int64_t first_column, uint8_t* to) const;
 
   int64_t width_;
   int bits_;

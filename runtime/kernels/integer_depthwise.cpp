@@ -74,6 +74,7 @@ Status ByteDepthwise::convolve(Workers workers, Memory memory, const DepthwiseIm
                        (width_ - 1) * pixel_dilation_ + 1;
   common.tap_count = height_ * line_taps();
   common.result = work.result;
+  common.write = work.write;
   const int64_t most_lines = max((kPlanePixels / common.plane_width - reach) / common.line_stride + 1, 1);
   const int64_t bands = ceil_div(work.output[0], most_lines);
   const int64_t lines = ceil_div(work.output[0], bands);
@@ -100,8 +101,7 @@ Status ByteDepthwise::convolve(Workers workers, Memory memory, const DepthwiseIm
     job.out_height = min(lines, work.output[0] - line);
     job.top = line * job.line_stride - work.pads_before[0];
     job.plane_height = (job.out_height - 1) * job.line_stride + reach;
-    job.result.data = static_cast<uint8_t*>(work.result.data) +
-                      (sample * work.output[0] + line) * job.out_width * job.channels;
+    job.first_pixel = (sample * work.output[0] + line) * job.out_width;
     job.channel = task % across * kTaskChannels;
     for (const int64_t end = min(job.channel + kTaskChannels, job.channels); job.channel < end;
          job.channel += panel_width_) {

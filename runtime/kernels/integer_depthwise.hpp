@@ -20,6 +20,8 @@ struct DepthwiseImages {
   const Shape& output;
   const int32_t* packed_weights;
   IntegerOutput result;
+  // Null for an output of bytes.
+  WriteSums write = nullptr;
 };
 
 class ByteDepthwise {

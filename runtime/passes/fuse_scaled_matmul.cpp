@@ -1,17 +1,28 @@
-// Dynamic quantization follows each MatMulInteger with a Cast, a Mul by the scales and often an Add of a
-// bias. They become one node, which does the same arithmetic on the sums while they are in the cache.
+// Dynamic quantization follows each MatMulInteger or ConvInteger with a Cast, a Mul by the scales and often
+// an Add of a bias. They become one node, which does the same arithmetic on the sums while they are in the
+// cache.
 #include "passes/rewriter.hpp"
 
 namespace whittle {
 namespace {
 
-constexpr char kFused[] = "ScaledMatMulInteger";
+constexpr char kMatMul[] = "ScaledMatMulInteger";
+constexpr char kConv[] = "ScaledConvInteger";
 constexpr size_t kWeights = 1;
 constexpr size_t kBias = 5;
 
 bool is_per_column(const Value* value, const Node& product) {
-  return value->constant != nullptr &&
+  return value->constant != nullptr && !product.is("ConvInteger") &&
          value->constant->shape() == Shape{product.input(kWeights)->constant->dim(1)};
+}
+
+// Whether the value is a constant that broadcasts along the channels of the convolution's result, and no
+// other axis.
+bool is_per_filter(const Value* value, const Node& conv) {
+  const Shape& weights = *conv.constant_shape(kWeights);
+  const Tensor* given = value->constant;
+  return given != nullptr && given->rank() <= weights.rank() && given->count() == weights[0] &&
+         given->shape().back(weights.rank() - 2) == weights[0];
 }
 
 bool is_scalar(const Value* value) {
@@ -36,22 +47,28 @@ const Node* sole_maker(const Value* value, const char* op) {
 
 bool absorb_scales(Rewriter& rewriter, Node& node, const Value* sums, Value* scales) {
   const Node* cast = sole_maker(sums, "Cast");
-  const Node* product = cast != nullptr ? sole_maker(cast->input(0), "MatMulInteger") : nullptr;
-  if (product == nullptr || !fully_read(*cast) || !product->attributes.empty() ||
-      product->constant_shape(kWeights) == nullptr || product->constant_shape(kWeights)->rank() != 2 ||
-      !scales_columns(scales, *product) || !Rewriter::can_emit(kFused, Domain::internal)) {
+  if (cast == nullptr || !fully_read(*cast)) return false;
+  const Node* conv = sole_maker(cast->input(0), "ConvInteger");
+  const Node* product = conv != nullptr ? conv : sole_maker(cast->input(0), "MatMulInteger");
+  const Shape* weights = product != nullptr ? product->constant_shape(kWeights) : nullptr;
+  const char* op = conv != nullptr ? kConv : kMatMul;
+  if (weights == nullptr ||
+      (conv != nullptr ? weights->rank() < 3 : weights->rank() != 2 || !product->attributes.empty()) ||
+      !scales_columns(scales, *product) || !Rewriter::can_emit(op, Domain::internal)) {
     return false;
   }
   Node& fused = rewriter.make(
-      kFused, {product->input(0), product->input(1), product->input(2), product->input(3), scales}, *product);
+      op, {product->input(0), product->input(1), product->input(2), product->input(3), scales}, *product);
+  fused.attributes = product->attributes;
   fused.domain = Domain::internal;
   return Rewriter::replace(node, rewriter.add(fused));
 }
 
 bool absorb_bias(Rewriter& rewriter, Node& node, Value* result, Value* bias) {
   Node* fused = result->uses == 1 ? result->producer : nullptr;
-  if (fused == nullptr || fused->domain != Domain::internal || !same(fused->op, kFused) ||
-      fused->input(kBias) != nullptr || !is_per_column(bias, *fused)) {
+  if (fused == nullptr || fused->domain != Domain::internal || fused->input(kBias) != nullptr ||
+      !(same(fused->op, kConv) ? is_per_filter(bias, *fused)
+                               : same(fused->op, kMatMul) && is_per_column(bias, *fused))) {
     return false;
   }
   fused->set_input(rewriter.region, kBias, bias);

@@ -35,4 +35,9 @@ struct IntegerOutput {
   ByteBounds bounds = {};
 };
 
+// Converts sums to the output's type, and stores them from `row` and `column` on. `sums` has rows of a
+// panel's width, and room for whole groups of four of them.
+using WriteSums = void (*)(const IntegerOutput& output, const int32_t* sums, int64_t row, int64_t rows,
+                           int64_t column, int64_t columns);
+
 }  // namespace whittle

@@ -13,8 +13,8 @@ class OperandReader {
         repeats_(operand.step == 0),
         is_bytes_(operand.bytes != nullptr) {
     const ByteScale bytes = is_bytes_ ? *operand.bytes : ByteScale{};
-    flip_ = splat_word(bytes.code.flip);
-    zero_ = splat_word(bytes.code.zero);
+    flip_ = splat_word(__builtin_bit_cast(int32_t, kUnitSteps) | bytes.code.flip);
+    zero_ = splat(kUnitSteps + static_cast<float>(bytes.code.zero));
     scale_ = splat(bytes.scale);
     repeated_ = is_bytes_ ? decode(splat_word(*data_)) : splat(*reinterpret_cast<const float*>(data_));
   }
@@ -34,12 +34,16 @@ class OperandReader {
   }
 
  private:
+  // One unit in the last place of this number is 1, so a byte in its low bits adds to it without a
+  // conversion.
+  static constexpr float kUnitSteps = 0x1p23F;
+
   WHITTLE_INLINE Floats decode(Words bytes) const {
-    return hn::ConvertTo(kF32, (bytes ^ flip_) - zero_) * scale_;
+    return (hn::BitCast(kF32, bytes ^ flip_) - zero_) * scale_;
   }
 
   Words flip_;
-  Words zero_;
+  Floats zero_;
   Floats scale_;
   Floats repeated_;
   const uint8_t* data_;

@@ -37,6 +37,19 @@ WHITTLE_INLINE void fill_plane(const IntegerDepthwise& job, ByteCode code) {
   }
 }
 
+WHITTLE_INLINE void write_pixels(const IntegerDepthwise& job, WordRow a, WordRow b, WordRow c, WordRow d,
+                                 int64_t pixel, int64_t left) {
+  int32_t sums[IntegerDepthwise::kPixels * kSpan];
+  store(a, sums);
+  store(b, sums + kSpan);
+  store(c, sums + 2 * kSpan);
+  store(d, sums + 3 * kSpan);
+  // A copy, so that the job's address is not taken, and its members can stay in registers.
+  const IntegerOutput result = job.result;
+  job.write(result, sums, pixel, min<int64_t>(left, IntegerDepthwise::kPixels), job.channel,
+            job.channels - job.channel);
+}
+
 // `flip` turns u8 into the bytes that `Sums` multiplies.
 template <class Sums, int Bits>
 WHITTLE_INLINE void convolve_panel(const IntegerDepthwise job, uint8_t flip) {
@@ -52,14 +65,13 @@ WHITTLE_INLINE void convolve_panel(const IntegerDepthwise job, uint8_t flip) {
   for (int64_t tap = 0; tap < job.tap_count; ++tap)
     shares.add({zeros, zeros}, load_row(job.weights + tap * kSpan));
   int32_t bias[kSpan];
-  const WordRow given = load_row(job.result.bias + job.channel);
+  const WordRow given = load_row(job.result.bias != nullptr ? job.result.bias + job.channel : kZeros);
   store(WordRow{given.first - shares.total().first, given.second - shares.total().second}, bias);
 
   const ByteEncoder encode(job.result.code, job.result.bounds);
-  const float* scales = job.result.scales + job.channel;
   const int64_t count = job.channels - job.channel;
   const int64_t step = job.pixel_stride * kSpan;
-  uint8_t* out = static_cast<uint8_t*>(job.result.data) + job.channel;
+  int64_t pixel = job.first_pixel;
   for (int64_t y = 0; y < job.out_height; ++y) {
     const int32_t* window = job.plane + y * job.line_stride * job.plane_width * kSpan;
     for (int64_t left = job.out_width; left > 0; left -= kPixels, window += kPixels * step) {
@@ -76,10 +88,17 @@ WHITTLE_INLINE void convolve_panel(const IntegerDepthwise job, uint8_t flip) {
         c.add(load_row(in + 2 * step), weights);
         d.add(load_row(in + 3 * step), weights);
       } while (++tap < job.tap_count);
-      const FloatRow factors = {load(scales), load(scales + kLanes)};
-      encode.tile(scaled(a.total(), factors), scaled(b.total(), factors), scaled(c.total(), factors),
-                  scaled(d.total(), factors), out, job.channels, left, count);
-      out += min<int64_t>(left, kPixels) * job.channels;
+      if (job.write == nullptr) {
+        const float* scales = job.result.scales + job.channel;
+        const FloatRow factors = {load(scales), load(scales + kLanes)};
+        encode.tile(scaled(a.total(), factors), scaled(b.total(), factors), scaled(c.total(), factors),
+                    scaled(d.total(), factors),
+                    static_cast<uint8_t*>(job.result.data) + pixel * job.channels + job.channel, job.channels,
+                    left, count);
+      } else {
+        write_pixels(job, a.total(), b.total(), c.total(), d.total(), pixel, left);
+      }
+      pixel += min<int64_t>(left, kPixels);
     }
   }
 }

@@ -38,7 +38,11 @@ struct IntegerDepthwise {
   int64_t out_height;
   // The plane must be wide enough for whole groups of kPixels.
   int64_t out_width;
+  // The first pixel of these lines, counted through the whole output.
+  int64_t first_pixel;
   IntegerOutput result;
+  // Null for an output of bytes, which the kernel makes in registers.
+  WriteSums write;
 };
 
 using ConvolveDepthwise = void (*)(const IntegerDepthwise& job);

@@ -28,11 +28,6 @@ struct ByteRows {
   int64_t to_stride;
 };
 
-// Converts sums to the output's type, and stores them from `row` and `column` on. `sums` has rows of a
-// panel's width, and room for whole groups of four of them.
-using WriteSums = void (*)(const IntegerOutput& output, const int32_t* sums, int64_t row, int64_t rows,
-                           int64_t column, int64_t columns);
-
 // Some rows times some panels.
 struct IntegerBlock {
   // With this many rows, widening a panel to i16 costs little compared with multiplying it.

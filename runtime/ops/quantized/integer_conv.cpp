@@ -7,6 +7,7 @@
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/byte_weights.hpp"
+#include "ops/shared/scaled_sums.hpp"
 #include "ops/shared/window.hpp"
 
 #include CC_DOMAIN(ops_integer_conv)
@@ -267,39 +268,77 @@ Status start_quantized(Call& call, const ByteConvolution& convolution, Images& i
   return {};
 }
 
-Status convolve_depthwise(Call& call, const ByteConvolution& convolution, const ByteDepthwise& depthwise) {
-  Images images;
-  IntegerOutput how;
-  TRY(start_quantized(call, convolution, images, how));
-  if (images.y.count() == 0) return {};
-  Window& window = images.window;
-  if (window.rank() == 1) {
-    // One line is an image of height 1.
-    for (Shape* sizes : {&window.input, &window.strides, &window.output}) sizes->insert(0, 1);
-    window.pads_before.insert(0, 0);
-  }
-  TRY(depthwise.convolve(
-      call.workers(), call.run().memory,
-      {images.x.dim(0), images.filters, images.x.data<uint8_t>(), images.code, window.input, window.strides,
-       window.pads_before, window.output, reinterpret_cast<const int32_t*>(convolution.packed()), how}));
-  ByteConvolution::finish(call, images);
+// The inputs of ConvInteger, and then those that ScaledConvInteger adds.
+constexpr Positions kIntegerPositions = {0, 2, 1, 3};
+enum ScaledInput : uint8_t { kFactor = 4, kOffsets };
+
+Status start_integer(Call& call, const ByteConvolution& convolution, Images& images, IntegerOutput& how) {
+  TRY(convolution.start(call, images));
+  how = {images.y.data(), images.filters};
   return {};
+}
+
+Status start_scaled(Call& call, const ByteConvolution& convolution, Images& images, IntegerOutput& how) {
+  TRY(start_integer(call, convolution, images, how));
+  return scale_sums(call, call.in(kFactor), call.in(kOffsets), images.filters, how);
+}
+
+// Checks the operands, allocates the output, and says what becomes of the sums.
+using Start = Status (*)(Call& call, const ByteConvolution& convolution, Images& images, IntegerOutput& how);
+
+Status bind_general(const Setup& op, ByteConvolution& convolution, Start start) {
+  TRY(convolution.pack_constants(op, nullptr));
+  return op.bind([convolution, start](Call& call) -> Status {
+    Images images;
+    IntegerOutput how;
+    TRY(start(call, convolution, images, how));
+    TRY(convolution.multiply(call, images, how));
+    ByteConvolution::finish(call, images);
+    return {};
+  });
+}
+
+// `write` is null for an output of bytes.
+Status bind_depthwise(const Setup& op, ByteConvolution& convolution, Start start, WriteSums write) {
+  const ByteDepthwise depthwise = convolution.depthwise(op.isa());
+  TRY(convolution.pack_constants(op, &depthwise));
+  return op.bind([convolution, depthwise, start, write](Call& call) -> Status {
+    Images images;
+    IntegerOutput how;
+    TRY(start(call, convolution, images, how));
+    if (images.y.count() == 0) return {};
+    Window& window = images.window;
+    if (window.rank() == 1) {
+      // One line is an image of height 1.
+      for (Shape* sizes : {&window.input, &window.strides, &window.output}) sizes->insert(0, 1);
+      window.pads_before.insert(0, 0);
+    }
+    TRY(depthwise.convolve(call.workers(), call.run().memory,
+                           {images.x.dim(0), images.filters, images.x.data<uint8_t>(), images.code,
+                            window.input, window.strides, window.pads_before, window.output,
+                            reinterpret_cast<const int32_t*>(convolution.packed()), how, write}));
+    ByteConvolution::finish(call, images);
+    return {};
+  });
+}
+
+Status bind_integer(const Setup& op, Start start, WriteSums write) {
+  ByteConvolution convolution(op.isa(), write, kIntegerPositions);
+  TRY(convolution.read(op));
+  if (convolution.is_depthwise() && WHITTLE_FAST(op, ops_integer_conv, "ConvInteger.depthwise"))
+    return bind_depthwise(op, convolution, start, write);
+  return bind_general(op, convolution, start);
 }
 
 }  // namespace
 
 WHITTLE_OPERATOR(onnx, ConvInteger, 10, "TU|TU:i", kCostly) {
-  ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_integers),
-                              {0, 2, 1, 3});
-  TRY(convolution.read(op));
-  TRY(convolution.pack_constants(op, nullptr));
-  return op.bind([convolution](Call& call) -> Status {
-    Images images;
-    TRY(convolution.start(call, images));
-    TRY(convolution.multiply(call, images, {images.y.data(), images.filters}));
-    ByteConvolution::finish(call, images);
-    return {};
-  });
+  return bind_integer(op, start_integer, WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_integers));
+}
+
+// ConvInteger, converted to f32, times one scale, plus a bias for each filter.
+WHITTLE_OPERATOR(internal, ScaledConvInteger, 1, "TU|TUff:f", kCostly) {
+  return bind_integer(op, start_scaled, WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_floats));
 }
 
 WHITTLE_OPERATOR(onnx, QLinearConv, 10, "TfTUfUfV|i:V", kCostly) {
@@ -307,21 +346,9 @@ WHITTLE_OPERATOR(onnx, QLinearConv, 10, "TfTUfUfV|i:V", kCostly) {
   ByteConvolution convolution(op.isa(), WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_bytes),
                               {kX, kXZero, kW, kWZero});
   TRY(convolution.read(op));
-  if (convolution.is_depthwise() && WHITTLE_FAST(op, ops_integer_conv, "QLinearConv.depthwise")) {
-    const ByteDepthwise depthwise = convolution.depthwise(op.isa());
-    TRY(convolution.pack_constants(op, &depthwise));
-    return op.bind(
-        [convolution, depthwise](Call& call) { return convolve_depthwise(call, convolution, depthwise); });
-  }
-  TRY(convolution.pack_constants(op, nullptr));
-  return op.bind([convolution](Call& call) -> Status {
-    Images images;
-    IntegerOutput how;
-    TRY(start_quantized(call, convolution, images, how));
-    TRY(convolution.multiply(call, images, how));
-    ByteConvolution::finish(call, images);
-    return {};
-  });
+  if (convolution.is_depthwise() && WHITTLE_FAST(op, ops_integer_conv, "QLinearConv.depthwise"))
+    return bind_depthwise(op, convolution, start_quantized, nullptr);
+  return bind_general(op, convolution, start_quantized);
 }
 
 }  // namespace whittle

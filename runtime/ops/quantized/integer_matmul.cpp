@@ -7,6 +7,7 @@
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/byte_weights.hpp"
+#include "ops/shared/scaled_sums.hpp"
 
 #include CC_DOMAIN(ops_integer_matmul)
 
@@ -254,23 +255,9 @@ WHITTLE_OPERATOR(internal, ScaledMatMulInteger, 1, "TU|TUff:f") {
   return op.bind([matmul](Call& call) -> Status {
     Batches sizes;
     TRY(matmul.start(call, sizes));
-    const Tensor& given = call.in(kScales);
-    const float* bias = call.in(kBias).data<float>();
-    const int64_t padded = sizes.columns + kMostPanelWidth;
-    float* scales = nullptr;
-    TRY(call.scratch(2 * padded, scales));
-    float* offsets = scales + padded;
-    zero_bytes(scales, 2 * padded * sizeof(float));
-    const int64_t step = given.count() > 1 ? 1 : 0;
-    const float* factors = given.data<float>();
-    for (int64_t column = 0; column < sizes.columns; ++column) {
-      scales[column] = factors[column * step];
-      // Adding -0 changes nothing, not even the sign of a zero.
-      offsets[column] = bias != nullptr ? bias[column] : -0.0F;
-    }
-    return matmul.multiply(
-        call, sizes,
-        {.data = call.out().data(), .stride = sizes.columns, .scales = scales, .offsets = offsets});
+    IntegerOutput output = {call.out().data(), sizes.columns};
+    TRY(scale_sums(call, call.in(kScales), call.in(kBias), sizes.columns, output));
+    return matmul.multiply(call, sizes, output);
   });
 }
 

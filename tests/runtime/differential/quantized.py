@@ -197,6 +197,19 @@ def dynamic_dense(g: Builder) -> Value:
     return tail(g, y, -1) if g.float == np.float32 and g.chance(0.3) else y
 
 
+def dynamic_conv(g: Builder) -> Value:
+    x = image(g)
+    if x.dtype != np.float32:
+        raise DoesNotFitError
+    shape, settings = conv_layout(g, x)
+    whole, x_scale, x_zero = g.op_with_outputs("DynamicQuantizeLinear", 3, x)
+    w = g.constant(byte_array(g, shape, np.uint8))
+    sums = g.op("ConvInteger", whole, w, x_zero, zero_point(g, np.uint8), **settings)
+    factor = g.either_way("Mul", x_scale, g.constant(scales(g, 0.005, (1,) if g.odd() else ())))
+    y = g.either_way("Mul", g.op("Cast", sums, to=TensorProto.FLOAT), factor)
+    return g.either_way("Add", y, vector(g, y, 1)) if g.chance(0.7) else y
+
+
 def embedding(g: Builder) -> Value:
     shape = tuple(max(size, 1) for size in g.shape(1, 3))
     table, _ = weights(g, shape, 0, 1)
@@ -248,6 +261,7 @@ QUANTIZED: dict[Step, float] = {
     static_dense: 5,
     quantized_steps: 5,
     dynamic_dense: 4,
+    dynamic_conv: 2,
     embedding: 1,
     integer_product: 2,
     quantize_along_axis: 1,

@@ -80,6 +80,14 @@ MATMUL = """xf = DequantizeLinear(x, s, z)  wf = DequantizeLinear<axis={}>(w, ws
 DYNAMIC = """q, qs, qz = DynamicQuantizeLinear(x)  sums = MatMulInteger(q, w, qz, wz)  f = Cast<to=1>(sums)
     scales = Mul(qs, {})  m = Mul(f, scales)  y = Add({}, m)"""
 DENSE = weights("w", (70, 37), 1) | {"b": random(RNG, 37), "rows": random(RNG, (5, 1))}
+DYNAMIC_CONV = """{0}q, {0}k, {0}n = DynamicQuantizeLinear({1})  {0}i = ConvInteger{2}({0}q, {0}, {0}n, z)
+    {0}f = Cast<to=1>({0}i)  {0}g = Mul({0}k, s)  {0}m = Mul({0}f, {0}g)  {3} = Add({0}m, {4}) """
+DYNAMIC_FILTERS = {
+    "a": random(RNG, (40, 4, 3, 3), np.uint8, 0, 256),
+    "b": random(RNG, (40, 1, 3, 3), np.uint8, 0, 256),
+    "shift": random(RNG, (1, 40, 1, 1)),
+    "line": random(RNG, 40),
+}
 TOKENS = random(RNG, (2, 5, 70))
 TABLE = "t = DequantizeLinear<axis=0>(w, {})  y = Gather<axis=1>(t, x)"
 INDICES = np.array([[1, -1], [0, 1]])
@@ -211,6 +219,19 @@ CASES = {
         model(DYNAMIC.format("s", "rows"), TOKENS, DENSE),
     ),
     "dynamic with scales along the rows": ("", model(DYNAMIC.format("rows", "b"), TOKENS, DENSE)),
+    "dynamic convolutions": (
+        "fuse_scaled_matmul",
+        model(
+            DYNAMIC_CONV.format("a", "x", "", "c", "shift")
+            + DYNAMIC_CONV.format("b", "c", "<group=40, pads=[1,1,1,1]>", "y", "shift"),
+            random(RNG, (2, 4, 5, 7)),
+            DYNAMIC_FILTERS,
+        ),
+    ),
+    "dynamic convolution plus a line": (
+        "fuse_scaled_matmul",
+        model(DYNAMIC_CONV.format("a", "x", "", "y", "line"), random(RNG, (1, 4, 4, 42)), DYNAMIC_FILTERS),
+    ),
     "table": ("gather_quantized", model(TABLE.format("s"), INDICES, SQUARE)),
     "table with a scale for each row": ("", model(TABLE.format("ws, wz"), INDICES, SQUARE)),
 }

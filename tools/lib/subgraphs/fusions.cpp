@@ -34,7 +34,7 @@ constexpr std::array kRules = {
     Rule{"fuse_layer_norm", "ReduceMean Sub Pow|Mul ReduceMean Add Sqrt Div Mul? Add?"},
     Rule{"fuse_attention", "MatMul Div|Mul? Where? Add? Softmax Where? MatMul Transpose?",
          "Transpose|Mul|Div|IsNaN"},
-    Rule{"fuse_scaled_matmul", "MatMulInteger Cast Mul Add?", "Mul|DynamicQuantizeLinear"},
+    Rule{"fuse_scaled_matmul", "MatMulInteger|ConvInteger Cast Mul Add?", "Mul|DynamicQuantizeLinear"},
     Rule{"fuse_quantized_product", "Conv|MatMul|Gemm Relu|Clip? QuantizeLinear", "DequantizeLinear"},
     Rule{"keep_quantized", "Add|Mul|Concat|UNARY Relu|Clip? QuantizeLinear", "DequantizeLinear"},
     Rule{"keep_compact", "DequantizeLinear Transpose? MatMul|Gemm|Gather"},
