@@ -7,7 +7,7 @@ namespace whittle {
 
 // The layout of packed weights. A positive number is a general convolution's count of groups. A depthwise
 // convolution's is kByteDepthwise times its dilation along a line.
-enum BytePacking : int8_t { kByteMatrix = 0, kByteDirections = -1, kByteDepthwise = -2 };
+enum BytePacking : int8_t { kByteMatrix = 0, kByteDirections = -2, kByteDepthwise = -3 };
 
 // Like Setup::pack_once(), into `size` bytes, for a layout that includes the zero points. Consumes both
 // inputs.

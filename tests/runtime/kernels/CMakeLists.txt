@@ -27,3 +27,9 @@ set_source_files_properties(rows_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-
 target_include_directories(kernel_tests PRIVATE "${runtime}" "${generated}")
 target_link_libraries(kernel_tests PRIVATE whittle_base whittle_kernels ${isas} -pthread)
 target_link_options(kernel_tests PRIVATE LINKER:--gc-sections)
+
+# For a build with the launcher without_avx512.py.
+if(MODEL_AVX512)
+  target_sources(kernel_tests PRIVATE avx512_model.cpp)
+  set_source_files_properties(avx512_model.cpp PROPERTIES COMPILE_OPTIONS "-O2;-mavx512f")
+endif()
