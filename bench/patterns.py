@@ -82,6 +82,9 @@ PATTERNS = {
     "fuse_bias": Pattern("p = MatMul(x, w)  y = Add(p, b)", _ROW, {"w": (8, 8), "b": (8,)}),
     "fuse_residual": Pattern("p = MatMul(x, w)  y = Add(p, x)", _ROW, {"w": (8, 8)}),
     "fuse_activation": Pattern("p = MatMul(x, w)  y = Tanh(p)", _ROW, {"w": (8, 8)}),
+    "fuse_elementwise": Pattern(
+        "a = Add(x, one)  t = Tanh(a)  m = Mul(x, t)  y = Sub(m, b)", _ROW, {**_NUMBERS, "b": (8,)}
+    ),
     "fuse_expansion": Pattern(
         "e = Conv(x, up, b)  d = Conv<group=32, pads=[1,1,1,1]>(e, k, b)  y = Conv(d, down)",
         _IMAGE,

@@ -50,9 +50,15 @@ Status normalize_bools(Tensor& tensor) {
       TRY(normalize_bools(tensor.items()[index] = given.items()[index]));
     return {};
   }
-  uint8_t bits = 0;
-  for (const uint8_t byte : Span(given.data<uint8_t>(), given.bytes())) bits |= byte;
-  if (bits <= 1) return {};
+  using Bytes = uint64_t __attribute__((vector_size(16), may_alias, aligned(1)));
+  const size_t whole = given.bytes() / sizeof(Bytes);
+  Bytes bits{};
+  for (size_t index = 0; index < whole; ++index) bits |= reinterpret_cast<const Bytes*>(given.data())[index];
+  uint64_t any = bits[0] | bits[1];
+  for (const uint8_t byte :
+       Span(given.data<uint8_t>() + whole * sizeof(Bytes), given.bytes() % sizeof(Bytes)))
+    any |= byte;
+  if ((any & ~uint64_t{0x0101010101010101}) == 0) return {};
   TRY(tensor.allocate({}, DType::boolean, given.shape()));
   for (size_t index = 0; index < given.bytes(); ++index)
     tensor.data<bool>()[index] = given.data<uint8_t>()[index] != 0;

@@ -11,7 +11,8 @@ enum Trait : uint8_t {
   kElementwise = 1 << 0,
   // The operator is elementwise in its first input, and its other inputs are scalars.
   kKeepsLayout = 1 << 1,
-  // Its kernel honours Fusion::channels_last_input, and then writes that layout too.
+  // Its kernel honours Fusion::channels_last_input, and then writes that layout too, unless it is a reduction
+  // that drops its axes.
   kTakesChannelsLast = 1 << 2,
   // Its work can grow faster than the sizes of its operands, as a convolution's does.
   kCostly = 1 << 3,

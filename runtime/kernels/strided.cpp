@@ -14,6 +14,10 @@ void copy_row(size_t size, const char* from, int64_t from_step, char* to, int64_
     copy_bytes(to, from, count * size);
     return;
   }
+  // One element is repeated a few times, and then by doubling what is there.
+  constexpr int64_t kFirstRepeats = 16;
+  const int64_t total = count;
+  if (from_step == 0 && to_step == 1) count = min(count, kFirstRepeats);
   // cc-annotate: allow, since a gate would cost more than these loops.
   switch (size) {
     case 1: copy_elements<1>(from, from_step, to, to_step, count); break;
@@ -22,6 +26,7 @@ void copy_row(size_t size, const char* from, int64_t from_step, char* to, int64_
     case 8: copy_elements<8>(from, from_step, to, to_step, count); break;
     default: copy_elements<16>(from, from_step, to, to_step, count);
   }
+  for (; count < total; count *= 2) copy_bytes(to + count * size, to, min(count, total - count) * size);
 }
 
 }  // namespace
@@ -122,6 +127,17 @@ void transpose(Workers workers, size_t element_size, const Shape& from_shape, co
   const Shape shape = permuted(from_shape, permutation);
   strided_copy(workers, element_size, shape, from, permuted(from_shape.strides(), permutation), to,
                shape.strides());
+}
+
+void pick_slices(const char* from, size_t size, Ints sources, char* to) {
+  if (size == sizeof(float)) {
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < sources.size(); ++i)
+        __builtin_memcpy(to + i * sizeof(float), from + sources[i] * sizeof(float), sizeof(float));
+  } else if (size == 1) {
+    for (size_t i = 0; i < sources.size(); ++i) to[i] = from[sources[i]];
+  } else {
+    for (size_t i = 0; i < sources.size(); ++i) copy_bytes(to + i * size, from + sources[i] * size, size);
+  }
 }
 
 void fill(void* to, int64_t count, const void* element, size_t element_size) {

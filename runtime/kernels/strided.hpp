@@ -35,6 +35,9 @@ void copy_into_padding(Workers workers, size_t element_size, const Window& windo
                        const void* from, const Shape& from_strides, void* to, const Shape& to_strides);
 Shape permuted(const Shape& shape, const Shape& permutation);
 
+// Lays the listed slices of `from` end to end. Each has `size` bytes.
+void pick_slices(const char* from, size_t size, Ints sources, char* to);
+
 // Repeats one element.
 void fill(void* to, int64_t count, const void* element, size_t element_size);
 

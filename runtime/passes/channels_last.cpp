@@ -3,116 +3,156 @@
 // A node that can work on that layout is converted to it, and a Transpose after the node restores its old
 // result. The channels-last value is noted as the "twin" of that result, and later nodes read the twin
 // instead. Only the transposes that something still reads survive.
+//
+// The pass's own gate covers convolutions, f32 elementwise operators on twins, and the operators that declare
+// kTakesChannelsLast. Each further rule has a gate of its own.
+#include <cc/gates.h>
+
 #include "kernels/strided.hpp"
 #include "kernels/window.hpp"
 #include "passes/batch_norm.hpp"
 #include "passes/quantized.hpp"
-#include "passes/rewriter.hpp"
+#include "passes/twins.hpp"
+
+#include CC_DOMAIN(ops_resize)
+#include CC_DOMAIN(passes)
+
+// Tries a rule, and passes its gate only if it applied.
+#define WHITTLE_RULE(gate, applied) (CC_KEPT(passes, gate) && (applied) && CC_OPTIONAL(passes, gate))
 
 namespace whittle {
 namespace {
+
+// These rules read the ranks of values that have no twin.
+constexpr bool kNotesRanks = CC_KEPT(passes, "channels_last.operands") ||
+                             CC_KEPT(passes, "channels_last.transpose") ||
+                             CC_KEPT(passes, "channels_last.concat");
+
+constexpr bool kResizes = CC_KEPT(ops_resize, "Resize");
 
 // An input with fewer channels is not worth a Transpose: no fast kernel applies, and the general kernel
 // transposes as it pads.
 constexpr int64_t kLeastChannelsToTranspose = 16;
 
-Value* transposed(Rewriter& rewriter, Value* value, const Shape& permutation, const Node& origin) {
-  return rewriter.add(
-      rewriter.make("Transpose", {value}, origin).set_ints(rewriter.region, "perm", permutation));
-}
-
-// Replaces `old`, the node's former result, by a Transpose of the channels-last `result`.
-bool restore(Rewriter& rewriter, const Node& node, Value* old, Value* result, int rank) {
-  Value* restored = transposed(rewriter, result, to_channels_first(rank), node);
-  restored->note.twin = result;
-  restored->note.rank = rank;
-  redirect(*old, restored);
-  return true;
-}
-
-// Gives a node whose inputs are now channels last a new output in that layout.
-bool convert(Rewriter& rewriter, Node& node, int rank) {
-  node.name = node.label();
-  Value* old = node.outputs[0];
-  node.outputs[0] = rewriter.graph.add_value(old->type);
-  node.outputs[0]->producer = &node;
-  return restore(rewriter, node, old, node.outputs[0], rank);
-}
-
-bool convert_conv(Rewriter& rewriter, Node& node) {
-  const Shape* weights = node.constant_shape(1);
-  if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;
-  const int rank = weights->rank();
+bool convert_conv(Rewriter& rewriter, Node& node, const Shape& weights) {
+  if (!Rewriter::can_emit("Transpose")) return false;
   Value* input = node.input(0);
-  if (input->note.twin == nullptr &&
-      max((*weights)[1], node.get_int("group", 1)) >= kLeastChannelsToTranspose) {
-    input->note.twin = transposed(rewriter, input, to_channels_last(rank), node);
-    input->note.rank = rank;
-  }
-  node.fusion.channels_last_input = input->note.twin != nullptr;
+  // The other convolutions' kernels transpose an input themselves.
+  if (twin_of(input) == nullptr && node.is("Conv") &&
+      max(weights[1], node.get_int("group", 1)) >= kLeastChannelsToTranspose)
+    add_twin(rewriter, *input, weights.rank(), node);
+  node.fusion.channels_last_input = twin_of(input) != nullptr;
   node.fusion.channels_last_output = true;
-  if (input->note.twin != nullptr) node.set_input(rewriter.region, 0, input->note.twin);
+  if (node.fusion.channels_last_input) node.set_input(rewriter.region, 0, input->note.twin);
+  return convert(rewriter, node, weights.rank());
+}
+
+// For an operator whose first input is its only image.
+bool convert_first_input(Rewriter& rewriter, Node& node) {
+  const Value::Note note = node.input(0)->note;
+  node.fusion.channels_last_input = node.has(kTakesChannelsLast);
+  node.set_input(rewriter.region, 0, note.twin);
+  return drops_axes(node) || convert(rewriter, node, note.rank);
+}
+
+// What it takes to make an operand of an elementwise node channels last, from the least to the most.
+enum Effort : uint8_t { kNothing, kNewConstant, kTranspose, kImpossible };
+
+Effort effort_for(const Value* operand, int rank) {
+  if (operand == nullptr) return kImpossible;
+  if (twin_of(operand) != nullptr) return operand->note.rank == rank ? kNothing : kImpossible;
+  if (const Tensor* constant = operand->constant)
+    return constant->rank() > rank ? kImpossible : constant->count() == 1 ? kNothing : kNewConstant;
+  return kNotesRanks && operand->note.rank != 0 && max(operand->note.rank, -operand->note.rank) <= rank
+             ? kTranspose
+             : kImpossible;
+}
+
+// Null if memory ran out.
+Value* transposed_constant(Rewriter& rewriter, Value& value, int rank) {
+  if (!rewriter.check(value.fetch())) return nullptr;
+  const Tensor& constant = *value.constant;
+  Shape shape = Shape::filled(rank - constant.rank(), 1);
+  shape.append(constant.shape());
+  Value* twin = rewriter.make_constant(permuted(shape, to_channels_last(rank)), constant.type());
+  if (twin != nullptr)
+    transpose(Workers(), size_of(constant.type()), shape, to_channels_last(rank), constant.data(),
+              twin->constant->data());
+  return twin;
+}
+
+Value* transposed_operand(Rewriter& rewriter, Value& value, int rank, const Node& user) {
+  const bool exact = value.note.rank == rank;
+  if (value.note.twin == nullptr || value.note.rank != -rank) add_twin(rewriter, value, rank, user);
+  value.note.twin->producer->fusion.widens = !exact;
+  if (!exact) value.note.rank = -rank;
+  return value.note.twin;
+}
+
+template <Effort Most>
+bool convert_operands(Rewriter& rewriter, Node& node, int rank) {
+  size_t copied = 0;
+  for (const Value* input : node.inputs)
+    copied += Most >= kNewConstant && effort_for(input, rank) == kNewConstant ? input->constant->bytes() : 0;
+  if (!rewriter.afford(copied)) return false;
+  for (size_t index = 0; index < node.inputs.size() && rewriter.check(rewriter.region.check()); ++index) {
+    Value* input = node.inputs[index];
+    const Effort effort = Most == kNothing ? kNothing : effort_for(input, rank);
+    Value* twin = effort == kNothing ? twin_of(input)
+                  : Most == kTranspose && effort == kTranspose
+                      ? transposed_operand(rewriter, *input, rank, node)
+                      : transposed_constant(rewriter, *input, rank);
+    if (twin != nullptr) node.set_input(rewriter.region, index, twin);
+  }
   return convert(rewriter, node, rank);
 }
 
-// No Transpose is added for the input, because the kernel itself transposes one that is not channels last.
-bool convert_quantized_conv(Rewriter& rewriter, Node& node) {
-  const Shape* weights = node.constant_shape(3);
-  if (weights == nullptr || weights->rank() < 3 || !Rewriter::can_emit("Transpose")) return false;
-  Value* twin = node.input(0)->note.twin;
-  node.fusion.channels_last_input = twin != nullptr;
-  node.fusion.channels_last_output = true;
-  if (twin != nullptr) node.set_input(rewriter.region, 0, twin);
-  return convert(rewriter, node, weights->rank());
-}
-
-// The rank of the node's inputs if each has a twin of that rank or is a constant that broadcasts; else 0.
-int common_rank(const Node& node, bool allow_constants) {
+// The rank of one of the node's inputs that has a twin, or 0.
+int rank_of_twins(const Node& node) {
   int rank = 0;
-  for (const Value* input : node.inputs) {
-    if (input == nullptr || input->type != node.input(0)->type) return 0;
-    if (input->note.twin != nullptr) rank = input->note.rank;
-  }
-  for (const Value* input : node.inputs) {
-    const bool fits = input->note.twin != nullptr
-                          ? input->note.rank == rank
-                          : allow_constants && input->constant != nullptr && input->constant->rank() <= rank;
-    if (!fits) return 0;
-  }
+  for (const Value* input : node.inputs) rank = twin_of(input) != nullptr ? input->note.rank : rank;
   return rank;
 }
 
-bool convert_operands(Rewriter& rewriter, Node& node, int rank) {
-  size_t copied = 0;
-  for (const Value* input : node.inputs) copied += input->note.twin == nullptr ? input->constant->bytes() : 0;
-  if (!rewriter.afford(copied)) return false;
-  for (size_t index = 0; index < node.inputs.size(); ++index) {
-    Value* input = node.inputs[index];
-    Value* twin = input->note.twin;
-    if (twin == nullptr) {
-      if (!rewriter.check(input->fetch())) return false;
-      const Tensor& constant = *input->constant;
-      Shape shape = Shape::filled(rank - constant.rank(), 1);
-      shape.append(constant.shape());
-      twin = rewriter.make_constant(permuted(shape, to_channels_last(rank)));
-      if (twin == nullptr) return false;
-      transpose(Workers(), sizeof(float), shape, to_channels_last(rank), constant.data(),
-                twin->constant->data());
-    }
-    node.set_input(rewriter.region, index, twin);
-  }
-  return convert(rewriter, node, rank);
+bool is_f32(const Value* value) { return value->type == Type{.element = DType::f32}; }
+
+// Whether the result is wanted channels last, or else the node would need a Transpose of an input anyway.
+bool pays_to_convert(const Node& node) {
+  bool saves = false;
+  for (const Value* input : node.inputs) saves |= comes_from_twin(input) && is_f32(node.outputs[0]);
+  return saves || node.outputs[0]->note.rank != 0;
+}
+
+bool convert_elementwise(Rewriter& rewriter, Node& node) {
+  const int rank = rank_of_twins(node);
+  if (rank == 0) return false;
+  Effort effort = is_f32(node.outputs[0]) && is_open(node) ? kNothing : kTranspose;
+  for (const Value* input : node.inputs) effort = max(effort, effort_for(input, rank));
+  if (effort == kNothing) return convert_operands<kNothing>(rewriter, node, rank);
+  return WHITTLE_RULE("channels_last.constants",
+                      effort == kNewConstant && convert_operands<kNewConstant>(rewriter, node, rank)) ||
+         WHITTLE_RULE("channels_last.operands", effort == kTranspose && pays_to_convert(node) &&
+                                                    convert_operands<kTranspose>(rewriter, node, rank));
 }
 
 bool convert_concat(Rewriter& rewriter, Node& node) {
-  const int rank = common_rank(node, false);
+  const int rank = rank_of_twins(node);
   Attribute* attribute = node.attribute("axis", Attribute::Kind::ints);
   if (rank == 0 || attribute == nullptr || attribute->count != 1) return false;
   const int64_t axis = *static_cast<const int64_t*>(attribute->data);
-  if (axis < -rank || axis >= rank || !convert_operands(rewriter, node, rank)) return false;
+  if (axis < -rank || axis >= rank) return false;
+  for (const Value* piece : node.inputs) {
+    if (piece == nullptr || piece->note.rank != rank || (twin_of(piece) == nullptr && !pays_to_convert(node)))
+      return false;
+  }
+  for (size_t index = 0; index < node.inputs.size() && rewriter.check(rewriter.region.check()); ++index) {
+    Value& piece = *node.inputs[index];
+    if (twin_of(&piece) == nullptr) add_twin(rewriter, piece, rank, node);
+    node.set_input(rewriter.region, index, piece.note.twin);
+  }
   attribute->data =
       rewriter.region.make<int64_t>(to_channels_first(rank)[static_cast<int>((axis + rank) % rank)]);
-  return true;
+  return convert(rewriter, node, rank);
 }
 
 // A mean over all spatial axes that keeps them, as torch's newer exporter writes GlobalAveragePool.
@@ -145,34 +185,48 @@ bool convert_batch_norm(Rewriter& rewriter, Node& node, int rank) {
                  rank);
 }
 
+// For a node whose first input has a twin.
+bool convert_user(Rewriter& rewriter, Node& node) {
+  // A segmentation ends by enlarging its scores, which are cheaper to transpose before that.
+  if (kResizes && node.is("Resize") && node.outputs[0]->is_output) return false;
+  const int rank = node.input(0)->note.rank;
+  if (WHITTLE_RULE("channels_last.mean", is_open(node, "ReduceMean") && convert_mean(rewriter, node, rank)) ||
+      WHITTLE_RULE("channels_last.batch_norm",
+                   node.outputs.size() == 1 && convert_batch_norm(rewriter, node, rank)) ||
+      WHITTLE_RULE("channels_last.squeeze", convert_squeeze(rewriter, node)))
+    return true;
+  const bool converts =
+      (node.has(kTakesChannelsLast) && node.outputs.size() == 1) ||
+      (node.has(kKeepsLayout) && is_open(node) && is_f32(node.outputs[0])) ||
+      WHITTLE_RULE("channels_last.operands", node.has(kKeepsLayout) && pays_to_convert(node)) ||
+      WHITTLE_RULE("channels_last.split", node.is("Split")) ||
+      WHITTLE_RULE("channels_last.quantized",
+                   is_per_tensor(&node, "QuantizeLinear") || is_per_tensor(&node, "DequantizeLinear"));
+  return converts && convert_first_input(rewriter, node);
+}
+
+bool convert_node(Rewriter& rewriter, Node& node) {
+  // Some operators of com.microsoft are channels last in the file.
+  if (node.fusion.channels_last_input || node.kernel.run != nullptr) return false;
+  if (const Shape* weights = convolution_weights(node)) return convert_conv(rewriter, node, *weights);
+  if (is_broadcasting(node)) return convert_elementwise(rewriter, node);
+  return WHITTLE_RULE("channels_last.concat", node.is("Concat") && convert_concat(rewriter, node)) ||
+         WHITTLE_RULE("channels_last.regroup", convert_regrouping(rewriter, node)) ||
+         WHITTLE_RULE("channels_last.transpose", node.is("Transpose") && merge_transpose(rewriter, node)) ||
+         WHITTLE_RULE("channels_last.shape", convert_shape(rewriter, node)) ||
+         (twin_of(node.input(0)) != nullptr && convert_user(rewriter, node));
+}
+
 }  // namespace
 
 bool channels_last(Rewriter& rewriter, Node& node) {
-  // Some operators of com.microsoft are channels last in the file.
-  if (node.fusion.channels_last_input) return false;
-  if (is_open(node, "Conv")) return convert_conv(rewriter, node);
-  if (node.is("QLinearConv")) return convert_quantized_conv(rewriter, node);
-  if (is_open(node, "Concat")) return convert_concat(rewriter, node);
-  if (node.has(kElementwise) && is_open(node) && node.outputs[0]->type == node.input(0)->type) {
-    // Before opset 7, operands were not broadcast from the last axis.
-    const bool broadcasts = node.inputs.size() == 1 || node.opset >= 7 || node.domain != Domain::onnx;
-    const int rank = broadcasts ? common_rank(node, true) : 0;
-    return rank > 0 && convert_operands(rewriter, node, rank);
+  if (&node == rewriter.graph.nodes[0]) {
+    if (kNotesRanks) note_ranks_of_sources(rewriter.graph);
+    for (const Port& port : rewriter.graph.outputs) port.value->is_output |= kResizes;
   }
-
-  const Value* input = node.input(0);
-  if (input == nullptr || input->note.twin == nullptr || node.outputs.size() != 1) return false;
-  const int rank = input->note.rank;
-  if (is_open(node, "ReduceMean")) return convert_mean(rewriter, node, rank);
-  if (is_open(node, "BatchNormalization")) return convert_batch_norm(rewriter, node, rank);
-  if (node.has(kTakesChannelsLast) && (is_open(node) || node.is("MaxPool"))) {
-    node.fusion.channels_last_input = true;
-  } else if (!(node.has(kKeepsLayout) && is_open(node)) && !is_per_tensor(&node, "QuantizeLinear") &&
-             !is_per_tensor(&node, "DequantizeLinear")) {
-    return false;
-  }
-  node.set_input(rewriter.region, 0, input->note.twin);
-  return convert(rewriter, node, rank);
+  if (convert_node(rewriter, node)) return true;
+  if (kNotesRanks) note_ranks_of_results(node);
+  return false;
 }
 
 }  // namespace whittle

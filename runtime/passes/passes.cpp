@@ -24,6 +24,7 @@
   PASS(fuse_bias)              \
   PASS(fuse_residual)          \
   PASS(fuse_activation)        \
+  PASS(fuse_elementwise)       \
   PASS(fuse_expansion)
 
 namespace whittle {

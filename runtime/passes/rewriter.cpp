@@ -22,9 +22,9 @@ bool Rewriter::replace(Node& node, Value* value) {
   return true;
 }
 
-Value* Rewriter::make_constant(const Shape& shape) {
+Value* Rewriter::make_constant(const Shape& shape, DType type) {
   Tensor tensor;
-  return check(region.check()) && check(tensor.allocate(graph.model->memory(), DType::f32, shape))
+  return check(region.check()) && check(tensor.allocate(graph.model->memory(), type, shape))
              ? graph.add_constant(tensor)
              : nullptr;
 }
@@ -106,9 +106,13 @@ int64_t weight_columns(const Node& node) {
   return right->back(node.fusion.transposed_right ? 1 : 0);
 }
 
+bool takes_activation(const Node& node) {
+  return is_open(node) && (node.is("Conv") || weight_columns(node) >= 0);
+}
+
 Node* fusable_producer(const Value* value) {
   Node* node = value != nullptr && value->uses == 1 ? value->producer : nullptr;
-  if (node == nullptr || !is_open(*node) || (!node->is("Conv") && weight_columns(*node) < 0)) return nullptr;
+  if (node == nullptr || !takes_activation(*node)) return nullptr;
   const Fusion& fusion = node->fusion;
   return fusion.activation == nullptr && fusion.low == -kInfinity && fusion.high == kInfinity ? node
                                                                                               : nullptr;

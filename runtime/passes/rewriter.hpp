@@ -26,8 +26,8 @@ class Rewriter {
   // Deducts reading or writing this many bytes of constants from the load's budget. If this returns false,
   // the pass should leave the node alone.
   bool afford(size_t bytes) const { return loader.budget.afford(static_cast<int64_t>(bytes)); }
-  // An uninitialized f32 constant, or null if memory ran out.
-  Value* make_constant(const Shape& shape);
+  // An uninitialized constant, or null if memory ran out.
+  Value* make_constant(const Shape& shape, DType type = DType::f32);
   // Keeps the first error, which fails the load. Returns true if `status` is success.
   bool check(Status status);
   Status status() const { return status_; }
@@ -69,8 +69,9 @@ Value* other_operand(const Node* node, const Value* known);
 
 // The columns of a MatMul's constant matrix, or of compact weights. -1 for any other node.
 int64_t weight_columns(const Node& node);
-// An f32 Conv, or a product with such weights, that makes `value` for one user and has no clamp or
-// activation yet.
+// Whether the node is an f32 Conv, or a product with such weights.
+bool takes_activation(const Node& node);
+// Such a node that makes `value` for one user and has no clamp or activation yet.
 Node* fusable_producer(const Value* value);
 
 }  // namespace whittle

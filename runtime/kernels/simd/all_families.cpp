@@ -2,8 +2,10 @@
 // to compile.
 #include "kernels/simd/attention.cpp"
 #include "kernels/simd/byte_rows.cpp"
+#include "kernels/simd/casts.cpp"
 #include "kernels/simd/compact.cpp"
 #include "kernels/simd/depthwise.cpp"
+#include "kernels/simd/folds.cpp"
 #include "kernels/simd/gemm.cpp"
 #include "kernels/simd/integer_families.cpp"
 #include "kernels/simd/integer_gemm.cpp"

@@ -101,5 +101,86 @@ WHITTLE_INLINE Floats gelu_tanh_of(Floats x) {
          one_over_sigmoid(x * polynomial(x * x, kTwiceRootOfTwoOverPi * 0.044715F, kTwiceRootOfTwoOverPi));
 }
 
+// Unlike at_least() and at_most(), these give NaN if either operand is NaN.
+WHITTLE_INLINE Floats greater_of(Floats a, Floats b) {
+  return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b));
+}
+WHITTLE_INLINE Floats lesser_of(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
+
+WHITTLE_INLINE Floats leaky(Floats x, Floats slope) { return hn::IfThenElse(x < splat(0), x * slope, x); }
+
+// log((1 + s) / (1 - s)) for |s| <= 1/3, by its series. Relative error 2e-9.
+WHITTLE_INLINE Floats twice_atanh(Floats s) {
+  const Floats square = s * s;
+  const Floats rest =
+      polynomial(square, 2.0F / 15, 2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
+  return hn::MulAdd(s * square, rest, s + s);
+}
+
+// A positive normal number is 2^whole * e^rest, where |rest| <= ln 2 / 2.
+struct Logarithm {
+  Floats whole;
+  Floats rest;
+};
+
+WHITTLE_INLINE Logarithm logarithm_of(Floats x) {
+  constexpr int32_t kBitsOfRootOfHalf = 0x3f3504f3;
+  const auto bits = hn::BitCast(kI32, x);
+  const auto whole = hn::ShiftRight<23>(bits - hn::Set(kI32, kBitsOfRootOfHalf));
+  const Floats near_one = hn::BitCast(kF32, bits - hn::ShiftLeft<23>(whole));
+  return {hn::ConvertTo(kF32, whole), twice_atanh((near_one - splat(1)) / (near_one + splat(1)))};
+}
+
+// For a positive normal number.
+WHITTLE_INLINE Floats log_of(Floats x) {
+  const Logarithm log = logarithm_of(x);
+  return hn::MulAdd(log.whole, splat(0.693359375F), hn::MulAdd(log.whole, splat(-2.12194440e-4F), log.rest));
+}
+
+// Within these limits a power is a normal number, and the error of the logarithm is not magnified much.
+constexpr float kLargestExponent = 4;
+constexpr float kLargestBase = 0x1p30F;
+
+WHITTLE_INLINE Floats power_of(Floats x, Floats exponent) {
+  const Logarithm log = logarithm_of(x);
+  // The exponent's first 12 bits have an exact product with the whole part.
+  const Floats high = hn::BitCast(kF32, hn::BitCast(kI32, exponent) & hn::Set(kI32, -0x1000));
+  const Floats shifted = high * log.whole + splat(kRoundingShift);
+  const Floats fraction =
+      hn::MulAdd(exponent - high, log.whole, high * log.whole - (shifted - splat(kRoundingShift)));
+  return exp_of(hn::MulAdd(fraction, splat(1 / kLog2E), exponent * log.rest)) * power_of_two(shifted);
+}
+
+// Up to here, the products in sine_of() are exact.
+constexpr float kLargestAngle = 8192;
+
+// sin(x) if `turn` is 0, and cos(x) if it is a half.
+WHITTLE_INLINE Floats sine_of(Floats x, float turn) {
+  constexpr float kShift = 0x1.8p23F;
+  const Floats shifted = hn::MulAdd(x, splat(0.318309886F), splat(turn)) + splat(kShift);
+  const Floats half_turns = shifted - splat(kShift) - splat(turn);
+  // Pi in four parts, of which the first three are short.
+  Floats r = hn::NegMulAdd(half_turns, splat(0x1.92p1F), x);
+  r = hn::NegMulAdd(half_turns, splat(0x1.fb4p-11F), r);
+  r = hn::NegMulAdd(half_turns, splat(0x1.444p-23F), r);
+  r = hn::NegMulAdd(half_turns, splat(0x1.68c234p-38F), r);
+  // The series has an error of 7e-10 at a quarter turn.
+  const Floats sine = r * polynomial(r * r, 1.0F / 6227020800.0F, -1.0F / 39916800, 1.0F / 362880,
+                                     -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1.0F);
+  return hn::Xor(sine, hn::BitCast(kF32, hn::ShiftLeft<31>(hn::BitCast(kI32, shifted))));
+}
+
+WHITTLE_INLINE Floats softplus_of(Floats x) {
+  const Floats e = exp_of(hn::Neg(hn::Abs(x)));
+  return at_least(x, splat(0)) + twice_atanh(e / (e + splat(2)));
+}
+
+// With e = exp(x), tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2). Above 20 that rounds to 1.
+WHITTLE_INLINE Floats mish_of(Floats x) {
+  const Floats e = exp_of(at_most(x, splat(20)));
+  const Floats n = e * (e + splat(2));
+  return x * (n / (n + splat(2)));
+}
+
 }  // namespace
 }  // namespace whittle

@@ -28,6 +28,11 @@ float NormKernels<Target>::sum(const float* x, size_t count) {
 }
 
 template <Isa Target>
+float NormKernels<Target>::sum_of_squares(const float* x, size_t count) {
+  return sum_terms(x, count, 0, [](Floats element) { return element * element; });
+}
+
+template <Isa Target>
 bool NormKernels<Target>::masked_softmax(const float* x, float scale, const float* mask, float* y,
                                          size_t count) {
   const size_t whole = count / kLanes * kLanes;
@@ -71,6 +76,63 @@ bool NormKernels<Target>::masked_softmax(const float* x, float scale, const floa
 template <Isa Target>
 void NormKernels<Target>::softmax(const float* x, float* y, size_t count) {
   masked_softmax(x, 1, nullptr, y, count);
+}
+
+template <Isa Target>
+void NormKernels<Target>::log_softmax(const float* x, float* y, size_t count) {
+  const size_t whole = count / kLanes * kLanes;
+  const Floats last = load_some(x + whole, count - whole, -kInfinity);
+  Floats largest = last;
+  for (size_t i = 0; i < whole; i += kLanes) largest = hn::Max(largest, load(x + i));
+  largest = splat(max_of_lanes(largest));
+  constexpr size_t kStretch = 1024;
+  double total = 0;
+  for (size_t start = 0; start < count; start += kStretch) {
+    total += sum_terms(x + start, min(count - start, kStretch), -kInfinity,
+                       [&](Floats element) { return exp_of_negative(element - largest); });
+  }
+  const Floats logarithm = splat(static_cast<float>(__builtin_log(total)));
+  for (size_t i = 0; i < whole; i += kLanes) store(load(x + i) - largest - logarithm, y + i);
+  store_some(last - largest - logarithm, y + whole, count - whole);
+}
+
+template <Isa Target>
+void NormKernels<Target>::softmax_columns(const float* x, float* y, size_t count, size_t length,
+                                          size_t step) {
+  const size_t end = length * step;
+  for (size_t column = 0; column < count; column += kLanes) {
+    // The last vector overlaps the one before, and writes the same numbers there.
+    const size_t first = min(column, count - kLanes);
+    Floats largest = splat(-kInfinity);
+    for (size_t i = first; i < end; i += step) largest = hn::Max(largest, load(x + i));
+    Floats total = splat(0);
+    for (size_t i = first; i < end; i += step) {
+      const Floats weight = exp_of_negative(load(x + i) - largest);
+      store(weight, y + i);
+      total += weight;
+    }
+    const Floats inverse = splat(1) / total;
+    for (size_t i = first; i < end; i += step) store(load(y + i) * inverse, y + i);
+  }
+}
+
+template <Isa Target>
+void NormKernels<Target>::local_response(const Response<float>& response) {
+  const Response<float> row = response;
+  for (int64_t at = 0; at < row.count; at += kLanes) {
+    const size_t lanes = min<int64_t>(row.count - at, kLanes);
+    const auto read = [&](const float* from) {
+      return lanes == kLanes ? load(from) : load_some(from, lanes);
+    };
+    Floats squares = splat(0);
+    for (int64_t tap = 0; tap < row.taps; ++tap) {
+      const Floats neighbour = read(row.neighbours + tap * row.step + at);
+      squares = hn::MulAdd(neighbour, neighbour, squares);
+    }
+    const Floats root = hn::Sqrt(hn::MulAdd(squares, splat(row.weight), splat(row.bias)));
+    const Floats result = read(row.x + at) / (root * hn::Sqrt(root));
+    lanes == kLanes ? store(result, row.y + at) : store_some(result, row.y + at, lanes);
+  }
 }
 
 template <Isa Target>

@@ -4,6 +4,7 @@
 
 #include "kernels/simd/halves.hpp"
 #include "kernels/simd/math.hpp"
+#include "kernels/simd/truths.hpp"
 
 namespace whittle {
 namespace {
@@ -28,28 +29,66 @@ WHITTLE_INLINE void map_row(const void* from, void* to, size_t count, const floa
   copy_bytes(static_cast<float*>(to) + whole, rest, (count - whole) * sizeof(float));
 }
 
-template <class Function>
+// An operand that repeats is read from a vector's worth of copies, so that one loop serves every case.
+WHITTLE_INLINE const float* spread(const void* operand, size_t step, float* copies) {
+  if (step != 0) return static_cast<const float*>(operand);
+  store(splat(*static_cast<const float*>(operand)), copies);
+  return copies;
+}
+
+// `Result` is float, or uint8_t for a comparison.
+template <class Result, class Function>
 WHITTLE_INLINE void zip_rows(const void* left, size_t a_step, const void* right, size_t b_step, void* to,
                              size_t count, Function function) {
   if (count == 0) return;
-  const auto* a = static_cast<const float*>(left);
-  const auto* b = static_cast<const float*>(right);
-  auto* y = static_cast<float*>(to);
-  // An operand that repeats is read from a vector's worth of copies, so that one loop serves every case.
-  float a_copies[kLanes];
-  float b_copies[kLanes];
-  if (a_step == 0) {
-    store(splat(*a), a_copies);
-    a = a_copies;
-  }
-  if (b_step == 0) {
-    store(splat(*b), b_copies);
-    b = b_copies;
-  }
+  float copies[2][kLanes];
+  const float* a = spread(left, a_step, copies[0]);
+  const float* b = spread(right, b_step, copies[1]);
+  auto* y = static_cast<Result*>(to);
   for (; count >= kLanes; count -= kLanes, a += a_step * kLanes, b += b_step * kLanes, y += kLanes) {
     store(function(load(a), load(b)), y);
   }
   if (count > 0) store_some(function(load_some(a, count), load_some(b, count, 1)), y, count);
+}
+
+using Exact = float (*)(float x, float parameter);
+
+[[gnu::noinline]] Floats mend_lanes(Floats y, Floats x, float low, float high, Exact exact, float parameter) {
+  float inputs[kLanes];
+  float results[kLanes];
+  store(x, inputs);
+  store(y, results);
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (!(inputs[lane] >= low && inputs[lane] <= high)) results[lane] = exact(inputs[lane], parameter);
+  }
+  return load(results);
+}
+
+// `y` comes from a formula that holds for `x` in [low, high]. The C library does any other lanes.
+WHITTLE_INLINE Floats mended(Floats y, Floats x, float low, float high, Exact exact, float parameter = 0) {
+  const bool within = hn::AllTrue(kF32, hn::And(x >= splat(low), x <= splat(high)));
+  return __builtin_expect(within, 1) ? y : mend_lanes(y, x, low, high, exact, parameter);
+}
+
+float exact_log(float x, float /*unused*/) { return __builtin_logf(x); }
+float exact_sin(float x, float /*unused*/) { return __builtin_sinf(x); }
+float exact_cos(float x, float /*unused*/) { return __builtin_cosf(x); }
+
+// Squares and cubes avoid pow(), since exported normalizations square and the tanh form of Gelu cubes.
+float exact_power(float x, float exponent) {
+  return exponent == 2 ? x * x : exponent == 3 ? x * x * x : __builtin_powf(x, exponent);
+}
+
+// Halves go to the even neighbour. Numbers from 2^23 on are whole already.
+WHITTLE_INLINE Floats nearest_whole(Floats x) {
+  const Floats size = hn::Abs(x);
+  const Floats shift = splat(0x1p23F);
+  return hn::IfThenElse(size < shift, hn::CopySignToAbs(size + shift - shift, x), x);
+}
+
+WHITTLE_INLINE Floats floor_of(Floats x) {
+  const Floats nearest = nearest_whole(x);
+  return hn::IfThenElse(nearest > x, nearest - splat(1), nearest);
 }
 
 }  // namespace
@@ -72,6 +111,20 @@ WHITTLE_UNARY(gelu_tanh, gelu_tanh_of(x))
 WHITTLE_UNARY(hard_sigmoid, between(hn::MulAdd(x, alpha, beta), splat(0), splat(1)))
 WHITTLE_UNARY(hard_swish,
               hn::Mul(x, between(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1))))
+WHITTLE_UNARY(leaky_relu, leaky(x, alpha))
+WHITTLE_UNARY(elu, hn::Mul(beta, hn::IfThenElse(x < splat(0), hn::Mul(alpha, exp_of(x) - splat(1)), x)))
+WHITTLE_UNARY(softplus, softplus_of(x))
+WHITTLE_UNARY(mish, mish_of(x))
+WHITTLE_UNARY(absolute, hn::Abs(x))
+WHITTLE_UNARY(negate, hn::Neg(x))
+WHITTLE_UNARY(reciprocal, hn::Div(splat(1), x))
+WHITTLE_UNARY(root, hn::Sqrt(x))
+WHITTLE_UNARY(log, mended(log_of(x), x, __FLT_MIN__, __FLT_MAX__, exact_log))
+WHITTLE_UNARY(floor, floor_of(x))
+WHITTLE_UNARY(ceil, hn::Neg(floor_of(hn::Neg(x))))
+WHITTLE_UNARY(round, nearest_whole(x))
+WHITTLE_UNARY(sin, mended(sine_of(x, 0), x, -kLargestAngle, kLargestAngle, exact_sin))
+WHITTLE_UNARY(cos, mended(sine_of(x, 0.5F), x, -kLargestAngle, kLargestAngle, exact_cos))
 #undef WHITTLE_UNARY
 
 template <Isa Target>
@@ -96,19 +149,75 @@ void RowKernels<Target>::to_f16(const void* x, void* y, size_t count, const floa
   copy_bytes(to, rest, count * sizeof(uint16_t));
 }
 
-#define WHITTLE_BINARY(name, function)                                                               \
+#define WHITTLE_BINARY(name, Result, function)                                                       \
   template <Isa Target>                                                                              \
   void RowKernels<Target>::name(const void* a, size_t a_step, const void* b, size_t b_step, void* y, \
                                 size_t count) {                                                      \
-    zip_rows(a, a_step, b, b_step, y, count,                                                         \
-             [](Floats left, Floats right) { return function(left, right); });                       \
+    zip_rows<Result>(a, a_step, b, b_step, y, count,                                                 \
+                     [](Floats left, Floats right) { return function(left, right); });               \
   }
-WHITTLE_BINARY(add, hn::Add)
-WHITTLE_BINARY(subtract, hn::Sub)
-WHITTLE_BINARY(multiply, hn::Mul)
-WHITTLE_BINARY(divide, hn::Div)
-WHITTLE_BINARY(larger, at_least)
+WHITTLE_BINARY(add, float, hn::Add)
+WHITTLE_BINARY(subtract, float, hn::Sub)
+WHITTLE_BINARY(multiply, float, hn::Mul)
+WHITTLE_BINARY(divide, float, hn::Div)
+WHITTLE_BINARY(leak, float, leaky)
+WHITTLE_BINARY(greatest, float, greater_of)
+WHITTLE_BINARY(least, float, lesser_of)
+WHITTLE_BINARY(equal, uint8_t, hn::Eq)
+WHITTLE_BINARY(less, uint8_t, hn::Lt)
+WHITTLE_BINARY(less_or_equal, uint8_t, hn::Le)
+WHITTLE_BINARY(greater, uint8_t, hn::Gt)
+WHITTLE_BINARY(greater_or_equal, uint8_t, hn::Ge)
 #undef WHITTLE_BINARY
+
+// One exponent for the whole row has vector code, except where people expect an exact result: a whole power,
+// as 3^4, and the like.
+template <Isa Target>
+void RowKernels<Target>::power(const void* a, size_t a_step, const void* b, size_t b_step, void* y,
+                               size_t count) {
+  if (count == 0) return;
+  const auto* exponents = static_cast<const float*>(b);
+  const float parameters[] = {*exponents, 0};
+  const float exponent = a_step == 1 && b_step == 0 ? *exponents : 0;
+  if (exponent == 2 || exponent == 3) {
+    map_row(a, y, count, parameters, [](Floats x, Floats times, Floats /*unused*/) {
+      return x * x * hn::IfThenElse(times == splat(3), x, splat(1));
+    });
+  } else if (exponent == 0.5F) {
+    map_row(a, y, count, parameters, [](Floats x, Floats /*half*/, Floats /*unused*/) {
+      return hn::IfThenElse(x == splat(-kInfinity), splat(kInfinity), hn::Sqrt(x) + splat(0));
+    });
+  } else if (__builtin_fabsf(exponent) < kLargestExponent &&
+             exponent != static_cast<float>(static_cast<int>(exponent))) {
+    map_row(a, y, count, parameters, [](Floats x, Floats times, Floats /*unused*/) {
+      return mended(power_of(x, times), x, 1 / kLargestBase, kLargestBase, exact_power, hn::GetLane(times));
+    });
+  } else {
+    for (size_t i = 0; i < count; ++i)
+      static_cast<float*>(y)[i] =
+          exact_power(static_cast<const float*>(a)[i * a_step], exponents[i * b_step]);
+  }
+}
+
+template <Isa Target>
+void RowKernels<Target>::select(const void* condition, size_t condition_step, const void* a, size_t a_step,
+                                const void* b, size_t b_step, void* y, size_t count) {
+  if (count == 0) return;
+  float copies[2][kLanes];
+  uint8_t same_truths[kLanes];
+  const float* first = spread(a, a_step, copies[0]);
+  const float* second = spread(b, b_step, copies[1]);
+  const auto* truths = static_cast<const uint8_t*>(condition);
+  if (condition_step == 0) truths = static_cast<uint8_t*>(__builtin_memset(same_truths, *truths, kLanes));
+  auto* to = static_cast<float*>(y);
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const Truths chosen = load_truths(truths + i * condition_step);
+    store(hn::IfThenElse(chosen, load(first + i * a_step), load(second + i * b_step)), to + i);
+  }
+  for (; i < count; ++i)
+    to[i] = *(truths[i * condition_step] != 0 ? first + i * a_step : second + i * b_step);
+}
 
 template struct RowKernels<kTarget>;
 

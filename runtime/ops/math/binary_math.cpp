@@ -24,17 +24,8 @@ T whole_power(T base, T exponent) {
 }
 
 // Exponents 2 and 3 avoid pow(), since exported normalizations square and the tanh form of Gelu cubes.
-template <class T>
-void real_power_row(const void* a, size_t a_step, const void* b, size_t b_step, void* y, size_t count) {
-  const T* bases = static_cast<const T*>(a);
-  const T* exponents = static_cast<const T*>(b);
-  for (size_t i = 0; i < count; ++i) {
-    const T base = bases[i * a_step];
-    const T exponent = exponents[i * b_step];
-    static_cast<T*>(y)[i] = exponent == 2   ? base * base
-                            : exponent == 3 ? base * base * base
-                                            : std::pow(base, exponent);
-  }
+double real_power(double base, double exponent) {
+  return exponent == 2 ? base * base : exponent == 3 ? base * base * base : std::pow(base, exponent);
 }
 
 bool is_integer(DType type) {
@@ -86,13 +77,14 @@ WHITTLE_LOWERING(onnx, Pow) {
 }
 
 WHITTLE_OPERATOR(onnx, Pow, 1, "~TU:T", kElementwise, "Cast") {
-  return op.dispatch(kFloats + Types<int32_t, int64_t>{}, [&]<class T>() {
-    if constexpr (std::is_floating_point_v<T>) {
-      return bind_binary(op, real_power_row<T>);
-    } else {
-      return bind_binary(op, binary_row<T>([](T a, T b) { return whole_power(a, b); }));
-    }
-  });
+  return bind_binary_rows(op, kFloats + Types<int32_t, int64_t>{}, WHITTLE_ROW_OF(power),
+                          []<class T>(T a, T b) {
+                            if constexpr (std::is_floating_point_v<T>) {
+                              return real_power(a, b);
+                            } else {
+                              return whole_power(a, b);
+                            }
+                          });
 }
 
 WHITTLE_OPERATOR(onnx, Mod, 10, "~TT:T", kElementwise) {
@@ -110,15 +102,13 @@ WHITTLE_OPERATOR(onnx, Mod, 10, "~TT:T", kElementwise) {
 }
 
 WHITTLE_OPERATOR(onnx, Min, 1, "~T*:T", kElementwise) {
-  return op.dispatch(kNumbers, [&]<class T>() {
-    return bind_variadic(op, binary_row<T>([](T a, T b) { return std::isnan(b) ? b : min(a, b); }));
-  });
+  const auto least = [](auto a, auto b) { return std::isnan(b) ? b : min(a, b); };
+  return bind_binary_rows(op, kNumbers, WHITTLE_ROW_OF(least), least, bind_variadic);
 }
 
 WHITTLE_OPERATOR(onnx, Max, 1, "~T*:T", kElementwise) {
-  return op.dispatch(kNumbers, [&]<class T>() {
-    return bind_variadic(op, binary_row<T>([](T a, T b) { return std::isnan(b) ? b : max(a, b); }));
-  });
+  const auto greatest = [](auto a, auto b) { return std::isnan(b) ? b : max(a, b); };
+  return bind_binary_rows(op, kNumbers, WHITTLE_ROW_OF(greatest), greatest, bind_variadic);
 }
 
 }  // namespace whittle

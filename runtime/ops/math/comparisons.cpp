@@ -12,24 +12,26 @@ bool is_float8(DType type) { return type >= DType::f8e4m3fn && type <= DType::f8
 }  // namespace
 
 WHITTLE_OPERATOR(onnx, Equal, 1, "~TT:b", kElementwise) {
-  return bind_binary_formula<bool>(op, kNumbers + Types<bool, StringRef>{},
-                                   [](auto a, auto b) { return a == b; });
+  return bind_binary_rows<bool>(op, kNumbers + Types<bool, StringRef>{}, WHITTLE_ROW_OF(equal),
+                                [](auto a, auto b) { return a == b; });
 }
 
 WHITTLE_OPERATOR(onnx, Less, 1, "~TT:b", kElementwise) {
-  return bind_binary_formula<bool>(op, kNumbers, [](auto a, auto b) { return a < b; });
+  return bind_binary_rows<bool>(op, kNumbers, WHITTLE_ROW_OF(less), [](auto a, auto b) { return a < b; });
 }
 
 WHITTLE_OPERATOR(onnx, LessOrEqual, 12, "~TT:b", kElementwise) {
-  return bind_binary_formula<bool>(op, kNumbers, [](auto a, auto b) { return a <= b; });
+  return bind_binary_rows<bool>(op, kNumbers, WHITTLE_ROW_OF(less_or_equal),
+                                [](auto a, auto b) { return a <= b; });
 }
 
 WHITTLE_OPERATOR(onnx, Greater, 1, "~TT:b", kElementwise) {
-  return bind_binary_formula<bool>(op, kNumbers, [](auto a, auto b) { return a > b; });
+  return bind_binary_rows<bool>(op, kNumbers, WHITTLE_ROW_OF(greater), [](auto a, auto b) { return a > b; });
 }
 
 WHITTLE_OPERATOR(onnx, GreaterOrEqual, 12, "~TT:b", kElementwise) {
-  return bind_binary_formula<bool>(op, kNumbers, [](auto a, auto b) { return a >= b; });
+  return bind_binary_rows<bool>(op, kNumbers, WHITTLE_ROW_OF(greater_or_equal),
+                                [](auto a, auto b) { return a >= b; });
 }
 
 WHITTLE_LOWERING(onnx, IsNaN) {

@@ -5,22 +5,47 @@
 
 namespace whittle {
 using Family = CC_DOMAIN_OF(ops_logic);
+namespace {
+
+// A bool is 0 or 1, so a bitwise function does for a vector of them.
+template <class Function>
+constexpr BinaryRow truth_row(Function /*function*/) {
+  return [](const void* a, size_t a_step, const void* b, size_t b_step, void* y, size_t count) {
+    using Truths = uint8_t __attribute__((vector_size(16), may_alias, aligned(1)));
+    if (count == 0) return;
+    const auto* left = static_cast<const uint8_t*>(a);
+    const auto* right = static_cast<const uint8_t*>(b);
+    const Truths repeated[] = {*left + Truths{}, *right + Truths{}};
+    const Truths* lefts = a_step == 0 ? &repeated[0] : static_cast<const Truths*>(a);
+    const Truths* rights = b_step == 0 ? &repeated[1] : static_cast<const Truths*>(b);
+    const size_t whole = count / sizeof(Truths);
+    for (size_t i = 0; i < whole; ++i, lefts += a_step, rights += b_step)
+      static_cast<Truths*>(y)[i] = Function{}(*lefts, *rights);
+    for (size_t i = whole * sizeof(Truths); i < count; ++i)
+      static_cast<uint8_t*>(y)[i] = static_cast<uint8_t>(Function{}(left[i * a_step], right[i * b_step]));
+  };
+}
+
+constexpr BinaryRow kEither = truth_row([](auto a, auto b) { return a ^ b; });
+
+}  // namespace
 
 WHITTLE_OPERATOR(onnx, Not, 1, "b:b", kElementwise) {
-  return bind_unary(op, unary_row<bool>([](bool x) { return !x; }));
+  return bind_unary(op, [](const void* x, void* y, size_t count, const float* /*parameters*/) {
+    constexpr bool kTrue = true;
+    kEither(x, 1, &kTrue, 0, y, count);
+  });
 }
 
 WHITTLE_OPERATOR(onnx, And, 1, "bb:b", kElementwise) {
-  return bind_binary(op, binary_row<bool>([](bool a, bool b) { return a && b; }));
+  return bind_binary(op, truth_row([](auto a, auto b) { return a & b; }));
 }
 
 WHITTLE_OPERATOR(onnx, Or, 1, "bb:b", kElementwise) {
-  return bind_binary(op, binary_row<bool>([](bool a, bool b) { return a || b; }));
+  return bind_binary(op, truth_row([](auto a, auto b) { return a | b; }));
 }
 
-WHITTLE_OPERATOR(onnx, Xor, 1, "bb:b", kElementwise) {
-  return bind_binary(op, binary_row<bool>([](bool a, bool b) { return a != b; }));
-}
+WHITTLE_OPERATOR(onnx, Xor, 1, "bb:b", kElementwise) { return bind_binary(op, kEither); }
 
 WHITTLE_OPERATOR(onnx, BitwiseNot, 18, "T:T", kElementwise) {
   return bind_unary_formula(op, kIntegers, [](auto x) { return ~x; });

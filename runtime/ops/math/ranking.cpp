@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/simd/folds.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/leniency.hpp"
@@ -65,10 +66,28 @@ struct Entry {
   Key key;
   int64_t index;
 
-  bool operator<(const Entry& other) const {
+  WHITTLE_INLINE bool operator<(const Entry& other) const {
     return key != other.key ? key < other.key : index < other.index;
   }
 };
+
+// A stable merge sort that, unlike std::sort, gives up and returns false if the run is stopped. `spare` has
+// room for half of the items, and `work` is the cost of a comparison.
+template <class Item, class Less>
+bool sort_paced(Item* items, Item* spare, int64_t count, const Less& less, int64_t work, Pacer& pacer) {
+  if (count < 2) return true;
+  const int64_t half = count / 2;
+  if (!sort_paced(items, spare, half, less, work, pacer) ||
+      !sort_paced(items + half, spare, count - half, less, work, pacer))
+    return false;
+  copy_bytes(spare, items, half * sizeof(Item));
+  for (int64_t left = 0, right = half; left < half;) {
+    if (pacer.stop(work)) return false;
+    Item& next = items[left + right - half];
+    next = right < count && less(items[right], spare[left]) ? items[right++] : spare[left++];
+  }
+  return true;
+}
 
 // The output is always sorted, and among equal elements the lower index comes first.
 struct TopK {
@@ -76,6 +95,8 @@ struct TopK {
   int64_t given_axis;
   // XORed into each key: all ones to take the largest elements, or 0 for the smallest.
   Key flip;
+  // For f32: FoldKernels::find(), which skips the elements that cannot be among the best.
+  size_t (*find)(const float* x, size_t count, float sign, float bound) = nullptr;
 
   Status operator()(Call& call) const {
     const Tensor& x = call.in(0);
@@ -94,11 +115,11 @@ struct TopK {
     const Lines from(x.shape(), axis, axis + 1);
     const Lines to(shape, axis, axis + 1);
     const size_t size = size_of(x.type());
-    Entry* heaps = nullptr;
-    TRY(call.scratch(k * call.workers().count(), heaps));
+    Entry* candidates = nullptr;
+    TRY(call.scratch(capacity(k) * call.workers().count(), candidates));
     const int64_t grain = kElementGrain / from.length + 1;
     call.workers().run(ceil_div(from.count(), grain), [&](int64_t task, int worker) {
-      Entry* best = heaps + worker * k;
+      Entry* best = candidates + worker * capacity(k);
       Pacer pacer(call.workers());
       for (int64_t line = task * grain; line < min((task + 1) * grain, from.count()); ++line) {
         const char* elements = x.data() + from.start(line) * size;
@@ -112,25 +133,31 @@ struct TopK {
     return {};
   }
 
-  // Leaves the k best entries in `best`, in order. While searching, `best` is a heap with the worst of them
-  // on top. Returns false if the run was stopped.
+  // Room for the k best so far, and for enough further candidates that weeding them out is rare.
+  static int64_t capacity(int64_t k) { return 2 * k + 16; }
+
+  // Leaves the k best entries in `best`, in order. Returns false if the run was stopped.
   bool select(const char* elements, const Lines& lines, Entry* best, int64_t k, Pacer& pacer) const {
+    int64_t count = 0;
+    // After a weeding, the worst of the k that remain.
+    const Entry* bar = nullptr;
+    const auto weed = [&] {
+      std::nth_element(best, best + k - 1, best + count);
+      count = k;
+      bar = &best[k - 1];
+    };
     for (int64_t index = 0; index < lines.length; ++index) {
       if (pacer.stop()) return false;
-      const Entry entry{key_of(elements, index * lines.inner) ^ flip, index};
-      if (index >= k) {
-        if (entry.key >= best->key) continue;
-        std::pop_heap(best, best + k);
+      if (bar != nullptr && lines.inner == 1 && find != nullptr) {
+        const auto* x = reinterpret_cast<const float*>(elements);
+        const float sign = flip != 0 ? 1 : -1;
+        index += static_cast<int64_t>(find(x + index, lines.length - 1 - index, sign, sign * x[bar->index]));
       }
-      const int64_t last = min(index, k - 1);
-      best[last] = entry;
-      std::push_heap(best, best + last + 1);
+      best[count] = {key_of(elements, index * lines.inner) ^ flip, index};
+      if ((bar == nullptr || best[count].key < bar->key) && ++count == capacity(k)) weed();
     }
-    for (; k > 1; --k) {
-      if (pacer.stop()) return false;
-      std::pop_heap(best, best + k);
-    }
-    return true;
+    weed();
+    return sort_paced(best, best + k, k, [](const Entry& a, const Entry& b) { return a < b; }, 1, pacer);
   }
 };
 
@@ -160,24 +187,6 @@ struct Hardmax {
     return {};
   }
 };
-
-// A stable merge sort that, unlike std::sort, gives up and returns false if the run is stopped. `spare` has
-// room for half of the items, and `work` is the cost of a comparison.
-template <class Item, class Less>
-bool sort_paced(Item* items, Item* spare, int64_t count, const Less& less, int64_t work, Pacer& pacer) {
-  if (count < 2) return true;
-  const int64_t half = count / 2;
-  if (!sort_paced(items, spare, half, less, work, pacer) ||
-      !sort_paced(items + half, spare, count - half, less, work, pacer))
-    return false;
-  copy_bytes(spare, items, half * sizeof(Item));
-  for (int64_t left = 0, right = half; left < half;) {
-    if (pacer.stop(work)) return false;
-    Item& next = items[left + right - half];
-    next = right < count && less(items[right], spare[left]) ? items[right++] : spare[left++];
-  }
-  return true;
-}
 
 // A group of equal slices: the position of the first in the input, and their range in the sorted order.
 struct Group {
@@ -269,7 +278,11 @@ WHITTLE_OPERATOR(onnx, TopK, 1, "~T|l:Tl") {
   op.flag("sorted");
   const int64_t axis = op.node().get_int("axis", -1);
   const Key flip = is_one(op, "largest", true) ? ~Key{0} : 0;
-  return op.dispatch(kNumbers, [&]<class T>() { return op.bind(TopK{key_at<T>, axis, flip}); });
+  return op.dispatch(kNumbers, [&]<class T>() {
+    TopK top{key_at<T>, axis, flip};
+    if constexpr (std::is_same_v<T, float>) top.find = WHITTLE_SIMD(op.isa(), FoldKernels, find);
+    return op.bind(top);
+  });
 }
 
 WHITTLE_OPERATOR(onnx, Hardmax, 1, "~T:T") {

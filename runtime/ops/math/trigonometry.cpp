@@ -1,4 +1,4 @@
-// Trigonometric and hyperbolic functions, from the C library. Tanh is among the activations.
+// Trigonometric and hyperbolic functions, mostly from the C library. Tanh is among the activations.
 #include <cmath>
 
 #include "ops/shared/formula.hpp"
@@ -9,11 +9,11 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_trigonometry);
 
 WHITTLE_OPERATOR(onnx, Sin, 7, "~T:T", kElementwise) {
-  return bind_unary_formula(op, kFloats, [](auto x) { return std::sin(x); });
+  return bind_unary_rows(op, kFloats, WHITTLE_ROW_OF(sin), [](auto x) { return std::sin(x); });
 }
 
 WHITTLE_OPERATOR(onnx, Cos, 7, "~T:T", kElementwise) {
-  return bind_unary_formula(op, kFloats, [](auto x) { return std::cos(x); });
+  return bind_unary_rows(op, kFloats, WHITTLE_ROW_OF(cos), [](auto x) { return std::cos(x); });
 }
 
 WHITTLE_OPERATOR(onnx, Tan, 7, "~T:T", kElementwise) {

@@ -2,9 +2,12 @@
 // channel, in double precision, and applies them in a single sweep.
 #include <cmath>
 
+#include "kernels/chain.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/fold.hpp"
 #include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/layout.hpp"
 #include "ops/shared/leniency.hpp"
 #include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
@@ -109,6 +112,23 @@ class Affine {
     });
   }
 
+  // Like apply() with centring, for rows as short as a pixel's channels.
+  void apply_in_blocks(const Kernels& kernels, const Shape& view) const {
+    const DType type = factors_.type();
+    if (type != DType::f32) {
+      apply(kernels, view);
+      return;
+    }
+    const Tensor values[] = {Tensor(type, view, call_.in(0).data()), offsets_, factors_, shifts_};
+    Chain chain{.input_count = 4, .step_count = 3, .steps = {}};
+    chain.steps[0] = {.unary = {}, .binary = kernels.add, .operand_count = 2, .operands = {0, 1}};
+    chain.steps[1] = {.unary = {}, .binary = kernels.multiply, .operand_count = 2, .operands = {4, 2}};
+    chain.steps[2] = {.unary = {}, .binary = kernels.add, .operand_count = 2, .operands = {5, 3}};
+    chain.assign_buffers();
+    Tensor y(type, view, call_.out().data());
+    chain.run(call_.workers(), (1U << chain.step_count) - 1, values, y);
+  }
+
  private:
   Call& call_;
   double epsilon_;
@@ -187,27 +207,91 @@ Status bind_batch_norm(Setup& op, const Kernels& kernels) {
                            op.node().get_float("momentum", 0.9F), training, op.flag("spatial", true)});
 }
 
+// The moments of each channel of one image that is channels last. `view` is [batch, channels, pixels].
+template <class T>
+Status measure_channels(Call& call, const Shape& view, int64_t image, Moments* moments) {
+  const int64_t channels = view[1];
+  const int64_t pixels = view[2];
+  const T* x = call.in(0).data<T>() + image * pixels * channels;
+  // Each task has sums of its own, which are of the distances from the first pixel, since a mean far from 0
+  // would cancel their digits.
+  const int64_t block = max(4 * kElementGrain / channels, 64);
+  const int64_t tasks = ceil_div(pixels, block);
+  Tensor partial;
+  TRY(partial.allocate(call.run().memory, DType::f64, {tasks, 2, channels}));
+  auto* sums = partial.data<double>();
+  zero_bytes(sums, partial.bytes());
+  call.workers().run(tasks, [&](int64_t task, int) {
+    add_deviations(x + task * block * channels, min(block, pixels - task * block), channels, x,
+                   sums + 2 * task * channels, sums + (2 * task + 1) * channels);
+  });
+  for (int64_t at = 2 * channels; at < partial.count(); ++at) sums[at % (2 * channels)] += sums[at];
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const double shift = sums[channel] / static_cast<double>(pixels);
+    moments[channel] = {x[channel] + shift,
+                        max(sums[channels + channel] / static_cast<double>(pixels) - shift * shift, 0)};
+  }
+  return {};
+}
+
+// The moments of several equally large parts together.
+Moments pooled(Span<const Moments> parts) {
+  const auto count = static_cast<double>(parts.size());
+  Moments all{0, 0};
+  for (const Moments& part : parts) all.mean += part.mean / count;
+  for (const Moments& part : parts)
+    all.variance += (part.variance + (part.mean - all.mean) * (part.mean - all.mean)) / count;
+  return all;
+}
+
 struct GroupNorm {
   Kernels kernels;
   float epsilon;
   // 0 for as many as there are channels.
   int64_t group_count;
   bool parameters_by_group;
+  Status (*measure_image)(Call& call, const Shape& view, int64_t image, Moments* moments) = nullptr;
+
+  template <class T>
+  Status bind(const Setup& op) {
+    if constexpr (kChannelsLast) measure_image = measure_channels<T>;
+    return op.bind(*this);
+  }
+
+  Status run_channels_last(Call& call, const Shape& view, int64_t width) const {
+    Affine affine(call, epsilon, true);
+    Moments* channels = nullptr;
+    TRY(affine.allocate({view[0], 1, view[1]}));
+    TRY(call.scratch(view[1], channels));
+    for (int64_t image = 0; image < view[0]; ++image) {
+      TRY(measure_image(call, view, image, channels));
+      TRY(call.workers().check());
+      for (int64_t first = 0; first < view[1]; first += width) {
+        const Moments moments = pooled({channels + first, static_cast<size_t>(width)});
+        for (int64_t at = first; at < first + width; ++at)
+          affine.set(image * view[1] + at, parameters_by_group ? first / width : at, moments);
+      }
+    }
+    affine.apply_in_blocks(kernels, {view[0], view[2], view[1]});
+    return {};
+  }
 
   Status operator()(Call& call) const {
     const Tensor& x = call.in(0);
     REQUIRE(x.rank() >= 2, "the input needs a batch and a channel axis");
-    const Shape view{x.dim(0), x.dim(1), x.shape().count(2)};
+    const Layout layout(call);
+    const Shape shape = layout.in_file(x.shape());
+    const Shape view{shape[0], shape[1], shape.count(2)};
     const int64_t groups = group_count > 0 ? group_count : max(view[1], 1);
-    REQUIRE(view[1] % groups == 0, "the channels of %s do not split into equal groups",
-            x.shape().text().chars);
+    REQUIRE(view[1] % groups == 0, "the channels of %s do not split into equal groups", shape.text().chars);
     TRY(check_parameters(call, parameters_by_group ? groups : view[1], group_count > 0));
     TRY(call.allocate(0, x.shape()));
     if (x.count() == 0) return {};
+    const int64_t width = view[1] / groups;
+    if (layout.channels_last()) return run_channels_last(call, view, width);
 
     Affine affine(call, epsilon, true);
     TRY(affine.allocate({view[0], view[1], 1}));
-    const int64_t width = view[1] / groups;
     const int64_t length = width * view[2];
     call.workers().run_ranges(view[0] * groups, kElementGrain / length + 1, [&](int64_t begin, int64_t end) {
       for (int64_t group = begin; group < end; ++group) {
@@ -228,13 +312,13 @@ WHITTLE_OPERATOR(onnx, BatchNormalization, 1, "~TUUVV:T|VVVV") {
   return op.dispatch(kFloats, [&]<class T>() { return bind_batch_norm(op, kernels_for<T>(op.isa())); });
 }
 
-WHITTLE_OPERATOR(onnx, InstanceNormalization, 1, "~TTT:T") {
+WHITTLE_OPERATOR(onnx, InstanceNormalization, 1, "~TTT:T", kTakesChannelsLast) {
   const float epsilon = op.node().get_float("epsilon", kDefaultEpsilon);
   return op.dispatch(
-      kFloats, [&]<class T>() { return op.bind(GroupNorm{kernels_for<T>(op.isa()), epsilon, 0, false}); });
+      kFloats, [&]<class T>() { return GroupNorm{kernels_for<T>(op.isa()), epsilon, 0, false}.bind<T>(op); });
 }
 
-WHITTLE_OPERATOR(onnx, GroupNormalization, 18, "~TTT:T") {
+WHITTLE_OPERATOR(onnx, GroupNormalization, 18, "~TTT:T", kTakesChannelsLast) {
   const float epsilon = op.node().get_float("epsilon", kDefaultEpsilon);
   const int64_t groups = op.node().get_int("num_groups", 0);
   REQUIRE(groups > 0, "attribute 'num_groups' must be positive");
@@ -242,7 +326,7 @@ WHITTLE_OPERATOR(onnx, GroupNormalization, 18, "~TTT:T") {
   DType stash = DType::f32;
   TRY(op.get_type("stash_type", stash));
   return op.dispatch(kFloats, [&]<class T>() {
-    return op.bind(GroupNorm{kernels_for<T>(op.isa()), epsilon, groups, op.opset() < 21});
+    return GroupNorm{kernels_for<T>(op.isa()), epsilon, groups, op.opset() < 21}.bind<T>(op);
   });
 }
 

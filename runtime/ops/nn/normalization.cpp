@@ -5,6 +5,8 @@
 #include "kernels/simd/normalize.hpp"
 #include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/each_row.hpp"
+#include "ops/shared/layout.hpp"
 #include "ops/shared/leniency.hpp"
 #include "ops/shared/reals.hpp"
 
@@ -57,7 +59,18 @@ double sum_doubles(const double* x, size_t count) {
 }
 
 template <class T>
+void respond(const Response<T>& row) {
+  for (int64_t i = 0; i < row.count; ++i) {
+    T squares = 0;
+    for (int64_t at = i; at < i + row.taps * row.step; at += row.step)
+      squares += row.neighbours[at] * row.neighbours[at];
+    row.y[i] = row.x[i] / std::pow(row.bias + row.weight * squares, row.exponent);
+  }
+}
+
+template <class T>
 struct LocalResponse {
+  void (*normalize)(const Response<T>& row);
   int64_t size;
   float alpha;
   float beta;
@@ -69,31 +82,38 @@ struct LocalResponse {
     TRY(call.allocate(0, x.shape()));
     if (x.count() == 0) return {};
 
-    const int64_t channels = x.dim(1);
-    const int64_t area = x.shape().count(2);
-    call.workers().run_ranges(
-        x.count() / area, kElementGrain / area / min(size, channels) + 1, [&](int64_t begin, int64_t end) {
-          for (int64_t plane = begin; plane < end; ++plane) {
-            const int64_t channel = plane % channels;
-            normalize(x.data<T>() + plane * area, call.out().data<T>() + plane * area, area,
-                      min((size - 1) / 2, channel), min(size / 2, channels - 1 - channel));
-          }
-        });
+    const Layout layout(call);
+    const int64_t channels = x.dim(layout.stored(1));
+    const int64_t before = min((size - 1) / 2, channels - 1);
+    const int64_t after = min(size / 2, channels - 1);
+    // A row is a pixel, which is copied between zeros, or else a plane.
+    const int64_t length = layout.channels_last() ? channels : x.shape().count(2);
+    // The rest keeps the threads out of each other's cache lines.
+    const int64_t padded = layout.channels_last() ? before + channels + after + int64_t{kCacheLine} : 0;
+    T* pixels = nullptr;
+    TRY(call.scratch(padded * call.workers().count(), pixels));
+    zero_bytes(pixels, padded * call.workers().count() * sizeof(T));
+    for_each_row(call, x.count() / length, length * (before + after + 1), [&](int64_t index, int worker) {
+      Response<T> row{x.data<T>() + index * length,
+                      call.out().data<T>() + index * length,
+                      length,
+                      pixels + worker * padded,
+                      before + after + 1,
+                      1,
+                      bias,
+                      alpha / static_cast<T>(size),
+                      beta};
+      if (layout.channels_last()) {
+        copy_bytes(pixels + worker * padded + before, row.x, length * sizeof(T));
+      } else {
+        const int64_t channel = index % channels;
+        row.neighbours = row.x - min(before, channel) * length;
+        row.taps = min(before, channel) + 1 + min(after, channels - 1 - channel);
+        row.step = length;
+      }
+      normalize(row);
+    });
     return {};
-  }
-
-  // Normalizes plane `x` over itself, the `before` planes that precede it and the `after` planes that follow
-  // it.
-  void normalize(const T* x, T* y, int64_t area, int64_t before, int64_t after) const {
-    const T weight = alpha / static_cast<T>(size);
-    for (int64_t i = 0; i < area; ++i) {
-      T squares = 0;
-      for (int64_t at = i - before * area; at <= i + after * area; at += area) squares += x[at] * x[at];
-      const T base = bias + weight * squares;
-      // Nearly every model has a beta of 0.75, for which two square roots are far quicker than pow().
-      const T root = std::sqrt(base);
-      y[i] = x[i] / (beta == 0.75F ? root * std::sqrt(root) : std::pow(base, static_cast<T>(beta)));
-    }
   }
 };
 
@@ -158,13 +178,18 @@ WHITTLE_COMPOSITE(onnx, MeanVarianceNormalization, 1, "~T:T", "Add Div Mul Reduc
                    op.emit("Div", {centred, op.emit("Add", {deviation, op.make_scalar(op.type(), 1e-9)})}));
 }
 
-WHITTLE_OPERATOR(onnx, LRN, 1, "~T:T", kCostly) {
+WHITTLE_OPERATOR(onnx, LRN, 1, "~T:T", kTakesChannelsLast | kCostly) {
   const Node& node = op.node();
   const int64_t size = node.get_int("size", 0);
   REQUIRE(size > 0, "attribute 'size' must be positive");
   return op.dispatch(kFloats, [&]<class T>() {
-    return op.bind(LocalResponse<T>{size, node.get_float("alpha", 1e-4F), node.get_float("beta", 0.75F),
-                                    node.get_float("bias", 1)});
+    LocalResponse<T> response{respond<T>, size, node.get_float("alpha", 1e-4F), node.get_float("beta", 0.75F),
+                              node.get_float("bias", 1)};
+    // Nearly every model has this beta, for which two square roots are far quicker than pow().
+    if constexpr (std::is_same_v<T, float>) {
+      if (response.beta == 0.75F) response.normalize = WHITTLE_SIMD(op.isa(), NormKernels, local_response);
+    }
+    return op.bind(response);
   });
 }
 

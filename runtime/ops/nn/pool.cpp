@@ -4,7 +4,9 @@
 #include <limits>
 
 #include "kernels/elementwise.hpp"
-#include "kernels/simd/rows.hpp"
+#include "kernels/fold.hpp"
+#include "kernels/simd/folds.hpp"
+#include "kernels/simd/normalize.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/leniency.hpp"
 #include "ops/shared/pacer.hpp"
@@ -34,59 +36,110 @@ Taps taps_within(const Window& window, int axis, int64_t output, int64_t low, in
 
 // The typed parts of a pooling operator.
 struct Reducer {
-  BinaryRow combine;
-  // Combines `count` elements that are `step` apart into `y`, for rows of one element.
-  void (*fold)(const void* x, int64_t step, int64_t count, void* y);
-  // Set for an average: multiplies a row.
-  void (*scale)(void* y, int64_t count, double factor) = nullptr;
+  FoldRows fold;
+  // For rows of one element, as along the last axis of an image that is channels first.
+  FoldRows fold_singles = fold;
   // The bits of the result for a window that holds only padding.
   int64_t empty = 0;
 };
 
-template <class T, class Function>
-Reducer make_reducer(BinaryRow row, Function /*function*/, T empty) {
-  Reducer reducer{row, [](const void* x, int64_t step, int64_t count, void* y) {
-                    T result = *static_cast<const T*>(x);
-                    for (int64_t i = 1; i < count; ++i)
-                      result = Function{}(result, static_cast<const T*>(x)[i * step]);
-                    *static_cast<T*>(y) = result;
-                  }};
+template <class T>
+Reducer with_empty(Reducer reducer, T empty) {
   copy_bytes(&reducer.empty, &empty, sizeof(T));
   return reducer;
 }
 
-template <class T>
-Reducer maximum([[maybe_unused]] Isa isa) {
-  constexpr auto kLarger = [](T a, T b) { return max(a, b); };
-  if constexpr (std::is_same_v<T, float>) {
-    return make_reducer<T>(WHITTLE_SIMD(isa, RowKernels, larger), kLarger, std::numeric_limits<T>::lowest());
+// Finds vectors in rows of one f32: along the taps, if those are many, and otherwise across the rows.
+void fold_single_floats(const Fold& fold, FoldRows wide, FoldRows narrow,
+                        float (*line)(const float*, size_t)) {
+  constexpr int64_t kLeastForVectors = 16;
+  constexpr int64_t kLongestStride = 3;
+  const auto* x = static_cast<const float*>(fold.x);
+  auto* y = static_cast<float*>(fold.y);
+  if (fold.tap_step == 1 && fold.taps >= kLeastForVectors) {
+    for (int64_t row = 0; row < fold.rows; ++row)
+      y[row * fold.y_step] = line(x + row * fold.x_step, fold.taps) * static_cast<float>(fold.scale);
+  } else if (fold.x_step <= kLongestStride) {
+    // It is quicker to compute the windows in between too, and to drop them.
+    constexpr int64_t kRows = 128;
+    float all[kRows * kLongestStride];
+    for (int64_t first = 0; first < fold.rows; first += kRows) {
+      const int64_t rows = min(fold.rows - first, kRows);
+      wide(
+          {x + first * fold.x_step, all, (rows - 1) * fold.x_step + 1, fold.taps, fold.tap_step, fold.scale});
+      for (int64_t row = 0; row < rows; ++row) y[(first + row) * fold.y_step] = all[row * fold.x_step];
+    }
   } else {
-    return make_reducer<T>(binary_row<T>(kLarger), kLarger, std::numeric_limits<T>::lowest());
+    narrow(fold);
   }
 }
 
-template <class T>
-Reducer total([[maybe_unused]] Isa isa) {
-  constexpr auto kAdd = [](T a, T b) { return a + b; };
-  if constexpr (std::is_same_v<T, float>) {
-    return make_reducer<T>(WHITTLE_SIMD(isa, RowKernels, add), kAdd, 0);
-  } else {
-    return make_reducer<T>(binary_row<T>(kAdd), kAdd, 0);
-  }
-}
-
-template <class T>
-Reducer average(Isa isa) {
-  Reducer reducer = total<T>(isa);
-  reducer.scale = [](void* y, int64_t count, double factor) {
-    for (T& element : Span(static_cast<T*>(y), count)) element *= static_cast<T>(factor);
+template <Isa Target>
+FoldRows single_sums(FoldKernels<Target> /*family*/) {
+  return [](const Fold& fold) {
+    fold_single_floats(fold, FoldKernels<Target>::add, fold_sums<float>, NormKernels<Target>::sum);
   };
+}
+
+template <Isa Target>
+FoldRows single_maxima(FoldKernels<Target> /*family*/) {
+  return [](const Fold& fold) {
+    fold_single_floats(fold, FoldKernels<Target>::larger, fold_maxima<float>,
+                       [](const float* x, size_t count) {
+                         float largest = FoldKernels<Target>::peak(x, count, 1);
+                         if (std::isnan(largest))
+                           fold_maxima<float>({x, &largest, 1, static_cast<int64_t>(count), 1});
+                         return largest;
+                       });
+  };
+}
+
+// For an image that is channels first, this passes the gate `Name.planes`.
+template <bool Sums, cc::Text Name>
+Reducer float_reducer(const Op<Family, Name>& op) {
+  Reducer reducer{};
+  if constexpr (Sums) {
+    reducer = {WHITTLE_SIMD(op.isa(), FoldKernels, add)};
+  } else {
+    reducer = {WHITTLE_SIMD(op.isa(), FoldKernels, larger)};
+  }
+  using Planes = cc::Gate<Family, cc::join(Name, cc::Text(".planes"))>;
+  if constexpr (Planes::kept) {
+    if (!op.options().optimize || op.node().fusion.channels_last_input) return reducer;
+    Planes::pass();
+    reducer.fold_singles = pick_simd<FoldKernels>(op.isa(), [](auto family) {
+      if constexpr (Sums) {
+        return single_sums(family);
+      } else {
+        return single_maxima(family);
+      }
+    });
+  }
   return reducer;
+}
+
+template <class T, class Operator>
+Reducer maximum([[maybe_unused]] const Operator& op) {
+  if constexpr (std::is_same_v<T, float>) {
+    return with_empty(float_reducer<false>(op), std::numeric_limits<T>::lowest());
+  } else {
+    return with_empty({fold_maxima<T>}, std::numeric_limits<T>::lowest());
+  }
+}
+
+template <class T, class Operator>
+Reducer total([[maybe_unused]] const Operator& op) {
+  if constexpr (std::is_same_v<T, float>) {
+    return float_reducer<true>(op);
+  } else {
+    return {fold_sums<T>};
+  }
 }
 
 struct Pool {
   WindowAttributes attributes;
   bool global = false;
+  bool averages = false;
   bool counts_padding = false;
   bool counts_overhang = false;  // with the padding, the part of a last window that `ceil_mode` puts past it
 
@@ -118,35 +171,56 @@ struct Pool {
   void reduce_axis(Workers workers, const Reducer& reducer, const Window& window, int axis, int64_t outer,
                    int64_t inner, int64_t size, const char* from, char* to) const {
     const int64_t length = window.input[axis];
-    const int64_t step = window.dilations[axis] * inner * size;
-    const int64_t grain = kElementGrain / inner / max(window.kernel[axis], 1);
-    workers.run_ranges(outer * window.output[axis], grain, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        const int64_t position = row % window.output[axis];
-        Taps taps = taps_within(window, axis, position, 0, length);
-        char* y = to + row * inner * size;
-        if (taps.count == 0) {
-          fill(y, inner, &reducer.empty, size);
-          // The mean of no pixels is NaN, as in ReduceMean. Multiplying the 0 by infinity gives that.
-          if (global && reducer.scale != nullptr) reducer.scale(y, inner, kInfinity);
-          continue;
+    const int64_t outputs = window.output[axis];
+    const int64_t stride = window.strides[axis];
+    // A task is a part of one line of outputs, or several whole lines.
+    const int64_t rows = max(4 * kElementGrain / inner / max(window.kernel[axis], 1), 1);
+    const int64_t parts = ceil_div(outputs, rows);
+    const int64_t most_lines = max(rows / outputs, 1);
+    workers.run(ceil_div(outer, most_lines) * parts, [&](int64_t task, int) {
+      const int64_t line = task / parts * most_lines;
+      const int64_t lines = min(most_lines, outer - line);
+      const int64_t end = min((task % parts + 1) * rows, outputs);
+      for (int64_t position = task % parts * rows, run = 1; position < end; position += run) {
+        const Taps taps = taps_within(window, axis, position, 0, length);
+        char* y = to + (line * outputs + position) * inner * size;
+        // The windows that reach no padding differ only in where they start.
+        run = taps.count < max(window.kernel[axis], 1)
+                  ? 1
+                  : min((length - taps.first - window.extent(axis)) / stride + 1, end - position);
+        Fold fold{from + (line * length + taps.first) * inner * size,
+                  y,
+                  run * inner,
+                  taps.count,
+                  window.dilations[axis] * inner,
+                  1,
+                  lines,
+                  length * inner,
+                  outputs * inner};
+        if (averages) fold.scale = 1 / static_cast<double>(divisor(window, axis, position, taps.count));
+        const bool line_by_line = taps.count == 0 || (run > 1 && stride > 1);
+        if (line_by_line)
+          fold = {fold.x, y, inner, fold.taps, fold.tap_step, fold.scale, run, stride * inner, inner};
+        for (int64_t left = line_by_line ? lines : 1; left > 0; --left) {
+          if (taps.count == 0) {
+            fill(fold.y, inner, &reducer.empty, size);
+          } else {
+            (fold.count == 1 ? reducer.fold_singles : reducer.fold)(fold);
+          }
+          fold.x = static_cast<const char*>(fold.x) + length * inner * size;
+          fold.y = static_cast<char*>(fold.y) + outputs * inner * size;
         }
-        const char* x = from + (row / window.output[axis] * length + taps.first) * inner * size;
-        if (inner == 1) {
-          reducer.fold(x, window.dilations[axis], taps.count, y);
-        } else {
-          if (taps.count == 1) copy_bytes(y, x, inner * size);
-          for (int64_t tap = 1; tap < taps.count; ++tap)
-            reducer.combine(tap == 1 ? x : y, 1, x + tap * step, 1, y, inner);
-        }
-        if (reducer.scale == nullptr) continue;
-        if (counts_padding)
-          taps = taps_within(window, axis, position, -window.pads_before[axis],
-                             length + window.pads_after[axis]);
-        if (counts_padding && counts_overhang) taps.count = window.kernel[axis];
-        reducer.scale(y, inner, 1 / static_cast<double>(taps.count));
       }
     });
+  }
+
+  // Of an average, whose window has this many taps inside the input.
+  int64_t divisor(const Window& window, int axis, int64_t position, int64_t taps) const {
+    if (!counts_padding) return taps;
+    if (counts_overhang) return window.kernel[axis];
+    return taps_within(window, axis, position, -window.pads_before[axis],
+                       window.input[axis] + window.pads_after[axis])
+        .count;
   }
 
   Status run(Call& call, const Reducer& reducer, const Tensor& x) const {
@@ -177,13 +251,13 @@ struct Pool {
   }
 
   // The p-th root of the sum of the p-th powers.
-  template <class T>
-  Status bind_norm(Setup& op) {
+  template <class T, class Operator>
+  Status bind_norm(Operator& op) {
     TRY(read(op));
     const float p =
         op.opset() < 2 ? op.node().get_float("p", 2) : static_cast<float>(op.node().get_int("p", 2));
     REQUIRE(p > 0, "attribute 'p' must be positive");
-    return op.bind([pool = *this, reducer = total<T>(op.isa()), p](Call& call) -> Status {
+    return op.bind([pool = *this, reducer = total<T>(op), p](Call& call) -> Status {
       const UnaryRow power =
           unary_row<T>([](T x, double over, double under) { return std::pow(std::abs(x), over / under); });
       Tensor powers;
@@ -245,10 +319,10 @@ WHITTLE_OPERATOR(onnx, MaxPool, 1, "~T:T|l", kTakesChannelsLast | kCostly) {
   const bool column_major = op.flag("storage_order");
   return op.dispatch(kFloats + Types<int8_t, uint8_t>{}, [&]<class T>() -> Status {
     Pool pool;
-    if (op.output_count() == 1 || op.node().outputs[1]->uses == 0) return pool.bind(op, maximum<T>(op.isa()));
+    if (op.output_count() == 1 || op.node().outputs[1]->uses == 0) return pool.bind(op, maximum<T>(op));
     if (!CC_OPTIONAL(ops_pool, "MaxPool<indices>")) return op.refuse(Code::not_in_package, "indices");
     TRY(pool.read(op));
-    return op.bind([=, reducer = maximum<T>(op.isa())](Call& call) -> Status {
+    return op.bind([=, reducer = maximum<T>(op)](Call& call) -> Status {
       TRY(pool.run(call, reducer, call.in(0)));
       return pool.locate_maxima(call, column_major);
     });
@@ -256,24 +330,30 @@ WHITTLE_OPERATOR(onnx, MaxPool, 1, "~T:T|l", kTakesChannelsLast | kCostly) {
 }
 
 WHITTLE_OPERATOR(onnx, AveragePool, 1, "~T:T", kTakesChannelsLast | kCostly) {
-  Pool pool{
-      .attributes = {}, .counts_padding = op.flag("count_include_pad"), .counts_overhang = op.opset() < 19};
-  return op.dispatch(kFloats, [&]<class T>() { return pool.bind(op, average<T>(op.isa())); });
+  Pool pool{.attributes = {},
+            .averages = true,
+            .counts_padding = op.flag("count_include_pad"),
+            .counts_overhang = op.opset() < 19};
+  return op.dispatch(kFloats, [&]<class T>() { return pool.bind(op, total<T>(op)); });
 }
 
-WHITTLE_OPERATOR(onnx, LpPool, 1, "~T:T", kCostly) {
+WHITTLE_OPERATOR(onnx, LpPool, 1, "~T:T", kTakesChannelsLast | kCostly) {
   return op.dispatch(kFloats, [&]<class T>() { return Pool().bind_norm<T>(op); });
 }
 
 WHITTLE_OPERATOR(onnx, GlobalMaxPool, 1, "~T:T", kTakesChannelsLast) {
-  return op.dispatch(kFloats, [&]<class T>() { return Pool(kGlobal).bind(op, maximum<T>(op.isa())); });
+  return op.dispatch(kFloats, [&]<class T>() { return Pool(kGlobal).bind(op, maximum<T>(op)); });
 }
 
 WHITTLE_OPERATOR(onnx, GlobalAveragePool, 1, "~T:T", kTakesChannelsLast) {
-  return op.dispatch(kFloats, [&]<class T>() { return Pool(kGlobal).bind(op, average<T>(op.isa())); });
+  Pool pool{.attributes = {}, .global = true, .averages = true};
+  // The mean of no pixels is NaN, as in ReduceMean.
+  return op.dispatch(kFloats, [&]<class T>() {
+    return pool.bind(op, with_empty(total<T>(op), std::numeric_limits<T>::quiet_NaN()));
+  });
 }
 
-WHITTLE_OPERATOR(onnx, GlobalLpPool, 1, "~T:T") {
+WHITTLE_OPERATOR(onnx, GlobalLpPool, 1, "~T:T", kTakesChannelsLast) {
   return op.dispatch(kFloats, [&]<class T>() { return Pool(kGlobal).bind_norm<T>(op); });
 }
 

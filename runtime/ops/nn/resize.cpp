@@ -1,11 +1,13 @@
 // Resize and Upsample. Every mode is separable, so a tensor is resized along one axis at a time: a table says
-// which slices of the input make up each slice of the output, and one sweep applies it.
+// which slices of the input make up each slice of the output, and one sweep applies it. Nearest
+// only copies, so one sweep applies the tables of all axes.
 #include <cmath>
 
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/nn/resize_geometry.hpp"
 #include "ops/shared/interpolation.hpp"
+#include "ops/shared/layout.hpp"
 #include "ops/shared/pacer.hpp"
 #include "ops/shared/quad.hpp"
 
@@ -22,13 +24,12 @@ enum class Mode : uint8_t { nearest, linear, cubic };
 enum class Rounding : uint8_t { half_down, half_up, down, up, legacy };
 
 // Output slice i is made from the `width` input slices listed at `sources + i * width`. A slice is `inner`
-// elements of `size` bytes.
+// elements.
 struct Table {
   int64_t* sources;
   void* weights;
   int64_t width;
   int64_t inner;
-  size_t size;
 };
 
 // Writes the output slices [begin, end) of one block.
@@ -36,7 +37,6 @@ using Sweep = void (*)(const Table& table, const char* x, char* y, int64_t begin
 
 struct Resize {
   Status (*resample)(const Resize& resize, Call& call, const ResizeGeometry& geometry);
-  Status (*tabulate)(const Resize& resize, Call& call, const ResizedAxis& axis, DType type, Table& table);
   Sweep sweep;
   double (*weight)(double distance, double a);
   // Null unless the transform crops.
@@ -56,9 +56,8 @@ struct Resize {
   Status operator()(Call& call) const;
 };
 
-[[maybe_unused]] Status tabulate_nearest(const Resize& resize, Call& call, const ResizedAxis& axis,
-                                         DType /*type*/, Table& table) {
-  TRY(call.scratch(axis.to, table.sources));
+Status tabulate_nearest(const Resize& resize, Call& call, const ResizedAxis& axis, int64_t*& sources) {
+  TRY(call.scratch(axis.to, sources));
   Rounding rounding = resize.rounding;
   if (rounding == Rounding::legacy) rounding = axis.scale() < 1 ? Rounding::up : Rounding::down;
   Pacer pacer(call.workers());
@@ -68,22 +67,46 @@ struct Resize {
                            : rounding == Rounding::half_up ? std::floor(at + 0.5)
                            : rounding == Rounding::down    ? std::floor(at)
                                                            : std::ceil(at);
-    table.sources[index] = clamp(from_real<int64_t>(nearest), 0, axis.from - 1);
+    sources[index] = clamp(from_real<int64_t>(nearest), 0, axis.from - 1);
   }
   return {};
 }
 
-[[maybe_unused]] void copy_slices(const Table& table, const char* x, char* y, int64_t begin, int64_t end) {
-  const int64_t* sources = table.sources;
-  const size_t bytes = table.inner * table.size;
-  if (bytes == sizeof(float)) {
-    for (int64_t i = begin; i < end; ++i)
-      copy_bytes(y + i * sizeof(float), x + sources[i] * sizeof(float), sizeof(float));
-  } else if (bytes == 1) {
-    for (int64_t i = begin; i < end; ++i) y[i] = x[sources[i]];
-  } else {
-    for (int64_t i = begin; i < end; ++i) copy_bytes(y + i * bytes, x + sources[i] * bytes, bytes);
+[[maybe_unused]] Status resample_nearest(const Resize& resize, Call& call, const ResizeGeometry& geometry) {
+  const Tensor& x = call.in(0);
+  Tensor& y = call.out();
+  // A row runs along the last axis that changes.
+  int last = -1;
+  int64_t* sources[kMaxRank] = {};
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!geometry[axis].unchanged())
+      TRY(tabulate_nearest(resize, call, geometry[last = axis], sources[axis]));
   }
+  TRY(call.workers().check());
+  if (last < 0) {
+    copy_bytes(y.data(), x.data(), x.bytes());
+    return {};
+  }
+  const size_t size = size_of(x.type());
+  const Shape rows = y.shape().slice(0, last);
+  const Shape strides = x.shape().strides();
+  const int64_t length = y.shape().count(last);
+  call.workers().run_ranges(rows.count(), 4 * kElementGrain / length, [&](int64_t begin, int64_t end) {
+    Shape position = position_of(begin, rows);
+    char* to = y.data() + begin * length * size;
+    for (int64_t previous = -1; begin < end; ++begin, to += length * size, advance(position, rows)) {
+      int64_t offset = 0;
+      for (int axis = 0; axis < last; ++axis)
+        offset += (sources[axis] != nullptr ? sources[axis][position[axis]] : position[axis]) * strides[axis];
+      if (offset == previous) {
+        copy_bytes(to, to - length * size, length * size);
+      } else {
+        pick_slices(x.data() + offset * size, strides[last] * size, Ints(sources[last], y.dim(last)), to);
+      }
+      previous = offset;
+    }
+  });
+  return {};
 }
 
 Status tabulate_filter(const Resize& resize, Call& call, const ResizedAxis& axis, DType type, Table& table) {
@@ -177,9 +200,9 @@ Status resize_axes(const Resize& resize, Call& call, const ResizeGeometry& geome
     Tensor next = y;
     if (&step + 1 != order.end()) TRY(next.allocate(call.run().memory, x.type(), shape));
 
-    Table table{nullptr, nullptr, 1, shape.count(axis + 1), size_of(x.type())};
-    TRY(resize.tabulate(resize, call, along, x.type(), table));
-    const size_t slice = table.inner * table.size;
+    Table table{nullptr, nullptr, 1, shape.count(axis + 1)};
+    TRY(tabulate_filter(resize, call, along, x.type(), table));
+    const size_t slice = table.inner * size_of(x.type());
     call.workers().run_ranges(shape.count(0, axis + 1), kElementGrain / table.inner / table.width + 1,
                               [&](int64_t begin, int64_t end) {
                                 for (int64_t block = begin / along.to; block * along.to < end; ++block) {
@@ -194,7 +217,7 @@ Status resize_axes(const Resize& resize, Call& call, const ResizeGeometry& geome
   return {};
 }
 
-Status resample_directly(const Resize& resize, Call& call, const ResizeGeometry& geometry) {
+[[maybe_unused]] Status resample_directly(const Resize& resize, Call& call, const ResizeGeometry& geometry) {
   return resize_axes(resize, call, geometry, call.in(0), call.out());
 }
 
@@ -244,7 +267,7 @@ Status Resize::operator()(Call& call) const {
   const Tensor& scales = call.in(scales_input);
   const Ints sizes = call.in(3).ints();
   ResizeGeometry geometry(x.shape());
-  TRY(geometry.choose_axes(axes));
+  TRY(geometry.choose_axes(axes, Layout(call)));
   REQUIRE(scales.count() == 0 || sizes.empty(), "it cannot have both scales and sizes");
   TRY(sizes.empty() ? geometry.set_scales(scales) : geometry.set_sizes(sizes, policy));
   if (extrapolate != nullptr) TRY(geometry.set_region(call.in(1)));
@@ -259,13 +282,11 @@ Status Resize::operator()(Call& call) const {
 // Nearest only moves elements, so it has one gate for all types.
 template <class Operator>
 Status bind_resize(Operator& op, Resize resize) {
-  resize.resample = resample_directly;
   if (resize.mode == Mode::nearest) {
     using Nearest = typename Operator::template Gate<"nearest">;
     if constexpr (Nearest::kept) {
       op.template pass<Nearest>();
-      resize.tabulate = tabulate_nearest;
-      resize.sweep = copy_slices;
+      resize.resample = resample_nearest;
       return op.bind(resize);
     } else {
       return op.refuse(Code::not_in_package, "nearest");
@@ -274,9 +295,12 @@ Status bind_resize(Operator& op, Resize resize) {
   return op.dispatch(kNumbers, [&]<class T>() {
     if (resize.mode == Mode::linear)
       resize.weight = [](double distance, double /*a*/) { return linear_weight(distance); };
-    resize.tabulate = tabulate_filter;
     resize.sweep = blend_slices<std::conditional_t<std::is_integral_v<T>, double, T>>;
-    if constexpr (std::is_integral_v<T>) resize.resample = resample_integers<T>;
+    if constexpr (std::is_integral_v<T>) {
+      resize.resample = resample_integers<T>;
+    } else {
+      resize.resample = resample_directly;
+    }
     return op.bind(resize);
   });
 }
@@ -315,7 +339,7 @@ Status read_attributes(Setup& op, Resize& resize) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(onnx, Resize, 10, "~T|Ufl:T") {
+WHITTLE_OPERATOR(onnx, Resize, 10, "~T|Ufl:T", kTakesChannelsLast) {
   Resize resize{};
   TRY(op.opset() < 11 ? read_legacy(op, resize) : read_attributes(op, resize));
   // The function goes on after a refusal, so that the error lists everything that the node lacks.
@@ -330,7 +354,7 @@ WHITTLE_OPERATOR(onnx, Resize, 10, "~T|Ufl:T") {
   return bind_resize(op, resize);
 }
 
-WHITTLE_OPERATOR(onnx, Upsample, 1, "~T|f:T") {
+WHITTLE_OPERATOR(onnx, Upsample, 1, "~T|f:T", kTakesChannelsLast) {
   if (op.opset() < 7) {
     const float scales[] = {1, 1, op.node().get_float("height_scale", 0),
                             op.node().get_float("width_scale", 0)};

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ops/shared/layout.hpp"
 #include "ops/shared/reals.hpp"
 
 namespace whittle {
@@ -69,11 +70,12 @@ class ResizeGeometry {
   }
 
   // Chooses the axes that the setters below apply to; all axes if the list is empty.
-  Status choose_axes(Ints axes) {
+  Status choose_axes(Ints axes, const Layout& layout) {
     uint32_t mask = 0;
     TRY(resolve_axes(axes, rank_, mask));
     count_ = axes.empty() ? rank_ : static_cast<int>(axes.size());
-    for (int i = 0; i < count_; ++i) chosen_[i] = &axes_[axes.empty() ? i : (axes[i] + rank_) % rank_];
+    for (int i = 0; i < count_; ++i)
+      chosen_[i] = &axes_[layout.stored(axes.empty() ? i : static_cast<int>(axes[i] + rank_) % rank_)];
     return {};
   }
 

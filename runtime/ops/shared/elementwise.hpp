@@ -1,6 +1,7 @@
 // Binds the kernels of elementwise operators.
 #pragma once
 
+#include "kernels/chain.hpp"
 #include "kernels/elementwise.hpp"
 #include "ops/framework/setup.hpp"
 
@@ -13,5 +14,16 @@ Status bind_binary(Setup& op, BinaryRow row);
 Status bind_integer_division(Setup& op, BinaryRow row);
 // Combines one or more inputs from left to right.
 Status bind_variadic(Setup& op, BinaryRow row);
+Status bind_selection(Setup& op, SelectRow row);
+
+// Sets the row function of `step` to that of a prepared node. False unless one of the functions above bound
+// the node's kernel, and that function alone does its work.
+bool read_step(const Node& node, Chain::Step& step);
+
+// A FusedElementwise holds its chain in this attribute.
+inline constexpr char kChainAttribute[] = "chain";
+inline const Chain& chain_of(const Node& node) {
+  return *static_cast<const Chain*>(node.attribute(kChainAttribute, Attribute::Kind::none)->data);
+}
 
 }  // namespace whittle

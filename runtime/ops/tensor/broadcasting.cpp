@@ -1,6 +1,8 @@
 // Operators that repeat elements to fill a larger shape.
+#include "kernels/simd/rows.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/elementwise.hpp"
 
 #include CC_DOMAIN(ops_broadcasting)
 
@@ -46,36 +48,16 @@ Status tile(Call& call, const Shape& repeats) {
   return {};
 }
 
-// The operands of the row are the condition, the two choices and the result.
 template <size_t Size>
-void select_row(const Row& row, const bool* condition, const char* a, const char* b, char* y) {
-  const Row at = row;
-  for (int64_t i = 0; i < at.count; ++i) {
-    const bool first = condition[at.start[0] + i * at.step[0]];
-    const char* chosen =
-        first ? a + (at.start[1] + i * at.step[1]) * Size : b + (at.start[2] + i * at.step[2]) * Size;
-    __builtin_memcpy(y + (at.start[3] + i) * Size, chosen, Size);
+void select_row(const void* condition, size_t condition_step, const void* a, size_t a_step, const void* b,
+                size_t b_step, void* y, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    const char* chosen = static_cast<const bool*>(condition)[i * condition_step]
+                             ? static_cast<const char*>(a) + i * a_step * Size
+                             : static_cast<const char*>(b) + i * b_step * Size;
+    // The result may lie where either choice does.
+    __builtin_memmove(static_cast<char*>(y) + i * Size, chosen, Size);
   }
-}
-
-Status where(Call& call) {
-  Shape shape;
-  for (size_t input = 0; input < 3; ++input) TRY(broadcast(shape, call.in(input).shape(), shape));
-  TRY(call.allocate(0, shape));
-  Shape strides[4];
-  for (size_t input = 0; input < 3; ++input)
-    strides[input] = broadcast_strides(call.in(input).shape(), shape.rank());
-  strides[3] = shape.strides();
-  const size_t size = size_of(call.out().type());
-  const auto select = size == 1   ? select_row<1>
-                      : size == 2 ? select_row<2>
-                      : size == 4 ? select_row<4>
-                      : size == 8 ? select_row<8>
-                                  : select_row<16>;
-  for_each_row(call.workers(), shape, {strides, 4}, [&](const Row& row) {
-    select(row, call.in(0).data<bool>(), call.in(1).data(), call.in(2).data(), call.out().data());
-  });
-  return {};
 }
 
 }  // namespace
@@ -130,7 +112,14 @@ WHITTLE_OPERATOR(onnx, Tile, 1, "TA|A:T") {
 }
 
 WHITTLE_OPERATOR(onnx, Where, 9, "bTT:T", kElementwise) {
-  return op.bind([](Call& call) { return where(call); });
+  const size_t size = size_of(op.type(1));
+  if (op.type(1) == DType::f32 && WHITTLE_FAST(op, ops_broadcasting, "Where.vectors"))
+    return bind_selection(op, WHITTLE_SIMD(op.isa(), RowKernels, select));
+  return bind_selection(op, size == 1   ? select_row<1>
+                            : size == 2 ? select_row<2>
+                            : size == 4 ? select_row<4>
+                            : size == 8 ? select_row<8>
+                                        : select_row<16>);
 }
 
 }  // namespace whittle

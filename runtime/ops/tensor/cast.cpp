@@ -4,6 +4,7 @@
 
 #include "kernels/convert.hpp"
 #include "kernels/number_text.hpp"
+#include "kernels/simd/casts.hpp"
 #include "kernels/simd/rows.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
@@ -30,9 +31,9 @@ constexpr bool is_hot(DType a, DType b) {
          (is_half(other) || other == DType::i32 || other == DType::u8 || other == DType::boolean);
 }
 
-// Models in f16 convert whole tensors between their nodes.
 constexpr bool is_vectorized(DType from, DType to) {
-  return (from == DType::f16 && to == DType::f32) || (from == DType::f32 && to == DType::f16);
+  return (is_hot(from, to) && from != DType::bf16 && to != DType::bf16) ||
+         (from == DType::i64 && to == DType::f32);
 }
 
 // The type that a conversion goes through, which is `to` if it takes only one step.
@@ -130,6 +131,25 @@ ConvertRow find_row(DType from, DType to) {
   return row;
 }
 
+// For a pair that is_vectorized().
+UnaryRow find_simd_row([[maybe_unused]] Isa isa, [[maybe_unused]] DType from, [[maybe_unused]] DType to) {
+#define WHITTLE_PAIR(source, target, Kernels, row)                                            \
+  if constexpr (kAvailablePairs.has(DType::source, DType::target)) {                          \
+    if (from == DType::source && to == DType::target) return WHITTLE_SIMD(isa, Kernels, row); \
+  }
+  WHITTLE_PAIR(f16, f32, RowKernels, from_f16)
+  WHITTLE_PAIR(f32, f16, RowKernels, to_f16)
+  WHITTLE_PAIR(i32, f32, CastKernels, from_i32)
+  WHITTLE_PAIR(f32, i32, CastKernels, to_i32)
+  WHITTLE_PAIR(i64, f32, CastKernels, from_i64)
+  WHITTLE_PAIR(u8, f32, CastKernels, from_u8)
+  WHITTLE_PAIR(f32, u8, CastKernels, to_u8)
+  WHITTLE_PAIR(boolean, f32, CastKernels, from_u8)
+  WHITTLE_PAIR(f32, boolean, CastKernels, to_bool)
+#undef WHITTLE_PAIR
+  return nullptr;
+}
+
 // `second` is null if the conversion takes only one step.
 Status bind_rows(Setup& op, Narrowing narrowing, ConvertRow first, ConvertRow second) {
   return op.bind([=](Call& call) -> Status {
@@ -206,10 +226,7 @@ Status bind_cast(Op<Family, "Cast">& op, DType to, Narrowing narrowing) {
   visit_pair<kKeptPairs>(kCastTypes, from, to,
                          [&]<class From, class To>() { op.pass<PairGate<From, To>>(); });
 #endif
-  if (kAvailablePairs.has(DType::f16, DType::f32) && is_vectorized(from, to) && to == DType::f32)
-    return bind_unary(op, WHITTLE_SIMD(op.isa(), RowKernels, from_f16));
-  if (kAvailablePairs.has(DType::f32, DType::f16) && is_vectorized(from, to) && to == DType::f16)
-    return bind_unary(op, WHITTLE_SIMD(op.isa(), RowKernels, to_f16));
+  if (const UnaryRow row = find_simd_row(op.isa(), from, to)) return bind_unary(op, row);
   const DType middle = middle_of(from, to);
   if (kNeeds.parsing && from == DType::string) {
     const auto bind = middle == DType::f64   ? bind_parsing<double>
@@ -241,7 +258,7 @@ WHITTLE_LOWERING(onnx, Cast) {
   return to == op.type() ? op.result(0, op.input(0)) : Status();
 }
 
-WHITTLE_OPERATOR(onnx, Cast, 1, "A:?") {
+WHITTLE_OPERATOR(onnx, Cast, 1, "A:?", kKeepsLayout) {
   Narrowing narrowing{};
   TRY(read_narrowing(op, narrowing));
   return bind_cast(op, op.output_type(), narrowing);

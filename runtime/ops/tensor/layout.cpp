@@ -1,18 +1,42 @@
 // Operators that read or change a tensor's shape. Only Transpose moves data.
-#include "kernels/strided.hpp"
+#include "ops/shared/layout.hpp"
+#include "kernels/permute.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/leniency.hpp"
+#include "ops/shared/reshaping.hpp"
 
 #include CC_DOMAIN(ops_layout)
 
 namespace whittle {
 using Family = CC_DOMAIN_OF(ops_layout);
+namespace {
+
+constexpr bool kShapesOfImages = CC_KEPT(passes, "channels_last.shape");
+constexpr bool kWidens = CC_KEPT(passes, "channels_last.operands");
+
+// Whether the input has one pixel, so that the result has its elements in the same order.
+bool follows_global_pool(const Setup& op) {
+  const Node* producer = op.input(0)->producer;
+  return producer != nullptr && producer->is("GlobalAveragePool");
+}
+
+Status transpose_in_tiles(Call& call, const Shape& shape, const Shape& order) {
+  const Tensor& x = call.in(0);
+  const View from = View::dense(shape).permuted(order);
+  const View to = View::dense(from.shape);
+  if (from.coincides(to)) return call.alias(0, x, to.shape);
+  TRY(call.allocate(0, to.shape));
+  tiled_copy(call.workers(), size_of(x.type()), x.data(), from, call.out().data(), to);
+  return {};
+}
+
+}  // namespace
 
 WHITTLE_OPERATOR(onnx, Shape, 1, "A:l") {
   const int64_t start = op.node().get_int("start", 0);
   const int64_t end = op.node().get_int("end", kMaxRank);
   return op.bind([=](Call& call) -> Status {
-    const Shape& shape = call.peek(0).shape();
+    const Shape shape = kShapesOfImages ? Layout(call).in_file(call.peek(0).shape()) : call.peek(0).shape();
     const auto place = [&](int64_t axis) {
       return clamp(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank());
     };
@@ -36,17 +60,7 @@ WHITTLE_OPERATOR(onnx, Reshape, 1, "T|l:T", kAliases) {
   return op.bind([allow_zero = is_one(op, "allowzero")](Call& call) -> Status {
     const Tensor& x = call.in(0);
     Shape shape;
-    TRY(call.list(1, shape));
-    int inferred = -1;
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == 0 && !allow_zero && axis < x.rank()) shape[axis] = x.dim(axis);
-      if (shape[axis] == -1 && inferred < 0) shape[inferred = axis] = 1;
-    }
-    if (inferred >= 0) {
-      const int64_t known = shape.count();
-      shape[inferred] = known > 0 && x.count() % known == 0 ? x.count() / known : -1;
-      REQUIRE(shape[inferred] >= 0, "cannot reshape %s to %s", x.shape().text().chars, shape.text().chars);
-    }
+    TRY(read_target(call, 1, x.shape(), allow_zero, shape));
     return call.alias(0, x, shape);
   });
 }
@@ -94,17 +108,18 @@ WHITTLE_OPERATOR(onnx, Unsqueeze, 1, "T|l:T", kAliases) {
 }
 
 WHITTLE_OPERATOR(onnx, Transpose, 1, "T:T") {
-  return op.bind([given = op.node().get_ints("perm")](Call& call) -> Status {
+  const auto tiled = !follows_global_pool(op) && WHITTLE_FAST(op, ops_layout, "Transpose.tiles")
+                         ? transpose_in_tiles
+                         : nullptr;
+  return op.bind([tiled, given = op.node().get_ints("perm")](Call& call) -> Status {
     const Tensor& x = call.in(0);
-    const int rank = x.rank();
-    REQUIRE(given.empty() || given.size() == x.shape().size(), "'perm' does not fit rank %d", rank);
-    uint32_t listed = 0;
-    TRY(resolve_axes(given, rank, listed));
+    Shape shape = x.shape();
+    while (kWidens && call.node().fusion.widens && shape.size() < given.size()) shape.insert(0, 1);
     Shape order;
-    for (int axis = 0; axis < rank; ++axis)
-      order.push(given.empty() ? rank - 1 - axis : (given[axis] + rank) % rank);
-    TRY(call.allocate(0, permuted(x.shape(), order)));
-    transpose(call.workers(), size_of(x.type()), x.shape(), order, x.data(), call.out().data());
+    TRY(read_order(given, shape.rank(), order));
+    if (tiled != nullptr) return tiled(call, shape, order);
+    TRY(call.allocate(0, permuted(shape, order)));
+    transpose(call.workers(), size_of(x.type()), shape, order, x.data(), call.out().data());
     return {};
   });
 }

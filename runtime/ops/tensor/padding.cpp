@@ -2,6 +2,7 @@
 #include "kernels/narrow.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/layout.hpp"
 #include "ops/shared/leniency.hpp"
 #include "ops/shared/pacer.hpp"
 
@@ -56,6 +57,24 @@ void extend_borders(Workers workers, Mode mode, Shape corner, Shape filled, Tens
   }
 }
 
+// Sets all of `y` that is outside the block of shape `kept` at `corner`.
+void fill_borders(Workers workers, const void* value, const Shape& corner, const Shape& kept, Tensor& y) {
+  const size_t size = size_of(y.type());
+  const Shape strides = y.shape().strides();
+  const Shape repeat = Shape::filled(y.rank(), 0);
+  Shape slab = y.shape();
+  char* start = y.data();
+  for (int axis = 0; axis < y.rank(); ++axis) {
+    const int64_t end = corner[axis] + kept[axis];
+    slab[axis] = corner[axis];
+    strided_copy(workers, size, slab, value, repeat, start, strides);
+    slab[axis] = y.dim(axis) - end;
+    strided_copy(workers, size, slab, value, repeat, start + end * strides[axis] * size, strides);
+    slab[axis] = kept[axis];
+    start += corner[axis] * strides[axis] * size;
+  }
+}
+
 // A null `value` stands for zero.
 Status pad(Call& call, const Margins& margins, Mode mode, const void* value) {
   const Tensor& x = call.in(0);
@@ -76,16 +95,20 @@ Status pad(Call& call, const Margins& margins, Mode mode, const void* value) {
   Tensor& y = call.out();
   if (y.count() == 0) return {};
   const size_t size = size_of(x.type());
-  if (value != nullptr) {
+  constexpr double kZero[2] = {};
+  if (value == nullptr) value = kZero;
+  if (kept.count() == 0) {
+    REQUIRE(mode == Mode::constant, "there are no elements to pad with");
     fill(y.data(), y.count(), value, size);
-  } else {
-    zero_bytes(y.data(), y.bytes());
+    return {};
   }
-  if (kept.count() == 0)
-    return mode == Mode::constant ? Status() : invalid("there are no elements to pad with");
   strided_copy(call.workers(), size, kept, x.data() + offset_of(from, x.shape().strides()) * size,
                x.shape().strides(), y.data() + offset_of(to, shape.strides()) * size, shape.strides());
-  if (mode != Mode::constant) extend_borders(call.workers(), mode, to, kept, y);
+  if (mode == Mode::constant) {
+    fill_borders(call.workers(), value, to, kept, y);
+  } else {
+    extend_borders(call.workers(), mode, to, kept, y);
+  }
   return {};
 }
 
@@ -111,7 +134,7 @@ Status attribute_value(Setup& op, const void*& value) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(onnx, Pad, 1, "T|lTI:T") {
+WHITTLE_OPERATOR(onnx, Pad, 1, "T|lTI:T", kTakesChannelsLast) {
   op.attribute_to_input(op.opset() == 1 ? "paddings" : "pads", 1);
   REQUIRE(op.has(1), "input 1 is missing");
   Mode mode{};
@@ -127,8 +150,9 @@ WHITTLE_OPERATOR(onnx, Pad, 1, "T|lTI:T") {
     REQUIRE(pads.size() == 2 * axes.size(), "it needs two pads for each of %d axes", axes.rank());
     Margins margins(rank);
     for (int at = 0; at < axes.rank(); ++at) {
-      margins.before[static_cast<int>(axes[at])] = pads[at];
-      margins.after[static_cast<int>(axes[at])] = pads[axes.size() + at];
+      const int axis = Layout(call).stored(static_cast<int>(axes[at]));
+      margins.before[axis] = pads[at];
+      margins.after[axis] = pads[axes.size() + at];
     }
     const Tensor& value = call.in(2);
     REQUIRE(value.count() <= 1, "the value to pad with must have one element");

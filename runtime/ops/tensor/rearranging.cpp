@@ -1,6 +1,7 @@
 // Operators that move or blank elements in a fixed pattern.
-#include "kernels/strided.hpp"
+#include "kernels/permute.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/layout.hpp"
 
 #include CC_DOMAIN(ops_rearranging)
 
@@ -19,8 +20,15 @@ Status read_block_size(const Setup& op, int64_t& block) {
 // Reads the input as having the shape `split`, and transposes that into an output of `shape`.
 Status shuffle(Call& call, const Shape& split, const Shape& order, const Shape& shape) {
   const Tensor& x = call.in(0);
-  TRY(call.allocate(0, shape));
-  if (x.count() > 0) transpose(call.workers(), size_of(x.type()), split, order, x.data(), call.out().data());
+  const Layout layout(call);
+  TRY(call.allocate(0, layout.stored(shape)));
+  if (x.count() == 0) return {};
+  View from{layout.in_file(x.shape()), layout.in_file(x.shape().strides())};
+  View to{shape, layout.in_file(call.out().shape().strides())};
+  // Both only cut axes into parts, which always succeeds.
+  from.reshape(split);
+  to.reshape(permuted(split, order));
+  tiled_copy(call.workers(), size_of(x.type()), x.data(), from.permuted(order), call.out().data(), to);
   return {};
 }
 
@@ -73,13 +81,13 @@ Status reverse_sequences(Call& call, int batch_axis) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(onnx, DepthToSpace, 1, "T:T") {
+WHITTLE_OPERATOR(onnx, DepthToSpace, 1, "T:T", kTakesChannelsLast) {
   int64_t block = 0;
   TRY(read_block_size(op, block));
   bool channel_first = false;
   TRY(op.get_choice("mode", "DCR|CRD", channel_first));
   return op.bind([=](Call& call) -> Status {
-    const Shape& x = call.in(0).shape();
+    const Shape x = Layout(call).in_file(call.in(0).shape());
     REQUIRE(x.rank() == 4 && x[1] % (block * block) == 0, "shape %s does not divide into blocks",
             x.text().chars);
     const int64_t channels = x[1] / (block * block);
@@ -90,11 +98,11 @@ WHITTLE_OPERATOR(onnx, DepthToSpace, 1, "T:T") {
   });
 }
 
-WHITTLE_OPERATOR(onnx, SpaceToDepth, 1, "T:T") {
+WHITTLE_OPERATOR(onnx, SpaceToDepth, 1, "T:T", kTakesChannelsLast) {
   int64_t block = 0;
   TRY(read_block_size(op, block));
   return op.bind([block](Call& call) -> Status {
-    const Shape& x = call.in(0).shape();
+    const Shape x = Layout(call).in_file(call.in(0).shape());
     int64_t channels = 0;
     REQUIRE(x.rank() == 4 && x[2] % block == 0 && x[3] % block == 0 &&
                 !__builtin_mul_overflow(x[1], block * block, &channels),

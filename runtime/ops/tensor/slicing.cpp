@@ -3,6 +3,7 @@
 #include "ops/framework/operator.hpp"
 #include "ops/shared/growing_cache.hpp"
 #include "ops/shared/indices.hpp"
+#include "ops/shared/layout.hpp"
 #include "ops/shared/pieces.hpp"
 #include "ops/shared/reals.hpp"
 
@@ -28,6 +29,7 @@ Status split(Call& call, int64_t given_axis, const Tensor& lengths) {
   const Tensor& x = call.in(0);
   int axis = 0;
   TRY(resolve_axis(given_axis, x.rank(), axis));
+  axis = Layout(call).stored(axis);
   const auto count = static_cast<int64_t>(call.output_count());
   const int64_t total = x.dim(axis);
   const bool listed = lengths.count() > 0;
@@ -63,6 +65,7 @@ Status slice(Call& call) {
     TRY(resolve_axis(call.has(3) ? call.in(3).index(at) : at, x.rank(), axis));
     REQUIRE((seen >> axis & 1) == 0, "axis %d is repeated", axis);
     seen |= 1U << axis;
+    axis = Layout(call).stored(axis);
     const int64_t size = shape[axis];
     // The step is clamped, since a longer one takes the same single element and could overflow the stride.
     const int64_t step = call.has(4) ? clamp(call.in(4).index(at), -size - 1, size + 1) : 1;
@@ -77,6 +80,8 @@ Status slice(Call& call) {
     offset += max(start, 0) * strides[axis];
     strides[axis] *= step;
   }
+  // Exporters write a Slice for each ":" in a subscript.
+  if (offset == 0 && shape == x.shape()) return call.alias(0, x, shape);
   TRY(call.allocate(0, shape));
   const size_t size = size_of(x.type());
   strided_copy(call.workers(), size, shape, x.data() + offset * size, strides, call.out().data(),
@@ -99,15 +104,18 @@ Status gather(Call& call, int64_t given_axis) {
 
   char* y = call.out().data();
   const int64_t count = indices.count();
+  int64_t* sources = nullptr;
+  TRY(call.scratch(count, sources));
+  for (int64_t at = 0; at < count; ++at) sources[at] = from_start(indices.index(at), size);
   const int64_t inner = x.shape().count(axis + 1);
-  const size_t row_bytes = inner * size_of(x.type());
-  call.workers().run_ranges(
-      shape.count() / inner, ceil_div(kElementGrain, inner), [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) {
-          const int64_t source = row / count * size + from_start(indices.index(row % count), size);
-          copy_bytes(y + row * row_bytes, x.data() + source * row_bytes, row_bytes);
-        }
-      });
+  const size_t bytes = inner * size_of(x.type());
+  call.workers().run_ranges(shape.count() / inner, kElementGrain / inner, [&](int64_t begin, int64_t end) {
+    for (int64_t block = begin / count, first = begin % count; begin < end; ++block, first = 0) {
+      const int64_t length = min(count - first, end - begin);
+      pick_slices(x.data() + block * size * bytes, bytes, Ints(sources + first, length), y + begin * bytes);
+      begin += length;
+    }
+  });
   return {};
 }
 
@@ -157,7 +165,7 @@ WHITTLE_OPERATOR(onnx, Concat, 1, "T*:T") {
   return op.bind([axis](Call& call) { return concatenate(call, axis); });
 }
 
-WHITTLE_OPERATOR(onnx, Split, 1, "T|A:T*") {
+WHITTLE_OPERATOR(onnx, Split, 1, "T|A:T*", kTakesChannelsLast) {
   op.attribute_to_input("split", 1);
   // num_outputs is ignored: as in onnxruntime, the number of outputs that the node lists decides.
   op.node().get_int("num_outputs", 0);
@@ -175,7 +183,7 @@ WHITTLE_OPERATOR(onnx, Split, 1, "T|A:T*") {
   });
 }
 
-WHITTLE_OPERATOR(onnx, Slice, 1, "T|IIII:T") {
+WHITTLE_OPERATOR(onnx, Slice, 1, "T|IIII:T", kTakesChannelsLast) {
   op.attribute_to_input("starts", 1);
   op.attribute_to_input("ends", 2);
   op.attribute_to_input("axes", 3);

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from .between import BETWEEN
 from .builder import Builder, DoesNotFitError, Scope, Value
 from .classical import CLASSICAL, ML, ml_opset
 from .compact import COMPACT
@@ -194,6 +195,6 @@ def function(g: Builder) -> None:
 
 NESTED: dict[Step, int] = {branch: 4, loop: 4, function: 4, scan: 1}
 _WEIGHTS = {step: 2 * weight for step, weight in (PATTERNS | QUANTIZED).items()} | PLAIN | LAYERS | NESTED
-_WEIGHTS |= MICROSOFT | MICROSOFT_QUANTIZED | CLASSICAL | COMPACT
+_WEIGHTS |= MICROSOFT | MICROSOFT_QUANTIZED | CLASSICAL | COMPACT | BETWEEN
 _STEPS = list(_WEIGHTS)
 _CUMULATIVE_WEIGHTS = list(itertools.accumulate(_WEIGHTS.values()))

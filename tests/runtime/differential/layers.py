@@ -12,13 +12,19 @@ from .plain import filled, positive
 
 def normalization(g: Builder) -> Value:
     op = g.one_of("Layer", "Layer", "RMS", "Instance", "Group", "Batch", "Lp", "LRN", "MeanVariance")
-    x = filled(g.pick(1) if op in ("Layer", "RMS", "Lp") else image(g))
+    spatial = 2 if op == "LRN" else None
+    return normalize(g, filled(g.pick(1) if op in ("Layer", "RMS", "Lp") else image(g, spatial=spatial)), op)
+
+
+def normalize(g: Builder, x: Value, op: str) -> Value:
     axis, epsilon = g.axis(x.rank), g.maybe(1e-3, 0.1)
     if op == "Batch":
         return batch_norm(g, x)
     if op == "LRN":
         settings = {"alpha": g.maybe(0.1), "beta": g.maybe(0.5), "bias": g.maybe(2.0)}
-        return g.op(op, image(g, spatial=2), size=g.one_of(1, 3, 5), **settings)
+        if x.rank != 4:
+            raise DoesNotFitError
+        return g.op(op, x, size=g.one_of(1, 3, 5), **settings)
     if op == "Lp":
         return g.op("LpNormalization", positive(g, x), axis=axis, p=g.maybe(1, 2))
     if op == "MeanVariance":
@@ -35,8 +41,8 @@ def normalization(g: Builder) -> Value:
     return g.op(f"{op}Normalization", x, *operands, num_groups=groups, epsilon=epsilon)
 
 
-def conv_transpose(g: Builder) -> Value:
-    x = filled(image(g))
+def conv_transpose(g: Builder, x: Value | None = None) -> Value:
+    x = filled(x or image(g))
     groups = g.one_of(1, 1, x.shape[1])
     settings = window(g, x.shape[2:])
     strides = settings["strides"] or [1] * (x.rank - 2)
@@ -47,8 +53,8 @@ def conv_transpose(g: Builder) -> Value:
     return filled(g.op("ConvTranspose", x, weights, bias, group=groups, **settings))
 
 
-def resize(g: Builder) -> Value:
-    x = filled(image(g, g.between(1, 3), spatial=2))
+def resize(g: Builder, x: Value | None = None) -> Value:
+    x = filled(x or image(g, g.between(1, 3), spatial=2))
     mode = g.one_of("nearest", "linear", "cubic" if g.opset >= 11 else "linear")
     if g.opset < 11:
         scales = np.array([1, 1, g.one_of(1, 2, 1.5), g.one_of(1, 2, 3)], np.float32)

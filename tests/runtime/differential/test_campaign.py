@@ -76,6 +76,8 @@ for index in range(1500):
         r"PASS\((\w+)\) *\\?$", (repo / "runtime/passes/passes.cpp").read_text(), re.MULTILINE
     )
     assert len(passes) >= 15
+    sources = "".join(file.read_text() for file in (repo / "runtime/passes").glob("*.cpp"))
+    passes += {rule for name in passes for rule in re.findall(rf'"({name}\.\w+)"', sources)}
     kernels = ("Conv.winograd", "Conv.depthwise", "Conv.small_groups", "Conv.thin", "ConvTranspose.phases")
     assert [gate for gate in (*passes, *kernels) if gate not in stats] == []
 

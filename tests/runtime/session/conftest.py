@@ -3,23 +3,48 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 
 @pytest.fixture(scope="session")
-def collect_gates(cc, tmp_path_factory):
-    """collect_gates(case) is the names that cc-collect records for its model, in all domains or in one."""
-
-    def collect(case, domain=None):
+def collect_rows(cc, tmp_path_factory):
+    def collect(case, runs):
         folder = tmp_path_factory.mktemp("gates")
         onnx.save(case.model, folder / "model.onnx")
-        cc("cc-collect", "-o", folder / "run", "-m", folder / "model.onnx")
+        if runs:
+            np.savez(folder / "inputs.npz", **case.feeds)
+        inputs = ["-i", folder / "inputs.npz"] if runs else []
+        cc("cc-collect", "-o", folder / "run", "-m", folder / "model.onnx", *inputs)
         (stats,) = folder.glob("run.pid*.csv")
         with stats.open() as rows:
-            return {row["name"] for row in csv.DictReader(rows) if domain in (None, row["domain"])}
+            return list(csv.DictReader(rows))
 
     return collect
+
+
+@pytest.fixture(scope="session")
+def collect_gates(collect_rows):
+    """collect_gates(case) is the names that cc-collect records for its model, in all domains or in one.
+
+    The domain "passes" gives only whole passes, without the gates of their rules.
+    """
+
+    def collect(case, domain=None):
+        names = {row["name"] for row in collect_rows(case, runs=False) if domain in (None, row["domain"])}
+        return {name for name in names if domain != "passes" or "." not in name}
+
+    return collect
+
+
+@pytest.fixture(scope="session")
+def count_gates(collect_rows):
+    """count_gates(case) maps each gate to how often one run of the model executes a node under it."""
+    # A gate that was never timed counts how often it was passed instead.
+    return lambda case: {
+        row["name"]: int(row["count"]) if int(row["total"]) else 0 for row in collect_rows(case, runs=True)
+    }
 
 
 @pytest.fixture(scope="session")

@@ -34,9 +34,9 @@ CASES = {
         ),
     ),
     "layer norm": ("fuse_layer_norm", model(LAYER_NORM.format(-1), {"x": (3, 5, 32)}, NORM, 13)),
-    "norm along another axis": ("", model(LAYER_NORM.format(1), {"x": (3, 5, 32)}, NORM, 13)),
+    "norm along another axis": ("fuse_elementwise", model(LAYER_NORM.format(1), {"x": (3, 5, 32)}, NORM, 13)),
     "gelu": ("fuse_gelu", model(ERF_GELU.format("root2"), {"x": (37,)})),
-    "erf with another factor": ("", model(ERF_GELU.format("two"), {"x": (37,)})),
+    "erf with another factor": ("fuse_elementwise", model(ERF_GELU.format("two"), {"x": (37,)})),
     "tanh gelu": (
         "fuse_gelu",
         model(
@@ -46,7 +46,7 @@ CASES = {
         ),
     ),
     "swish": ("fuse_swish", model("s = Sigmoid(x)  y = Mul(s, x)", {"x": (37,)})),
-    "gate": ("", model("s = Sigmoid(z)  y = Mul(s, x)", {"x": (37,), "z": (37,)})),
+    "gate": ("fuse_elementwise", model("s = Sigmoid(z)  y = Mul(s, x)", {"x": (37,), "z": (37,)})),
     "attention": (
         "fuse_attention",
         model(
@@ -219,7 +219,7 @@ CASES = {
         ),
     ),
     "branches": (
-        "channels_last",
+        "channels_last fuse_elementwise",
         model(
             """c = Conv(x, w)  n = BatchNormalization(c, g, s, m, v)
             p = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(c)  j = Concat<axis=-3>(n, p)
@@ -242,7 +242,7 @@ CASES = {
         model("p = MatMul(x, w)  r = Relu(p)  y = Add(r, b)", {"x": (9,)}, DENSE),
     ),
     "product with two users": (
-        "",
+        "fuse_elementwise",
         model("p = MatMul(x, w)  r = Relu(p)  y = Add(r, p)", {"x": (4, 9)}, DENSE),
     ),
 }

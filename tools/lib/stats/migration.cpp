@@ -61,14 +61,27 @@ std::vector<Pass> first_passes() {
 // would still run, but not give the bits of the full build.
 std::vector<std::pair<Gate, Gate>> newer_gates() {
   const Gate conv{"ops_conv", "Conv<f32>"};
-  return {
+  const Gate layouts{"passes", "channels_last"};
+  std::vector<std::pair<Gate, Gate>> gates = {
       {{"ops_ml_trees", "TreeEnsemble"}, {"features", "weight_lists"}},
       {conv, {"ops_conv", "Conv.winograd"}},
       {conv, {"ops_conv", "Conv.small_groups"}},
       {conv, {"ops_conv", "Conv.thin"}},
       {conv, {"ops_conv", "Conv.winograd_1d"}},
       {{"ops_conv_transpose", "ConvTranspose<f32>"}, {"ops_conv_transpose", "ConvTranspose.phases"}},
+      {{"ops_conv_transpose", "ConvTranspose<f32>"}, {"passes", "fold_into_conv"}},
+      {{"ops_conv_transpose", "ConvTranspose<f32>"}, {"passes", "fold_into_conv.transposed"}},
+      {{"ops_layout", "Transpose"}, {"ops_layout", "Transpose.tiles"}},
+      {{"ops_softmax", "Softmax<f32>"}, {"ops_softmax", "Softmax.columns"}},
+      {layouts, {"ops_regrouping", "Regroup"}},
   };
+  for (const std::string rule : {"batch_norm", "concat", "constants", "mean", "operands", "quantized",
+                                 "regroup", "shape", "split", "squeeze", "transpose"})
+    gates.emplace_back(layouts, Gate{"passes", "channels_last." + rule});
+  for (const std::string pool :
+       {"AveragePool", "GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "LpPool", "MaxPool"})
+    gates.emplace_back(Gate{"ops_pool", pool + "<f32>"}, Gate{"ops_pool", pool + ".planes"});
+  return gates;
 }
 
 void add_for_every_model(Stats& stats, const Gate& gate) {

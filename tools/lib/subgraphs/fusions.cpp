@@ -39,6 +39,9 @@ constexpr std::array kRules = {
     Rule{"keep_quantized", "Add|Mul|Concat|UNARY Relu|Clip? QuantizeLinear", "DequantizeLinear"},
     Rule{"keep_compact", "DequantizeLinear Transpose? MatMul|Gemm|Gather"},
     Rule{"gather_quantized", "DequantizeLinear Gather"},
+    Rule{"fuse_elementwise",
+         "Add|Sub|Mul|Div|Clip|UNARY Add|Sub|Mul|Div|Clip|UNARY Add|Sub|Mul|Div|Clip|UNARY "
+         "Add|Sub|Mul|Div|Clip|UNARY?"},
     Rule{"fuse_expansion", "Conv Relu|Clip Conv Relu|Clip?"},
     Rule{"fuse_expansion", "Conv Sigmoid Mul Conv"},
 };
