@@ -20,6 +20,8 @@ in_whittle = multiprocessing.RawValue(ctypes.c_bool)
 
 _OPTIONS = onnxruntime.SessionOptions()
 _OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+# It infers a wrong shape for GroupQueryAttention's present keys, and would reuse a buffer by that.
+_OPTIONS.enable_mem_reuse = False
 _OPTIONS.intra_op_num_threads = 1
 _OPTIONS.enable_cpu_mem_arena = False
 _OPTIONS.log_severity_level = 4
