@@ -35,6 +35,11 @@ PATTERNS = {
         _ROW,
         {**_BYTES},
     ),
+    "fuse_dequantized_product": Pattern(
+        "q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)  f = DequantizeLinear(w, s)  y = MatMul(d, f)",
+        _ROW,
+        {**_BYTES},
+    ),
     "keep_quantized": Pattern(
         """q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)  t = Tanh(d)  r = QuantizeLinear(t, s)
         y = DequantizeLinear(r, s)""",

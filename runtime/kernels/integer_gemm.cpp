@@ -25,6 +25,13 @@ int64_t most_rows(int64_t row_bytes) {
 
 }  // namespace
 
+void spread_taps(const uint8_t* filter, int64_t channels, int64_t taps, uint8_t* to, int64_t stride) {
+  for (int64_t tap = 0; tap < taps; ++tap, to += stride) {
+#pragma GCC unroll 4
+    for (int64_t channel = 0; channel < channels; ++channel) to[channel] = filter[channel * taps + tap];
+  }
+}
+
 IntegerGemm::IntegerGemm(Isa isa, WriteSums write, const DotTile& dots)
     : dots_(dots),
       pairs_(WHITTLE_SIMD(isa, PairKernels, tile)()),

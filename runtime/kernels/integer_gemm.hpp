@@ -28,6 +28,9 @@ struct IntegerProduct {
   int64_t first_column = 0;
 };
 
+// Reorders a filter from [channels, taps] to [taps, channels], with its taps `stride` apart.
+void spread_taps(const uint8_t* filter, int64_t channels, int64_t taps, uint8_t* to, int64_t stride);
+
 class IntegerGemm {
  public:
   // `write` is one of IntegerGemmKernels, and says what the sums become.
@@ -36,6 +39,7 @@ class IntegerGemm {
 
   void set_writer(WriteSums write) { write_ = write; }
 
+  int64_t panel_width() const { return width_; }
   // In bytes. Flags follow the panels.
   int64_t packed_size(int64_t depth, int64_t columns) const {
     return panels_size(depth, columns) + kCacheLine;

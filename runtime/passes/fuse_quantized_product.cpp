@@ -2,22 +2,11 @@
 // and MatMul. A Relu or Clip may follow a Conv or Gemm. This has to run before constants are folded, which
 // would turn the weights into f32.
 #include "kernels/bytes.hpp"
-#include "passes/quantized.hpp"
+#include "passes/quantized_products.hpp"
 #include "passes/rewriter.hpp"
 
 namespace whittle {
 namespace {
-
-// Returns the DequantizeLinear that makes `value`, if it has one constant scale or a constant vector of
-// scales along `axis`. Otherwise null.
-const Node* dequantizer(const Value* value, int64_t axis) {
-  const Node* node = value->producer;
-  if (is_per_tensor(node, "DequantizeLinear")) return node;
-  const bool matches = node != nullptr && node->is("DequantizeLinear") && !node->refused &&
-                       fully_read(*node) && node->constant(1) != nullptr &&
-                       node->get_int("axis", 1) == axis && node->get_int("block_size", 0) == 0;
-  return matches ? node : nullptr;
-}
 
 // Whether the bias is quantized in the units of the product's sums, so that it can be added to them as it is.
 bool is_summable(const Node* bias, const Node& x, const Node& w) {
@@ -42,30 +31,6 @@ bool is_summable(const Node* bias, const Node& x, const Node& w) {
       return false;
   }
   return true;
-}
-
-// Whether a convolution's sums fit in 32 bits for any input. The float sums that they replace never wrap
-// around.
-bool sums_fit(const Node& w, const Node* bias) {
-  // After quantization-aware training, the weights are floats that a QuantizeLinear in the graph quantizes.
-  const Node* quantizer = w.input(0)->producer;
-  const Shape* shape =
-      (quantizer != nullptr && quantizer->is("QuantizeLinear") ? quantizer : &w)->constant_shape(0);
-  if (shape == nullptr || shape->rank() < 2) return false;
-  const int64_t room = INT32_MAX - min(shape->count(1), kMostByteDepth + 1) * kLargestByteProduct;
-  bool fit = room >= 0;
-  for (int64_t index = 0; bias != nullptr && index < bias->constant(0)->count(); ++index)
-    fit &= bias->constant(0)->index(index) <= room && bias->constant(0)->index(index) >= -room;
-  return fit;
-}
-
-// Whether the scales, which the fused kernel multiplies into one factor, are far from overflowing there.
-bool has_moderate_scales(const Node& node, bool divides) {
-  constexpr float kLargest = 0x1p40F;
-  bool moderate = true;
-  for (const float scale : Span(node.constant(1)->data<float>(), node.constant(1)->count()))
-    moderate &= __builtin_fabsf(scale) <= kLargest && (!divides || __builtin_fabsf(scale) >= 1 / kLargest);
-  return moderate;
 }
 
 }  // namespace

@@ -67,6 +67,7 @@ bool absorb_scales(Rewriter& rewriter, Node& node, const Value* sums, Value* sca
 bool absorb_bias(Rewriter& rewriter, Node& node, Value* result, Value* bias) {
   Node* fused = result->uses == 1 ? result->producer : nullptr;
   if (fused == nullptr || fused->domain != Domain::internal || fused->input(kBias) != nullptr ||
+      fused->constant_shape(kWeights) == nullptr ||
       !(same(fused->op, kConv) ? is_per_filter(bias, *fused)
                                : same(fused->op, kMatMul) && is_per_column(bias, *fused))) {
     return false;

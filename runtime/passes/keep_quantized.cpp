@@ -32,7 +32,7 @@ bool converts_bytes(const Node* node, const char* op) {
 }
 
 // The DequantizeLinear that makes `value` from bytes which are known only in a run, or null.
-const Node* dequantizer(const Value* value) {
+const Node* byte_source(const Value* value) {
   const Node* node = value != nullptr ? value->producer : nullptr;
   return converts_bytes(node, "DequantizeLinear") && node->input(0)->constant == nullptr ? node : nullptr;
 }
@@ -70,7 +70,7 @@ class Tabulator {
     if (value == nullptr || value->constant != nullptr)
       return value == nullptr || value->constant->rank() == 0;
     if (++nodes_ > kMostTabulated) return false;
-    if (const Node* node = dequantizer(value)) {
+    if (const Node* node = byte_source(value)) {
       const Node* earlier = earlier_table(*node);
       Value* bytes = earlier != nullptr ? earlier->input(0) : node->input(0);
       if (bytes_ == nullptr) bytes_ = bytes;
@@ -143,7 +143,7 @@ bool undoes(const Node& quantize, const Node& dequantize) {
 // Each of the next functions returns what takes the place of a QuantizeLinear's result, or null.
 
 Value* looked_up(Rewriter& rewriter, const Node& quantize) {
-  if (const Node* source = dequantizer(quantize.input(0)); source != nullptr && undoes(quantize, *source))
+  if (const Node* source = byte_source(quantize.input(0)); source != nullptr && undoes(quantize, *source))
     return source->input(0);
   Tabulator tabulator(rewriter);
   if (!tabulator.covers(quantize.input(0)) || tabulator.bytes() == nullptr ||
@@ -166,7 +166,7 @@ Value* combined(Rewriter& rewriter, const Node& quantize) {
   if (node == nullptr || node->inputs.size() != 2 || node->opset < 7 ||
       !(is_plain(*node, "Add") || is_plain(*node, "Sum") || is_plain(*node, "Mul")))
     return nullptr;
-  const Node* sources[] = {dequantizer(node->input(0)), dequantizer(node->input(1))};
+  const Node* sources[] = {byte_source(node->input(0)), byte_source(node->input(1))};
   if ((sources[0] == nullptr && sources[1] == nullptr) || !Rewriter::can_emit(kCombine, Domain::internal))
     return nullptr;
   Node& fused = make_internal(rewriter, kCombine, node->inputs, *node);
@@ -202,7 +202,7 @@ Node* make_pool(Rewriter& rewriter, const Node& node, Value* bytes) {
 
 Value* pooled(Rewriter& rewriter, const Node& quantize) {
   const Node* node = quantize.input(0)->uses == 1 ? quantize.input(0)->producer : nullptr;
-  const Node* source = node != nullptr ? dequantizer(node->input(0)) : nullptr;
+  const Node* source = node != nullptr ? byte_source(node->input(0)) : nullptr;
   if (source == nullptr || !has_usual_scale(*source) || !has_usual_scale(quantize)) return nullptr;
   Node* pool = make_pool(rewriter, *node, source->input(0));
   if (pool == nullptr) return nullptr;
@@ -218,7 +218,7 @@ Value* joined(Rewriter& rewriter, const Node& quantize) {
   bool gains = false;
   for (const Value* piece : concat->inputs) {
     if (piece == nullptr) return nullptr;
-    gains |= dequantizer(piece) != nullptr;
+    gains |= byte_source(piece) != nullptr;
   }
   if (!gains) return nullptr;
   for (size_t index = 0; index < concat->inputs.size() && rewriter.check(rewriter.region.check()); ++index) {
@@ -238,7 +238,7 @@ Value* joined(Rewriter& rewriter, const Node& quantize) {
 bool move_bytes(Rewriter& rewriter, Node& node) {
   const bool moves = node.has(kAliases) || node.is("Transpose") || node.is("Split") || node.is("Slice") ||
                      node.is("DepthToSpace") || node.is("SpaceToDepth");
-  const Node* source = moves && is_open(node) ? dequantizer(node.input(0)) : nullptr;
+  const Node* source = moves && is_open(node) ? byte_source(node.input(0)) : nullptr;
   if (source == nullptr) return false;
   node.name = node.label();
   node.set_input(rewriter.region, 0, source->input(0));

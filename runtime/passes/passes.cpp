@@ -7,24 +7,25 @@
 #include CC_DOMAIN(passes)
 
 // The passes, in the order that they run. Each has a function, a source file and a gate of the same name.
-#define WHITTLE_PASSES(PASS)   \
-  PASS(fuse_quantized_product) \
-  PASS(keep_compact)           \
-  PASS(gather_quantized)       \
-  PASS(share_transposed)       \
-  PASS(fold_constants)         \
-  PASS(fuse_scaled_matmul)     \
-  PASS(fuse_layer_norm)        \
-  PASS(fuse_gelu)              \
-  PASS(fuse_swish)             \
-  PASS(fuse_attention)         \
-  PASS(fold_into_conv)         \
-  PASS(channels_last)          \
-  PASS(keep_quantized)         \
-  PASS(fuse_bias)              \
-  PASS(fuse_residual)          \
-  PASS(fuse_activation)        \
-  PASS(fuse_elementwise)       \
+#define WHITTLE_PASSES(PASS)     \
+  PASS(fuse_quantized_product)   \
+  PASS(fuse_dequantized_product) \
+  PASS(keep_compact)             \
+  PASS(gather_quantized)         \
+  PASS(share_transposed)         \
+  PASS(fold_constants)           \
+  PASS(fuse_scaled_matmul)       \
+  PASS(fuse_layer_norm)          \
+  PASS(fuse_gelu)                \
+  PASS(fuse_swish)               \
+  PASS(fuse_attention)           \
+  PASS(fold_into_conv)           \
+  PASS(channels_last)            \
+  PASS(keep_quantized)           \
+  PASS(fuse_bias)                \
+  PASS(fuse_residual)            \
+  PASS(fuse_activation)          \
+  PASS(fuse_elementwise)         \
   PASS(fuse_expansion)
 
 namespace whittle {

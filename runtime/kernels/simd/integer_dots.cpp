@@ -46,9 +46,11 @@ void sum_byte_rows(const IntegerBlock& block) {
     int64_t at = 0;
     for (; at + kVectorBytes <= block.depth; at += kVectorBytes)
       add_dots(sums, load_quads(left + at), splat_byte(1));
-    auto sum = static_cast<uint32_t>(hn::GetLane(hn::SumOfLanes(kI32, sums)));
-    for (; at < block.depth; ++at) sum += (left[at] ^ kDotFlip) - kDotFlip;
-    block.row_terms[row] = static_cast<int32_t>(sum);
+    if (at < block.depth) {
+      const Floats rest = load_some(reinterpret_cast<const float*>(left + at), (block.depth - at) / 4);
+      add_dots(sums, hn::BitCast(kI32, rest), splat_byte(1));
+    }
+    block.row_terms[row] = hn::GetLane(hn::SumOfLanes(kI32, sums));
   }
 }
 

@@ -40,6 +40,17 @@ struct Images {
   int64_t filters = 0;
 };
 
+// Groups with few filters would leave most of a panel empty. So neighbouring groups are bundled into one
+// product, whose weights are zero where a filter meets the channels of another group.
+struct Bundles {
+  // In each bundle.
+  int64_t groups;
+  int64_t count;
+  int64_t depth;
+  int64_t columns;
+  int64_t packed_size;
+};
+
 class ByteConvolution {
  public:
   ByteConvolution(Isa isa, WriteSums write, Positions at) : gemm_(isa, write), at_(at) {}
@@ -81,7 +92,7 @@ class ByteConvolution {
     return pack_bytes_once(op, at_.w, at_.w_zero,
                            depthwise != nullptr ? kByteDepthwise * pixel_dilation() : groups_,
                            depthwise != nullptr ? depthwise->packed_size(groups_) * int64_t{sizeof(int32_t)}
-                                                : groups_ * group_size(w_shape_),
+                                                : packed_size(w_shape_),
                            pack_weights, packed_);
   }
 
@@ -120,23 +131,24 @@ class ByteConvolution {
     const Shape& w = weights_shape(call);
     int8_t* fresh = nullptr;
     if (packed_ == nullptr) {
-      TRY(call.scratch(groups_ * group_size(w), fresh));
+      TRY(call.scratch(packed_size(w), fresh));
       TRY(pack(call.in(at_.w), call.in(at_.w_zero), fresh));
     }
     TRY(pad(call, images));
     IntegerProduct product;
-    product.columns = w[0] / groups_;
-    product.depth = w.count(1);
+    const Bundles bundles = bundles_of(w);
+    product.columns = bundles.columns;
+    product.depth = bundles.depth;
     product.left_end = images.x.data<uint8_t>() + images.x.count();
     product.codes = &images.code;
     product.output = output;
-    TRY(locate_windows(call, images, product.windows));
+    TRY(locate_windows(call, images, bundles.count == 1, product.windows));
     int16_t* scratch = nullptr;
     TRY(call.scratch(call.workers().count() * gemm_.scratch_size(product.depth), scratch));
-    for (int64_t group = 0; group < groups_; ++group) {
-      product.left = images.x.data<uint8_t>() + group * w[1];
-      product.packed_right = (packed_ != nullptr ? packed_ : fresh) + group * group_size(w);
-      product.first_column = group * product.columns;
+    for (int64_t bundle = 0; bundle < bundles.count; ++bundle) {
+      product.left = images.x.data<uint8_t>() + bundle * bundles.groups * w[1];
+      product.packed_right = (packed_ != nullptr ? packed_ : fresh) + bundle * bundles.packed_size;
+      product.first_column = bundle * product.columns;
       gemm_.multiply(call.workers(), product, scratch);
     }
     return {};
@@ -152,7 +164,17 @@ class ByteConvolution {
     const Ints dilations = attributes_.dilations;
     return dilations.empty() ? 1 : dilations[dilations.size() - 1];
   }
-  int64_t group_size(const Shape& w) const { return gemm_.packed_size(w.count(1), w[0] / groups_); }
+  Bundles bundles_of(const Shape& w) const {
+    const int64_t filters = w[0] / groups_;
+    int64_t groups = clamp(gemm_.panel_width() / max(filters, 1), 1, groups_);
+    while (groups_ % groups != 0) --groups;
+    const int64_t depth = groups * w.count(1);
+    return {groups, groups_ / groups, depth, groups * filters, gemm_.packed_size(depth, groups * filters)};
+  }
+  int64_t packed_size(const Shape& w) const {
+    const Bundles bundles = bundles_of(w);
+    return bundles.count * bundles.packed_size;
+  }
 
   Status check_weights(const Tensor& w, const Tensor& zero) const {
     REQUIRE(w.rank() >= 2 && w.dim(0) % groups_ == 0 && groups_ <= max(w.dim(0), 1) &&
@@ -162,17 +184,25 @@ class ByteConvolution {
   }
 
   Status pack(const Tensor& w, const Tensor& zero, int8_t* packed) const {
-    Tensor rows = w;
-    if (w.shape().count(2) > 1) {
-      TRY(rows.allocate({}, w.type(), w.shape()));
-      transpose(Workers(), 1, w.shape(), to_channels_last(w.rank()), w.data(), rows.data());
-    }
-    const int64_t depth = w.shape().count(1);
-    const int64_t columns = w.dim(0) / groups_;
-    for (int64_t first = 0; first < w.dim(0); first += columns, packed += group_size(w.shape())) {
-      gemm_.pack(
-          rows.data<uint8_t>() + first * depth, depth, columns, 1, depth,
-          [&](int64_t column) { return byte_code(w.type(), zero, first + column); }, packed);
+    if (w.dim(0) == 0) return {};
+    const Bundles bundles = bundles_of(w.shape());
+    const int64_t channels = w.dim(1);
+    const int64_t taps = w.shape().count(2);
+    const int64_t group_filters = w.dim(0) / groups_;
+    // A bundle's filters, with their channels last.
+    Tensor rows;
+    if (taps > 1 || bundles.groups > 1) TRY(rows.allocate({}, w.type(), {bundles.columns, bundles.depth}));
+    for (int64_t first = 0; first < w.dim(0); first += bundles.columns, packed += bundles.packed_size) {
+      const auto code = [&](int64_t column) { return byte_code(w.type(), zero, first + column); };
+      const uint8_t* filters = w.data<uint8_t>() + first * channels * taps;
+      for (int64_t column = 0; rows.count() > 0 && column < bundles.columns; ++column) {
+        uint8_t* row = rows.data<uint8_t>() + column * bundles.depth;
+        if (bundles.groups > 1) __builtin_memset(row, code(column).zero ^ code(column).flip, bundles.depth);
+        spread_taps(filters + column * channels * taps, channels, taps,
+                    row + column / group_filters * channels, bundles.groups * channels);
+      }
+      gemm_.pack(rows.count() > 0 ? rows.data<uint8_t>() : filters, bundles.depth, bundles.columns, 1,
+                 bundles.depth, code, packed);
     }
     return {};
   }
@@ -198,7 +228,7 @@ class ByteConvolution {
     return {};
   }
 
-  Status locate_windows(Call& call, const Images& images, Windows& windows) const {
+  Status locate_windows(Call& call, const Images& images, bool all_channels, Windows& windows) const {
     const Window& window = images.window;
     const int rank = window.rank();
     const Shape strides = images.x.shape().strides();
@@ -214,7 +244,7 @@ class ByteConvolution {
     }
     if (pointwise) windows = {{windows.grid.count()}, {images.x.shape().back()}, {}};
     // The taps of a line are adjacent in memory and form one run, unless groups or dilation separate them.
-    if (rank > 0 && groups_ == 1 && window.dilations.back() == 1) taps[rank - 1] = 1;
+    if (rank > 0 && all_channels && window.dilations.back() == 1) taps[rank - 1] = 1;
     int64_t* runs = nullptr;
     TRY(call.scratch(taps.count(), runs));
     for (int64_t tap = 0; tap < taps.count(); ++tap)
@@ -280,6 +310,10 @@ Status start_integer(Call& call, const ByteConvolution& convolution, Images& ima
 
 Status start_scaled(Call& call, const ByteConvolution& convolution, Images& images, IntegerOutput& how) {
   TRY(start_integer(call, convolution, images, how));
+  const int64_t factors = call.in(kFactor).count();
+  REQUIRE((factors == 1 || factors == images.filters) &&
+              (!call.has(kOffsets) || call.in(kOffsets).count() == images.filters),
+          "its scales or bias do not fit the weights");
   return scale_sums(call, call.in(kFactor), call.in(kOffsets), images.filters, how);
 }
 
@@ -336,7 +370,8 @@ WHITTLE_OPERATOR(onnx, ConvInteger, 10, "TU|TU:i", kCostly) {
   return bind_integer(op, start_integer, WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_integers));
 }
 
-// ConvInteger, converted to f32, times one scale, plus a bias for each filter.
+// ConvInteger, converted to f32, times a scale (one for all, or one for each filter) plus a bias for each
+// filter.
 WHITTLE_OPERATOR(internal, ScaledConvInteger, 1, "TU|TUff:f", kCostly) {
   return bind_integer(op, start_scaled, WHITTLE_SIMD(op.isa(), IntegerGemmKernels, write_floats));
 }

@@ -85,6 +85,8 @@ def bias(g: Builder, count: int, unit: NDArray[np.float32]) -> Value | None:
 def requantized(g: Builder, y: Value) -> Value:
     if g.chance(0.15):
         y = activation(g, y)
+    if g.chance(0.15):
+        return y
     whole, scale, zero = quantize(
         g, y, g.one_of(0.04, 0.04, 2e3 if g.hazard in ("large", "outlier") else 0.1)
     )

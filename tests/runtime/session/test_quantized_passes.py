@@ -135,20 +135,26 @@ CASES = {
         model(BLOCK, random(RNG, (2, 3, 8, 16)), BLOCK_WEIGHTS, "y logits second"),
     ),
     "convolution": ("fuse_quantized_product", model(CONV, image(1, 4, 3, 5), SQUARE)),
-    "bias in other units": ("", model(CONV, image(1, 4, 3, 5), weights("w", (4, 4, 1, 1), unit=1 / 4))),
+    "bias in other units": (
+        "fuse_dequantized_product",
+        model(CONV, image(1, 4, 3, 5), weights("w", (4, 4, 1, 1), unit=1 / 4)),
+    ),
     "scales along the inputs": (
         "",
         model(CONV.replace("axis=0>(w,", "axis=1>(w,"), image(1, 4, 3, 5), SQUARE),
     ),
-    "real result that is an output": ("", model(CONV, image(1, 4, 3, 5), SQUARE, "y wy")),
+    "real result that is an output": (
+        "fuse_dequantized_product",
+        model(CONV, image(1, 4, 3, 5), SQUARE, "y wy"),
+    ),
     "gemm with a factor": (
-        "",
+        "fuse_dequantized_product",
         model(layer("Gemm<transB=1, alpha=2.0>", "x", "w", "y"), image(3, 6), weights("w", (5, 6))),
     ),
     "matmul": ("fuse_quantized_product", model(MATMUL.format(1), image(2, 3, 6), weights("w", (6, 6), 1))),
     "matmul with scales along the depth": ("", model(MATMUL.format(0), image(2, 3, 6), weights("w", (6, 6)))),
     "bias near the limit of 32 bits": (
-        "",
+        "fuse_dequantized_product",
         model(CONV, image(1, 4, 3, 5), SQUARE | {"wb": np.array([2**31 - 128, -(2**31), 5, 0], np.int32)}),
     ),
     "gemm whose sums outgrow 32 bits": ("", long_product("Gemm<transB=1>", (2, LONG))),
@@ -166,7 +172,7 @@ CASES = {
         model(CLAMPED.format("Clip(wy, low, high)"), image(1, 4, 3, 5), SQUARE | STEPS),
     ),
     "clip with crossed bounds": (
-        "",
+        "fuse_dequantized_product",
         model(CLAMPED.format("Clip(wy, high, low)"), image(1, 4, 3, 5), SQUARE | STEPS),
     ),
     "activation": ("keep_quantized", model(between("LeakyRelu<alpha=0.25>", "x"), EVERY_BYTE, STEPS)),
@@ -213,6 +219,18 @@ CASES = {
             "y b",
         ),
     ),
+    "matmul with a real result": (
+        "fuse_dequantized_product",
+        model(MATMUL.format(1), image(2, 3, 6), weights("w", (6, 6), 1), "p"),
+    ),
+    "small groups": (
+        "fuse_quantized_product",
+        model(
+            layer("Conv<group=12, pads=[1,1,1,1]>", "x", "w", "y"),
+            image(2, 36, 4, 5),
+            weights("w", (60, 3, 3, 3)),
+        ),
+    ),
     "dynamic": ("fuse_scaled_matmul", model(DYNAMIC.format("ws", "b"), TOKENS, DENSE)),
     "dynamic with one scale and no bias": (
         "fuse_scaled_matmul",
@@ -235,7 +253,13 @@ CASES = {
     "table": ("gather_quantized", model(TABLE.format("s"), INDICES, SQUARE)),
     "table with a scale for each row": ("", model(TABLE.format("ws, wz"), INDICES, SQUARE)),
 }
-PASSES = {"fuse_quantized_product", "fuse_scaled_matmul", "gather_quantized", "keep_quantized"}
+PASSES = {
+    "fuse_dequantized_product",
+    "fuse_quantized_product",
+    "fuse_scaled_matmul",
+    "gather_quantized",
+    "keep_quantized",
+}
 
 
 @pytest.fixture(scope="module")

@@ -36,6 +36,7 @@ constexpr std::array kRules = {
          "Transpose|Mul|Div|IsNaN"},
     Rule{"fuse_scaled_matmul", "MatMulInteger|ConvInteger Cast Mul Add?", "Mul|DynamicQuantizeLinear"},
     Rule{"fuse_quantized_product", "Conv|MatMul|Gemm Relu|Clip? QuantizeLinear", "DequantizeLinear"},
+    Rule{"fuse_dequantized_product", "DequantizeLinear Conv|MatMul|Gemm", "DequantizeLinear"},
     Rule{"keep_quantized", "Add|Mul|Concat|UNARY Relu|Clip? QuantizeLinear", "DequantizeLinear"},
     Rule{"keep_compact", "DequantizeLinear Transpose? MatMul|Gemm|Gather"},
     Rule{"gather_quantized", "DequantizeLinear Gather"},
