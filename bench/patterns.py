@@ -40,6 +40,9 @@ PATTERNS = {
         _ROW,
         {**_BYTES},
     ),
+    "move_quantized": Pattern(
+        "q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)  y = Flatten(d)", _ROW, {**_BYTES}
+    ),
     "keep_quantized": Pattern(
         """q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)  t = Tanh(d)  r = QuantizeLinear(t, s)
         y = DequantizeLinear(r, s)""",

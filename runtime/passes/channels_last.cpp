@@ -55,6 +55,22 @@ bool convert_first_input(Rewriter& rewriter, Node& node) {
   return drops_axes(node) || convert(rewriter, node, note.rank);
 }
 
+// A convolution of integers whose result is not bytes, and the DynamicQuantizeLinear before one.
+bool convert_integers(Rewriter& rewriter, Node& node) {
+  if (node.is("ConvInteger") || (node.domain == Domain::internal && same(node.op, "ScaledConvInteger"))) {
+    const Shape* weights = node.constant_shape(1);
+    return weights != nullptr && weights->rank() >= 3 && convert_conv(rewriter, node, *weights);
+  }
+  if (!node.is("DynamicQuantizeLinear") || twin_of(node.input(0)) == nullptr) return false;
+  const Value::Note image = node.input(0)->note;
+  Value* old = node.outputs[0];
+  node.name = node.label();
+  node.set_input(rewriter.region, 0, image.twin);
+  node.outputs[0] = rewriter.graph.add_value(old->type);
+  node.outputs[0]->producer = &node;
+  return restore(rewriter, node, old, node.outputs[0], image.rank);
+}
+
 // What it takes to make an operand of an elementwise node channels last, from the least to the most.
 enum Effort : uint8_t { kNothing, kNewConstant, kTranspose, kImpossible };
 
@@ -213,6 +229,7 @@ bool convert_node(Rewriter& rewriter, Node& node) {
   return WHITTLE_RULE("channels_last.concat", node.is("Concat") && convert_concat(rewriter, node)) ||
          WHITTLE_RULE("channels_last.regroup", convert_regrouping(rewriter, node)) ||
          WHITTLE_RULE("channels_last.transpose", node.is("Transpose") && merge_transpose(rewriter, node)) ||
+         WHITTLE_RULE("channels_last.integers", convert_integers(rewriter, node)) ||
          WHITTLE_RULE("channels_last.shape", convert_shape(rewriter, node)) ||
          (twin_of(node.input(0)) != nullptr && convert_user(rewriter, node));
 }

@@ -1,13 +1,12 @@
 // Keeps a quantized graph in bytes between its products. A file has each operator there in f32, between
 // DequantizeLinear and QuantizeLinear:
 //
-// - An operator that only moves data moves the bytes instead.
 // - Any elementwise function of one tensor of bytes becomes a table of its 256 results.
+// - Concat joins the bytes.
 // - Add, Mul and the pools get kernels that convert in registers.
 //
 // This runs after channels_last, so that the layouts which that chose for f32 hold for the bytes.
-#include "kernels/bytes.hpp"
-#include "passes/quantized.hpp"
+#include "passes/byte_conversions.hpp"
 #include "passes/rewriter.hpp"
 
 namespace whittle {
@@ -22,41 +21,9 @@ constexpr char kPool[] = "PoolBytes";
 // The most nodes that one table stands for, which bounds the search.
 constexpr int kMostTabulated = 24;
 
-// Whether the node is `op`, between f32 and bytes, with one constant scale and zero point.
-bool converts_bytes(const Node* node, const char* op) {
-  if (!is_per_tensor(node, op) || node->kernel.run != nullptr) return false;
-  const bool quantizes = node->input(0)->type.element == DType::f32;
-  return is_byte((quantizes ? node->outputs[0] : node->input(0))->type.element) &&
-         (!quantizes || node->fusion.quotient_type == DType::f32) &&
-         (node->input(2) == nullptr || (node->constant(2) != nullptr && node->constant(2)->count() == 1));
-}
-
-// The DequantizeLinear that makes `value` from bytes which are known only in a run, or null.
-const Node* byte_source(const Value* value) {
-  const Node* node = value != nullptr ? value->producer : nullptr;
-  return converts_bytes(node, "DequantizeLinear") && node->input(0)->constant == nullptr ? node : nullptr;
-}
-
-float scale_of(const Node& conversion) { return *conversion.constant(1)->data<float>(); }
-
-// Whether the scale is positive, and so far from the limits of f32 that no sum of its steps is lost to them.
-bool has_usual_scale(const Node& conversion) {
-  return scale_of(conversion) >= 0x1p-60F && scale_of(conversion) <= 0x1p60F;
-}
-
 Node& make_internal(Rewriter& rewriter, const char* op, Span<Value* const> inputs, const Node& origin) {
   Node& node = rewriter.make(op, inputs, origin);
   node.domain = Domain::internal;
-  return node;
-}
-
-// A node like `model`, with another first input. It is not yet added.
-Node& make_like(Rewriter& rewriter, const Node& model, Value* input) {
-  Node& node = rewriter.make(model.op, model.inputs, model);
-  node.set_input(rewriter.region, 0, input);
-  node.domain = model.domain;
-  node.opset = model.opset;
-  node.attributes = model.attributes;
   return node;
 }
 
@@ -129,16 +96,6 @@ class Tabulator {
   Value* bytes_ = nullptr;
   int nodes_ = 0;
 };
-
-// Whether the QuantizeLinear gives back the bytes that the DequantizeLinear was given.
-bool undoes(const Node& quantize, const Node& dequantize) {
-  const auto zero = [](const Node& node) {
-    return node.input(2) != nullptr ? *node.constant(2)->data<uint8_t>() : 0;
-  };
-  return quantize.outputs[0]->type == dequantize.input(0)->type &&
-         scale_of(quantize) == scale_of(dequantize) && zero(quantize) == zero(dequantize) &&
-         has_usual_scale(quantize);
-}
 
 // Each of the next functions returns what takes the place of a QuantizeLinear's result, or null.
 
@@ -234,24 +191,6 @@ Value* joined(Rewriter& rewriter, const Node& quantize) {
   return concat->outputs[0];
 }
 
-// Moves a DequantizeLinear from before a node that only moves the elements of its first input to after it.
-bool move_bytes(Rewriter& rewriter, Node& node) {
-  const bool moves = node.has(kAliases) || node.is("Transpose") || node.is("Split") || node.is("Slice") ||
-                     node.is("DepthToSpace") || node.is("SpaceToDepth");
-  const Node* source = moves && is_open(node) ? byte_source(node.input(0)) : nullptr;
-  if (source == nullptr) return false;
-  node.name = node.label();
-  node.set_input(rewriter.region, 0, source->input(0));
-  for (Value*& output : node.outputs) {
-    if (!rewriter.check(rewriter.region.check())) break;
-    Value* reals = output;
-    output = rewriter.graph.add_value(source->input(0)->type);
-    output->producer = &node;
-    redirect(*reals, rewriter.add(make_like(rewriter, *source, output)));
-  }
-  return true;
-}
-
 // A MaxPool that the file applies to the bytes themselves.
 bool pool_bytes(Rewriter& rewriter, Node& node) {
   static constexpr float kOne = 1;
@@ -270,7 +209,7 @@ bool pool_bytes(Rewriter& rewriter, Node& node) {
 
 bool keep_quantized(Rewriter& rewriter, Node& node) {
   if (node.is("MaxPool") && is_byte(node.input(0)->type.element)) return pool_bytes(rewriter, node);
-  if (!converts_bytes(&node, "QuantizeLinear")) return move_bytes(rewriter, node);
+  if (!converts_bytes(&node, "QuantizeLinear")) return false;
   for (const auto rewrite : {looked_up, combined, pooled, joined}) {
     if (Value* result = rewrite(rewriter, node)) return Rewriter::replace(node, result);
   }

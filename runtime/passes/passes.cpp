@@ -20,6 +20,7 @@
   PASS(fuse_swish)               \
   PASS(fuse_attention)           \
   PASS(fold_into_conv)           \
+  PASS(move_quantized)           \
   PASS(channels_last)            \
   PASS(keep_quantized)           \
   PASS(fuse_bias)                \

@@ -168,6 +168,8 @@ def _pool(g: Builder, x: Value, _: Value) -> Value:
 def _movement(g: Builder, x: Value, first: Value) -> Value:
     if g.chance(0.6):
         return g.op("Concat", x, first if x.shape == first.shape else x, axis=g.axis(x.rank))
+    if g.opset >= 11 and g.chance(0.4):
+        return g.op("Pad", x, g.constant(g.integers((2 * x.rank,), 0, 1)))
     return g.op(g.one_of("Transpose", "Flatten"), x)
 
 

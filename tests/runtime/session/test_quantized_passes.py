@@ -121,11 +121,15 @@ STEPS = {
     "high": F32(0.4),
     "shift": random(RNG, (40, 1, 1)),
     "raised": np.full((1, 1, 1), 2, F32),
+    "pads": np.array([0, 0, 1, 0, 0, 0, 2, 1]),
+    "zoom": np.array([1, 1, 2, 3], F32),
+    "twice": np.array([1, 1, 2, 2], F32),
     "shape": np.array([2, 2, 20, -1]),
 }
 EVERY_BYTE = np.arange(256, dtype=np.uint8)
 WINDOW = "kernel_shape=[2,4], strides=[2,1], pads=[1,1,0,2]"
 CLAMPED = CONV.replace("y = QuantizeLinear(wy", "r = {}  y = QuantizeLinear(r")
+MOVED = "fuse_quantized_product move_quantized"
 KEPT = "fuse_quantized_product keep_quantized"
 
 # name: (those of the quantized passes that change the graph, the model)
@@ -212,7 +216,7 @@ CASES = {
     ),
     "concatenation": (KEPT, after_conv(between("Concat<axis=1>", "c", "c"))),
     "reshape and split": (
-        KEPT,
+        MOVED,
         after_conv(
             """f = DequantizeLinear(c, s, z)  r = Reshape(f, shape)  a, b = Split<axis=1, num_outputs=2>(r)
         y = QuantizeLinear(a, s, z)""",
@@ -230,6 +234,13 @@ CASES = {
             image(2, 36, 4, 5),
             weights("w", (60, 3, 3, 3)),
         ),
+    ),
+    "padding": (MOVED, after_conv(between("Pad", "c", "PADS", code="s, z"))),
+    "padding with a value": ("fuse_quantized_product", after_conv(between("Pad", "c", "PADS", "HIGH"))),
+    "nearest resize": (MOVED, after_conv(between("Resize", "c", "", "ZOOM", code="s, z"))),
+    "linear resize": (
+        "fuse_quantized_product",
+        after_conv(between('Resize<mode="linear">', "c", "", "TWICE")),
     ),
     "dynamic": ("fuse_scaled_matmul", model(DYNAMIC.format("ws", "b"), TOKENS, DENSE)),
     "dynamic with one scale and no bias": (
@@ -254,6 +265,7 @@ CASES = {
     "table with a scale for each row": ("", model(TABLE.format("ws, wz"), INDICES, SQUARE)),
 }
 PASSES = {
+    "move_quantized",
     "fuse_dequantized_product",
     "fuse_quantized_product",
     "fuse_scaled_matmul",
@@ -275,6 +287,12 @@ def test_exactly_these_passes_change_the_graph(name, gates):
 def test_a_quantized_network_needs_no_float_product(gates):
     assert {"QLinearConv", "QLinearConv.depthwise", "channels_last"} <= gates["residual block"]
     assert not {"Conv", "MatMul"} & gates["residual block"]
+
+
+def test_dynamic_convolutions_stay_channels_last(gates):
+    assert {"ScaledConvInteger", "ConvInteger.depthwise", "channels_last.integers"} <= gates[
+        "dynamic convolutions"
+    ]
 
 
 @pytest.mark.parametrize(

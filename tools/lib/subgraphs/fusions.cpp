@@ -37,6 +37,7 @@ constexpr std::array kRules = {
     Rule{"fuse_scaled_matmul", "MatMulInteger|ConvInteger Cast Mul Add?", "Mul|DynamicQuantizeLinear"},
     Rule{"fuse_quantized_product", "Conv|MatMul|Gemm Relu|Clip? QuantizeLinear", "DequantizeLinear"},
     Rule{"fuse_dequantized_product", "DequantizeLinear Conv|MatMul|Gemm", "DequantizeLinear"},
+    Rule{"move_quantized", "DequantizeLinear Reshape|Flatten|Transpose|Pad|Resize QuantizeLinear?"},
     Rule{"keep_quantized", "Add|Mul|Concat|UNARY Relu|Clip? QuantizeLinear", "DequantizeLinear"},
     Rule{"keep_compact", "DequantizeLinear Transpose? MatMul|Gemm|Gather"},
     Rule{"gather_quantized", "DequantizeLinear Gather"},
