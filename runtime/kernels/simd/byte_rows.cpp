@@ -51,6 +51,29 @@ class OperandReader {
   bool is_bytes_;
 };
 
+// A maximum that keeps its scale needs no conversion. Returns false if the window does not fill a vector.
+WHITTLE_INLINE bool pool_largest_bytes([[maybe_unused]] const ByteWindow& window,
+                                       [[maybe_unused]] uint8_t* y) {
+#if HWY_TARGET != HWY_SCALAR
+  constexpr hn::Repartition<uint8_t, decltype(kI32)> kBytes;
+  constexpr int64_t kWidth = 2 * kSpan;
+  if (window.channels < kWidth) return false;
+  const auto flip = hn::Set(kBytes, window.input.code.flip);
+  for (int64_t next = 0; next < window.channels; next += kWidth) {
+    // The last vector overlaps the one before it.
+    const int64_t channel = min(next, window.channels - kWidth);
+    auto largest = hn::Zero(kBytes);
+    for (int64_t line = 0; line < window.lines; ++line) {
+      const uint8_t* from = window.first + line * window.line_stride + channel;
+      for (int64_t pixel = 0; pixel < window.pixels; ++pixel)
+        largest = hn::Max(largest, hn::LoadU(kBytes, from + pixel * window.pixel_stride) ^ flip);
+    }
+    hn::StoreU(largest ^ flip, kBytes, y + channel);
+  }
+#endif
+  return HWY_TARGET != HWY_SCALAR;
+}
+
 }  // namespace
 
 template <Isa Target>
@@ -140,6 +163,7 @@ void ByteRowKernels<Target>::pool(const ByteWindow& given, uint8_t* y) {
   // This many bytes can be summed in 32 bits.
   constexpr int64_t kMostSummed = 1 << 22;
   const ByteWindow window = given;
+  if (window.takes_largest && window.input == window.result && pool_largest_bytes(window, y)) return;
   const Words flip = splat_word(window.input.code.flip);
   const Words zero = splat_word(window.input.code.zero);
   const ByteEncoder encode(window.result.code);

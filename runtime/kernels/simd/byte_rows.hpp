@@ -11,6 +11,10 @@ namespace whittle {
 struct ByteScale {
   float scale = 1;
   ByteCode code = {};
+
+  WHITTLE_INLINE bool operator==(const ByteScale& other) const {
+    return scale == other.scale && code.flip == other.code.flip && code.zero == other.code.zero;
+  }
 };
 
 struct ByteOperand {

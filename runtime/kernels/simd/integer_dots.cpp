@@ -30,7 +30,26 @@ WHITTLE_INLINE Words load_quads(const uint8_t* from) {
   return hn::BitCast(kI32, hn::LoadU(hn::Repartition<uint8_t, decltype(kI32)>(), from));
 }
 
+// Each run is one copy of half a vector, as in a grouped convolution or on an image of three channels.
+// Returns false if that would read past the operand.
+WHITTLE_INLINE bool copy_short_runs(const ByteRows rows) {
+  constexpr hn::Half<hn::Repartition<uint8_t, decltype(kI32)>> kRun;
+  int64_t farthest = 0;
+  for (int64_t run = 0; run < rows.run_count; ++run) farthest = max(farthest, rows.runs[run]);
+  if ((rows.rows - 1) * rows.from_stride + farthest + kSpan > rows.end - rows.from) return false;
+  const auto flip = hn::Set(kRun, rows.code.flip);
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    const uint8_t* const from = rows.from + row * rows.from_stride;
+    uint8_t* to = static_cast<uint8_t*>(rows.to) + row * rows.to_stride;
+    for (int64_t run = 0; run < rows.run_count; ++run, to += rows.run_length)
+      hn::StoreU(hn::LoadU(kRun, from + rows.runs[run]) ^ flip, kRun, to);
+    __builtin_memset(to, 0, 8);
+  }
+  return true;
+}
+
 void copy_byte_rows(const ByteRows& rows) {
+  if (rows.run_length <= kSpan && rows.run_count > 1 && copy_short_runs(rows)) return;
   const Words flip = splat_byte(rows.code.flip);
   copy_runs<uint8_t, kVectorBytes>(rows,
                                    [&](const uint8_t* from, uint8_t* to) __attribute__((always_inline)) {

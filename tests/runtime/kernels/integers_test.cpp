@@ -213,10 +213,12 @@ TEST_P(Integers, SumsAndProducts) {
 }
 
 TEST_P(Integers, Pools) {
-  for (const int64_t channels : {1, 8, 32, 45}) {
+  for (const int64_t channels : {1, 8, 32, 45, 64, 100}) {
     // The window is the first four pixels of each line.
     const auto image = bytes<3>({2, 5, static_cast<size_t>(channels)});
-    for (const bool takes_largest : {false, true}) {
+    for (int kind = 0; kind < 3; ++kind) {
+      const bool takes_largest = kind > 0;
+      const ByteScale result = kind == 2 ? ByteScale{0.5F, kInput} : ByteScale{0.75F, kOutput};
       std::vector<uint8_t> actual(channels);
       WHITTLE_SIMD(GetParam(), ByteRowKernels, pool)({image.data(),
                                                       2,
@@ -227,7 +229,7 @@ TEST_P(Integers, Pools) {
                                                       takes_largest,
                                                       takes_largest ? 1 : 0.125F,
                                                       {0.5F, kInput},
-                                                      {0.75F, kOutput}},
+                                                      result},
                                                      actual.data());
       for (int64_t channel = 0; channel < channels; ++channel) {
         float sum = 0;
@@ -237,7 +239,7 @@ TEST_P(Integers, Pools) {
           sum += real;
           largest = std::max(largest, real);
         }
-        EXPECT_EQ(actual[channel], encoded((takes_largest ? largest : sum / 8) / 0.75F, kOutput));
+        EXPECT_EQ(actual[channel], encoded((takes_largest ? largest : sum / 8) / result.scale, result.code));
       }
     }
   }

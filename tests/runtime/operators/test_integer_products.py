@@ -157,3 +157,16 @@ def test_operands_that_do_not_fit():
     check_error(node("ConvInteger", x, x, None, x[0, 0, 0]), "zero points")
     bias = np.ones(2, np.int32)
     check_error(node("QLinearConv", x, scale, zero, x, scale, zero, scale, zero, bias), "bias")
+
+
+@pytest.mark.parametrize("types", PAIRS)
+def test_small_groups_and_depthwise_lines(types, isa):
+    rng = np.random.default_rng(7)
+    # The rank, the groups, and each group's channels and filters.
+    for layout in [(2, 16, 4, 4), (2, 13, 8, 8), (2, 12, 1, 2), (1, 6, 3, 5), (1, 40, 1, 1), (2, 40, 1, 1)]:
+        operands, attributes = random_convolution(rng, *layout, rng.integers(9, 16, layout[0]), types)
+        x, x_zero, w, w_zero = operands
+        for constants in [(), (1, 2, 3)]:
+            case = node("ConvInteger", x, w, x_zero, w_zero, constants=constants, **attributes)
+            check(case, [convolution_sums(*operands, **attributes)], isa=isa)
+        check(*quantized_convolution(rng, operands, attributes, True), isa=isa)
