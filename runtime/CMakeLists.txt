@@ -26,8 +26,9 @@ whittle_add_operators(whittle_operators)
 set_source_files_properties("${here}/session/model_record.cpp" PROPERTIES COMPILE_OPTIONS -O2)
 whittle_object_library(whittle_kernels -O2 ${kernel_sources})
 # These only cut the work into blocks, and leave the loops over elements to kernels/simd/.
+separate_arguments(small_options UNIX_COMMAND "${WHITTLE_SMALL}")
 set_source_files_properties(kernels/conv_general.cpp kernels/conv_winograd.cpp kernels/gemm.cpp
-  PROPERTIES COMPILE_OPTIONS -Os)
+  PROPERTIES COMPILE_OPTIONS "${small_options}")
 whittle_add_simd(simd_targets)
 whittle_add_stand_in(stand_in_targets)
 

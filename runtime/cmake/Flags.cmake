@@ -39,7 +39,8 @@ endforeach()
 set(WHITTLE_SMALL -Os)
 set(WHITTLE_SMALLEST -Os)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-  set(WHITTLE_SMALL "-Oz -fconserve-stack")
+  # A tail call repeats its function's epilogue.
+  set(WHITTLE_SMALL "-Oz -fconserve-stack -fno-optimize-sibling-calls")
   # These optimizations stay on under -Oz, and yet make the code 2% larger.
   set(WHITTLE_SMALLEST "${WHITTLE_SMALL} -fno-tree-loop-optimize -fno-move-loop-invariants -fno-tree-sra \
 -fno-tree-dominator-opts -fno-thread-jumps -fno-caller-saves -fno-jump-tables -flifetime-dse=1")

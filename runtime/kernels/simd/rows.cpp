@@ -4,30 +4,11 @@
 
 #include "kernels/simd/halves.hpp"
 #include "kernels/simd/math.hpp"
+#include "kernels/simd/row_loop.hpp"
 #include "kernels/simd/truths.hpp"
 
 namespace whittle {
 namespace {
-
-// `function` is `Floats(Floats x, Floats alpha, Floats beta)`.
-template <class Function>
-WHITTLE_INLINE void map_row(const void* from, void* to, size_t count, const float* parameters,
-                            Function /*function*/) {
-  struct Whole {
-    [[gnu::noinline]] static void map(const float* x, float* y, size_t size, const float* given) {
-      const Floats alpha = splat(given != nullptr ? given[0] : 0);
-      const Floats beta = splat(given != nullptr ? given[1] : 0);
-      for (size_t i = 0; i < size; i += kLanes) store(Function{}(load(x + i), alpha, beta), y + i);
-    }
-  };
-  const size_t whole = count / kLanes * kLanes;
-  Whole::map(static_cast<const float*>(from), static_cast<float*>(to), whole, parameters);
-  if (whole == count) return;
-  float rest[kLanes];
-  store(load_some(static_cast<const float*>(from) + whole, count - whole), rest);
-  Whole::map(rest, rest, kLanes, parameters);
-  copy_bytes(static_cast<float*>(to) + whole, rest, (count - whole) * sizeof(float));
-}
 
 // An operand that repeats is read from a vector's worth of copies, so that one loop serves every case.
 WHITTLE_INLINE const float* spread(const void* operand, size_t step, float* copies) {
@@ -51,34 +32,6 @@ WHITTLE_INLINE void zip_rows(const void* left, size_t a_step, const void* right,
   if (count > 0) store_some(function(load_some(a, count), load_some(b, count, 1)), y, count);
 }
 
-using Exact = float (*)(float x, float parameter);
-
-[[gnu::noinline]] Floats mend_lanes(Floats y, Floats x, float low, float high, Exact exact, float parameter) {
-  float inputs[kLanes];
-  float results[kLanes];
-  store(x, inputs);
-  store(y, results);
-  for (int lane = 0; lane < kLanes; ++lane) {
-    if (!(inputs[lane] >= low && inputs[lane] <= high)) results[lane] = exact(inputs[lane], parameter);
-  }
-  return load(results);
-}
-
-// `y` comes from a formula that holds for `x` in [low, high]. The C library does any other lanes.
-WHITTLE_INLINE Floats mended(Floats y, Floats x, float low, float high, Exact exact, float parameter = 0) {
-  const bool within = hn::AllTrue(kF32, hn::And(x >= splat(low), x <= splat(high)));
-  return __builtin_expect(within, 1) ? y : mend_lanes(y, x, low, high, exact, parameter);
-}
-
-float exact_log(float x, float /*unused*/) { return __builtin_logf(x); }
-float exact_sin(float x, float /*unused*/) { return __builtin_sinf(x); }
-float exact_cos(float x, float /*unused*/) { return __builtin_cosf(x); }
-
-// Squares and cubes avoid pow(), since exported normalizations square and the tanh form of Gelu cubes.
-float exact_power(float x, float exponent) {
-  return exponent == 2 ? x * x : exponent == 3 ? x * x * x : __builtin_powf(x, exponent);
-}
-
 // Halves go to the even neighbour. Numbers from 2^23 on are whole already.
 WHITTLE_INLINE Floats nearest_whole(Floats x) {
   const Floats size = hn::Abs(x);
@@ -93,17 +46,8 @@ WHITTLE_INLINE Floats floor_of(Floats x) {
 
 }  // namespace
 
-#define WHITTLE_UNARY(name, expression)                                                                    \
-  template <Isa Target>                                                                                    \
-  void RowKernels<Target>::name(const void* from, void* to, size_t count, const float* parameters) {       \
-    map_row(                                                                                               \
-        from, to, count, parameters,                                                                       \
-        [](Floats x, [[maybe_unused]] Floats alpha, [[maybe_unused]] Floats beta) { return expression; }); \
-  }
 WHITTLE_UNARY(clamp, between(x, alpha, beta))
 WHITTLE_UNARY(exp, exp_of(x))
-WHITTLE_UNARY(erf, erf_of(x))
-WHITTLE_UNARY(tanh, tanh_of(x))
 WHITTLE_UNARY(sigmoid, hn::Div(splat(1), one_over_sigmoid(x)))
 WHITTLE_UNARY(swish, hn::Div(x, one_over_sigmoid(hn::Mul(alpha, x))))
 WHITTLE_UNARY(gelu, gelu_of(x))
@@ -113,19 +57,13 @@ WHITTLE_UNARY(hard_swish,
               hn::Mul(x, between(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1))))
 WHITTLE_UNARY(leaky_relu, leaky(x, alpha))
 WHITTLE_UNARY(elu, hn::Mul(beta, hn::IfThenElse(x < splat(0), hn::Mul(alpha, exp_of(x) - splat(1)), x)))
-WHITTLE_UNARY(softplus, softplus_of(x))
-WHITTLE_UNARY(mish, mish_of(x))
 WHITTLE_UNARY(absolute, hn::Abs(x))
 WHITTLE_UNARY(negate, hn::Neg(x))
 WHITTLE_UNARY(reciprocal, hn::Div(splat(1), x))
 WHITTLE_UNARY(root, hn::Sqrt(x))
-WHITTLE_UNARY(log, mended(log_of(x), x, __FLT_MIN__, __FLT_MAX__, exact_log))
 WHITTLE_UNARY(floor, floor_of(x))
 WHITTLE_UNARY(ceil, hn::Neg(floor_of(hn::Neg(x))))
 WHITTLE_UNARY(round, nearest_whole(x))
-WHITTLE_UNARY(sin, mended(sine_of(x, 0), x, -kLargestAngle, kLargestAngle, exact_sin))
-WHITTLE_UNARY(cos, mended(sine_of(x, 0.5F), x, -kLargestAngle, kLargestAngle, exact_cos))
-#undef WHITTLE_UNARY
 
 template <Isa Target>
 void RowKernels<Target>::from_f16(const void* x, void* y, size_t count, const float* /*parameters*/) {
@@ -169,35 +107,6 @@ WHITTLE_BINARY(less_or_equal, uint8_t, hn::Le)
 WHITTLE_BINARY(greater, uint8_t, hn::Gt)
 WHITTLE_BINARY(greater_or_equal, uint8_t, hn::Ge)
 #undef WHITTLE_BINARY
-
-// One exponent for the whole row has vector code, except where people expect an exact result: a whole power,
-// as 3^4, and the like.
-template <Isa Target>
-void RowKernels<Target>::power(const void* a, size_t a_step, const void* b, size_t b_step, void* y,
-                               size_t count) {
-  if (count == 0) return;
-  const auto* exponents = static_cast<const float*>(b);
-  const float parameters[] = {*exponents, 0};
-  const float exponent = a_step == 1 && b_step == 0 ? *exponents : 0;
-  if (exponent == 2 || exponent == 3) {
-    map_row(a, y, count, parameters, [](Floats x, Floats times, Floats /*unused*/) {
-      return x * x * hn::IfThenElse(times == splat(3), x, splat(1));
-    });
-  } else if (exponent == 0.5F) {
-    map_row(a, y, count, parameters, [](Floats x, Floats /*half*/, Floats /*unused*/) {
-      return hn::IfThenElse(x == splat(-kInfinity), splat(kInfinity), hn::Sqrt(x) + splat(0));
-    });
-  } else if (__builtin_fabsf(exponent) < kLargestExponent &&
-             exponent != static_cast<float>(static_cast<int>(exponent))) {
-    map_row(a, y, count, parameters, [](Floats x, Floats times, Floats /*unused*/) {
-      return mended(power_of(x, times), x, 1 / kLargestBase, kLargestBase, exact_power, hn::GetLane(times));
-    });
-  } else {
-    for (size_t i = 0; i < count; ++i)
-      static_cast<float*>(y)[i] =
-          exact_power(static_cast<const float*>(a)[i * a_step], exponents[i * b_step]);
-  }
-}
 
 template <Isa Target>
 void RowKernels<Target>::select(const void* condition, size_t condition_step, const void* a, size_t a_step,

@@ -20,10 +20,9 @@ constexpr bool kChecksItself = CC_MODE == CC_MODE_COLLECT || kSeparateAllocation
 
 bool holds_half(const Value* value) { return value != nullptr && is_half(value->type.element); }
 
-// `detail` is what follows the operator's full name in the refusal.
-void refuse_operator(Model& model, const Node& node, Status detail) {
-  model.refusals.add(detail.within(*node.domain_name != '\0' ? "%s.%s" : "%s%s", node.domain_name, node.op),
-                     node.label());
+// `what` starts with the operator's name, and gets its domain put before it.
+void refuse_operator(Model& model, const Node& node, Status what) {
+  model.refusals.add(*node.domain_name != '\0' ? what.within("%s.", node.domain_name) : what, node.label());
 }
 
 // Refuses a node whose operator, or whose opset of it, is not implemented.
@@ -42,11 +41,11 @@ void check_implemented(Model& model, const Operator& found, Node& node) {
   }
   refuse_operator(model, node,
                   fail(Code::not_implemented,
-                       !found.exists()   ? ""
-                       : node.opset == 0 ? ", whose domain has no opset in the model"
-                       : too_old         ? " of opset %d (it needs opset %d)"
-                                         : " of opset %d",
-                       node.opset, found.first_opset));
+                       !found.exists()   ? "%s"
+                       : node.opset == 0 ? "%s, whose domain has no opset in the model"
+                       : too_old         ? "%s of opset %d (it needs opset %d)"
+                                         : "%s of opset %d",
+                       node.op, node.opset, found.first_opset));
 }
 
 // Whether the node runs in f32 instead of f16 or bf16. A node that computes always does. A node that only
@@ -226,8 +225,9 @@ Status Loader::take_step(Graph& graph, Node& node) {
   if (step == nullptr) {
     const Value* first = node.input(0);
     const DType type = first != nullptr ? first->type.element : DType::undefined;
-    refuse_operator(model, node,
-                    fail(Code::not_in_package, type != DType::undefined ? " on %s" : "", name_of(type)));
+    refuse_operator(
+        model, node,
+        fail(Code::not_in_package, type != DType::undefined ? "%s on %s" : "%s", node.op, name_of(type)));
   }
   // A type is only unknown after a refusal.
   node.refused = step == nullptr || !typed;

@@ -107,6 +107,11 @@ Status Setup::pack_once(size_t index, int64_t packing, int64_t count, FunctionRe
   return {};
 }
 
+Status Setup::pack_in_each_run() const {
+  node_.refused = !WHITTLE_FEATURE(model(), "variable_weights", node_.label());
+  return {};
+}
+
 void Setup::consume(size_t index) const {
   if (!has(index)) return;
   loader_.consumed_.push(region(), input(index));
@@ -127,14 +132,15 @@ Status Setup::refuse_type(DType type, uint32_t listed) const {
 
 Graph* Setup::body(const char* name) const {
   const Attribute* attribute = node_.attribute(name, Attribute::Kind::graph);
-  return attribute != nullptr ? static_cast<Graph*>(attribute->data) : nullptr;
+  if (attribute == nullptr) return nullptr;
+  static_cast<void>(WHITTLE_FEATURE(model(), "subgraphs", node_.label()));
+  return static_cast<Graph*>(attribute->data);
 }
 
 Status Setup::compile(const char* name, Span<const Type> input_types, const Graph*& graph) const {
   Graph* given = body(name);
   REQUIRE(given != nullptr, "attribute '%s' is missing", name);
   Graph& body = *given;
-  static_cast<void>(WHITTLE_FEATURE(model(), "subgraphs", node_.label()));
   REQUIRE(body.inputs.size() == input_types.size(), "'%s' has %zu inputs, not %zu", name, body.inputs.size(),
           input_types.size());
   for (size_t index = 0; index < input_types.size(); ++index)
@@ -187,7 +193,6 @@ Span<Value* const> Setup::emit_again(Span<Value* const> inputs) {
 
 Status Setup::splice(const char* name, Value*& value) {
   Graph& body = *this->body(name);
-  static_cast<void>(WHITTLE_FEATURE(model(), "subgraphs", node_.label()));
   REQUIRE(body.inputs.size() == 1 && body.outputs.size() == 1, "'%s' must have one input and one output",
           name);
   TRY(body.sort());

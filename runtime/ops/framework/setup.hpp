@@ -108,6 +108,9 @@ class Setup {
   // `with`. `with` is another constant that `pack` reads, if any.
   Status pack_once(size_t index, int64_t packing, int64_t count, FunctionRef<Status(float*)> pack,
                    const float*& packed, const Value* with = nullptr) const;
+  // Declares that the kernel has to pack an operand in each run. In a package without that code, it refuses
+  // the node.
+  Status pack_in_each_run() const;
   // Declares that the kernel will not read this constant input, so its data can be freed once nothing else
   // needs it.
   void consume(size_t index) const;

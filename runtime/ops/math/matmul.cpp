@@ -23,10 +23,7 @@ class FloatProduct {
   Status pack_constant(const Setup& op) {
     TRY(op.input(1)->fetch());
     const Tensor* right = op.constant(1);
-    if (right == nullptr || right->rank() != 2) {
-      op.node().refused = !WHITTLE_FEATURE(op.model(), "variable_weights", op.node().label());
-      return {};
-    }
+    if (right == nullptr || right->rank() != 2) return op.pack_in_each_run();
     packed_shape_ = right->shape();
     const int64_t depth = right->dim(transposed_ ? 1 : 0);
     const int64_t columns = right->dim(transposed_ ? 0 : 1);

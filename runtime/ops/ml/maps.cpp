@@ -159,6 +159,7 @@ Status cast_map(Call& call, bool sparse, int64_t columns) {
 WHITTLE_LOWERING(ml, ZipMap) {
   const Tensor* labels = nullptr;
   TRY(read_class_labels(op, "classlabels_int64s", labels));
+  // cc-annotate: allow, since a map that an operator makes needs the same code as one that the file declares.
   op.node().refused = !WHITTLE_FEATURE(op.model(), "maps", op.node().label());
   op.set_output_type(0,
                      {.element = DType::f32, .sequence = true, .key = labels->type(), .several_maps = true});

@@ -62,10 +62,7 @@ class FloatConv {
   Status pack_constant(const Setup& op) {
     TRY(op.input(1)->fetch());
     const Tensor* weights = op.constant(1);
-    if (weights == nullptr) {
-      op.node().refused = !WHITTLE_FEATURE(op.model(), "variable_weights", op.node().label());
-      return {};
-    }
+    if (weights == nullptr) return op.pack_in_each_run();
     filters_.shape = weights->shape();
     TRY(check_filters(filters_));
     const int64_t channels = filters_.group_channels();

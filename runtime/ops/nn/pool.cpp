@@ -159,8 +159,14 @@ struct Pool {
     output = input;
     if (global) {
       for (int axis = 0; axis < spatial.rank(); ++axis) output[first + axis] = 1;
-      const Shape one{1};
-      window = {{spatial.count()}, {spatial.count()}, one, one, {0}, {0}, one};
+      new (&window) Window;
+      window.input.push(spatial.count());
+      window.kernel.push(spatial.count());
+      window.strides.push(1);
+      window.dilations.push(1);
+      window.pads_before.push(0);
+      window.pads_after.push(0);
+      window.output.push(1);
       return {};
     }
     TRY(attributes.place(spatial, Shape(attributes.kernel), window));

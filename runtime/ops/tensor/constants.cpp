@@ -48,7 +48,7 @@ WHITTLE_COMPOSITE(onnx, Constant, 1, ":?") {
     // packed.
     value = *static_cast<Tensor*>(attribute.data);
     static_cast<Tensor*>(attribute.data)->reset();
-  } else if (WHITTLE_FEATURE(op.model(), "listed_data", op.node().label())) {
+  } else if (WHITTLE_FEATURE(op.model(), "listed_data", op.node().label())) {  // cc-annotate: allow
     value = listed_value(op, attribute);
   } else {
     // The load will fail. The type lets it list what the constant's users need.

@@ -14,10 +14,10 @@ namespace {
 constexpr bool kShapesOfImages = CC_KEPT(passes, "channels_last.shape");
 constexpr bool kWidens = CC_KEPT(passes, "channels_last.operands");
 
-// Whether the input has one pixel, so that the result has its elements in the same order.
-bool follows_global_pool(const Setup& op) {
+// An average is usually the end of a classifier, with one pixel or a few, for which tiles gain nothing.
+bool follows_average(const Setup& op) {
   const Node* producer = op.input(0)->producer;
-  return producer != nullptr && producer->is("GlobalAveragePool");
+  return producer != nullptr && (producer->is("GlobalAveragePool") || producer->is("AveragePool"));
 }
 
 Status transpose_in_tiles(Call& call, const Shape& shape, const Shape& order) {
@@ -108,9 +108,8 @@ WHITTLE_OPERATOR(onnx, Unsqueeze, 1, "T|l:T", kAliases) {
 }
 
 WHITTLE_OPERATOR(onnx, Transpose, 1, "T:T") {
-  const auto tiled = !follows_global_pool(op) && WHITTLE_FAST(op, ops_layout, "Transpose.tiles")
-                         ? transpose_in_tiles
-                         : nullptr;
+  const auto tiled =
+      !follows_average(op) && WHITTLE_FAST(op, ops_layout, "Transpose.tiles") ? transpose_in_tiles : nullptr;
   return op.bind([tiled, given = op.node().get_ints("perm")](Call& call) -> Status {
     const Tensor& x = call.in(0);
     Shape shape = x.shape();
