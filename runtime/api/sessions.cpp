@@ -51,13 +51,13 @@ Status normalize_bools(Tensor& tensor) {
     return {};
   }
   using Bytes = uint64_t __attribute__((vector_size(16), may_alias, aligned(1)));
-  const size_t whole = given.bytes() / sizeof(Bytes);
+  const auto* next = reinterpret_cast<const Bytes*>(given.data());
+  size_t left = given.bytes();
   Bytes bits{};
-  for (size_t index = 0; index < whole; ++index) bits |= reinterpret_cast<const Bytes*>(given.data())[index];
+  for (; left >= 4 * sizeof(Bytes); left -= 4 * sizeof(Bytes), next += 4)
+    bits |= next[0] | next[1] | next[2] | next[3];
   uint64_t any = bits[0] | bits[1];
-  for (const uint8_t byte :
-       Span(given.data<uint8_t>() + whole * sizeof(Bytes), given.bytes() % sizeof(Bytes)))
-    any |= byte;
+  for (const uint8_t byte : Span(reinterpret_cast<const uint8_t*>(next), left)) any |= byte;
   if ((any & ~uint64_t{0x0101010101010101}) == 0) return {};
   TRY(tensor.allocate({}, DType::boolean, given.shape()));
   for (size_t index = 0; index < given.bytes(); ++index)

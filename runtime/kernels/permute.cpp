@@ -33,6 +33,8 @@ WHITTLE_INLINE void turn_in_tiles(const Word* from, Word* to, const Matrix m) {
         const int64_t column = min(next_column, m.columns - kTile);
         const Word* in = from + column * m.from_step + row;
         Word* out = to + row * m.to_step + column;
+        // The CPU's own prefetcher does not follow so many runs. Each of the tile's four gets a turn.
+        __builtin_prefetch(in + next_row / kTile % kTile * m.from_step + 2 * kCacheLine / sizeof(Word));
         const Four a = read(in);
         const Four b = read(in + m.from_step);
         const Four c = read(in + 2 * m.from_step);

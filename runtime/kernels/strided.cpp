@@ -72,7 +72,7 @@ void for_each_row(Workers workers, const Shape& shape, Span<const Shape> strides
       visit(row);
       begin += row.count;
       for (int axis = 0; axis < last && (axis == 0 || position[axis] == dims[axis]); ++axis) {
-        move(axis, -position[axis]);
+        if (position[axis] != 0) move(axis, -position[axis]);
         move(axis + 1, 1);
       }
     }
@@ -131,8 +131,8 @@ void transpose(Workers workers, size_t element_size, const Shape& from_shape, co
 
 void pick_slices(const char* from, size_t size, Ints sources, char* to) {
   if (size == sizeof(float)) {
-    _Pragma("GCC unroll 4") for (size_t i = 0; i < sources.size(); ++i)
-        __builtin_memcpy(to + i * sizeof(float), from + sources[i] * sizeof(float), sizeof(float));
+    for (size_t i = 0; i < sources.size(); ++i)
+      __builtin_memcpy(to + i * sizeof(float), from + sources[i] * sizeof(float), sizeof(float));
   } else if (size == 1) {
     for (size_t i = 0; i < sources.size(); ++i) to[i] = from[sources[i]];
   } else {

@@ -227,6 +227,7 @@ bool convert_node(Rewriter& rewriter, Node& node) {
   if (const Shape* weights = convolution_weights(node)) return convert_conv(rewriter, node, *weights);
   if (is_broadcasting(node)) return convert_elementwise(rewriter, node);
   return WHITTLE_RULE("channels_last.concat", node.is("Concat") && convert_concat(rewriter, node)) ||
+         WHITTLE_RULE("channels_last.group_norm", convert_group_norm(rewriter, node)) ||
          WHITTLE_RULE("channels_last.regroup", convert_regrouping(rewriter, node)) ||
          WHITTLE_RULE("channels_last.transpose", node.is("Transpose") && merge_transpose(rewriter, node)) ||
          WHITTLE_RULE("channels_last.integers", convert_integers(rewriter, node)) ||

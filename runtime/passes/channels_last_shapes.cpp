@@ -7,9 +7,15 @@ namespace {
 
 constexpr char kRegroup[] = "Regroup";
 
+// Whether the node is a Shape of all axes that reads a twin.
+bool is_shape_of_image(const Node* node) {
+  return node != nullptr && node->is("Shape") && node->fusion.channels_last_input && node->attributes.empty();
+}
+
 // How many numbers a Reshape's target lists, or 0 if that is not known.
 int64_t length_of(const Value& target) {
   if (target.constant != nullptr) return target.constant->count();
+  if (is_shape_of_image(target.producer)) return target.producer->input(0)->note.rank;
   if (target.producer == nullptr || !target.producer->is("Concat")) return 0;
   int64_t length = 0;
   for (const Value* piece : target.producer->inputs) {
@@ -95,9 +101,7 @@ bool convert_shape(Rewriter& rewriter, Node& node) {
     return true;
   }
   const Node* shape = node.is("ConstantOfShape") ? node.input(0)->producer : nullptr;
-  if (shape == nullptr || !shape->is("Shape") || !shape->fusion.channels_last_input ||
-      !shape->attributes.empty())
-    return false;
+  if (!is_shape_of_image(shape)) return false;
   node.set_input(rewriter.region, 0, rewriter.add(rewriter.make("Shape", {shape->input(0)}, *shape)));
   return convert(rewriter, node, shape->input(0)->note.rank);
 }
@@ -124,6 +128,26 @@ bool convert_squeeze(Rewriter& rewriter, Node& node) {
   for (int at = 0; at < count; ++at) moved->constant->data<int64_t>()[at] = (listed[at] + wider) % wider - 1;
   return restore(rewriter, node, node.outputs[0],
                  rewriter.add(rewriter.make(node.op, {image.twin, moved}, node)), rank);
+}
+
+// Reshape(InstanceNormalization(Reshape(image))).
+bool convert_group_norm(Rewriter& rewriter, Node& node) {
+  static constexpr char kNorm[] = "ReshapedNorm";
+  const Node* norm = sole_producer(node.input(0), "InstanceNormalization");
+  const Node* first = norm != nullptr ? sole_producer(norm->input(0), "Reshape") : nullptr;
+  const int64_t allow_zero[] = {allow_zero_of(first), first != nullptr ? allow_zero_of(&node) : -1};
+  if (min(allow_zero[0], allow_zero[1]) < 0 || !comes_from_twin(first->input(0))) return false;
+  const Value::Note image = first->input(0)->note;
+  const float epsilon = norm->get_float("epsilon", 1e-5F);
+  if (length_of(*node.input(1)) != image.rank || !fully_read(*norm) ||
+      !Rewriter::can_emit(kNorm, Domain::internal))
+    return false;
+  Node& fused = rewriter.make(
+      kNorm, {image.twin, norm->input(1), norm->input(2), first->input(1), node.input(1)}, *norm);
+  fused.domain = Domain::internal;
+  fused.set_float(rewriter.region, "epsilon", epsilon)
+      .set_ints(rewriter.region, "allowzero", {allow_zero, 2});
+  return restore(rewriter, node, node.outputs[0], rewriter.add(fused), image.rank);
 }
 
 bool convert_regrouping(Rewriter& rewriter, Node& node) {

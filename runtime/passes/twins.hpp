@@ -45,6 +45,7 @@ void note_ranks_of_results(const Node& node);
 bool merge_transpose(Rewriter& rewriter, Node& node);
 bool convert_shape(Rewriter& rewriter, Node& node);
 bool convert_squeeze(Rewriter& rewriter, Node& node);
+bool convert_group_norm(Rewriter& rewriter, Node& node);
 bool convert_regrouping(Rewriter& rewriter, Node& node);
 
 }  // namespace whittle

@@ -18,10 +18,14 @@ constexpr BinaryRow truth_row(Function /*function*/) {
     const Truths repeated[] = {*left + Truths{}, *right + Truths{}};
     const Truths* lefts = a_step == 0 ? &repeated[0] : static_cast<const Truths*>(a);
     const Truths* rights = b_step == 0 ? &repeated[1] : static_cast<const Truths*>(b);
-    const size_t whole = count / sizeof(Truths);
-    for (size_t i = 0; i < whole; ++i, lefts += a_step, rights += b_step)
-      static_cast<Truths*>(y)[i] = Function{}(*lefts, *rights);
-    for (size_t i = whole * sizeof(Truths); i < count; ++i)
+    auto* to = static_cast<Truths*>(y);
+    size_t i = 0;
+    for (; i + 2 * sizeof(Truths) <= count;
+         i += 2 * sizeof(Truths), lefts += 2 * a_step, rights += 2 * b_step) {
+      *to++ = Function{}(*lefts, *rights);
+      *to++ = Function{}(lefts[a_step], rights[b_step]);
+    }
+    for (; i < count; ++i)
       static_cast<uint8_t*>(y)[i] = static_cast<uint8_t>(Function{}(left[i * a_step], right[i * b_step]));
   };
 }

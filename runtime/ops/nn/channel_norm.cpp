@@ -11,6 +11,7 @@
 #include "ops/shared/leniency.hpp"
 #include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
+#include "ops/shared/reshaping.hpp"
 
 #include CC_DOMAIN(ops_channel_norm)
 
@@ -97,9 +98,7 @@ class Affine {
     set_real(shifts_, at, read(call_.in(2)) - moments.mean * real_at(factors_, at));
   }
 
-  void apply(const Kernels& kernels, const Shape& view) const {
-    const char* x = call_.in(0).data();
-    char* y = call_.out().data();
+  void apply(const Kernels& kernels, const Shape& view, const char* x, char* y) const {
     const size_t size = size_of(factors_.type());
     const Shape strides[] = {view.strides(), broadcast_strides(factors_.shape(), view.rank())};
     for_each_row(call_.workers(), view, {strides, 2}, [&](const Row& row) {
@@ -116,7 +115,7 @@ class Affine {
   void apply_in_blocks(const Kernels& kernels, const Shape& view) const {
     const DType type = factors_.type();
     if (type != DType::f32) {
-      apply(kernels, view);
+      apply(kernels, view, call_.in(0).data(), call_.out().data());
       return;
     }
     const Tensor values[] = {Tensor(type, view, call_.in(0).data()), offsets_, factors_, shifts_};
@@ -187,7 +186,7 @@ struct BatchNorm {
       }
       affine.set(channel, channel, moments);
     }
-    affine.apply(kernels, view);
+    affine.apply(kernels, view, x.data(), call.out().data());
     return {};
   }
 };
@@ -288,8 +287,13 @@ struct GroupNorm {
     TRY(call.allocate(0, x.shape()));
     if (x.count() == 0) return {};
     const int64_t width = view[1] / groups;
-    if (layout.channels_last()) return run_channels_last(call, view, width);
+    return layout.channels_last() ? run_channels_last(call, view, width)
+                                  : run_channels_first(call, view, width, x, call.out());
+  }
 
+  // `view` is [batch, channels, pixels], and a group has `width` channels.
+  Status run_channels_first(Call& call, const Shape& view, int64_t width, const Tensor& x, Tensor& y) const {
+    const int64_t groups = view[1] / width;
     Affine affine(call, epsilon, true);
     TRY(affine.allocate({view[0], view[1], 1}));
     const int64_t length = width * view[2];
@@ -301,7 +305,42 @@ struct GroupNorm {
         }
       }
     });
-    affine.apply(kernels, view);
+    affine.apply(kernels, view, x.data(), y.data());
+    return {};
+  }
+};
+
+// Reshape, InstanceNormalization and Reshape of an image that is channels last, as exporters write a group
+// normalization. The targets of the Reshapes are inputs 3 and 4.
+struct ReshapedNorm {
+  GroupNorm norm;
+  Ints allow_zero;
+
+  Status operator()(Call& call) const {
+    const Tensor& x = call.in(0);
+    View from;
+    View to;
+    Shape split;
+    Shape stored;
+    TRY(view_image(x.shape(), from));
+    TRY(read_whole_target(call, 3, from.shape, allow_zero[0] == 1, split));
+    TRY(read_image_target(call, 4, split, allow_zero[1] == 1, stored, to));
+    REQUIRE(split.rank() >= 2 && call.in(1).count() == split[1] && call.in(2).count() == split[1],
+            "the scale and the bias do not fit an input of shape %s", split.text().chars);
+    TRY(call.allocate(0, stored));
+    if (x.count() == 0) return {};
+    const Shape& image = from.shape;
+    if (stored == x.shape() && split[0] == image[0] && image[1] % split[1] == 0)
+      return norm.run_channels_last(call, {image[0], image[1], image.count(2)}, image[1] / split[1]);
+
+    // The groups are not whole channels after all.
+    Tensor ordered;
+    TRY(ordered.allocate(call.run().memory, x.type(), split));
+    strided_copy(call.workers(), sizeof(float), image, x.data(), from.strides, ordered.data(),
+                 image.strides());
+    TRY(norm.run_channels_first(call, {split[0], split[1], split.count(2)}, 1, ordered, ordered));
+    strided_copy(call.workers(), sizeof(float), to.shape, ordered.data(), to.shape.strides(),
+                 call.out().data(), to.strides);
     return {};
   }
 };
@@ -316,6 +355,12 @@ WHITTLE_OPERATOR(onnx, InstanceNormalization, 1, "~TTT:T", kTakesChannelsLast) {
   const float epsilon = op.node().get_float("epsilon", kDefaultEpsilon);
   return op.dispatch(
       kFloats, [&]<class T>() { return GroupNorm{kernels_for<T>(op.isa()), epsilon, 0, false}.bind<T>(op); });
+}
+
+WHITTLE_OPERATOR(internal, ReshapedNorm, 1, "fffll:f") {
+  const float epsilon = op.node().get_float("epsilon", kDefaultEpsilon);
+  return op.bind(ReshapedNorm{{kernels_for<float>(op.isa()), epsilon, 0, true, measure_channels<float>},
+                              op.node().get_ints("allowzero")});
 }
 
 WHITTLE_OPERATOR(onnx, GroupNormalization, 18, "~TTT:T", kTakesChannelsLast) {

@@ -163,6 +163,10 @@ Shape strides_for_phases(const Setup& op, const TransposedConvolution& convoluti
   bool suits = attributes.strides.empty() || attributes.strides.size() == static_cast<size_t>(rank);
   for (const int64_t dilation : attributes.dilations) suits &= dilation == 1;
   for (const int64_t pad : attributes.pads) suits &= pad >= 0;
+  // The phases multiply the weights by padding too, which would turn an infinity into NaN where it does not
+  // belong.
+  for (const float weight : Span(weights->data<float>(), weights->count()))
+    suits &= __builtin_isfinite(weight) != 0;
   if (!suits) return {};
   const Shape strides = attributes.strides.empty() ? Shape::filled(rank, 1) : Shape(attributes.strides);
   return TransposedConv::suits(weights->shape(), strides) ? strides : Shape();

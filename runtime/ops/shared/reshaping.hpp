@@ -1,6 +1,7 @@
 // What Reshape and Transpose make of their operands, for the operators that stand for them too.
 #pragma once
 
+#include "kernels/permute.hpp"
 #include "ops/framework/call.hpp"
 
 namespace whittle {
@@ -20,6 +21,29 @@ WHITTLE_INLINE Status read_target(const Call& call, size_t input, const Shape& f
   shape[inferred] = known > 0 && from.count() % known == 0 ? from.count() / known : -1;
   REQUIRE(shape[inferred] >= 0, "cannot reshape %s to %s", from.text().chars, shape.text().chars);
   return {};
+}
+
+// The same, which also checks the count.
+inline Status read_whole_target(const Call& call, size_t input, const Shape& from, bool allow_zero,
+                                Shape& shape) {
+  TRY(read_target(call, input, from, allow_zero, shape));
+  return Tensor(DType::f32, from, nullptr).reshape(shape);
+}
+
+// The axes as the file counts them, of a tensor that is stored channels last.
+inline Status view_image(const Shape& stored, View& view) {
+  REQUIRE(stored.rank() >= 3, "an image needs a batch, channels and at least one more axis");
+  view = View::dense(stored).permuted(to_channels_first(stored.rank()));
+  return {};
+}
+
+// For a Reshape whose result has the rank of the node's first input, and like that is stored channels last.
+inline Status read_image_target(const Call& call, size_t input, const Shape& from, bool allow_zero,
+                                Shape& stored, View& view) {
+  TRY(read_whole_target(call, input, from, allow_zero, stored));
+  REQUIRE(stored.rank() == call.in(0).rank(), "a target must list %d numbers", call.in(0).rank());
+  stored = permuted(stored, to_channels_last(stored.rank()));
+  return view_image(stored, view);
 }
 
 // Checks a Transpose's `perm`, and makes its axes non-negative. An empty one reverses the axes.

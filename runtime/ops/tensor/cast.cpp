@@ -240,6 +240,8 @@ Status bind_cast(Op<Family, "Cast">& op, DType to, Narrowing narrowing) {
                                              : bind_printing<uint64_t>;
     return bind(op, find_row(from, middle));
   }
+  // A package whose pairs all have SIMD rows never gets here.
+  if constexpr (kNeededRows.empty()) return {};
   return bind_rows(op, narrowing, find_row(from, middle), middle != to ? find_row(middle, to) : nullptr);
 }
 

@@ -13,22 +13,10 @@ namespace whittle {
 using Family = CC_DOMAIN_OF(ops_regrouping);
 namespace {
 
-// The axes as the file counts them, of a tensor that is stored channels last.
-Status view_image(const Shape& stored, View& view) {
-  REQUIRE(stored.rank() >= 3, "an image needs a batch, channels and at least one more axis");
-  view = View::dense(stored).permuted(to_channels_first(stored.rank()));
-  return {};
-}
-
 struct Regroup {
   Ints permutation;
   // For each Reshape.
   Ints allow_zero;
-
-  Status target(const Call& call, size_t input, const Shape& from, Shape& shape) const {
-    TRY(read_target(call, input, from, allow_zero[input - 1] == 1, shape));
-    return Tensor(DType::f32, from, nullptr).reshape(shape);
-  }
 
   Status operator()(Call& call) const {
     const Tensor& x = call.in(0);
@@ -36,17 +24,12 @@ struct Regroup {
     Shape split;
     Shape order;
     TRY(view_image(x.shape(), from));
-    TRY(target(call, 1, from.shape, split));
+    TRY(read_whole_target(call, 1, from.shape, allow_zero[0] == 1, split));
     TRY(read_order(permutation, split.rank(), order));
     const Shape moved = permuted(split, order);
     Shape stored = moved;
     View to = View::dense(moved);
-    if (call.has(2)) {
-      TRY(target(call, 2, moved, stored));
-      REQUIRE(stored.rank() == x.rank(), "input 2 must list %d numbers", x.rank());
-      stored = permuted(stored, to_channels_last(x.rank()));
-      TRY(view_image(stored, to));
-    }
+    if (call.has(2)) TRY(read_image_target(call, 2, moved, allow_zero[1] == 1, stored, to));
     if (x.count() == 0) return call.allocate(0, stored);
 
     // A Reshape that mixes the channels with other axes needs the elements in the file's order.

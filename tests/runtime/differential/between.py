@@ -97,7 +97,12 @@ def zeros_like(g: Builder, x: Value) -> Value:
 
 
 def normalized(g: Builder, x: Value) -> Value:
-    return normalize(g, x, g.one_of("Instance", "Group", "LRN"))
+    if g.chance(0.6):
+        return normalize(g, x, g.one_of("Instance", "Group", "LRN"))
+    whole = math.prod(x.shape[1:3]) if g.chance(0.2) else x.shape[1]
+    groups = g.one_of(*(count for count in range(1, whole + 1) if whole % count == 0))
+    normal = normalize(g, g.op("Reshape", x, shape=[0, groups, -1]), "Instance")
+    return g.op("Reshape", normal, shape=list(x.shape))
 
 
 def enlarged(g: Builder, x: Value) -> Value:

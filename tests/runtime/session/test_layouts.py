@@ -10,6 +10,7 @@ from session.models import model
 FIRST = "c = Conv(x, w)  "
 LAST = "  y = Conv(t, k)"
 CHANNELS = np.linspace(0.5, 2, 12, dtype=np.float32)
+GROUP_NORM = "r = Reshape(c, split)  n = InstanceNormalization(r, g, b)  t = Reshape(n, whole)"
 SHUFFLE = "r = Reshape(c, split)  p = Transpose<perm=[0,2,1,3,4]>(r)  t = Reshape(p, whole)"
 
 
@@ -112,6 +113,14 @@ CASES = {
         f"local response, beta {beta}": ("", between(f"t = LRN<size=5, alpha=0.7, beta={beta}>(c)"))
         for beta in (0.75, 0.5)
     },
+    "group norm as torch exports it": (
+        "group_norm shape",
+        between("whole = Shape(c) " + GROUP_NORM, {"split": ints(0, 3, -1), "g": (3,), "b": (3,)}),
+    ),
+    "groups that cut channels": (
+        "group_norm",
+        between(GROUP_NORM, {"split": ints(2, 5, -1), "whole": ints(1, 12, 10, 6), "g": (5,), "b": (5,)}),
+    ),
     "slopes": ("constants", between("t = PRelu(c, s)", {"s": (12, 1, 1)})),
     "scalar": ("", between("t = Max(c, half)")),
     "mask": (

@@ -74,9 +74,10 @@ std::vector<std::pair<Gate, Gate>> newer_gates() {
       {{"ops_layout", "Transpose"}, {"ops_layout", "Transpose.tiles"}},
       {{"ops_softmax", "Softmax<f32>"}, {"ops_softmax", "Softmax.columns"}},
       {layouts, {"ops_regrouping", "Regroup"}},
+      {{"ops_channel_norm", "InstanceNormalization<f32>"}, {"ops_channel_norm", "ReshapedNorm"}},
   };
-  for (const std::string rule : {"batch_norm", "concat", "constants", "mean", "operands", "quantized",
-                                 "regroup", "shape", "split", "squeeze", "transpose"})
+  for (const std::string rule : {"batch_norm", "concat", "constants", "group_norm", "mean", "operands",
+                                 "quantized", "regroup", "shape", "split", "squeeze", "transpose"})
     gates.emplace_back(layouts, Gate{"passes", "channels_last." + rule});
   for (const std::string pool :
        {"AveragePool", "GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "LpPool", "MaxPool"})
