@@ -45,7 +45,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Case:
-    """`node` is in ONNX's text syntax. It reads the inputs as a, b and c, and the constants by their names."""
+    """`node` is in ONNX's text syntax. It reads the inputs as a, b and c, and the constants by name."""
 
     name: str
     node: str

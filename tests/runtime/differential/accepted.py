@@ -437,7 +437,7 @@ def _quotient_overflows(call: Call) -> bool:
     return not np.abs(data).max(initial=0) / np.abs(scales).min(initial=np.inf) < 2**31 - 2**16
 
 
-@_accept("GroupNormalization InstanceNormalization")
+@_accept("GroupNormalization InstanceNormalization", hides=True)
 def infinite_scale_of_a_norm(call: Call) -> bool:
     """Whether it gives NaN or an infinity depends on when the mean is subtracted, which is left open."""
     return bool(np.isinf(call.inputs[1]).any())

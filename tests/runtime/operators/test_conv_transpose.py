@@ -147,3 +147,9 @@ def test_shapes_that_do_not_fit():
     check_error(node("ConvTranspose", x, w, output_shape=[4]), "does not fit")
     check_error(node("Col2Im", x[0], ints(4, 4), ints(1, 3)), "does not hold")
     check_error(node("DeformConv", x, w, x), "offsets must have shape")
+
+
+def test_an_infinite_weight_reaches_only_its_own_outputs():
+    weights = np.float32([[[[1, 2], [np.inf, 4]]]])
+
+    check(node("ConvTranspose", np.ones((1, 1, 1, 1), np.float32), weights, constants=[1]), [weights])

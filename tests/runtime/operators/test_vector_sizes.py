@@ -1,4 +1,4 @@
-"""The vectorized operators at sizes that fill vectors, tiles and several tasks, and leave a remainder of each."""
+"""The vectorized operators at sizes that fill vectors, tiles and tasks, with a remainder of each."""
 
 import itertools
 
@@ -85,6 +85,15 @@ def test_comparisons_and_selections(options):
         for kind in ("And", "Or", "Xor"):
             check(node(kind, a < 1, condition), **options)
         check(node("Not", condition), **options)
+
+
+def test_any_byte_but_zero_is_true_anywhere_in_a_long_input(options):
+    for place in (0, 41, 63, 199):
+        given = np.zeros(200, np.uint8)
+        given[place] = 254
+        assert (
+            run(node("Not", given.view(bool)), **options)[0].view(np.uint8).tolist() == (given == 0).tolist()
+        )
 
 
 def test_nearest_resize_and_gather(options):

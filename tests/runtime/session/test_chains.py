@@ -27,7 +27,8 @@ CASES = {
     "a selection": (
         1,
         model(
-            "g = Greater(x, z)  b = And(g, keep)  n = Neg(x)  w = Where(b, n, z)  f = Cast<to=1>(g)  y = Add(w, f)",
+            """g = Greater(x, z)  b = And(g, keep)  n = Neg(x)  w = Where(b, n, z)
+            f = Cast<to=1>(g)  y = Add(w, f)""",
             {"x": (50, 37), "z": (37,), "keep": random(RNG, (50, 1), bool)},
         ),
     ),

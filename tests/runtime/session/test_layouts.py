@@ -1,4 +1,4 @@
-"""Images stay channels last between convolutions: each rule applies, saves its Transposes, and keeps the answer."""
+"""Images stay channels last between convolutions: each rule saves its Transposes, and keeps the answer."""
 
 import numpy as np
 import pytest
@@ -10,12 +10,14 @@ from session.models import model
 FIRST = "c = Conv(x, w)  "
 LAST = "  y = Conv(t, k)"
 CHANNELS = np.linspace(0.5, 2, 12, dtype=np.float32)
+LAYER_NORM = """a = Transpose<perm=[0,2,3,1]>(c)  n = LayerNormalization(a, g)
+    t = Transpose<perm=[0,3,1,2]>(n)"""
 GROUP_NORM = "r = Reshape(c, split)  n = InstanceNormalization(r, g, b)  t = Reshape(n, whole)"
 SHUFFLE = "r = Reshape(c, split)  p = Transpose<perm=[0,2,1,3,4]>(r)  t = Reshape(p, whole)"
 
 
 def between(body, weights=None, channels=12, *, space=(5, 6), after=None, feeds=None, opset=18):
-    """`body` leads from c to t, between two convolutions. `after` is the second one's number of spatial axes."""
+    """`body` leads from c to t, between two convolutions. The second has `after` spatial axes."""
     filters = {"w": (12, 3) + (1,) * len(space), "k": (2, channels) + (1,) * (after or len(space))}
     return model(FIRST + body + LAST, {"x": (2, 3, *space)} | (feeds or {}), filters | (weights or {}), opset)
 
@@ -25,7 +27,7 @@ def ending(body, weights=None, opset=18):
     return model(FIRST + body, {"x": (2, 3, 5, 6)}, {"w": (12, 3, 1, 1)} | (weights or {}), opset)
 
 
-# name: (the rules beyond the pass's own, the model). Unless TRANSPOSES says otherwise, only the output is transposed.
+# name: (the rules beyond the pass's own, the model)
 CASES = {
     "concat": ("concat", between("a = Abs(c)  t = Concat<axis=1>(a, c)", channels=24)),
     "concat with the input": ("concat", between("t = Concat<axis=-3>(x, c)", channels=15)),
@@ -139,15 +141,14 @@ CASES = {
     "layer norm of the channels": (
         "transpose",
         between(
-            "a = Transpose<perm=[0,2,3,1]>(c)  n = LayerNormalization(a, g)  t = Transpose<perm=[0,3,1,2]>(n)",
+            LAYER_NORM,
             {"g": CHANNELS},
         ),
     ),
     "end of a stage of ConvNeXt": (
         "transpose",
         ending(
-            """a = Transpose<perm=[0,2,3,1]>(c)  n = LayerNormalization(a, g)  t = Transpose<perm=[0,3,1,2]>(n)
-            r = Sub(t, c)  y = Transpose<perm=[0,2,3,1]>(r)""",
+            LAYER_NORM + "  r = Sub(t, c)  y = Transpose<perm=[0,2,3,1]>(r)",
             {"g": CHANNELS},
         ),
     ),
@@ -220,6 +221,7 @@ CASES = {
         ),
     ),
 }
+# In the other cases, only the output is transposed.
 TRANSPOSES = {
     "concat with the input": 2,
     "mask": 2,
@@ -269,7 +271,8 @@ def test_a_graph_without_convolutions_keeps_its_transposes(count_gates):
 @pytest.mark.parametrize("groups", [1, 2])
 def test_a_batch_norm_is_folded_into_a_transposed_convolution(groups, count_gates):
     case = model(
-        f"u = ConvTranspose<group={groups}, strides=[2,2]>(x, w)  a = Add(u, b)  y = BatchNormalization(a, g, g, g, g)",
+        f"""u = ConvTranspose<group={groups}, strides=[2,2]>(x, w)  a = Add(u, b)
+        y = BatchNormalization(a, g, g, g, g)""",
         {"x": (2, 6, 4, 5)},
         {"w": (6, 12 // groups, 2, 3), "b": (12, 1, 1), "g": CHANNELS},
     )
