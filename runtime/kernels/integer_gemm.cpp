@@ -23,12 +23,72 @@ int64_t most_rows(int64_t row_bytes) {
   return clamp(kMostBlockBytes / row_bytes / kRowStep * kRowStep, kRowStep, kMostRows);
 }
 
+// Every CPU has vectors of 16 bytes.
+using Bytes [[gnu::vector_size(16)]] = uint8_t;
+using Quads [[gnu::vector_size(16)]] = uint32_t;
+
+// Copies `Count` rows of 16 bytes, and transposes them. Each round interleaves the first half of the rows
+// with the second.
+template <class Vector, int Count, class Interleave>
+WHITTLE_INLINE void load_transposed(const uint8_t* from, int64_t stride, Vector* rows,
+                                    Interleave interleave) {
+#pragma GCC unroll 16
+  for (int row = 0; row < Count; ++row) copy_bytes(rows + row, from + row * stride, sizeof(Vector));
+#pragma GCC unroll 2
+  for (int round = 1; round < Count; round *= 2) {
+    Vector mixed[Count];
+#pragma GCC unroll 8
+    for (int row = 0; row < Count / 2; ++row) interleave(rows[row], rows[row + Count / 2], mixed + 2 * row);
+    copy_bytes(rows, mixed, sizeof(mixed));
+  }
+}
+
+// Packs the whole quads of `count` columns whose steps are neighbours in memory.
+void pack_columns(const uint8_t* from, int64_t stride, int64_t count, int64_t quads, uint8_t flip,
+                  int32_t* to, int64_t width) {
+  const uint32_t flips = flip * 0x01010101U;
+  const int64_t lanes_in_fours = count / 4 * 4;
+  const int64_t quads_in_fours = quads / 4 * 4;
+  for (int64_t quad = 0; quad < quads_in_fours; quad += 4) {
+    for (int64_t lane = 0; lane < lanes_in_fours; lane += 4) {
+      Quads rows[4];
+      load_transposed<Quads, 4>(from + lane * stride + 4 * quad, stride, rows,
+                                [](Quads a, Quads b, Quads* mixed) {
+                                  mixed[0] = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+                                  mixed[1] = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+                                });
+#pragma GCC unroll 4
+      for (int row = 0; row < 4; ++row) {
+        rows[row] ^= flips;
+        copy_bytes(to + (quad + row) * width + lane, rows + row, sizeof(Quads));
+      }
+    }
+  }
+  for (int64_t lane = 0; lane < count; ++lane) {
+    for (int64_t quad = lane < lanes_in_fours ? quads_in_fours : 0; quad < quads; ++quad) {
+      uint32_t word = 0;
+      copy_bytes(&word, from + lane * stride + 4 * quad, sizeof(word));
+      to[quad * width + lane] = static_cast<int32_t>(word ^ flips);
+    }
+  }
+}
+
 }  // namespace
 
 void spread_taps(const uint8_t* filter, int64_t channels, int64_t taps, uint8_t* to, int64_t stride) {
+  constexpr int kCount = sizeof(Bytes);
+  int64_t first = 0;
+  // A load reaches into the next channels, and so the last few are left to the loop below.
+  for (; taps <= kCount && (first + kCount - 1) * taps + kCount <= channels * taps; first += kCount) {
+    Bytes rows[kCount];
+    load_transposed<Bytes, kCount>(filter + first * taps, taps, rows, [](Bytes a, Bytes b, Bytes* mixed) {
+      mixed[0] = __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      mixed[1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    });
+    for (int64_t tap = 0; tap < taps; ++tap) copy_bytes(to + tap * stride + first, rows + tap, kCount);
+  }
   for (int64_t tap = 0; tap < taps; ++tap, to += stride) {
-#pragma GCC unroll 4
-    for (int64_t channel = 0; channel < channels; ++channel) to[channel] = filter[channel * taps + tap];
+    for (int64_t channel = first; channel < channels; ++channel) to[channel] = filter[channel * taps + tap];
   }
 }
 
@@ -55,19 +115,8 @@ void IntegerGemm::pack(const uint8_t* right, int64_t depth, int64_t columns, int
     if (count < width) zero_bytes(panel, panels_size(depth, 1));
     zero_bytes(quads + whole_quads * width, (all_quads - whole_quads) * width * sizeof(int32_t));
     if (in_vectors) pack_quads_(right + first, depth_stride, whole_quads, flip, quads);
-    // Each pass over the lanes fills a few whole rows of the panel, which stay in the cache meanwhile.
-    constexpr int64_t kPassQuads = 64;
-    for (int64_t begin = 0; !in_vectors && depth_stride == 1 && begin < whole_quads; begin += kPassQuads) {
-      const int64_t end = min(begin + kPassQuads, whole_quads);
-      for (int64_t lane = 0; lane < count; ++lane) {
-        const uint8_t* from = right + (first + lane) * column_stride;
-        for (int64_t quad = begin; quad < end; ++quad) {
-          uint32_t word = 0;
-          copy_bytes(&word, from + 4 * quad, sizeof(word));
-          quads[quad * width + lane] = static_cast<int32_t>(word ^ flip * 0x01010101U);
-        }
-      }
-    }
+    if (!in_vectors && depth_stride == 1)
+      pack_columns(right + first * column_stride, column_stride, count, whole_quads, flip, quads, width);
     for (int64_t lane = 0; lane < count; ++lane) {
       for (int64_t k = in_vectors || depth_stride == 1 ? 4 * whole_quads : 0; k < depth; ++k)
         reinterpret_cast<uint8_t*>(quads + k / 4 * width + lane)[k % 4] =

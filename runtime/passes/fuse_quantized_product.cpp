@@ -17,18 +17,24 @@ bool is_summable(const Node* bias, const Node& x, const Node& w) {
       (bias->input(2) != nullptr && bias->constant(2) == nullptr)) {
     return false;
   }
-  const auto scale = [](const Node& node, int64_t index) {
-    const Tensor& scales = *node.constant(1);
-    return index < scales.count() || scales.count() == 1
-               ? scales.data<float>()[min(index, scales.count() - 1)]
-               : -1;
+  const auto scales_of = [](const Node& node) {
+    return Span<const float>(node.constant(1)->data<float>(), node.constant(1)->count());
   };
-  const Tensor* zero_points = bias->constant(2);
-  for (int64_t index = 0; index < values->count(); ++index) {
-    const float unit = scale(x, 0) * scale(w, index);
-    if (!(__builtin_fabsf(scale(*bias, index) - unit) <= 1e-6F * unit)) return false;
-    if (zero_points != nullptr && index < zero_points->count() && zero_points->index(index) != 0)
-      return false;
+  const auto scale = [](Span<const float> scales, size_t index) {
+    return index < scales.size() || scales.size() == 1 ? scales[min(index, scales.size() - 1)] : -1;
+  };
+  const float x_scale = scales_of(x)[0];
+  const Span<const float> w_scales = scales_of(w);
+  const Span<const float> bias_scales = scales_of(*bias);
+  const size_t count = values->count();
+  for (size_t index = 0; index < count; ++index) {
+    const float unit = x_scale * scale(w_scales, index);
+    if (!(__builtin_fabsf(scale(bias_scales, index) - unit) <= 1e-6F * unit)) return false;
+  }
+  if (const Tensor* zero_points = bias->constant(2)) {
+    for (const int32_t zero : Span(zero_points->data<int32_t>(), zero_points->count())) {
+      if (zero != 0) return false;
+    }
   }
   return true;
 }

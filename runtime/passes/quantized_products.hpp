@@ -25,14 +25,15 @@ inline const Shape* weights_shape(const Node& w) {
 }
 
 // Whether a convolution's sums fit in 32 bits for any input. The float sums that they replace never wrap
-// around.
+// around. `bias` is null, or dequantizes constant i32.
 inline bool sums_fit(const Node& w, const Node* bias) {
   const Shape* shape = weights_shape(w);
   if (shape == nullptr || shape->rank() < 2) return false;
   const int64_t room = INT32_MAX - min(shape->count(1), kMostByteDepth + 1) * kLargestByteProduct;
   bool fit = room >= 0;
-  for (int64_t index = 0; bias != nullptr && index < bias->constant(0)->count(); ++index)
-    fit &= bias->constant(0)->index(index) <= room && bias->constant(0)->index(index) >= -room;
+  if (bias == nullptr) return fit;
+  for (const int32_t offset : Span(bias->constant(0)->data<int32_t>(), bias->constant(0)->count()))
+    fit &= offset <= room && offset >= -room;
   return fit;
 }
 

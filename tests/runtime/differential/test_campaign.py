@@ -79,6 +79,7 @@ for index in range(1500):
     sources = "".join(file.read_text() for file in (repo / "runtime/passes").glob("*.cpp"))
     passes += {rule for name in passes for rule in re.findall(rf'"({name}\.\w+)"', sources)}
     kernels = ("Conv.winograd", "Conv.depthwise", "Conv.small_groups", "Conv.thin", "ConvTranspose.phases")
+    kernels += ("LookUpBytes", "CombineBytes", "PoolBytes", "ScaledConvInteger", "ConvInteger.depthwise")
     assert [gate for gate in (*passes, *kernels) if gate not in stats] == []
 
 

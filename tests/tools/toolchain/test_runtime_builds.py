@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import platform
 import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from toolchain.support import REPO, contents, manifest, run
 
@@ -85,6 +87,47 @@ def test_adding_a_model_keeps_the_instruction_sets(cc, example_model, tmp_path):
         tmp_path / "package",
     )
     assert manifest(tmp_path / "package")["isa"] == ["baseline"]
+
+
+# An operator of each kind that leads to the kernels which multiply bytes, with its weights.
+BYTE_PRODUCTS = {
+    "MatMulNBits": (
+        {"domain": "com.microsoft", "K": 32, "N": 4, "block_size": 32, "accuracy_level": 4},
+        {"w": np.arange(64, dtype=np.uint8).reshape(4, 1, 16), "s": np.ones(4, np.float32)},
+    ),
+    "MatMulInteger": ({}, {"w": np.arange(128, dtype=np.uint8).reshape(32, 4)}),
+    "ConvInteger": ({}, {"w": np.arange(24, dtype=np.uint8).reshape(4, 2, 3)}),
+}
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the sets are those of x86-64")
+@pytest.mark.parametrize(
+    "operator",
+    [
+        "MatMulInteger",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("ConvInteger", "MatMulNBits")),
+    ],
+)
+def test_a_set_for_bytes_brings_its_base_and_is_verified_or_named(cc, operator, tmp_path):
+    attributes, weights = BYTE_PRODUCTS[operator]
+    given, result = (TensorProto.FLOAT,) * 2 if attributes else (TensorProto.UINT8, TensorProto.INT32)
+    graph = helper.make_graph(
+        [helper.make_node(operator, ["x", *weights], ["y"], **attributes)],
+        "g",
+        [helper.make_tensor_value_info("x", given, [1, 2, 32])],
+        [helper.make_tensor_value_info("y", result, None)],
+        [numpy_helper.from_array(array, name) for name, array in weights.items()],
+    )
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), tmp_path / "m.onnx")
+    package = tmp_path / "package"
+
+    cc("cc-build", "-m", tmp_path / "m.onnx", "--isa", "baseline,avxvnni", "-o", package)
+    narrowed = cc("cc-verify", package, "-m", tmp_path / "m.onnx", "--json", env={"WHITTLE_ISA": "baseline"})
+
+    assert manifest(package)["isa"] == ["baseline", "avx2", "avxvnni"]
+    assert "isa_unused" not in manifest(package)
+    assert json.loads(narrowed.stdout)["isa_not_run"] == ["avx2", "avxvnni"]
 
 
 def test_a_model_that_fails_leaves_the_earlier_package(cc, package_for, example_model, tmp_path):
