@@ -2,7 +2,7 @@
 
 Exit status: 0 done, 1 the outputs disagree, 2 bad usage.
 
-example: python -m bench.operators --only Pool
+example: bench/run operators --only Pool
 """
 
 import argparse
@@ -88,7 +88,41 @@ def _cast(source: str, target: str, low: float = -3) -> Case:
     return Case(f"Cast {source} to {target}", f"y = Cast<to={to}>(a)", [Data(_STAGE, source, low, 200)])
 
 
+def _conv(name: str, shape: Shape, weights: Shape, kind: str = "Conv", **attributes: int | list[int]) -> Case:
+    listed = ", ".join(f"{key}={value}" for key, value in attributes.items())
+    numbers = Data(weights, low=-0.03, high=0.03).draw(np.random.default_rng(1))
+    return Case(name, f"y = {kind}<{listed}>(a, w)", [shape], {"w": numbers})
+
+
+def _recurrence(width: int) -> Case:
+    body = f"""step (int64 i, bool go, float[1,{width}] h) => (bool on, float[1,{width}] next) {{
+        on = Identity(go)  p = MatMul(h, w)  next = Tanh(p) }}"""
+    weights = Data((width, width), low=-0.03, high=0.03).draw(np.random.default_rng(1))
+    constants = {"w": weights, "steps": 100, "start": True}
+    return Case(
+        f"A row of {width} in a Loop", f"y = Loop<body={body}>(steps, start, a)", [(1, width)], constants
+    )
+
+
 CASES = [
+    _conv("Conv in groups of 4", (1, 128, 56, 56), (128, 4, 3, 3), group=32, pads=[1] * 4),
+    _conv("Conv in groups of 16", (1, 288, 14, 14), (288, 16, 3, 3), group=18, pads=[1] * 4),
+    _conv("Conv, pointwise in 4 groups", (1, 272, 14, 14), (272, 68, 1, 1), group=4),
+    _conv("Conv, depthwise 7x7", (1, 96, 56, 56), (96, 1, 7, 7), group=96, pads=[3] * 4),
+    _conv("Conv, depthwise of 31", (1, 256, 500), (256, 1, 31), group=256, pads=[15] * 2),
+    _conv("Conv, depthwise with 2 filters each", (1, 64, 56, 56), (128, 1, 3, 3), group=64, pads=[1] * 4),
+    _conv("Conv, dilated 3x3", (1, 256, 33, 33), (256, 256, 3, 3), dilations=[6, 6], pads=[6] * 4),
+    _conv("Conv, dilated of 7", _SOUND, (128, 128, 7), dilations=[3], pads=[9] * 2),
+    _conv("Conv, 3x3x3", (1, 32, 16, 28, 28), (32, 32, 3, 3, 3), pads=[1] * 6),
+    _conv("Conv as a Fourier transform", (1, 1, 16000), (258, 1, 256), strides=[128]),
+    _conv("ConvTranspose 2x2", (1, 24, 160, 160), (24, 24, 2, 2), "ConvTranspose", strides=[2, 2]),
+    _conv("ConvTranspose 3x3", (1, 128, 32, 32), (128, 64, 3, 3), "ConvTranspose", strides=[2, 2]),
+    _conv("ConvTranspose of 16", (1, 128, 1500), (128, 64, 16), "ConvTranspose", strides=[8]),
+    _conv(
+        "ConvTranspose, depthwise", (1, 64, 64, 64), (64, 1, 4, 4), "ConvTranspose", strides=[2, 2], group=64
+    ),
+    _recurrence(128),
+    _recurrence(512),
     _pool("MaxPool", 3, 2, _STEM),
     _pool("MaxPool", 2, 2, _STEM),
     _pool("MaxPool", 3, 1, (1, 192, 28, 28)),
@@ -201,12 +235,14 @@ def measure(case: Case, package: Path | None, rounds: int) -> list[float]:
     return [min(times) for times in zip(*turns, strict=True)]
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def main(_toolchain: Path, words: list[str]) -> int:
+    options = argparse.ArgumentParser(
+        prog="bench/run operators", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     options.add_argument("--only", default="", type=re.compile, help="the cases whose names match this")
     options.add_argument("--package", type=Path, help="default: the full build")
     options.add_argument("--rounds", type=int, default=9, help="turns of each runtime (default: 9)")
-    arguments = options.parse_args(argv)
+    arguments = options.parse_args(words)
     cases = [case for case in CASES if arguments.only.search(case.name)]
     if not cases or arguments.rounds < 1:
         options.error("there is nothing to time")
@@ -219,7 +255,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"| {case.name} | {ours * 1e6:,.0f} | {theirs * 1e6:,.0f} | {ratios[-1]:.2f} |", flush=True)
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}.")
     return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
