@@ -85,6 +85,15 @@ class DepthwiseConv {
   int64_t least_channels_;
 };
 
+// Several filters for each channel. It is a depthwise convolution of the input with its channels repeated,
+// and takes no dilation along the height.
+class RepeatingConv : public DepthwiseConv {
+ public:
+  using DepthwiseConv::DepthwiseConv;
+
+  Status run(const Convolution& conv) const;
+};
+
 // For groups of 2, 4 or 8 channels and as many filters, which would leave most of a product's tile empty. It
 // is a sum of depthwise convolutions, each of which has the channels of every group in another order.
 class SmallGroupConv : public DepthwiseConv {

@@ -95,6 +95,19 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
   return {};
 }
 
+Status RepeatingConv::run(const Convolution& conv) const {
+  const int64_t copies = conv.filters.count() / conv.filters.groups;
+  const int64_t length = conv.window.input.back() * conv.filters.groups;
+  const auto repeat = [&](int64_t line, float* pixels) {
+    const float* from = conv.input + line * length;
+    for (int64_t copy = 0; copy < copies; ++copy) {
+      for (int64_t at = 0; at < length; ++at) pixels[at * copies + copy] = from[at];
+    }
+  };
+  const MakeLine make_line = repeat;
+  return DepthwiseConv::run(conv, &make_line);
+}
+
 SmallGroupConv::SmallGroupConv(Isa isa)
     : DepthwiseConv(isa, WHITTLE_SIMD(isa, DepthwiseKernels, template depthwise<true>)),
       largest_group_(WHITTLE_SIMD(isa, DepthwiseKernels, largest_group)()) {}

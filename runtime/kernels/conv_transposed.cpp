@@ -11,7 +11,8 @@ constexpr int kMostAxes = (kMaxRank - 3) / 2;
 
 }  // namespace
 
-struct TransposedConv::Bundle {
+template <class Algorithm>
+struct TransposedConv<Algorithm>::Bundle {
   // Each has an entry for each spatial axis.
   Shape first_phase;
   Shape phases;
@@ -21,13 +22,14 @@ struct TransposedConv::Bundle {
   int64_t packed_offset = 0;
 };
 
-bool TransposedConv::suits(const Shape& weights, const Shape& strides) {
+bool has_phases(const Shape& weights, const Shape& strides) {
   bool suits = weights.count() > 0 && strides.rank() <= kMostAxes;
   for (int axis = 0; axis < strides.rank(); ++axis) suits &= strides[axis] <= weights[axis + 2];
   return suits;
 }
 
-Status TransposedConv::each_bundle(FunctionRef<Status(const Bundle&)> visit) const {
+template <class Algorithm>
+Status TransposedConv<Algorithm>::each_bundle(FunctionRef<Status(const Bundle&)> visit) const {
   int64_t offset = 0;
   // A set bit chooses the axis's first phases, which have one tap more than the others.
   for (int choice = 0; choice < 1 << strides_.rank(); ++choice) {
@@ -43,22 +45,24 @@ Status TransposedConv::each_bundle(FunctionRef<Status(const Bundle&)> visit) con
     bundle.filters = {{groups_ * bundle.phases.count() * weights_[1], weights_[0] / groups_}, groups_};
     bundle.filters.shape.append(bundle.taps);
     bundle.packed_offset = offset;
-    offset += general_.packed_size(bundle.filters);
+    offset += algorithm_.packed_size(bundle.filters);
     TRY(visit(bundle));
   }
   return {};
 }
 
-int64_t TransposedConv::packed_size() const {
+template <class Algorithm>
+int64_t TransposedConv<Algorithm>::packed_size() const {
   int64_t size = 0;
   each_bundle([&](const Bundle& bundle) {
-    size += general_.packed_size(bundle.filters);
+    size += algorithm_.packed_size(bundle.filters);
     return Status();
   }).discard();
   return size;
 }
 
-Status TransposedConv::pack(const float* weights, float* packed) const {
+template <class Algorithm>
+Status TransposedConv<Algorithm>::pack(const float* weights, float* packed) const {
   return each_bundle([&](const Bundle& bundle) -> Status {
     const Shape given = weights_.strides();
     const int64_t channels = bundle.filters.group_channels();
@@ -78,13 +82,14 @@ Status TransposedConv::pack(const float* weights, float* packed) const {
     Tensor filters;
     TRY(filters.allocate({}, DType::f32, shape));
     strided_copy(Workers(), sizeof(float), shape, from, strides, filters.data(), shape.strides());
-    return general_.pack(bundle.filters, filters.data<float>(), packed + bundle.packed_offset);
+    return algorithm_.pack(bundle.filters, filters.data<float>(), packed + bundle.packed_offset);
   });
 }
 
 // Position 0 of `part` is the one whose phases include the output's first element.
-void TransposedConv::interleave(const Convolution& conv, const Shape& out_strides, const Bundle& bundle,
-                                const Convolution& part) const {
+template <class Algorithm>
+void TransposedConv<Algorithm>::interleave(const Convolution& conv, const Shape& out_strides,
+                                           const Bundle& bundle, const Convolution& part) const {
   const int rank = strides_.rank();
   const int64_t filters = weights_[1];
   Shape computed = {conv.batch};
@@ -110,11 +115,13 @@ void TransposedConv::interleave(const Convolution& conv, const Shape& out_stride
       to += first * out_strides[axis + 1];
     }
     if (shape.count() == 0) continue;
-    strided_copy(conv.workers, sizeof(float), shape, part.out + from, from_strides, conv.out + to, to_strides);
+    strided_copy(conv.workers, sizeof(float), shape, part.out + from, from_strides, conv.out + to,
+                 to_strides);
   }
 }
 
-Status TransposedConv::run(const Convolution& conv, const Shape& out_strides) const {
+template <class Algorithm>
+Status TransposedConv<Algorithm>::run(const Convolution& conv, const Shape& out_strides) const {
   return each_bundle([&](const Bundle& bundle) -> Status {
     const Shape ones = Shape::filled(strides_.rank(), 1);
     Window window{conv.window.output, bundle.taps, ones, ones, {}, {}, {}};
@@ -145,10 +152,13 @@ Status TransposedConv::run(const Convolution& conv, const Shape& out_strides) co
     const Shape computed = {conv.batch, window.output.count(), bundle.filters.count()};
     TRY(computed.check());
     TRY(conv.scratch(computed.count(), part.out));
-    TRY(general_.run(part));
+    TRY(algorithm_.run(part));
     interleave(conv, out_strides, bundle, part);
     return {};
   });
 }
+
+template class TransposedConv<GeneralConv>;
+template class TransposedConv<RepeatingConv>;
 
 }  // namespace whittle

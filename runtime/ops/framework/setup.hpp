@@ -41,7 +41,8 @@ enum Packing : int8_t {
   kNibbles = -6,
   kSmallGroups = -7,
   kThin = -8,
-  kLine = -9
+  kLine = -9,
+  kDilated = -10
 };
 // Only a constant's latest packings are searched, which keeps loading linear however many it has.
 inline constexpr int kMostPackingsSearched = 64;

@@ -3,6 +3,7 @@
 #include "kernels/conv.hpp"
 
 #include "graph/features.hpp"
+#include "kernels/conv_dilated.hpp"
 #include "kernels/conv_line.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
@@ -80,6 +81,17 @@ class FloatConv {
         WHITTLE_FAST(op, ops_conv, "Conv.small_groups")) {
       const SmallGroupConv grouped(op.isa());
       if (grouped.suits(filters_)) return adopt(op, grouped, kSmallGroups);
+    }
+    if (dense_input && channels == 1 && group_filters > 1 && filters_.groups > 1 && weights->rank() <= 4 &&
+        all_ones(attributes_.dilations) && !op.has(Fusion::kResidualInput) &&
+        WHITTLE_FAST(op, ops_conv, "Conv.repeating")) {
+      const RepeatingConv repeating(op.isa());
+      if (count >= repeating.least_channels()) return adopt(op, repeating, kDepthwise);
+    }
+    if (dense_input && filters_.groups == 1 && weights->rank() == 4 && !all_ones(attributes_.dilations) &&
+        channels >= DilatedConv::kLeastChannels && count > kMostThinFilters &&
+        WHITTLE_FAST(op, ops_conv, "Conv.dilated")) {
+      return adopt(op, DilatedConv(op.isa()), kDilated);
     }
     if (filters_.groups == 1 && count > 0 && count <= kMostThinFilters && channels >= kLeastThinChannels &&
         filters_.shape.count(1) >= kThinDepth * count && WHITTLE_FAST(op, ops_conv, "Conv.thin")) {

@@ -1,6 +1,7 @@
 // The operators that undo a sliding window: each input element is spread over the positions that its window
 // covers.
 #include "kernels/conv_transposed.hpp"
+#include "kernels/permute.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/shared/multiplier.hpp"
 #include "ops/shared/window.hpp"
@@ -18,6 +19,8 @@ using Accumulate = void (*)(const void* from, void* to, int64_t step, int64_t co
 // About how many rows a task's product has: enough to fill the tiles, and few enough that the result stays in
 // the cache.
 constexpr int64_t kRowBlock = 48;
+// The depthwise kernel needs these in every instruction set that has no masks.
+constexpr int64_t kLeastDepthwiseChannels = 8;
 
 template <class T>
 void accumulate(const void* from, void* to, int64_t step, int64_t count) {
@@ -125,9 +128,10 @@ Shape image_strides(const Tensor& image, bool channels_last) {
 }
 
 // The fast kernel, for constant f32 weights.
+template <class Algorithm>
 struct ByPhases {
   TransposedConvolution convolution;
-  TransposedConv kernel;
+  TransposedConv<Algorithm> kernel;
   Shape weights;
   const float* packed = nullptr;
 
@@ -138,12 +142,21 @@ struct ByPhases {
     const Fusion& fusion = call.node().fusion;
     const Tensor& x = call.in(0);
     const auto scratch = [&](int64_t count, float*& memory) { return call.scratch(count, memory); };
+    const float* input = x.data<float>();
+    Shape shape = x.shape();
+    if (!fusion.channels_last_input) {
+      float* turned = nullptr;
+      TRY(call.scratch(x.count(), turned));
+      tiled_transpose(call.workers(), sizeof(float), shape, to_channels_last(x.rank()), input, turned);
+      shape = permuted(shape, to_channels_last(x.rank()));
+      input = turned;
+    }
     const Filters unused{};
     Convolution conv{unused,
                      window,
                      x.dim(0),
-                     x.data<float>(),
-                     image_strides(x, fusion.channels_last_input),
+                     input,
+                     shape.strides(),
                      packed,
                      call.out().data<float>(),
                      {.bias = call.in(2).data<float>()},
@@ -169,13 +182,15 @@ Shape strides_for_phases(const Setup& op, const TransposedConvolution& convoluti
     suits &= __builtin_isfinite(weight) != 0;
   if (!suits) return {};
   const Shape strides = attributes.strides.empty() ? Shape::filled(rank, 1) : Shape(attributes.strides);
-  return TransposedConv::suits(weights->shape(), strides) ? strides : Shape();
+  return has_phases(weights->shape(), strides) ? strides : Shape();
 }
 
+template <class Algorithm>
 Status bind_phases(const Setup& op, const TransposedConvolution& convolution, const Shape& strides) {
   const Tensor& weights = *op.constant(1);
-  ByPhases phases{convolution, TransposedConv(op.isa(), weights.shape(), convolution.groups, strides),
-                  weights.shape()};
+  ByPhases<Algorithm> phases{
+      convolution, TransposedConv<Algorithm>(op.isa(), weights.shape(), convolution.groups, strides),
+      weights.shape()};
   // The packing depends on the strides, so it is not shared with other nodes.
   Tensor* packed = nullptr;
   TRY(op.keep(DType::f32, {phases.kernel.packed_size()}, packed));
@@ -311,8 +326,14 @@ WHITTLE_OPERATOR(onnx, ConvTranspose, 1, "~TT|T:T", kCostly) {
   return op.dispatch(kFloats, [&]<class T>() {
     if constexpr (std::is_same_v<T, float>) {
       const Shape strides = strides_for_phases(op, convolution);
-      if (strides.rank() > 0 && WHITTLE_FAST(op, ops_conv_transpose, "ConvTranspose.phases"))
-        return bind_phases(op, convolution, strides);
+      if (strides.rank() > 0 && WHITTLE_FAST(op, ops_conv_transpose, "ConvTranspose.phases")) {
+        const Shape& weights = op.constant(1)->shape();
+        const bool is_depthwise =
+            weights[0] == convolution.groups && weights[0] >= kLeastDepthwiseChannels && strides.rank() <= 2;
+        if (is_depthwise && WHITTLE_FAST(op, ops_conv_transpose, "ConvTranspose.depthwise"))
+          return bind_phases<RepeatingConv>(op, convolution, strides);
+        return bind_phases<GeneralConv>(op, convolution, strides);
+      }
     }
     return op.bind([convolution, multiplier = Multiplier<T>(op.isa())](Call& call) {
       return convolve<T>(call, convolution, multiplier);

@@ -2,6 +2,7 @@
 #include <list>
 
 #include "kernels/conv.hpp"
+#include "kernels/conv_dilated.hpp"
 #include "support.hpp"
 
 namespace whittle::test {
@@ -167,6 +168,22 @@ TEST_P(Products, SmallGroupConv) {
                                                                  {1, 8, 6, 40, 40, 5, 2, 5, 1, 2, 4, 2},
                                                                  {1, 3, 3, 8, 8, 2, 1, 1, 1, 1, 0, 0}}) {
     check_conv<SmallGroupConv>(shape, false);
+  }
+}
+
+TEST_P(Products, RepeatingConv) {
+  for (const ConvShape& shape : std::initializer_list<ConvShape>{{2, 9, 8, 9, 18, 9, 3, 3, 1, 1, 1, 1},
+                                                                 {1, 12, 17, 7, 21, 7, 5, 2, 3, 1, 0, 4}}) {
+    check_conv<RepeatingConv>(shape, false);
+  }
+}
+
+TEST_P(Products, DilatedConv) {
+  for (const ConvShape& shape : std::initializer_list<ConvShape>{{2, 14, 14, 20, 35, 1, 3, 3, 1, 12, 12, 12},
+                                                                 {1, 5, 6, 33, 9, 1, 3, 3, 1, 24, 24, 24},
+                                                                 {1, 61, 40, 8, 17, 1, 2, 3, 2, 3, 7, 0},
+                                                                 {1, 2, 2, 4, 5, 1, 1, 1, 1, 2, 3, 3}}) {
+    check_conv<DilatedConv>(shape, true);
   }
 }
 

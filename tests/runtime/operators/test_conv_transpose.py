@@ -61,6 +61,8 @@ def test_conv_transpose_by_phases(rank):
     rng = np.random.default_rng(rank)
     for turn in range(40):
         groups, depth, channels = rng.integers(1, [4, 5, 9]).tolist()
+        if turn % 4 == 0:
+            groups, depth = groups + 7, 1
         strides = rng.integers(1, 5, rank)
         kernel = strides + rng.integers(0, 5, rank)
         x = random(rng, (2, groups * depth, *rng.integers(3, 7, rank)), low=-1, high=1)
