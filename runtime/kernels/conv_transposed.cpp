@@ -9,6 +9,30 @@ namespace {
 // Packing copies a block with two axes for each spatial one, and three more.
 constexpr int kMostAxes = (kMaxRank - 3) / 2;
 
+// Hands each band the scratch memory of the one before it, since a node's scratch lasts until the node ends.
+class ReusedScratch {
+ public:
+  explicit ReusedScratch(Scratch source) : source_(source) {}
+
+  void rewind() { next_ = 0; }
+  Status take(int64_t count, float*& memory) {
+    if (next_ == kBlocks) return source_(count, memory);
+    Span<float>& block = blocks_[next_++];
+    memory = block.begin();
+    if (memory != nullptr && static_cast<size_t>(count) <= block.size()) return {};
+    TRY(source_(count, memory));
+    block = {memory, static_cast<size_t>(count)};
+    return {};
+  }
+
+ private:
+  static constexpr int kBlocks = 48;
+
+  Scratch source_;
+  Span<float> blocks_[kBlocks];
+  int next_ = 0;
+};
+
 }  // namespace
 
 template <class Algorithm>
@@ -121,7 +145,7 @@ void TransposedConv<Algorithm>::interleave(const Convolution& conv, const Shape&
 }
 
 template <class Algorithm>
-Status TransposedConv<Algorithm>::run(const Convolution& conv, const Shape& out_strides) const {
+Status TransposedConv<Algorithm>::run_band(const Convolution& conv, const Shape& out_strides) const {
   return each_bundle([&](const Bundle& bundle) -> Status {
     const Shape ones = Shape::filled(strides_.rank(), 1);
     Window window{conv.window.output, bundle.taps, ones, ones, {}, {}, {}};
@@ -156,6 +180,41 @@ Status TransposedConv<Algorithm>::run(const Convolution& conv, const Shape& out_
     interleave(conv, out_strides, bundle, part);
     return {};
   });
+}
+
+// A large image goes a band of lines at a time, so that the results are interleaved from the cache.
+template <class Algorithm>
+Status TransposedConv<Algorithm>::run(const Convolution& conv, const Shape& out_strides) const {
+  constexpr int64_t kBandFloats = 65536;
+  // Enough to be worth reading the weights for.
+  constexpr int64_t kLeastPixels = 384;
+  const Window& whole = conv.window;
+  const int64_t stride = strides_[0];
+  const int64_t fitting = kBandFloats / (whole.input.count(1) * groups_ * weights_[1] * stride);
+  const int64_t positions = max(fitting, ceil_div(kLeastPixels, max(whole.output.count(1), 1)));
+  if (whole.output[0] < 2 * positions) return run_band(conv, out_strides);
+
+  ReusedScratch reused(conv.scratch);
+  const auto scratch = [&](int64_t count, float*& memory) { return reused.take(count, memory); };
+  const int64_t lines = positions * stride;
+  for (int64_t image = 0; image < conv.batch; ++image) {
+    for (int64_t line = 0; line < whole.input[0] && !conv.workers.stopping(); line += lines) {
+      Window window = whole;
+      window.input[0] = min(lines, whole.input[0] - line);
+      const int64_t start = whole.pads_before[0] + line;
+      const int64_t first = clamp(start / stride + 1 - ceil_div(weights_[2], stride), 0, whole.output[0] - 1);
+      window.output[0] = clamp(ceil_div(start + window.input[0], stride), first + 1, whole.output[0]) - first;
+      window.pads_before[0] = start - first * stride;
+      reused.rewind();
+      TRY(run_band(
+          {conv.filters, window, 1,
+           conv.input + image * conv.input_strides[0] + first * conv.input_strides[1], conv.input_strides,
+           conv.packed, conv.out + image * out_strides[0] + line * out_strides[1], conv.epilogue,
+           conv.workers, scratch},
+          out_strides));
+    }
+  }
+  return {};
 }
 
 template class TransposedConv<GeneralConv>;

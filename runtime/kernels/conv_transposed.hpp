@@ -32,6 +32,7 @@ class TransposedConv {
 
   // Stops at the first error.
   Status each_bundle(FunctionRef<Status(const Bundle& bundle)> visit) const;
+  Status run_band(const Convolution& conv, const Shape& out_strides) const;
   void interleave(const Convolution& conv, const Shape& out_strides, const Bundle& bundle,
                   const Convolution& part) const;
 

@@ -76,6 +76,20 @@ def test_conv_transpose_by_phases(rank):
         check(node("ConvTranspose", x, w, bias, group=groups, constants=(1,), **window), onnxruntime)
 
 
+@pytest.mark.parametrize(("groups", "channels"), [(1, 48), (16, 1)])
+@pytest.mark.parametrize(("kernel", "stride", "pad"), [(2, 2, 0), (3, 2, 1), (7, 3, 5), (3, 1, 0)])
+def test_conv_transpose_of_a_large_image(groups, channels, kernel, stride, pad):
+    rng = np.random.default_rng(8)
+    x, w = (
+        random(rng, (2, 16, 131, 70), low=-1, high=1),
+        random(rng, (16, channels, kernel, kernel), low=-1, high=1),
+    )
+    window = {"strides": [stride] * 2, "pads": [pad, 0, 0, pad], "output_padding": [stride - 1, 0]}
+    case = node("ConvTranspose", x, w, group=groups, constants=(1,), **window)
+    check(case, onnxruntime)
+    check_threads(case)
+
+
 def test_conv_transpose_in_f64_and_threads():
     rng = np.random.default_rng(5)
     x, w = random(rng, (1, 8, 9, 9), np.float64), random(rng, (8, 20, 3, 3), np.float64)
