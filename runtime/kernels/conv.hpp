@@ -22,6 +22,14 @@ struct Filters {
 // Uninitialized floats that last until the convolution's node ends.
 using Scratch = FunctionRef<Status(int64_t count, float*& memory)>;
 
+// An infinite weight times padding is NaN. A kernel that pads otherwise than the general one does must
+// decline those.
+inline bool all_finite(const float* weights, int64_t count) {
+  bool finite = true;
+  for (const float weight : Span(weights, count)) finite &= __builtin_isfinite(weight) != 0;
+  return finite;
+}
+
 // Stands in for a bias that the node lacks.
 inline Status zeros_if_null(Scratch scratch, int64_t count, const float*& numbers) {
   if (numbers != nullptr) return {};

@@ -90,7 +90,7 @@ class FloatConv {
     }
     if (dense_input && filters_.groups == 1 && weights->rank() == 4 && !all_ones(attributes_.dilations) &&
         channels >= DilatedConv::kLeastChannels && count > kMostThinFilters &&
-        WHITTLE_FAST(op, ops_conv, "Conv.dilated")) {
+        all_finite(weights->data<float>(), weights->count()) && WHITTLE_FAST(op, ops_conv, "Conv.dilated")) {
       return adopt(op, DilatedConv(op.isa()), kDilated);
     }
     if (filters_.groups == 1 && count > 0 && count <= kMostThinFilters && channels >= kLeastThinChannels &&

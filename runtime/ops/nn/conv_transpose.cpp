@@ -176,11 +176,7 @@ Shape strides_for_phases(const Setup& op, const TransposedConvolution& convoluti
   bool suits = attributes.strides.empty() || attributes.strides.size() == static_cast<size_t>(rank);
   for (const int64_t dilation : attributes.dilations) suits &= dilation == 1;
   for (const int64_t pad : attributes.pads) suits &= pad >= 0;
-  // The phases multiply the weights by padding too, which would turn an infinity into NaN where it does not
-  // belong.
-  for (const float weight : Span(weights->data<float>(), weights->count()))
-    suits &= __builtin_isfinite(weight) != 0;
-  if (!suits) return {};
+  if (!suits || !all_finite(weights->data<float>(), weights->count())) return {};
   const Shape strides = attributes.strides.empty() ? Shape::filled(rank, 1) : Shape(attributes.strides);
   return has_phases(weights->shape(), strides) ? strides : Shape();
 }
