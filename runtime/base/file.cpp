@@ -86,6 +86,8 @@ Status File::reserve_copy(Bytes& copy) {
 }
 
 Status File::fill(Bytes part) const {
+  // The data of a tensor without elements may point nowhere.
+  if (part.empty()) return {};
   const size_t end = part.end() - copy_;
   for (size_t at = (part.begin() - copy_) / kChunk * kChunk; at < end; at += kChunk) {
     uint8_t& filled = copy_[size() + at / kChunk];

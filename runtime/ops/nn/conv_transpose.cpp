@@ -308,7 +308,7 @@ Status unpool(Call& call, const WindowAttributes& attributes) {
 
 }  // namespace
 
-WHITTLE_OPERATOR(onnx, ConvTranspose, 1, "~TT|T:T", kCostly) {
+WHITTLE_OPERATOR(onnx, ConvTranspose, 1, "~TT|T:T", kCostly, "Transpose") {
   TransposedConvolution convolution;
   TRY(convolution.attributes.read(op));
   convolution.groups = op.node().get_int("group", 1);
