@@ -13,7 +13,7 @@ function(whittle_add_stand_in out)
   if(NOT WHITTLE_STAND_IN)
     return()
   endif()
-  whittle_object_library(whittle_stand_in -Os stand_in/table.cpp bindings/python_run.cpp)
+  whittle_object_library(whittle_stand_in "${WHITTLE_SMALLEST}" stand_in/table.cpp bindings/python_run.cpp)
   target_compile_definitions(whittle_stand_in PRIVATE WHITTLE_ONNXRUNTIME_VERSION="${WHITTLE_ONNXRUNTIME_VERSION}")
   # It reads one block of memory as arrays of several types.
   target_compile_options(whittle_stand_in PRIVATE -fno-strict-aliasing)
