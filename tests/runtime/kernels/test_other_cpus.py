@@ -1,4 +1,4 @@
-"""The kernel tests for the instruction sets that this CPU may lack: Arm's under qemu, and AVX-512 by a model."""
+"""The kernel tests for sets that this CPU may lack: Arm's under qemu, and AVX-512 by a model."""
 
 import platform
 import re

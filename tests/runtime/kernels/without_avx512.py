@@ -1,7 +1,7 @@
 """A launcher for Clang, which turns code for AVX-512 and VNNI into code that any CPU with AVX2 runs.
 
-Clang expresses most of those instructions as plain operations on wide vectors, which it can split for a smaller
-CPU. The others become calls of the functions in avx512_model.cpp. One that is missing there fails to link.
+Clang expresses most of those instructions as plain operations on wide vectors, which it can split for a
+smaller CPU. The others become calls into avx512_model.cpp. One that is missing there fails to link.
 """
 
 import re
