@@ -131,7 +131,8 @@ function(whittle_add_simd out)
     list(APPEND flags -Wno-unused-function)
     # g++ takes a family's source for a header, which several files might include.
     target_compile_options(${target} PRIVATE ${flags} $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
-    target_compile_definitions(${target} PRIVATE WHITTLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC)
+    # With a sanitizer, Highway would turn on assertions that call its library, which is not linked.
+    target_compile_definitions(${target} PRIVATE WHITTLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC HWY_IS_DEBUG_BUILD=0)
     if(isa_${isa}_HIGHWAY)
       # Highway's x86 targets ask for AES and CLMUL unless told not to, and quietly fall back to 128 bits.
       target_compile_definitions(${target} PRIVATE WHITTLE_HIGHWAY_TARGET=${isa_${isa}_HIGHWAY} HWY_DISABLE_PCLMUL_AES)

@@ -28,8 +28,12 @@ target_include_directories(kernel_tests PRIVATE "${runtime}" "${generated}")
 target_link_libraries(kernel_tests PRIVATE whittle_base whittle_kernels ${isas} -pthread)
 target_link_options(kernel_tests PRIVATE LINKER:--gc-sections)
 
-# For a build with the launcher without_avx512.py.
-if(MODEL_AVX512)
-  target_sources(kernel_tests PRIVATE avx512_model.cpp)
-  set_source_files_properties(avx512_model.cpp PROPERTIES COMPILE_OPTIONS "-O2;-mavx512f")
+# It is linked only in a build with the launcher without_avx512.py.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(avx512_model OBJECT EXCLUDE_FROM_ALL avx512_model.cpp)
+  target_compile_options(avx512_model PRIVATE -O2 -mavx512f)
+  target_include_directories(avx512_model PRIVATE "${runtime}")
+  if(MODEL_AVX512)
+    target_link_libraries(kernel_tests PRIVATE avx512_model)
+  endif()
 endif()
