@@ -1,4 +1,4 @@
-"""Parts of the core that many models do without are gates: a package refuses a model that needs one it lacks."""
+"""Parts of the core that many models do without are gates, and a package refuses a model that needs one."""
 
 import csv
 import re
