@@ -180,7 +180,7 @@ function(cc_impl_tell_driver project hash generated)
     "project=${project}\nsources=${hash}\ngenerated=${generated}\n"
     "compiler_id=${CMAKE_${language}_COMPILER_ID}\n"
     "compiler_version=${CMAKE_${language}_COMPILER_VERSION}\n"
-    "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\nobjcopy=${CMAKE_OBJCOPY}\n"
+    "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\nobjcopy=${CMAKE_OBJCOPY}\nar=${CMAKE_AR}\n"
     "build_type=${CMAKE_BUILD_TYPE}\nsystem=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
 endfunction()
 

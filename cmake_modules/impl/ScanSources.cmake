@@ -7,7 +7,7 @@ function(cc_impl_escape_glob path out)
   set(${out} "${escaped}" PARENT_SCOPE)
 endfunction()
 
-# Lists sources relative to `root`, skipping hidden files, build folders and packages.
+# Lists sources relative to `root`, skipping hidden files, build folders, packages and annotated copies.
 function(cc_impl_list_sources root out)
   set(sources "")
   set(folders "/")
@@ -25,7 +25,8 @@ function(cc_impl_list_sources root out)
           list(APPEND sources "${entry}")
         endif()
       elseif(NOT IS_SYMLINK "${path}" AND NOT path STREQUAL CMAKE_BINARY_DIR
-          AND NOT EXISTS "${path}/CMakeCache.txt" AND NOT EXISTS "${path}/share/whittle/manifest.json")
+          AND NOT EXISTS "${path}/CMakeCache.txt" AND NOT EXISTS "${path}/share/whittle/manifest.json"
+          AND NOT EXISTS "${path}/whittle-gates.json")
         list(APPEND folders "/${entry}/")
       endif()
     endforeach()

@@ -1,15 +1,14 @@
 #include "annotate/annotate.hpp"
 #include "annotate/check.hpp"
+#include "sources/copy.hpp"
 #include "support/command_line.hpp"
 #include "support/error.hpp"
 
 namespace tools::annotate {
 namespace {
 
-int run(const Options& options, bool json) {
-  if (!std::filesystem::exists(options.source / "CMakeLists.txt")) {
-    fail("{} is not a CMake project: it has no CMakeLists.txt", options.source.string());
-  }
+int run(Options options, bool json) {
+  options.cmake_dir = sources::cmake_dir_of(options.source, options.cmake_dir);
   for (const std::string& text : options.definitions) {
     if (text.find('=') == std::string::npos || text.starts_with('='))
       fail("-D{} must have the form -DNAME=VALUE", text);
@@ -34,6 +33,7 @@ int main(int argc, char** argv) {
   cli.option("DIR", "", options.source, "A CMake project");
   cli.require("DIR");
   cli.option("-o,--output", "COPY", options.output, "The copy's folder; an earlier copy there is replaced");
+  cli.option("--cmake-dir", "FOLDER", options.cmake_dir, "Where in DIR the top CMakeLists.txt is");
   cli.option("-D", "NAME=VALUE", options.definitions, "A definition for CMake; give cc-build the same");
   cli.option("-j,--jobs", "N", options.jobs, "Files to parse at once. Default: one for each CPU");
   cli.flag("--dry-run", options.dry_run, "Report what would be gated and skipped, and write nothing");

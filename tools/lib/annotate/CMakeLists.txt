@@ -7,7 +7,7 @@ endif()
 
 tools_library(tools_annotate
   SOURCES annotate.cpp check.cpp copy.cpp inspect.cpp parse.cpp plan.cpp project.cpp sighting.cpp survey.cpp syntax.cpp
-    writers.cpp
+    variants.cpp writers.cpp
   LINK tools_codegen tools_policy tools_sources clang-cpp LLVM)
 target_include_directories(tools_annotate SYSTEM PRIVATE ${CLANG_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(tools_annotate PRIVATE "CLANG_RESOURCES=\"${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}\"")

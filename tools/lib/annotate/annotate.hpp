@@ -9,6 +9,7 @@ namespace tools::annotate {
 
 struct Options {
   std::filesystem::path source;
+  std::filesystem::path cmake_dir;  // relative to `source`
   std::filesystem::path output;
   std::vector<std::string> definitions;
   int jobs = 0;

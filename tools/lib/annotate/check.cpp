@@ -104,7 +104,8 @@ int check_gates(const Options& options, bool json) {
                      {"SELECTIVE_BUILD=COLLECT",
                       "WhittleTools_DIR=" + (layout::prefix() / "lib/cmake/WhittleTools").string()});
   const sources::StandIn tree(options.source, sources::Gates::kAsGiven, scratch.path());
-  const Project project(tree.path(), scratch.path() / "build", definitions, options.source);
+  const Project project(tree.path(), options.cmake_dir, scratch.path() / "build", definitions,
+                        options.source);
   Inspection inspection = inspect_project(project, options.jobs);
   find_duplicates(inspection);
   std::erase_if(inspection.findings,

@@ -15,8 +15,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <numeric>
 
+#include "support/process.hpp"
 #include "support/report.hpp"
 #include "support/text.hpp"
 
@@ -50,15 +52,51 @@ class FirstError : public clang::DiagnosticConsumer {
   std::string text_;
 };
 
-std::vector<std::string> arguments_for(const Unit& unit) {
+// The folder of the headers that come with gcc, such as quadmath.h and omp.h. Empty for Clang.
+std::string headers_of(const std::string& compiler) {
+  std::string folder;
+  if (compiler.find("clang") != std::string::npos) return folder;
+  run_process({.arguments = {compiler, "-print-file-name=include"},
+               .on_line = [&](std::string_view line) { folder = line; },
+               .error_file = "/dev/null"});
+  return folder;
+}
+
+std::vector<std::string> words_of(const Unit& unit) {
   llvm::BumpPtrAllocator memory;
   llvm::StringSaver saver(memory);
   llvm::SmallVector<const char*> words;
   llvm::cl::TokenizeGNUCommandLine(unit.command, saver, words);
-  std::vector<std::string> arguments(words.begin(), words.end());
+  llvm::cl::ExpansionContext expansion(memory, llvm::cl::TokenizeGNUCommandLine);
+  // A response file that cannot be read stays among the words, where Clang reports it.
+  llvm::consumeError(expansion.setCurrentDir(unit.folder.native()).expandResponseFiles(words));
+  return {words.begin(), words.end()};
+}
+
+// A precompiled header is read as text: it has not been compiled yet, or was by another compiler.
+void avoid_precompiled_headers(std::vector<std::string>& arguments) {
+  for (auto word = arguments.begin() + 1; arguments.end() - word > 2;) {
+    if (*word == "-include-pch" && word[-1] == "-Xclang") {
+      word = arguments.erase(word - 1, word + 3);
+    } else if (*word == "-include" && word[-1] != "-Xclang") {
+      word = arguments.insert(arguments.insert(word + 1, "-Xclang") - 1, "-Xclang") + 4;
+    } else {
+      ++word;
+    }
+  }
+}
+
+std::vector<std::string> arguments_for(const Unit& unit, std::map<std::string, std::string>& headers) {
+  std::vector<std::string> arguments = words_of(unit);
   // With CC="ccache gcc", the compiler is the last word before the options.
   while (arguments.size() > 1 && !arguments[1].starts_with('-') && !arguments[1].starts_with('@'))
     arguments.erase(arguments.begin());
+  avoid_precompiled_headers(arguments);
+  // These come after Clang's own headers. Some give the attribute malloc arguments, which Clang does not
+  // take.
+  if (!headers.contains(arguments[0])) headers[arguments[0]] = headers_of(arguments[0]);
+  if (const std::string& folder = headers.at(arguments[0]); !folder.empty())
+    arguments.insert(arguments.end(), {"-idirafter", folder, "-D__malloc__(...)=__malloc__"});
   clang::tooling::addTargetAndModeForProgramName(arguments, std::string(arguments[0]));
   std::erase_if(arguments, [](const std::string& word) {
     return word.starts_with("-Werror") || word == "-pedantic-errors";
@@ -75,13 +113,14 @@ std::vector<std::string> arguments_for(const Unit& unit) {
   return arguments;
 }
 
-std::string parse_unit(const Unit& unit, std::unique_ptr<clang::FrontendAction> action) {
+std::string parse_unit(const Unit& unit, const std::vector<std::string>& arguments,
+                       std::unique_ptr<clang::FrontendAction> action) {
   // A separate file system object gives each unit its own working folder.
   const llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk(llvm::vfs::createPhysicalFileSystem());
   if (const std::error_code error = disk->setCurrentWorkingDirectory(unit.folder.string()))
     return error.message();
   const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions(), disk);
-  clang::tooling::ToolInvocation invocation(arguments_for(unit), std::move(action), files.get());
+  clang::tooling::ToolInvocation invocation(arguments, std::move(action), files.get());
   FirstError error;
   invocation.setDiagnosticConsumer(&error);
   const bool parsed = invocation.run();
@@ -114,10 +153,18 @@ std::vector<std::string> parse_units(const Project& project, const std::vector<U
   std::vector<std::string> errors(units.size());
   std::vector<size_t> waiting(units.size());
   std::iota(waiting.begin(), waiting.end(), 0);
-  const auto parse = [&](size_t index) { errors[index] = parse_unit(units[index], make_action(index)); };
-  in_parallel(waiting, jobs, parse);
+  std::map<std::string, std::string> headers;  // by compiler
+  const auto parse_waiting = [&] {
+    // The arguments are made beforehand, since only the main thread can wait for a compiler's answer.
+    std::vector<std::vector<std::string>> arguments(units.size());
+    for (const size_t index : waiting) arguments[index] = arguments_for(units[index], headers);
+    in_parallel(waiting, jobs, [&](size_t index) {
+      errors[index] = parse_unit(units[index], arguments[index], make_action(index));
+    });
+  };
+  parse_waiting();
   std::erase_if(waiting, [&](size_t index) { return errors[index].empty(); });
-  if (!waiting.empty() && project.generate_files()) in_parallel(waiting, jobs, parse);
+  if (!waiting.empty() && project.generate_files()) parse_waiting();
   for (std::string& error : errors) error = replace_all(error, (project.source() / "").string(), "");
   return errors;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <set>
 
 #include "support/error.hpp"
@@ -18,9 +19,42 @@ constexpr size_t kLogLines = 25;
 bool is_c_or_cxx(const fs::path& file) {
   static const std::set<std::string> kOthers = {".s", ".S",   ".asm", ".nasm", ".cu",
                                                 ".f", ".f90", ".F90", ".rc"};
-  return !kOthers.contains(file.extension());
+  // CMake compiles a precompiled header through a source of its own.
+  return !kOthers.contains(file.extension()) && !file.filename().string().starts_with("cmake_pch.");
 }
 
+// CMake and Ninja write file names into JSON as they are, which a parser refuses unless they are UTF-8. So
+// each byte above ASCII is parsed as the character of that number, and text_in() turns it back.
+Json parse_any_bytes(const std::string& text) {
+  std::string escaped;
+  for (const unsigned char byte : text) {
+    if (byte < 0x80) {
+      escaped += static_cast<char>(byte);
+    } else {
+      escaped += fmt::format("\\u{:04x}", byte);
+    }
+  }
+  return Json::parse(escaped);
+}
+
+std::string text_in(const Json& entry, const char* key) {
+  const auto& utf8 = entry.at(key).get_ref<const std::string&>();
+  std::string bytes;
+  for (size_t at = 0; at < utf8.size(); ++at) {
+    const auto lead = static_cast<unsigned char>(utf8[at]);
+    bytes += static_cast<char>(lead < 0x80 ? lead : (lead << 6) | (utf8[++at] & 0x3f));
+  }
+  return bytes;
+}
+
+bool does_without_libc(const std::string& command) {
+  const std::vector<std::string> words = split(command, ' ');
+  const auto has = [&](const char* word) { return std::ranges::count(words, word) != 0; };
+  if (has("-c")) return has("-ffreestanding") || (has("-nostdinc") && !has("-isystem"));
+  return (has("-nostdlib") || has("-nodefaultlibs") || has("-nolibc")) && !has("-lc");
+}
+
+// CMake does not escape a quote in the name of the output.
 std::string without_output(const std::string& command) {
   const size_t start = command.rfind(" -o ");
   const size_t end = command.rfind(" -c ");
@@ -29,14 +63,13 @@ std::string without_output(const std::string& command) {
 
 }  // namespace
 
-Project::Project(fs::path source, fs::path build, const std::vector<std::string>& definitions,
-                 const fs::path& shown_as)
+Project::Project(fs::path source, const fs::path& cmake_dir, fs::path build,
+                 const std::vector<std::string>& definitions, const fs::path& shown_as)
     : source_(std::move(source)), build_(std::move(build)) {
-  std::vector<std::string> arguments = {"cmake", "-S", source_, "-B",
-                                        build_,  "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"};
+  std::vector<std::string> arguments = {"cmake", "-S",    source_ / cmake_dir,         "-B", build_,
+                                        "-G",    "Ninja", "-DCMAKE_BUILD_TYPE=Release"};
   for (const std::string& definition : definitions) arguments.push_back("-D" + definition);
-  arguments.insert(arguments.end(),
-                   {"-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"});
+  arguments.emplace_back("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
   std::string log;
   const Exit exit = run_process({.arguments = arguments,
                                  .on_line = [&](std::string_view line) { log.append(line).append("\n"); },
@@ -46,6 +79,28 @@ Project::Project(fs::path source, fs::path build, const std::vector<std::string>
          replace_all(last_lines(log, kLogLines), source_.string(), shown_as.string()));
   }
   if (!fs::exists(build_ / "compile_commands.json")) fail("{} compiles no C or C++ file", shown_as.string());
+  find_freestanding_code();
+}
+
+void Project::find_freestanding_code() {
+  std::vector<std::string> outputs;
+  for (const Json& step : parse_any_bytes(join(ask_ninja({"compdb"}), "\n"))) {
+    if (does_without_libc(text_in(step, "command"))) outputs.push_back(text_in(step, "output"));
+  }
+  if (outputs.empty()) return;
+  // CMake names each rule after its target, and writes a dot in that name as ".2e".
+  const std::regex rule(R"((.*): \w+_(?:COMPILER|LINKER)__(.+?)(?:_unscanned|_scanned)?_[^_]*)");
+  std::map<std::string, std::string> target_of;
+  for (const std::string& line : ask_ninja({"targets", "all"})) {
+    if (std::smatch parts; std::regex_match(line, parts, rule))
+      target_of[parts[1]] = replace_all(replace_all(parts[2], ".2b", "+"), ".2e", ".");
+  }
+  std::set<std::string> targets;
+  for (const std::string& file : inputs_of(outputs)) {
+    if (target_of.contains(file)) targets.insert(target_of.at(file));
+  }
+  freestanding_targets_.assign(targets.begin(), targets.end());
+  freestanding_inputs_ = inputs_of(outputs);
 }
 
 std::string Project::name() const {
@@ -58,17 +113,17 @@ std::string Project::name() const {
 }
 
 std::vector<Unit> Project::units() const {
-  std::set<fs::path> of_generators;
+  std::map<fs::path, std::string> obstacles;
   for (const std::string& input : generator_inputs())
-    of_generators.insert((build_ / input).lexically_normal());
+    obstacles[(build_ / input).lexically_normal()] = "it is part of a program that the build runs";
+  for (const std::string& input : freestanding_inputs_)
+    obstacles[(build_ / input).lexically_normal()] = "it is built without the C library";
   std::vector<Unit> units;
   std::set<std::string> seen;
-  for (const Json& entry : Json::parse(read_file(build_ / "compile_commands.json"))) {
-    Unit unit{entry.at("file").get<std::string>(), entry.at("directory").get<std::string>(),
-              entry.at("command")};
-    unit.runs_in_build = of_generators.contains(unit.file.lexically_normal());
-    if (is_c_or_cxx(unit.file) && seen.insert(without_output(unit.command)).second)
-      units.push_back(std::move(unit));
+  for (const Json& entry : parse_any_bytes(read_file(build_ / "compile_commands.json"))) {
+    Unit unit{text_in(entry, "file"), text_in(entry, "directory"), without_output(text_in(entry, "command"))};
+    unit.obstacle = obstacles[unit.file.lexically_normal()];
+    if (is_c_or_cxx(unit.file) && seen.insert(unit.command).second) units.push_back(std::move(unit));
   }
   std::ranges::stable_sort(units, {}, &Unit::file);
   return units;

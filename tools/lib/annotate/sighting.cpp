@@ -28,6 +28,8 @@ void Sighting::merge(Sighting other) {
   told_to_write.merge(other.told_to_write);
   called_types.merge(other.called_types);
   variant_types.merge(other.variant_types);
+  variants.merge(other.variants);
+  is_chosen_elsewhere |= other.is_chosen_elsewhere;
   inner.merge(other.inner);
   if (closes_at != other.closes_at) choose(obstacle, "its braces pair up differently in different files");
 }

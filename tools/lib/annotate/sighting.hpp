@@ -2,6 +2,7 @@
 // a catch block or a table.
 #pragma once
 
+#include <compare>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,8 +13,15 @@
 
 namespace tools::annotate {
 
-// A file of the project and an offset in it, which identify a region in every unit and instantiation.
-using Key = std::pair<std::string, size_t>;
+// Identifies a region in every unit and instantiation.
+struct Key {
+  std::string file;
+  size_t offset = 0;
+  // The plain name of the function. Macros can compile one text into functions of several names.
+  std::string form{};
+
+  auto operator<=>(const Key&) const = default;
+};
 
 // Clang's names for functions and variables, which are the same in every unit.
 using Symbols = std::set<std::string>;
@@ -44,12 +52,20 @@ struct Sighting {
   Symbols told_to_write{};               // functions that it may ask to write, if they turn out to wrap fopen
   std::set<std::string> called_types{};  // of the functions that it calls through pointers
   std::set<std::string> variant_types{};  // of the CPU variants that it uses, even those written in assembly
+  Symbols variants{};                     // those variants themselves
   std::set<Key> inner{};
+  bool is_chosen_elsewhere = false;  // it is compiled into a generated file, whose dispatch was not surveyed
 
   // Adds another view of the same region.
   void merge(Sighting other);
 };
 
 using Sightings = std::map<Key, Sighting>;
+
+// All that parsing one translation unit revealed.
+struct Survey {
+  Sightings sightings;
+  bool has_file_scope_assembly = false;
+};
 
 }  // namespace tools::annotate

@@ -75,7 +75,7 @@ const clang::SwitchCase* last_label(const clang::Stmt* statement) {
 
 class Surveyor : public clang::ASTConsumer {
  public:
-  Surveyor(std::filesystem::path root, bool for_special_cpu, Sightings& found)
+  Surveyor(std::filesystem::path root, bool for_special_cpu, Survey& found)
       : root_(std::move(root)), for_special_cpu_(for_special_cpu), found_(found) {}
 
   void HandleTranslationUnit(clang::ASTContext& context) override {
@@ -85,6 +85,8 @@ class Surveyor : public clang::ASTConsumer {
     for (const clang::Decl* declaration : context.getTranslationUnitDecl()->decls()) {
       if (const auto* chooser = declaration->getAttr<clang::IFuncAttr>())
         resolvers_.insert(chooser->getResolver().str());
+      if (isa<clang::FileScopeAsmDecl>(declaration) && !places_->at(declaration->getLocation()).file.empty())
+        found_.has_file_scope_assembly = true;
     }
     survey_definitions(context.getTranslationUnitDecl());
   }
@@ -120,6 +122,8 @@ class Surveyor : public clang::ASTConsumer {
     if (outer != nullptr) {
       scope.sighting.function = scope.function = outer->function;
       scope.obstacle = outer->obstacle;
+      // A lambda has no name by which its gates could tell the forms of its function apart.
+      if (kind != Kind::kFunction) scope.key.form = outer->key.form;
     }
     scope.name = name;
     return scope;
@@ -134,7 +138,7 @@ class Surveyor : public clang::ASTConsumer {
       outer->sighting.size_with_inner += scope.sighting.size_with_inner;
       outer->sighting.calls |= scope.sighting.calls;
     }
-    const auto [entry, is_new] = found_.try_emplace(scope.key, scope.sighting);
+    const auto [entry, is_new] = found_.sightings.try_emplace(scope.key, scope.sighting);
     if (!is_new) entry->second.merge(std::move(scope.sighting));
   }
 
@@ -157,6 +161,7 @@ class Surveyor : public clang::ASTConsumer {
     if (!scope) return;
     if (!function.isTemplateInstantiation())
       scope->name = outer == nullptr ? name_of(function) : inner_name(*outer, "lambda");
+    if (function.getIdentifier() != nullptr) scope->key.form = function.getName();
     if (!scope->function) scope->function = scope->key;
     if (scope->obstacle.empty()) scope->obstacle = place_gate(function, *braces, scope->sighting);
     Sighting& sighting = scope->sighting;
@@ -267,10 +272,10 @@ class Surveyor : public clang::ASTConsumer {
       arm->sighting.obstacle = "its label comes from a macro";
       return arm;
     }
-    const std::vector<std::string> words = tokens(label.getKeywordLoc(), arm->key.second);
+    const std::vector<std::string> words = tokens(label.getKeywordLoc(), arm->key.offset);
     arm->name = inner_name(
         outer, words.size() > 1 ? "case " + join({words.begin() + 1, words.end()}, "") : "default");
-    arm->sighting.gate_at = arm->key.second + 1;
+    arm->sighting.gate_at = arm->key.offset + 1;
     return arm;
   }
 
@@ -343,8 +348,10 @@ class Surveyor : public clang::ASTConsumer {
     sighting.writing = std::max(sighting.writing, writes_files(function, symbol(used), call));
     if (may_tell_to_write(function, call)) sighting.told_to_write.insert(symbol(used));
     // Skip system headers, because intrinsics have target attributes too.
-    if (!context_->getSourceManager().isInSystemHeader(function.getLocation()) && is_cpu_variant(function))
+    if (!context_->getSourceManager().isInSystemHeader(function.getLocation()) && is_cpu_variant(function)) {
       sighting.variant_types.insert(type_text(function.getType()));
+      sighting.variants.insert(symbol(used));
+    }
     if (used.getIdentifier() == nullptr) return;
     const llvm::StringRef name = used.getName();
     sighting.installs_signal_handlers |= name == "signal" || name == "sigaction" || name == "sigset";
@@ -397,7 +404,7 @@ class Surveyor : public clang::ASTConsumer {
 
   std::filesystem::path root_;
   bool for_special_cpu_;
-  Sightings& found_;
+  Survey& found_;
   clang::ASTContext* context_ = nullptr;
   std::unique_ptr<Places> places_;
   std::set<std::string> resolvers_;
@@ -423,7 +430,7 @@ class SurveyAction : public clang::ASTFrontendAction {
 }  // namespace
 
 std::unique_ptr<clang::FrontendAction> survey_action(const std::filesystem::path& root, bool for_special_cpu,
-                                                     Sightings& found) {
+                                                     Survey& found) {
   return std::make_unique<SurveyAction>(std::make_unique<Surveyor>(root, for_special_cpu, found));
 }
 

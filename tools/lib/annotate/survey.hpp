@@ -12,8 +12,9 @@ class FrontendAction;
 
 namespace tools::annotate {
 
-// `for_special_cpu` says that the unit is compiled for more than the baseline instruction set.
+// `for_special_cpu` says that the intrinsics in the unit may be meant for only some of the CPUs that the
+// project runs on.
 std::unique_ptr<clang::FrontendAction> survey_action(const std::filesystem::path& root, bool for_special_cpu,
-                                                     Sightings& found);
+                                                     Survey& found);
 
 }  // namespace tools::annotate

@@ -161,9 +161,13 @@ Built BuildFolder::build(const Kept& kept) {
   }
   relay_codegen(lines_of(driver_dir_ / "messages.txt"));
   read_runtime_facts(built);
+  if (recipe_.mode != "off" && !recipe_.kind->calls_selective_build())
+    gate_fetched_sources(recipe_.source, binary_dir_);
   compile(compilers);
   if (keeps_objects) write_file_atomically(record, compilers + '\n' + join(object_inputs(binary_dir_), "\n"));
-  built.package = install(built.projects.front().at("objcopy"));
+  built.package = install();
+  if (kept.cuts) make_provable_cuts(*kept.cuts, built);
+  if (!recipe_.kind->calls_selective_build()) strip_archives(built);
   built.binary_dir = binary_dir_;
   return built;
 }
@@ -182,6 +186,7 @@ Built BuildFolder::configure_afresh(const Kept& kept) {
 
 std::map<std::string, std::string> BuildFolder::definitions() const {
   std::map<std::string, std::string> definitions = recipe_.definitions;
+  definitions.erase(kCmakeDirOption);
   definitions.insert(
       {{"SELECTIVE_BUILD", recipe_.mode},
        {"CMAKE_INSTALL_PREFIX", "/usr/local"},
@@ -206,7 +211,11 @@ Built BuildFolder::configure(const Kept& kept, const std::map<std::string, std::
   std::string stats_list;
   for (const fs::path& file : kept.stats_files) stats_list += fs::absolute(file).string() + '\n';
   write_file(driver_dir_ / "stats.txt", stats_list);
-  write_file(driver_dir_ / "cuts.h", kept.cuts ? kept.cuts->header() : "");
+  if (kept.cuts) {
+    write_file(driver_dir_ / "cuts.h", kept.cuts->header());
+  } else if (recipe_.mode == "collect" && !recipe_.kind->calls_selective_build()) {
+    write_file(driver_dir_ / "cuts.h", recording_header(policy::read_gate_map(recipe_.source)));
+  }
   if (!recipe_.kind->is_runtime()) {
     stand_in_.emplace(recipe_.source,
                       recipe_.mode == "off" ? sources::Gates::kRemoved : sources::Gates::kAsGiven,
@@ -214,7 +223,9 @@ Built BuildFolder::configure(const Kept& kept, const std::map<std::string, std::
   }
 
   const fs::path& source = stand_in_ ? stand_in_->path() : recipe_.source;
-  std::vector<std::string> arguments = {"cmake", "-S", source, "-B", binary_dir_, "-G", generator()};
+  std::vector<std::string> arguments = {"cmake", "-S",       source / recipe_.cmake_dir, "-B", binary_dir_,
+                                        "-G",    generator()};
+  if (!recipe_.kind->calls_selective_build()) arguments.push_back("-DCC_IMPL_TREE=" + source.string());
   // If the folder is being reused, clear our cached options. What CMake detected about the compilers stays.
   if (fs::exists(binary_dir_)) arguments.emplace_back("-UWHITTLE_*");
   for (const auto& [name, value] : definitions) {
@@ -254,15 +265,18 @@ void BuildFolder::compile(const std::string& compilers) {
   write_file(driver_dir_ / "compilers.txt", compilers);
   Environment environment = environment_;
   environment["CCACHE_EXTRAFILES"] = prepended("CCACHE_EXTRAFILES", {driver_dir_ / "compilers.txt"});
-  const StepResult result =
-      log_.run({"cmake", "--build", binary_dir_, "--parallel", job_count()}, environment);
+  std::vector<std::string> arguments = {"cmake", "--build", binary_dir_, "--parallel", job_count()};
+  // Links may be repeated, and their response files are needed for that.
+  if (!recipe_.kind->calls_selective_build() && generator() == "Ninja")
+    arguments.insert(arguments.end(), {"--", "-d", "keeprsp"});
+  const StepResult result = log_.run(arguments, environment);
   relay_codegen(result.lines);
   log_.check(result, "compiling");
 }
 
 // DESTDIR keeps even a rule with an absolute destination inside the build folder, and the staging path does
 // not end up in any installed file.
-fs::path BuildFolder::install(const std::string& objcopy) {
+fs::path BuildFolder::install() {
   const fs::path stage = root_ / "stage";
   fs::path package = root_ / "package";
   fs::remove_all(stage);
@@ -286,14 +300,43 @@ fs::path BuildFolder::install(const std::string& objcopy) {
   fs::rename(installed, package);
   keep_outside_files(stage, installed, package);
   recipe_.kind->tidy(recipe_, package);
-  // CMake does not strip static libraries, and these hold line tables that the project did not ask for.
-  for (const Binary& binary : find_binaries(package)) {
-    if (binary.kind != BinaryKind::kStaticLibrary || recipe_.kind->calls_selective_build() ||
-        !fs::exists(objcopy))
-      continue;
-    log_.check(log_.run({objcopy, "--strip-debug", "-D", package / binary.path}, environment), "stripping");
-  }
   return package;
+}
+
+void BuildFolder::make_provable_cuts(const Cuts& cuts, Built& built) {
+  const GatedProject& project = built.projects.front();
+  const Installed installed{built.package, driver_dir_ / "links", project.at("objcopy"), project.at("ar")};
+  // The archives come first: they are made from links whose results are still unchanged.
+  const std::vector<fs::path> archives = add_archives(installed);
+  if (recipe_.users.empty()) {
+    if (cuts.policy == policy::kNone) built.with_app = try_trimming(installed, cuts.reached_functions());
+    return;
+  }
+  built.trimmed = trim(installed, recipe_.users);
+  const fs::path earlier = driver_dir_ / "untrimmed";
+  fs::rename(built.package, earlier);
+  install();
+  for (const fs::path& archive : archives) fs::rename(earlier / archive, built.package / archive);
+  leave_out(built.package, built.trimmed);
+}
+
+// CMake does not strip static libraries, and these hold line tables that the project did not ask for. Code
+// for link-time optimization refers to debug sections of its own, which have to stay.
+void BuildFolder::strip_archives(const Built& built) {
+  const std::string& objcopy = built.projects.front().at("objcopy");
+  for (const Binary& binary : find_binaries(built.package)) {
+    if (binary.kind != BinaryKind::kStaticLibrary || !fs::exists(objcopy)) continue;
+    const fs::path file = built.package / binary.path;
+    std::vector<std::string> arguments = {objcopy, "--strip-debug", "-D", file};
+    const MappedFile mapped(file);
+    const auto holds = [&](const char* text) { return mapped.bytes().find(text) != std::string_view::npos; };
+    if (recipe_.is_for_release && !holds("__gnu_lto_slim")) {
+      arguments.insert(arguments.end(), {"-R", ".gnu.lto_*", "-R", ".gnu.debuglto_*", "-R", ".llvm.lto"});
+    } else if (holds(".gnu.debuglto_")) {
+      arguments[1] = "--remove-section=.debug_*";
+    }
+    log_.check(log_.run(arguments, environment_), "stripping");
+  }
 }
 
 }  // namespace tools::build

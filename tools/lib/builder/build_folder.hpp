@@ -28,6 +28,8 @@ struct Built {
   std::vector<std::string> isa_unused;
   std::string id;
   std::vector<std::string> unused_options;
+  Trimmed trimmed;
+  Sizes with_app;  // see Uncut
 };
 
 class BuildFolder {
@@ -46,7 +48,9 @@ class BuildFolder {
   Built configure(const Kept& kept, const std::map<std::string, std::string>& definitions);
   void read_runtime_facts(Built& built) const;
   void compile(const std::string& compilers);
-  fs::path install(const std::string& objcopy);
+  fs::path install();
+  void make_provable_cuts(const Cuts& cuts, Built& built);
+  void strip_archives(const Built& built);
 
   Recipe recipe_;
   fs::path root_;

@@ -9,10 +9,17 @@
 namespace tools::build {
 namespace {
 
+// LLVM's objcopy refuses some static programs, so that of binutils gets a turn too.
 void run_objcopy(const Built& built, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), built.projects.front().at("objcopy"));
-  const Exit exit = run_process({.arguments = arguments, .output_to_stderr = true});
-  if (!exit.ok()) fail("cannot separate the debug symbols: {} {}", arguments.front(), exit.describe());
+  arguments.insert(arguments.begin(), "");
+  std::string messages;
+  for (const fs::path& objcopy : {fs::path(built.projects.front().at("objcopy")), find_program("objcopy")}) {
+    if (objcopy.empty()) continue;
+    arguments.front() = objcopy;
+    const auto on_line = [&](std::string_view line) { messages.append("\n").append(line); };
+    if (run_process({.arguments = arguments, .on_line = on_line, .errors_to_output = true}).ok()) return;
+  }
+  fail("cannot separate the debug symbols:{}", messages);
 }
 
 }  // namespace

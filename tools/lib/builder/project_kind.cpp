@@ -8,6 +8,7 @@
 #include "sources/gate_text.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
+#include "support/text.hpp"
 
 namespace tools::build {
 namespace {
@@ -40,7 +41,7 @@ class Foreign : public ProjectKind {
   [[nodiscard]] Kept choose_gates(const Recipe& recipe, const policy::Rules& rules,
                                   const Files& stats_files) const override {
     if (recipe.mode != "on") return {};
-    return {.cuts = choose_cuts(recipe.source, rules, stats_files)};
+    return {.cuts = choose_cuts(recipe, rules, stats_files)};
   }
   void add_definitions(const Recipe& recipe, const fs::path& cuts_file,
                        Definitions& definitions) const override {
@@ -49,7 +50,11 @@ class Foreign : public ProjectKind {
                       fs::canonical(layout::sources() / "cmake_modules/impl/Annotated.cmake"));
     definitions["CC_IMPL_GIVEN_SOURCES"] = recipe.source;
     definitions["CC_IMPL_ORIGIN"] = sources::origin_of(recipe.source);
-    if (recipe.mode == "on") definitions["CC_IMPL_CUTS"] = cuts_file;
+    if (recipe.mode == "off") return;
+    definitions["CC_IMPL_CUTS"] = cuts_file;
+    const policy::GateMap map = policy::read_gate_map(recipe.source);
+    definitions["CC_IMPL_FREESTANDING"] = join(map.freestanding_targets, ";");
+    if (map.has_file_scope_assembly) definitions["CC_IMPL_WITHOUT_LTO"] = "ON";
   }
 };
 

@@ -45,6 +45,8 @@ void Rebuild::run(const std::vector<fs::path>& stats_files, const fs::path& dest
   recipe.mode = stats_files.empty() ? "off" : "on";
   recipe.source = sources_;
   recipe.isa = join(manifest_.isa, ",");
+  if (manifest_.choices.contains(build::kSymbolsKey))
+    recipe.users.symbols = manifest_.choices.at(build::kSymbolsKey);
   std::vector<std::string> definitions;
   for (const auto& [name, value] : manifest_.options)
     definitions.push_back(fmt::format("{}={}", name, value));

@@ -6,6 +6,7 @@
 
 #include "builder/project_kind.hpp"
 #include "package/toolchains.hpp"
+#include "sources/copy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -90,12 +91,13 @@ Recipe complete_recipe(Recipe recipe, const std::vector<std::string>& definition
     fail("--mode is '{}', and must be on, off or collect", recipe.mode);
   }
   if (recipe.source.empty()) recipe.source = layout::sources() / "runtime";
-  if (!fs::exists(recipe.source / "CMakeLists.txt")) {
-    fail("{} is not a CMake project: it has no CMakeLists.txt", recipe.source.string());
-  }
+  for (const std::string& text : definitions) add_definition(text, recipe);
+  if (const auto earlier = recipe.definitions.extract(kCmakeDirOption); earlier && recipe.cmake_dir.empty())
+    recipe.cmake_dir = earlier.mapped();
+  recipe.cmake_dir = sources::cmake_dir_of(recipe.source, recipe.cmake_dir);
+  if (!recipe.cmake_dir.empty()) recipe.definitions[kCmakeDirOption] = recipe.cmake_dir;
   recipe.source = fs::canonical(recipe.source);
   recipe.kind = &ProjectKind::of(recipe.source);
-  for (const std::string& text : definitions) add_definition(text, recipe);
   if (const std::string type = variable_of("CMAKE_BUILD_TYPE", overrides); !type.empty())
     recipe.definitions.try_emplace("CMAKE_BUILD_TYPE", type);
   choose_toolchain(overrides, recipe);

@@ -14,6 +14,22 @@ namespace tools::build {
 
 class ProjectKind;
 
+// The definition that holds the value of --cmake-dir, so that it reaches the manifest and the full build.
+constexpr const char* kCmakeDirOption = "WHITTLE_CMAKE_DIR";
+
+// The keys of Manifest::choices for the exports that a package kept, and the programs that it lost for that.
+constexpr const char* kSymbolsKey = "symbols";
+constexpr const char* kLeftOutKey = "left_out";
+
+// Who uses the project's shared libraries. If anybody is named, they export only what is needed.
+struct Users {
+  std::vector<std::filesystem::path> apps;   // programs and libraries; "{pkg}/" starts one of the package
+  std::vector<std::filesystem::path> lists;  // files that name symbols
+  std::vector<std::string> symbols;          // kept if they exist
+
+  [[nodiscard]] bool empty() const { return apps.empty() && lists.empty() && symbols.empty(); }
+};
+
 struct Recipe {
   std::string mode = "on";
   std::filesystem::path source;       // default: the runtime
@@ -21,7 +37,11 @@ struct Recipe {
   std::string isa;
   std::filesystem::path toolchain;
   std::map<std::string, std::string> definitions;
-  Environment environment;  // compilers and their flags
+  Environment environment;          // compilers and their flags
+  std::filesystem::path cmake_dir;  // relative to `source`
+  Users users;
+  // gcc's code for link-time optimization names the folders of the build, which a release must not give away.
+  bool is_for_release = false;
 };
 
 // Checks what the user gave, makes paths absolute and fills in defaults. Variables such as CC come from

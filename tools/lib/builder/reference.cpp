@@ -21,10 +21,13 @@ bool has_instruction_sets(const Manifest& reference, const Manifest& package) {
   });
 }
 
-// Whether the recipes match. An annotated package records the source hash of its annotated copy, which never
-// equals that of the full build, so its hash is ignored.
+// Whether the recipes match. The source hash of an annotated copy is "ORIGINAL-COPY", of which only the first
+// part can equal that of a full build. A copy whose original is unknown matches any.
 bool is_like(const Manifest& package, Manifest reference) {
-  if (!package.policy.empty()) reference.sources = package.sources;
+  const auto original = [](const std::string& hash) { return hash.substr(0, hash.find('-')); };
+  const bool knows_original = package.sources.find('-') != std::string::npos;
+  if (knows_original ? original(package.sources) == original(reference.sources) : !package.policy.empty())
+    reference.sources = package.sources;
   return same_recipe(package, reference);
 }
 

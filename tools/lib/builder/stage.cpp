@@ -23,10 +23,14 @@ bool has_stock_reference(const Recipe& recipe, const Manifest& manifest) {
 Staged stage(const Recipe& recipe, const Kept& kept, const fs::path& root) {
   BuildFolder folder(recipe);
   const Built built = folder.build(kept);
-  Staged staged{root, describe(recipe, built), folder.log_file(), built.unused_options};
+  Staged staged{root, describe(recipe, built), folder.log_file(), built.unused_options, built.with_app};
   if (kept.cuts) {
     staged.manifest.policy = kept.cuts->policy;
     staged.manifest.gates = kept.cuts->roots();
+  }
+  if (const Trimmed& trimmed = built.trimmed; !trimmed.exports.empty()) {
+    staged.manifest.choices[kSymbolsKey] = {trimmed.exports.begin(), trimmed.exports.end()};
+    if (!trimmed.left_out.empty()) staged.manifest.choices[kLeftOutKey] = trimmed.left_out;
   }
   add_debug_files(built);
   write_manifest(built.package, staged.manifest);

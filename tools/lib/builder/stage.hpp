@@ -11,6 +11,7 @@ struct Staged {
   Manifest manifest;
   fs::path log;
   std::vector<std::string> unused_options;
+  Sizes with_app;  // see Uncut
 };
 
 // Builds the recipe into `root`, which must not exist, and must be in the cache. Throws Error.

@@ -124,9 +124,11 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
   }
   if (json.contains("command") && !json["command"].is_array())
     fail(R"("command" must be a list of words, such as ["build/app", "photo.png"])");
-  if (std::ranges::none_of(std::array{"models", "stats", "cases", "keep", "command"},
-                           [&](const char* key) { return !json.value(key, Json()).empty(); })) {
-    fail(R"(it needs "models", "stats", "cases", "keep" or "command")");
+  if (std::ranges::none_of(
+          std::array{"models", "stats", "cases", "keep", "command", "apps", "exports", "symbols"},
+          [&](const char* key) { return !json.value(key, Json()).empty(); })) {
+    fail(
+        R"(it needs "models", "stats", "cases", "keep" or "command", or a "source" with "apps" or "exports")");
   }
   if (package.order.purpose.peer && !(json.contains("api") && json.contains("command")) &&
       json.value("models", Json()).empty() && json.value("cases", Json()).empty())

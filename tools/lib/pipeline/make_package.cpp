@@ -7,6 +7,7 @@
 #include "pipeline/extension.hpp"
 #include "pipeline/options.hpp"
 #include "pipeline/output_lock.hpp"
+#include "pipeline/savings.hpp"
 #include "pipeline/selection.hpp"
 #include "pipeline/verification.hpp"
 #include "runner/peer.hpp"
@@ -25,7 +26,13 @@ void check_usage(const Order& order, const Recipe& recipe) {
   const ModelOptions& models = purpose.models;
   const ProjectKind& kind = *recipe.kind;
   const bool has_selection = !order.stats.empty() || !purpose.empty() || !order.rules.keep.empty();
-  if (recipe.mode == "on" && !has_selection) {
+  const bool has_users = !recipe.users.empty();
+  if (has_users && (kind.calls_selective_build() || recipe.mode != "on"))
+    fail("--app and --exports are for minimizing a --source project that has no gates of its own");
+  check_users(recipe.users);
+  if (has_users && order.stats.empty() && purpose.empty() && order.rules.name() != policy::kNone)
+    fail("--policy {} needs stats, or a workload after --", order.rules.policy);
+  if (recipe.mode == "on" && !has_selection && !has_users) {
     fail("no stats were given. Name stats from cc-collect, a model with -m, or a command after --");
   }
   if (recipe.mode != "on" && (has_selection || !order.rules.policy.empty())) {
@@ -43,11 +50,11 @@ void check_usage(const Order& order, const Recipe& recipe) {
         "--policy is for projects that cc-annotate gates; one with gates of its own keeps exactly those of "
         "the stats");
   }
-  if (!kind.has_gates() && recipe.mode != "off" && purpose.command.empty()) {
+  if (!kind.has_gates() && recipe.mode != "off" && purpose.command.empty() && !has_users) {
     fail(
         "{} has no gates: its CMake files never call cc_selective_build(). Make a gated copy with "
         "cc-annotate, or give a "
-        "workload after --",
+        "workload after --, or name its users with --app",
         recipe.source.string());
   }
   static_cast<void>(order.rules.name());
@@ -142,7 +149,7 @@ class Maker {
     const fs::path root = scratch_.path() / "staged" /
                           (fs::absolute(order_.output) / "").lexically_normal().parent_path().filename();
     compile(selection, root);
-    package_.manifest.choices = choices_of(order_);
+    package_.manifest.choices.merge(choices_of(order_));
     package_.manifest.replaces = selection.displaced.replaced;
     // Older releases of onnxruntime have their whole version in the name that programs ask for.
     for (const std::string& name : selection.displaced.library_names) {
@@ -168,7 +175,16 @@ class Maker {
     files.insert(files.end(), selection.for_cases.begin(), selection.for_cases.end());
     plan_.kept = gates_of(files);
     package_ = stage(plan_.recipe, plan_.kept, root);
-    if (const std::optional<Cuts>& cuts = plan_.kept.cuts) {
+    if (std::optional<Cuts>& cuts = plan_.kept.cuts) {
+      if (cuts->uncut && (cuts->policy == policy::kCareful || !plan_.recipe.users.empty()) &&
+          !gates_pay(*cuts->uncut, root)) {
+        note("gates would save next to nothing, so the package gets the provable cuts alone");
+        const Uncut uncut = *cuts->uncut;
+        cuts = cuts->without_cuts();
+        fs::remove_all(root);
+        package_ = stage(plan_.recipe, plan_.kept, root);
+        cuts->uncut = uncut;
+      }
       report_["cuts"] = evidence_json(cuts->evidence, cuts->map);
       remarks_ = evidence_text(cuts->evidence, cuts->map);
     }
@@ -199,7 +215,13 @@ class Maker {
     const Purpose& purpose = order_.purpose;
     size::SizeRequest request = order_.limits;
     const bool compares = !purpose.models.models.empty() || !purpose.command.empty() || request.must_shrink ||
-                          (order_.always_measures && !request.has_limit());
+                          !plan_.recipe.users.empty() || (order_.always_measures && !request.has_limit());
+    if (const std::optional<Cuts>& cuts = plan_.kept.cuts) {
+      const Savings savings = describe_savings(
+          *cuts, package_, compares ? verification.reference() : fs::path(), !plan_.recipe.users.empty());
+      report_["savings"] = savings.json;
+      savings_ = savings.text;
+    }
     if (!compares && !order_.always_measures) return;
     request.paths = order_.product_files;
     request.paths.insert(request.paths.begin(), package_.root);
@@ -263,7 +285,7 @@ class Maker {
       if (size_table_.empty()) print_file(file);
     }
     for (const std::string& file : archives_) print_file(file);
-    fmt::print("{}", size_table_);
+    fmt::print("{}{}", size_table_, savings_);
     if (manifest.unverified) {
       fmt::print("The package is not verified, which --allow-unverified accepts and its manifest records.\n");
     } else if (manifest.mode == "on" && order_.purpose.empty()) {
@@ -280,6 +302,7 @@ class Maker {
   Json report_ = {{"ok", false}, {"verdict", "none"}, {"package", nullptr}};
   std::string remarks_;
   std::string size_table_;
+  std::string savings_;
   std::string refusal_;  // why the package is not written, if status_ says so
   int status_ = kDone;
 };
@@ -290,6 +313,7 @@ Outcome make_package(const Order& given, bool json) {
   OutputLock lock(given.output);
   const Order order = with_earlier_choices(with_runtime_definitions(given));
   Recipe recipe = complete_recipe(order.recipe, order.definitions);
+  recipe.is_for_release = !order.archives.formats.empty();
   check_usage(order, recipe);
   check_destination(kPackage, order.output);
   return Maker(order, std::move(recipe), json).make(lock);

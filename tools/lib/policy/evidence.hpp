@@ -16,13 +16,17 @@ struct Miss {
 struct Saving {
   std::string policy;
   size_t gates;
-  double share;  // of the project's syntax nodes
+  double share;   // of the project's code
+  size_t misses;  // how many workloads would be a Miss
 };
 
 struct Evidence {
   Marks roots;
   std::vector<uint32_t> cuts;
   std::vector<Cut> largest;
+  // Gates that stay only in case a new input needs them, and are large enough to be compiled for size.
+  std::vector<uint32_t> rare;
+  std::map<Reason, int64_t> kept;  // the bytes of unreached code that each rule kept
   std::vector<uint32_t> changed;
   size_t workloads = 0;
   std::vector<Miss> misses;

@@ -14,7 +14,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Spared, {{Spared::kNo, ""},
                                       {Spared::kDestructor, "destructor"},
                                       {Spared::kCatchBlock, "catch block"},
                                       {Spared::kSignalHandler, "signal handler"},
-                                      {Spared::kCpuVariant, "CPU variant"}})
+                                      {Spared::kCpuVariant, "CPU variant"},
+                                      {Spared::kCpuSiblings, "CPU siblings"}})
 
 namespace {
 
@@ -29,7 +30,9 @@ Region read_region(const Json& json) {
                 .hash = json.value("hash", ""),
                 .spared = json.value("spared", Spared::kNo),
                 .uses = json.at("uses"),
-                .writes_files = json.value("writes_files", false)};
+                .writes_files = json.value("writes_files", false),
+                .is_case = json.value("case", false),
+                .form = json.value("form", "")};
   if (json.contains("function")) region.function = json["function"].get<uint32_t>();
   return region;
 }
@@ -48,6 +51,8 @@ GateMap read_gate_map(const fs::path& copy) {
   try {
     map.project = json.at("project");
     map.knows_writers = json.value("knows_writers", false);
+    map.freestanding_targets = json.value("freestanding_targets", std::vector<std::string>());
+    map.has_file_scope_assembly = json.value("has_file_scope_assembly", false);
     for (const Json& entry : json.at("regions")) map.regions.push_back(read_region(entry));
   } catch (const Json::exception& error) {
     fail("{} is not a map of gates: {}", file.string(), json_error_text(error));
@@ -63,8 +68,10 @@ GateMap read_gate_map(const fs::path& copy) {
 
 // One region a line.
 std::string gate_map_text(const GateMap& map) {
-  std::string text = fmt::format(R"({{"format": {}, "project": {}, "knows_writers": {}, "regions": [)",
-                                 kGateMapFormat, Json(map.project).dump(), map.knows_writers);
+  std::string text = fmt::format(R"({{"format": {}, "project": {}, "knows_writers": {}, )"
+                                 R"("freestanding_targets": {}, "has_file_scope_assembly": {}, "regions": [)",
+                                 kGateMapFormat, Json(map.project).dump(), map.knows_writers,
+                                 Json(map.freestanding_targets).dump(), map.has_file_scope_assembly);
   for (const Region& region : map.regions) {
     Json json = {{"name", region.name},   {"file", region.file}, {"line", region.line},
                  {"gated", region.gated}, {"size", region.size}, {"uses", region.uses}};
@@ -72,6 +79,8 @@ std::string gate_map_text(const GateMap& map) {
     if (region.function) json["function"] = *region.function;
     if (region.spared != Spared::kNo) json["spared"] = region.spared;
     if (region.writes_files) json["writes_files"] = true;
+    if (region.is_case) json["case"] = true;
+    if (!region.form.empty()) json["form"] = region.form;
     text += (&region == map.regions.data() ? "\n" : ",\n") +
             json.dump(-1, ' ', false, Json::error_handler_t::replace);
   }

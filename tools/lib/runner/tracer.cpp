@@ -197,7 +197,7 @@ class Thread {
     } else if (records_.is_scratch(file) && fs::is_regular_file(file, missing)) {
       records_.add(TraceRecord::kScratch, file);
     } else if (fs::is_regular_file(file, missing) &&
-               (file.filename().string().find(".so") != std::string::npos ||
+               (file.filename().string().find(".so") != std::string::npos || file.extension() == ".a" ||
                 access(file.c_str(), X_OK) == 0)) {
       records_.add(TraceRecord::kOpened, file);
     }

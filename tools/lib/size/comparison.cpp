@@ -10,6 +10,14 @@
 namespace tools::size {
 namespace {
 
+// Whether cc-build --app left this program out, since it needs exports that the package no longer has.
+bool is_left_out(const Subject& subject, const std::string& name) {
+  return std::ranges::any_of(subject.packages, [&](const Package& package) {
+    return package.manifest && package.manifest->choices.contains("left_out") &&
+           std::ranges::count(package.manifest->choices.at("left_out"), name) != 0;
+  });
+}
+
 Subject measure_reference(const Subject& subject, const std::vector<fs::path>& chosen,
                           const std::vector<fs::path>& ignored) {
   if (chosen.empty()) return measure({find_reference(subject.packages.at(0), {}).root});
@@ -75,7 +83,8 @@ Comparison compare(Subject& subject, const std::vector<fs::path>& chosen,
          reference.roots[0].string());
   }
   for (const auto& [name, file] : unmatched) {
-    if (file->is_code()) comparison.missing.push_back({.path = file->path, .name = name, .kind = file->kind});
+    if (file->is_code() && !is_left_out(subject, name))
+      comparison.missing.push_back({.path = file->path, .name = name, .kind = file->kind});
   }
   return comparison;
 }

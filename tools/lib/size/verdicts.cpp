@@ -33,9 +33,16 @@ std::string largest_parts(const Subject& subject, const Measure& measure) {
 
 }  // namespace
 
+// A project without gates is not asked to shrink under the policy none. Under the others, the stops may
+// outweigh the cuts in one of its files, as long as they do not in all of them together.
 bool may_grow(const Subject& subject) {
-  return std::ranges::any_of(subject.packages, [](const Package& package) {
-    return package.manifest && package.manifest->policy == "none";
+  int64_t growth = 0;
+  for (const File& file : subject.files) {
+    if (file.before && file.is_code()) growth += file.sizes.sections - file.before->sections;
+  }
+  return std::ranges::any_of(subject.packages, [&](const Package& package) {
+    const std::string policy = package.manifest ? package.manifest->policy : "";
+    return policy == "none" || (!policy.empty() && growth < 0);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
 
@@ -24,8 +25,8 @@ class Copier {
   [[nodiscard]] bool is_left_out(const fs::path& folder) const {
     const bool loops =
         std::ranges::any_of(open_, [&](const fs::path& open) { return is_within(open, folder); });
-    const bool is_product =
-        fs::exists(folder / (fs::exists(folder / "CMakeLists.txt") ? kGateMapFile : "CMakeCache.txt"));
+    const bool is_product = fs::exists(folder / kGateMapFile) ||
+                            (fs::exists(folder / "CMakeCache.txt") && !fs::exists(folder / "CMakeLists.txt"));
     return loops || is_product || std::ranges::count(left_out_, folder) != 0;
   }
 
@@ -67,7 +68,22 @@ class Copier {
   std::vector<fs::path> made_;
 };
 
+fs::path remembered_cmake_dir(const fs::path& copy) {
+  return fs::is_regular_file(copy / kCmakeDirFile) ? read_file(copy / kCmakeDirFile) : "";
+}
+
 }  // namespace
+
+fs::path cmake_dir_of(const fs::path& source, const fs::path& given) {
+  const fs::path folder = source / (given.empty() ? remembered_cmake_dir(source) : given);
+  if (!fs::exists(folder / "CMakeLists.txt")) {
+    fail("{} is not a CMake project: it has no CMakeLists.txt{}", (given.empty() ? source : folder).string(),
+         given.empty() ? ". If that file is in a subfolder, name it with --cmake-dir" : "");
+  }
+  if (!is_within(fs::canonical(folder), fs::canonical(source)))
+    fail("--cmake-dir {} lies outside {}", given.string(), source.string());
+  return fs::equivalent(folder, source) ? fs::path() : fs::relative(folder, source);
+}
 
 bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
@@ -80,7 +96,7 @@ std::vector<fs::path> copy_tree(const fs::path& tree, const fs::path& copy,
 
 fs::path origin_of(const fs::path& source) {
   const fs::path link = source / kOriginLink;
-  return fs::canonical(fs::exists(link / "CMakeLists.txt") ? link : source);
+  return fs::canonical(fs::exists(link / remembered_cmake_dir(source) / "CMakeLists.txt") ? link : source);
 }
 
 }  // namespace tools::sources

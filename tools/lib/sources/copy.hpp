@@ -11,7 +11,16 @@ namespace tools::sources {
 constexpr const char* kGateMapFile = "whittle-gates.json";
 constexpr const char* kGateRowsFile = "whittle-gates.inc";
 constexpr const char* kOriginLink = ".whittle-origin";
-inline constexpr std::array kAddedFiles = {kGateMapFile, kGateRowsFile, kOriginLink, "whittle-files.txt"};
+// Holds the value of --cmake-dir, if there was one.
+constexpr const char* kCmakeDirFile = "whittle-cmake-dir.txt";
+// Holds those files of the build folder's _deps/ that have gates. FetchContent puts dependencies there.
+constexpr const char* kFetchedFolder = "whittle-deps";
+inline constexpr std::array kAddedFiles = {kGateMapFile,  kGateRowsFile,  kOriginLink,
+                                           kCmakeDirFile, kFetchedFolder, "whittle-files.txt"};
+
+// The folder of the top CMakeLists.txt, relative to `source`, and empty if that is `source` itself. `given`
+// is the value of --cmake-dir; an annotated copy remembers its own. Throws Error if there is no such file.
+std::filesystem::path cmake_dir_of(const std::filesystem::path& source, const std::filesystem::path& given);
 
 // Both paths are absolute and normal.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);

@@ -37,7 +37,7 @@ Names files_of(const fs::path& tree) {
     const fs::path name = entry->path().lexically_relative(tree);
     std::error_code broken_link;
     if (entry->is_regular_file(broken_link)) {
-      if (std::ranges::count(kAddedFiles, name) == 0) names.insert(name);
+      if (std::ranges::count(kAddedFiles, *name.begin()) == 0) names.insert(name);
     } else if (entry->is_directory(broken_link) && (name.filename() == ".git" || is_product(*entry))) {
       entry.disable_recursion_pending();
     }

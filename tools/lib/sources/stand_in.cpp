@@ -58,7 +58,7 @@ StandIn::StandIn(const fs::path& source, Gates gates, const fs::path& home)
     }
   }
   if (gates == Gates::kRemoved && fs::exists(path_ / kGateMapFile)) {
-    for (const char* name : kAddedFiles) fs::remove(path_ / name);
+    for (const char* name : kAddedFiles) fs::remove_all(path_ / name);
     remove_gates(path_);
   }
   for (fs::path folder : trees) {

@@ -62,6 +62,21 @@ std::vector<std::string> read_records(const Package& package, const Trace& trace
   return records;
 }
 
+// The package's static libraries that the command read, if it also ran something that it had made itself.
+std::set<fs::path> linked_archives(const Package& package, const Trace& trace) {
+  const std::vector<std::string>& written = trace.records(TraceRecord::kTouched);
+  const auto is_new = [&](const std::string& file) { return std::ranges::count(written, file) != 0; };
+  std::set<fs::path> archives;
+  if (std::ranges::none_of(trace.records(TraceRecord::kStarted), is_new) &&
+      std::ranges::none_of(trace.records(TraceRecord::kLoaded), is_new))
+    return archives;
+  for (const std::string& file : trace.records(TraceRecord::kOpened)) {
+    const Binary* own = own_binary(package, file);
+    if (own != nullptr && own->kind == BinaryKind::kStaticLibrary) archives.insert(own->path);
+  }
+  return archives;
+}
+
 }  // namespace
 
 void add_witness(const Package& package, Process& process, const fs::path& scratch) {
@@ -75,7 +90,8 @@ void add_witness(const Package& package, Process& process, const fs::path& scrat
 
 Evidence gather_evidence(const Package& package, const Trace& trace, const fs::path& scratch) {
   Evidence evidence;
-  bool used = false;
+  evidence.binaries = linked_archives(package, trace);
+  bool used = !evidence.binaries.empty();
   const std::vector<std::string> records = read_records(package, trace, scratch);
   for (const std::string& record : std::set(records.begin(), records.end())) {
     if (record.empty()) continue;
@@ -107,7 +123,8 @@ Evidence gather_evidence(const Package& package, const Trace& trace, const fs::p
   if (!used && !evidence.objection) {
     evidence.objection = fmt::format(
         "it used no library or program of {}. An application that is linked statically has to be relinked: "
-        "link it with the shared library, or put one that is linked with each side into that side's bin/",
+        "link it with the shared library, or have the command link it with the archive in {{pkg}}/lib and "
+        "run it",
         package.root.string());
   }
   return evidence;

@@ -7,6 +7,12 @@
 #define CC_IMPL_HITS CC_IMPL_SYMBOL(hits, CC_IMPL_PROJECT)
 #define CC_IMPL_HIT CC_IMPL_SYMBOL(hit, CC_IMPL_PROJECT)
 #define CC_IMPL_STOP CC_IMPL_SYMBOL(stop, CC_IMPL_PROJECT)
+#define CC_IMPL_RARE CC_IMPL_SYMBOL(rare, CC_IMPL_PROJECT)
+
+/* cc-build generates a CC_IMPL_GATE_ macro for each gate. */
+#define CC_IMPL_AT(number) CC_IMPL_GATE_##number
+/* For a text that is compiled into several functions: acts only in the one with this name. */
+#define CC_IMPL_IN(name, action) (__builtin_strcmp(__func__, name) == 0 ? action : (void)0)
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,10 +29,11 @@ __attribute__((cold, nothrow)) void CC_IMPL_HIT(int number);
 #else
 #define CC_IMPL_WAS_HIT(number) (((volatile unsigned char*)CC_IMPL_HITS)[number])
 #endif
-#define CC_IMPL_AT(number) (__builtin_expect(CC_IMPL_WAS_HIT(number), 1) ? (void)0 : CC_IMPL_HIT(number))
+#define CC_IMPL_NOTE(number) (__builtin_expect(CC_IMPL_WAS_HIT(number), 1) ? (void)0 : CC_IMPL_HIT(number))
 #else
 __attribute__((cold, noreturn)) void CC_IMPL_STOP(const char* name, int line);
-#define CC_IMPL_AT(number) CC_IMPL_GATE_##number
+/* Does nothing. But gcc optimizes code for size, and moves it aside, if it calls a cold function. */
+__attribute__((cold, nothrow, leaf)) void CC_IMPL_RARE(void);
 #endif
 
 #pragma GCC visibility pop

@@ -1,5 +1,5 @@
-/* The code behind CC_AT, compiled into each target as C or as C++. The definitions are weak because several
- * targets may end up in one program.
+/* The code behind CC_AT, compiled into each library and program as C or as C++. The definitions are weak
+ * because several targets may end up in one program.
  *
  * Any function may have a gate, even an allocator or a signal handler. So a first hit does not go through the
  * collector, which locks and allocates, but appends its own row with system calls. */
@@ -117,6 +117,8 @@ __attribute__((weak)) void CC_IMPL_HIT(int number) {
 #else
 
 #pragma weak cc_on_removed_gate
+
+__attribute__((weak)) void CC_IMPL_RARE(void) {}
 
 /* A name starts with its file and a colon. */
 __attribute__((weak)) void CC_IMPL_STOP(const char* name, int line) {

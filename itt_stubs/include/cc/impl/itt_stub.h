@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #define CC_IMPL_WEAK __attribute__((weak))
 #define CC_IMPL_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -95,8 +96,14 @@ static int cc_impl_connect(void) {
   const char* const path =
       secure_getenv(sizeof(void*) == 8 ? "INTEL_LIBITTNOTIFY64" : "INTEL_LIBITTNOTIFY32");
   const int is_named = path && *path;
-  if ((is_named && cc_impl_load_collector(path)) || cc_impl_use_journal()) return CC_IMPL_CONNECTED;
-  if (is_named) fprintf(stderr, "gates are not being recorded: %s\n", dlerror());
+  /* In a program without a dynamic loader, the collector would bring a second C library, and crash in it. */
+  const int is_static = getauxval(AT_BASE) == 0;
+  if ((is_named && !is_static && cc_impl_load_collector(path)) || cc_impl_use_journal())
+    return CC_IMPL_CONNECTED;
+  if (is_named) {
+    fprintf(stderr, "gates are not being recorded: %s\n",
+            is_static ? "a statically linked program has to run under cc-collect" : dlerror());
+  }
   return CC_IMPL_ABSENT;
 }
 
