@@ -1,4 +1,4 @@
-"""Six libraries from Debian's source packages, unedited, against linking them statically with LTO.
+"""Six libraries from Debian's source packages, against linking them statically with LTO.
 
 Each leaves its figures in build/annotate/NAME/figures.json. They are the table in docs/annotate.md.
 """
@@ -93,6 +93,11 @@ class Trial:
         self.source = debian_source(package)
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "inputs").mkdir(parents=True)
+        if package == "zlib":
+            # Debian removes this Windows resource, without which CMake cannot configure zlib at all.
+            self.source = shutil.copytree(self.source, folder / "restored")
+            (self.source / "win32").mkdir()
+            (self.source / "win32/zlib1.rc").touch()
 
     def build(self, name, *arguments):
         options = ["--cmake-dir", self.library.cmake_dir, *definitions(self.library.options), "--json"]

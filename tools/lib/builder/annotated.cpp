@@ -40,6 +40,44 @@ policy::Measured measure_objects(const fs::path& binary_dir) {
   return measured;
 }
 
+// The plain names of the symbols in the package's libraries and programs, from before they were stripped.
+Names linked_symbols(const Built& built) {
+  std::set<fs::path> files;
+  for (const auto& [path, size] : sizes_in(built.package)) files.insert(fs::path(path).filename());
+  Names names;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(built.binary_dir)) {
+    if (!files.contains(entry.path().filename()) || !entry.is_regular_file() ||
+        !MappedFile(entry).bytes().starts_with("\177ELF"))
+      continue;
+    for (const auto& [symbol, bytes] : symbol_sizes(entry)) names.insert(plain_symbol_name(symbol));
+  }
+  return names;
+}
+
+// Code that the provable cuts remove never runs, so it weighs nothing, and is no reason to keep what it uses.
+// A function that was inlined has no symbol, but is used by one that has.
+policy::GateMap without_dead_code(policy::GateMap map, const Names& linked, const policy::Marks& roots) {
+  std::vector<uint32_t> waiting;
+  for (uint32_t index = 0; index < roots.size(); ++index) {
+    if (roots[index] || linked.contains(plain_name(map.regions[index]))) waiting.push_back(index);
+  }
+  policy::Marks live(roots.size());
+  while (!waiting.empty()) {
+    const uint32_t index = waiting.back();
+    waiting.pop_back();
+    if (live[index]) continue;
+    live[index] = true;
+    waiting.insert(waiting.end(), map.regions[index].uses.begin(), map.regions[index].uses.end());
+  }
+  for (uint32_t index = 0; index < live.size(); ++index) {
+    policy::Region& region = map.regions[index];
+    if (live[index] || region.spared != policy::Spared::kNo) continue;
+    region.uses.clear();
+    region.size = 0;
+  }
+  return map;
+}
+
 }  // namespace
 
 fs::path annotate_into_cache(const Recipe& recipe) {
@@ -114,6 +152,7 @@ Cuts choose_cuts(const Recipe& recipe, const policy::Rules& rules, const std::ve
   Cuts none{map, {}, policy::kNone};
   Uncut uncut;
   policy::Measured measured;
+  policy::GateMap live = map;
   {
     const Silence silence;  // the real build repeats every warning
     none.evidence.roots = unmeasured.roots(read_stats(stats_files));
@@ -121,8 +160,10 @@ Cuts choose_cuts(const Recipe& recipe, const policy::Rules& rules, const std::ve
     const Built built = folder.build({.cuts = none});
     uncut = {sizes_in(built.package), built.with_app};
     measured = measure_objects(built.binary_dir);
+    if (!built.trimmed.exports.empty())
+      live = without_dead_code(map, linked_symbols(built), none.evidence.roots);
   }
-  const policy::Policy chosen(map, inherited, measured);
+  const policy::Policy chosen(live, inherited, measured);
   return {map, weigh_evidence(chosen, stats_files), chosen.name(), uncut};
 }
 

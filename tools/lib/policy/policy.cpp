@@ -166,6 +166,13 @@ void Policy::keep_spared(const Marks& roots, Reasons& stays, Marks& whole) const
   const auto may_run = [&](uint32_t index) {
     return roots[index] || stays[index] != Reason::kCut || !regions[index].gated;
   };
+  // A function that ran and chooses among CPU variants has a region that keeps its choices. All the rest of
+  // what it uses, which can be most of a project, is not needed just because another such region names it.
+  Marks chooses(regions.size());
+  for (const Region& region : regions) {
+    if (region.spared == Spared::kCpuVariant && region.function && region.size == 0)
+      chooses[*region.function] = roots[*region.function];
+  }
   for (bool grew = true; std::exchange(grew, false);) {
     for (uint32_t index = 0; index < regions.size(); ++index) {
       const Region& region = regions[index];
@@ -179,7 +186,9 @@ void Policy::keep_spared(const Marks& roots, Reasons& stays, Marks& whole) const
       for (std::vector<uint32_t> waiting = {index}; !waiting.empty();) {
         const uint32_t next = waiting.back();
         waiting.pop_back();
-        if (whole[next]) continue;
+        if (whole[next] ||
+            (next != index && chooses[next] && reason_for(region.spared) == Reason::kCpuVariant))
+          continue;
         whole[next] = true;
         if (stays[next] == Reason::kCut) stays[next] = reason_for(region.spared);
         waiting.insert(waiting.end(), regions[next].uses.begin(), regions[next].uses.end());
