@@ -24,6 +24,7 @@ namespace whittle {
 namespace {
 
 // These rules read the ranks of values that have no twin.
+// NOLINTNEXTLINE(misc-redundant-expression): they are the same only in the full build
 constexpr bool kNotesRanks = CC_KEPT(passes, "channels_last.operands") ||
                              CC_KEPT(passes, "channels_last.transpose") ||
                              CC_KEPT(passes, "channels_last.concat");

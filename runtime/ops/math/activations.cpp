@@ -24,8 +24,8 @@ namespace {
     }                                                                                                   \
   }()
 
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-double ramp(double x) { return clamp(x, 0, 1); }
+[[maybe_unused]] double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+[[maybe_unused]] double ramp(double x) { return clamp(x, 0, 1); }
 
 // The default for a missing upper bound of Clip.
 template <class T>

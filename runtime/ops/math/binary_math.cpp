@@ -24,7 +24,7 @@ T whole_power(T base, T exponent) {
 }
 
 // Exponents 2 and 3 avoid pow(), since exported normalizations square and the tanh form of Gelu cubes.
-double real_power(double base, double exponent) {
+[[maybe_unused]] double real_power(double base, double exponent) {
   return exponent == 2 ? base * base : exponent == 3 ? base * base * base : std::pow(base, exponent);
 }
 

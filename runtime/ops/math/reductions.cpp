@@ -147,7 +147,7 @@ Total<T> sum_of(Span<const T> line) {
 }
 
 // Sums blocks in f32 and adds them up in f64, so that the error does not grow with the length.
-double sum_in_blocks(Span<const float> line, float (*sum_block)(const float*, size_t)) {
+[[maybe_unused]] double sum_in_blocks(Span<const float> line, float (*sum_block)(const float*, size_t)) {
   constexpr size_t kBlock = 1024;
   double sum = 0;
   for (size_t at = 0; at < line.size(); at += kBlock)

@@ -50,8 +50,8 @@ Reducer with_empty(Reducer reducer, T empty) {
 }
 
 // Finds vectors in rows of one f32: along the taps, if those are many, and otherwise across the rows.
-void fold_single_floats(const Fold& fold, FoldRows wide, FoldRows narrow,
-                        float (*line)(const float*, size_t)) {
+[[maybe_unused]] void fold_single_floats(const Fold& fold, FoldRows wide, FoldRows narrow,
+                                         float (*line)(const float*, size_t)) {
   constexpr int64_t kLeastForVectors = 16;
   constexpr int64_t kLongestStride = 3;
   const auto* x = static_cast<const float*>(fold.x);

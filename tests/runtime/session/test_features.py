@@ -90,6 +90,16 @@ def test_a_package_without_it_names_it(plain_package, feature):
     assert feature in refused(NEEDING[feature], plain_package)
 
 
+def test_a_tensor_without_elements_needs_no_data(plain_package, tmp_path):
+    case = model("y = Identity(w)", X, {"w": (0, 3)})
+    case.model.graph.initializer[0].ClearField("raw_data")
+    onnx.save(case.model, tmp_path / "empty.onnx")
+
+    assert whittle.InferenceSession(tmp_path / "empty.onnx", plain_package).run(None, case.feeds)[
+        0
+    ].shape == (0, 3)
+
+
 def test_a_product_of_constants_is_not_folded_without_its_packing(plain_package):
     batched = model("y = MatMul(a, w)", X, {"a": (3, 2), "w": (5, 2, 4)})
 

@@ -82,7 +82,8 @@ def test_a_config_asks_for_them_and_a_manifest_of_other_sources_keeps_them(cc, t
 
 def as_the_first_release_wrote(stats):
     # It prepared conversions before the passes, so their gates were always ordinary rows.
-    stats = re.sub(r'(?m)^cc\.unoptimized,("?)(ops_quantize|ops_cast) ', r"\2,\1", stats)
+    # It always had the code of the features.
+    stats = re.sub(r'(?m)^cc\.unoptimized,("?)(features|ops_quantize|ops_cast) ', r"\2,\1", stats)
     return re.sub(r"(?m)^cc\.unoptimized,.*\n", "", stats)
 
 
