@@ -30,7 +30,8 @@ def test_the_right_thing_happens(script, build_dir):
 CMAKE = """cmake_minimum_required(VERSION 3.24)
 cmake_policy(SET CMP0119 OLD)
 project(Mixed C CXX)
-add_compile_options(-Wall -Wextra -Werror -Wunused-macros -Wmissing-noreturn "@${CMAKE_SOURCE_DIR}/flags.txt")
+add_compile_options(-Wall -Wextra -Werror -Wunused-macros -Wmissing-noreturn
+  "@${CMAKE_SOURCE_DIR}/flags.txt")
 include(FetchContent)
 FetchContent_Declare(Dependency URL "${CMAKE_SOURCE_DIR}/dependency.tar")
 FetchContent_MakeAvailable(Dependency)
@@ -55,7 +56,10 @@ int main(int argc, char** argv) {
 
 
 def function(name):
-    return f'#include <stdio.h>\nstatic const char text[9000] = "a";\nint {name}(void) {{ return puts(text); }}\n'
+    return f"""#include <stdio.h>
+        static const char text[9000] = "a";
+        int {name}(void) {{ return puts(text); }}
+        """
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,8 @@ def copy(cc, tmp_path_factory):
     (folder / "source").mkdir()
     (folder / "source/a.c").write_text(SOURCE)
     (folder / "source/CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.22)\nproject(P C)\nadd_compile_options(-msse2)\nadd_library(a a.c)\n"
+        "cmake_minimum_required(VERSION 3.22)\nproject(P C)\n"
+        "add_compile_options(-msse2)\nadd_library(a a.c)\n"
     )
     cc("cc-annotate", folder / "source", "-o", folder / "copy")
     return folder / "copy"
