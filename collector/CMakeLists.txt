@@ -8,5 +8,5 @@ target_compile_options(cc_collector PRIVATE -O2 -fvisibility=hidden -ffunction-s
 target_link_options(cc_collector PRIVATE -static-libstdc++ -static-libgcc
   "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-z,nodelete LINKER:--gc-sections)
 find_package(Threads REQUIRED)
-target_link_libraries(cc_collector PRIVATE Threads::Threads)
+target_link_libraries(cc_collector PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 install(TARGETS cc_collector LIBRARY DESTINATION lib/whittle)

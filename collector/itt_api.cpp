@@ -1,8 +1,11 @@
 // The part of Intel's ITT protocol that names gates. libittnotify looks these functions up by name in the
 // library that INTEL_LIBITTNOTIFY64 names, and skips the rest of the protocol.
+#include <dlfcn.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <ctime>
 
 #include "recorder.hpp"
@@ -46,6 +49,30 @@ Row* row_of(Domain* domain, Name* name) {
   return &reach(interned(*domain, intern_domain), interned(*name, intern_name));
 }
 
+// A function is named by its symbol or, if it is not exported, by its offset in its file.
+Name* name_of_function(const void* function) {
+  Dl_info found{};
+  if (dladdr(function, &found) != 0 && found.dli_sname != nullptr && found.dli_saddr == function)
+    return intern_name(found.dli_sname);
+  std::array<char, 40> text{};
+  const uintptr_t offset =
+      reinterpret_cast<uintptr_t>(function) - reinterpret_cast<uintptr_t>(found.dli_fbase);
+  (void)std::snprintf(text.data(), text.size(), "function at 0x%jx", uintmax_t{offset});
+  return intern_name(text.data());
+}
+
+void mark(Row* row) {
+  if (row != nullptr) row->marks.fetch_add(1, std::memory_order_relaxed);
+}
+
+// A null row still takes its place on the stack, for the end that will come.
+void begin(Row* row) {
+  if (row != nullptr) row->tasks.fetch_add(1, std::memory_order_relaxed);
+  TaskStack& stack = task_stack;
+  const size_t level = stack.depth++;
+  if (level < kTimedDepth) stack.tasks[level] = {row, now()};
+}
+
 }  // namespace
 
 struct IttId {
@@ -61,16 +88,14 @@ Domain* __itt_domain_create(const char* text) { return text != nullptr ? intern_
 
 Name* __itt_string_handle_create(const char* text) { return text != nullptr ? intern_name(text) : nullptr; }
 
-void __itt_marker(Domain* domain, IttId /*id*/, Name* name, int /*scope*/) {
-  if (Row* const row = row_of(domain, name)) row->marks.fetch_add(1, std::memory_order_relaxed);
-}
+void __itt_marker(Domain* domain, IttId /*id*/, Name* name, int /*scope*/) { mark(row_of(domain, name)); }
 
 void __itt_task_begin(Domain* domain, IttId /*id*/, IttId /*parent*/, Name* name) {
-  Row* const row = row_of(domain, name);
-  if (row != nullptr) row->tasks.fetch_add(1, std::memory_order_relaxed);
-  TaskStack& stack = task_stack;
-  const size_t level = stack.depth++;
-  if (level < kTimedDepth) stack.tasks[level] = {row, now()};
+  begin(row_of(domain, name));
+}
+
+void __itt_task_begin_fn(Domain* domain, IttId /*id*/, IttId /*parent*/, void* function) {
+  begin(row_of(domain, name_of_function(function)));
 }
 
 void __itt_task_end(const Domain* /*domain*/) {
@@ -83,6 +108,36 @@ void __itt_task_end(const Domain* /*domain*/) {
     task.row->add_time(now() - task.start);
   }
 }
+
+// The calls below are counted but not timed: overlapped tasks may end on any thread, and those that end in
+// _ex give times of the program's own clock.
+
+void __itt_task_begin_overlapped(Domain* domain, IttId /*id*/, IttId /*parent*/, Name* name) {
+  mark(row_of(domain, name));
+}
+
+void __itt_task_begin_overlapped_ex(Domain* domain, void* /*clock*/, uint64_t /*time*/, IttId /*id*/,
+                                    IttId /*parent*/, Name* name) {
+  mark(row_of(domain, name));
+}
+
+void __itt_marker_ex(Domain* domain, void* /*clock*/, uint64_t /*time*/, IttId /*id*/, Name* name,
+                     int /*scope*/) {
+  mark(row_of(domain, name));
+}
+
+void __itt_task_begin_ex(Domain* domain, void* /*clock*/, uint64_t /*time*/, IttId /*id*/, IttId /*parent*/,
+                         Name* name) {
+  mark(row_of(domain, name));
+  begin(nullptr);
+}
+
+void __itt_task_begin_fn_ex(Domain* domain, void* clock, uint64_t time, IttId id, IttId parent,
+                            void* function) {
+  __itt_task_begin_ex(domain, clock, time, id, parent, name_of_function(function));
+}
+
+void __itt_task_end_ex(const Domain* domain, void* /*clock*/, uint64_t /*time*/) { __itt_task_end(domain); }
 
 }  // extern "C"
 #pragma GCC visibility pop

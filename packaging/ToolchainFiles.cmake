@@ -22,3 +22,9 @@ foreach(folder cmake_modules itt_stubs python runtime tools/commands/cc-codegen 
   install(DIRECTORY ${folder}/ DESTINATION ${sources}/${folder} MESSAGE_NEVER
     PATTERN ".*" EXCLUDE PATTERN "__pycache__" EXCLUDE)
 endforeach()
+
+# The commands hold code of these libraries, so their notices go wherever the commands do.
+foreach(library libcli11-dev libfmt-dev libhwy-dev libprotozero-dev libxtensor-dev llvm-19-dev nlohmann-json3-dev xtl-dev)
+  file(REAL_PATH /usr/share/doc/${library}/copyright notice)
+  install(FILES "${notice}" DESTINATION share/doc/whittle-tools/third-party RENAME ${library}.txt OPTIONAL)
+endforeach()

@@ -23,12 +23,23 @@ as_root() {
   fi
 }
 
+# Older releases lack LLVM 19, or have a compiler and a Python that are too old.
+check_release() {
+  local id version
+  # shellcheck disable=SC1090,SC2153
+  read -r id version < <(source "$1" && echo "$ID ${VERSION_ID:-99}") || return 0
+  if [[ $id == debian && ${version%%.*} -lt 12 || $id == ubuntu && ${version%%.*} -lt 24 ]]; then
+    die "Whittle needs Debian 12, Ubuntu 24.04 or newer, and this is $id $version. Build it in a container of one"
+  fi
+}
+
 # Installs those of the given Debian packages that are missing.
 need_packages() {
   if ! command -v apt-get >/dev/null; then
     say "This is not Debian or Ubuntu; assuming that the equivalents of these are installed: $*"
     return
   fi
+  check_release /etc/os-release
   local package missing=()
   for package; do
     [[ $(dpkg-query --show --showformat ' ${db:Status-Status}' "$package" 2>/dev/null) == *' installed'* ]] ||

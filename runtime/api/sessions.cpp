@@ -50,7 +50,7 @@ Status normalize_bools(Tensor& tensor) {
       TRY(normalize_bools(tensor.items()[index] = given.items()[index]));
     return {};
   }
-  using Bytes = uint64_t __attribute__((vector_size(16), may_alias, aligned(1)));
+  using Bytes [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint64_t;
   const auto* next = reinterpret_cast<const Bytes*>(given.data());
   size_t left = given.bytes();
   Bytes bits{};

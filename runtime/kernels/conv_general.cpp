@@ -25,8 +25,8 @@ struct Bands {
     padded.push(conv.filters.groups * conv.filters.group_channels());
     TRY(padded.check());
     const int64_t fitting = kBandFloats / max(padded.count(2), 1);
-    // Neighbouring bands both copy the lines that their windows share, so a band is well above that. It also has
-    // enough pixels to be worth reading the weights for.
+    // Neighbouring bands both copy the lines that their windows share, so a band is well above that. It also
+    // has enough pixels to be worth reading the weights for.
     constexpr int64_t kLeastPixels = 384;
     const int64_t least = ceil_div(kLeastPixels, window.output.count(1));
     const int64_t most = max(max(fitting, 2 * window.extent(0)) / window.strides[0], least);
@@ -66,7 +66,8 @@ Status GeneralConv::run(const Convolution& conv) const {
   const Filters& filters = conv.filters;
   Bands bands;
   TRY(bands.plan(conv));
-  // The kernel reads a copy, with the padding written out and the channels side by side, unless the input is so.
+  // The kernel reads a copy, with the padding written out and the channels side by side, unless the input is
+  // so.
   const bool pads = window.padded();
   const bool copies = pads || (conv.input_strides.back() != 1 && bands.padded.back() > 1);
   const Shape strides = copies ? bands.padded.strides() : conv.input_strides;

@@ -4,8 +4,8 @@ namespace whittle {
 namespace {
 
 // Elements of four bytes, in vectors that every supported CPU has.
-using Word = uint32_t __attribute__((may_alias, aligned(1)));
-using Four = uint32_t __attribute__((vector_size(16), may_alias, aligned(1)));
+using Word [[gnu::may_alias, gnu::aligned(1)]] = uint32_t;
+using Four [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint32_t;
 constexpr int64_t kTile = 4;
 
 WHITTLE_INLINE Four read(const Word* from) { return *reinterpret_cast<const Four*>(from); }

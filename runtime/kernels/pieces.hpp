@@ -5,8 +5,8 @@
 
 namespace whittle {
 
-// A piece that one thread does alone stays in its cache, and needs no waiting. That is best whenever there are
-// enough pieces to keep the threads equally busy. Otherwise they all work on one piece after another.
+// A piece that one thread does alone stays in its cache, and needs no waiting. That is best whenever there
+// are enough pieces to keep the threads equally busy. Otherwise they all work on one piece after another.
 class Pieces {
  public:
   Pieces(Workers workers, int64_t count) : outer_(workers), inner_(workers), count_(count) {

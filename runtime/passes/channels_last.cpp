@@ -215,6 +215,7 @@ bool convert_user(Rewriter& rewriter, Node& node) {
   const bool converts =
       (node.has(kTakesChannelsLast) && node.outputs.size() == 1) ||
       (node.has(kKeepsLayout) && is_open(node) && is_f32(node.outputs[0])) ||
+      // cc-annotate: allow, since this is the rule of convert_elementwise() for one operand.
       WHITTLE_RULE("channels_last.operands", node.has(kKeepsLayout) && pays_to_convert(node)) ||
       WHITTLE_RULE("channels_last.split", node.is("Split")) ||
       WHITTLE_RULE("channels_last.quantized",

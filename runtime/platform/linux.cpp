@@ -198,6 +198,8 @@ void relax(unsigned turn) {
 
 uint64_t steady_milliseconds() { return read_clock(CLOCK_MONOTONIC) / 1'000'000; }
 
+uint64_t steady_nanoseconds() { return read_clock(CLOCK_MONOTONIC); }
+
 bool random_word(uint64_t& word) { return getentropy(&word, sizeof(word)) == 0; }
 
 const char* environment_variable(const char* name) {

@@ -75,6 +75,7 @@ void relax(unsigned turn);
 // Time, randomness and the environment.
 
 uint64_t steady_milliseconds();
+uint64_t steady_nanoseconds();
 bool random_word(uint64_t& word);
 // Null if it is unset or empty.
 const char* environment_variable(const char* name);

@@ -2,6 +2,7 @@
 
 #include "base/tensor_array.hpp"
 #include "graph/features.hpp"
+#include "session/run_record.hpp"
 
 namespace whittle {
 
@@ -23,6 +24,7 @@ Status execute(const Graph& graph, Run& run, const Call* owner, Span<Tensor> inp
   TRY(run.workers.check());
 
   for (const Node* node : graph.nodes) {
+    [[maybe_unused]] const NodeTimer timer(*node);
     TRY(run_node(*node, run, slots));
     for (const uint32_t slot : node->releases) slots[slot].reset();
   }

@@ -105,7 +105,7 @@ Status Session::load(Origin& origin, const char* const* options) {
   origin.data_dir = settings.texts[kDataDir];
 
   TRY(fill_for_record(origin));
-  const ModelRecord record(origin, allowance_for(origin.bytes));
+  const ModelRecord record(origin, allowance_for(origin.bytes), run_record_);
   if (CC_MODE == CC_MODE_COLLECT && origin.file != nullptr) origin.file->empty_copy();
   const Status status = load_models(origin);
   if (const Status changed = check_unchanged(origin, model_); !changed.ok()) {

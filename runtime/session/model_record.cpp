@@ -148,7 +148,7 @@ Status add_external_weights(Model& model, char (&hex)[65]) {
 
 }  // namespace
 
-ModelRecord::ModelRecord(const Origin& origin, size_t allowance) {
+ModelRecord::ModelRecord(const Origin& origin, size_t allowance, RunRecord& runs) {
   // The model is read here only to hash it, so the gates passed are not yet recorded as the model's. If
   // reading fails, the real load says why.
   char hex[65] = "";
@@ -169,7 +169,9 @@ ModelRecord::ModelRecord(const Origin& origin, size_t allowance) {
   std::snprintf(in_memory, sizeof(in_memory), "memory-%.12s.onnx", hex);
   const char* const path = origin.path != nullptr ? origin.path : in_memory;
   const char* const slash = std::strrchr(path, '/');
-  cc_impl_model_begin(hex, slash != nullptr ? slash + 1 : path);
+  const char* const name = slash != nullptr ? slash + 1 : path;
+  cc_impl_model_begin(hex, name);
+  runs.note_model(origin, hex, name);
 }
 
 }  // namespace whittle

@@ -3,6 +3,7 @@
 #include <cc/gates.h>
 
 #include "onnx/reader.hpp"
+#include "session/run_record.hpp"
 
 namespace whittle {
 
@@ -11,10 +12,10 @@ namespace whittle {
 class ModelRecord {
  public:
 #if CC_MODE == CC_MODE_COLLECT
-  ModelRecord(const Origin& origin, size_t allowance);
+  ModelRecord(const Origin& origin, size_t allowance, RunRecord& runs);
   ~ModelRecord() { cc_impl_model_end(); }
 #else
-  ModelRecord(const Origin& /*origin*/, size_t /*allowance*/) {}
+  ModelRecord(const Origin& /*origin*/, size_t /*allowance*/, RunRecord& /*runs*/) {}
 #endif
   ModelRecord(const ModelRecord&) = delete;
   ModelRecord& operator=(const ModelRecord&) = delete;

@@ -133,6 +133,7 @@ Status Session::run(Span<Tensor> inputs, FunctionRef<Status(Span<Tensor>)> deliv
           .destinations = destinations,
           .run_number = __atomic_fetch_add(&runs_begun_, 1, __ATOMIC_RELAXED),
           .execute = kSubgraphs ? execute : nullptr};
+  run_record_.note_run(*graph, inputs, run.run_number);
   Status status = attempt(*graph, run, inputs, deliver);
   if (run.memory.arena != nullptr) {
     ArenaPool::give_back(run.memory.arena, status.ok());

@@ -8,6 +8,7 @@
 #include "onnx/reader.hpp"
 #include "ops/framework/loader.hpp"
 #include "session/overrides.hpp"
+#include "session/run_record.hpp"
 
 namespace whittle {
 
@@ -54,6 +55,7 @@ class Session {
   // One run at a time uses the threads. A run that finds them taken does without.
   mutable ThreadPool pool_;
   mutable ArenaPool arenas_;
+  [[no_unique_address]] RunRecord run_record_;
 };
 
 }  // namespace whittle

@@ -38,6 +38,7 @@ def encoder(path: Path, repository: str) -> Feeds:
     model = transformers.AutoModel.from_pretrained(repository)
     model = model.encoder if model.config.is_encoder_decoder else model
     name = model.main_input_name
+    given: np.ndarray
     if name == "input_ids":
         given = np.array(
             [transformers.AutoTokenizer.from_pretrained(repository)(TEXT).input_ids[:64]], np.int64

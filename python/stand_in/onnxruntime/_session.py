@@ -66,7 +66,7 @@ def _settings_of(options: SessionOptions) -> dict[str, object]:
 
 
 def _with_texts(value: Any) -> Any:
-    """In an array of objects, onnxruntime spells out whatever is no text, such as the NaN of a missing cell."""
+    """Among objects, onnxruntime spells out whatever is no text, such as the NaN of a missing cell."""
     if not isinstance(value, np.ndarray) or value.dtype != object:
         return value
     texts = [item if isinstance(item, str | bytes) else str(item) for item in value.flat]

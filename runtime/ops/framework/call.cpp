@@ -1,7 +1,5 @@
 #include "ops/framework/call.hpp"
 
-#include <cc/gates.hpp>
-
 #include "ops/framework/loop_strings.hpp"
 
 namespace whittle {
@@ -180,7 +178,6 @@ Status Call::run_subgraph(const Graph& graph, Span<Tensor> inputs, Span<Tensor> 
 }
 
 Status run_node(const Node& node, Run& run, Tensor* slots) {
-  const cc::Timer timer(node.gate);
   Call call(node, run, slots);
   Status status = node.kernel.run(node.kernel.state, call);
   if (run.workers.stopping()) {

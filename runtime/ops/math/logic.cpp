@@ -11,7 +11,7 @@ namespace {
 template <class Function>
 constexpr BinaryRow truth_row(Function /*function*/) {
   return [](const void* a, size_t a_step, const void* b, size_t b_step, void* y, size_t count) {
-    using Truths = uint8_t __attribute__((vector_size(16), may_alias, aligned(1)));
+    using Truths [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint8_t;
     if (count == 0) return;
     const auto* left = static_cast<const uint8_t*>(a);
     const auto* right = static_cast<const uint8_t*>(b);

@@ -37,7 +37,7 @@ def test_a_wheel_built_from_a_git_url_holds_the_whole_toolchain(repo, example_mo
     programs = tmp_path / "venv/bin"
     run(sys.executable, "-m", "venv", "venv")
     run(programs / "pip", "wheel", "--no-deps", f"git+{repo.as_uri()}")
-    (wheel,) = tmp_path.glob("whittle-*-py3-none-linux_*.whl")
+    (wheel,) = tmp_path.glob("whittle_tools-*-py3-none-linux_*.whl")
     run(programs / "pip", "install", wheel)
 
     inputs = example_model.with_suffix(".npz")
@@ -51,6 +51,22 @@ def test_a_wheel_built_from_a_git_url_holds_the_whole_toolchain(repo, example_mo
     run(programs / "cc-build", *tmp_path.glob("app.pid*.csv"), "-o", "package")
     run(programs / "cc-verify", "package", "--", programs / "python", "app.py")
     run(programs / "cc-size", "package")
+    (tmp_path / "theirs.py").write_text(
+        (tmp_path / "app.py")
+        .read_text()
+        .replace("whittle.", "onnxruntime.")
+        .replace("numpy, whittle", "numpy, onnxruntime")
+    )
+    run(
+        programs / "cc-build",
+        "--api",
+        "onnxruntime",
+        "-o",
+        "stand-in",
+        "--",
+        programs / "python",
+        "theirs.py",
+    )
     env["PATH"] = f"{programs}:{env['PATH']}"
     run("cmake", "-S", repo / "examples/product", "-B", "product")
     run("cmake", "--build", "product")

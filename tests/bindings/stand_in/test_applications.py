@@ -124,7 +124,7 @@ def test_sherpas_voice_detector(minimize, programs, speech):
 
 
 def test_sherpas_speech(minimize, programs, voice):
-    """Its own instructions for a Piper voice add metadata to the model, and list tokens and words in files."""
+    """Its instructions for a Piper voice add metadata to the model, and list tokens and words in files."""
     settings = json.loads(Path(f"{voice}.json").read_text())
     model = onnx.load(voice)
     facts = {

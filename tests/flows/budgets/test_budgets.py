@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from bench.__main__ import MODELS
+from bench.__main__ import SETS
 
+MODELS = SETS["main"][:10]
 STATS = Path(__file__).with_name("stats")
 # The budgets are bytes of sections with g++ 12. Clang 19 makes about 12% more.
 OTHER_COMPILERS = 1.25

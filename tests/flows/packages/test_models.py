@@ -17,8 +17,9 @@ each_subject = pytest.mark.parametrize("subject", parameters(SUBJECTS))
 
 @pytest.fixture
 def infer(cc, tmp_path):
-    def outputs(model, inputs, package, *arguments):
-        cc("cc-infer", "-m", model, "-i", inputs, "--package", package, "-r", tmp_path, *arguments)
+    def outputs(model, inputs, package, *arguments, isa=None):
+        options = ["--package", package, "-r", tmp_path, *arguments]
+        cc("cc-infer", "-m", model, "-i", inputs, *options, env={"WHITTLE_ISA": isa} if isa else None)
         return list(np.load(tmp_path / f"{model.name}.npz").values())
 
     return outputs
@@ -43,7 +44,7 @@ def test_the_package_gives_the_full_builds_bits_and_onnxruntimes_numbers(
     outputs = infer(flow.model, flow.inputs, flow.package)
 
     assert len(list(flow.stats.iterdir())) == 1
-    assert bits(outputs) == bits(infer(flow.model, flow.inputs, full_package))
+    assert bits(outputs) == bits(infer(flow.model, flow.inputs, full_package, isa=subject.isa))
     assert disagreement(outputs, in_onnxruntime(flow.model, flow.inputs)) <= 1e-4
     assert "NaN" not in cc("cc-verify", flow.package, "-m", flow.model).stderr
 
@@ -104,7 +105,7 @@ def test_minilm_at_sizes_and_thread_counts_never_collected(
 
     outputs = infer(flow.model, inputs, flow.package, "--threads", threads)
 
-    assert bits(outputs) == bits(infer(flow.model, inputs, full_package, "--threads", 1))
+    assert bits(outputs) == bits(infer(flow.model, inputs, full_package, "--threads", 1, isa=MINILM.isa))
     assert disagreement(outputs, in_onnxruntime(flow.model, inputs)) <= 1e-4
 
 

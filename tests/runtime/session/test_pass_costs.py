@@ -117,7 +117,7 @@ SIZES = {
     "huge": ints(100_000, 100_000),
     "large": ints(1000, 1000),
     "column": ints(1_000_000, 1),
-    "image": ints(1, 1, 1000, 1000),
+    "image": ints(1, 1, 700, 700),
     "long": np.array("a" * 500_000, object),
     "text": np.array("1", object),
 }

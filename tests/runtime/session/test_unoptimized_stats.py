@@ -70,14 +70,24 @@ def test_a_config_asks_for_them_and_a_manifest_of_other_sources_keeps_them(cc, t
 
     cc("cc-build", tmp_path / "earlier.json", "-o", tmp_path / "rebuilt")
 
-    assert gates_of(tmp_path / "rebuilt") == gates_of(tmp_path / "packages/whole")
-    assert gates_of(tmp_path / "rebuilt") - gates_of(tmp_path / "packages/lean") == {
+    # Such stats also get the features that an earlier version always kept.
+    features = set(
+        json.loads((tmp_path / "rebuilt/share/whittle/manifest.json").read_text())["gates"]["features"]
+    )
+    rebuilt = gates_of(tmp_path / "rebuilt") - features
+    assert {"subgraphs", "strings"} < features
+    assert rebuilt == gates_of(tmp_path / "packages/whole") - features
+    assert rebuilt - gates_of(tmp_path / "packages/lean") == {
         "Add",
         "Add<f32>",
         "Relu",
         "Relu<f32>",
     }
     assert_same(without_passes(tmp_path, tmp_path / "rebuilt"), onnxruntime(DENSE))
+
+
+# The first release recorded the operators that these replace.
+LATER_PASSES = {"fuse_dequantized_product", "keep_quantized", "move_quantized"}
 
 
 def as_the_first_release_wrote(stats):
@@ -90,6 +100,8 @@ def as_the_first_release_wrote(stats):
 def test_what_is_inferred_for_stats_without_the_rows_covers_every_pass(cc, tmp_path):
     for index, (_, case) in enumerate([*test_passes.CASES.values(), *test_quantized_passes.CASES.values()]):
         stats = collect(cc, case, tmp_path / str(index))
+        if {name for domain, name in rows_of(stats) if domain == "passes"} & LATER_PASSES:
+            continue
         earlier, migrated = stats.with_name("earlier.csv"), stats.with_name("migrated.csv")
         earlier.write_text(as_the_first_release_wrote(stats.read_text()))
 

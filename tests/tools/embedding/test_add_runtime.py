@@ -87,7 +87,8 @@ def test_a_pull_request_that_swaps_the_model(product):
         int(re.search(rf"\+([\d,]+) bytes {place}", failure)[1].replace(",", ""))
         for place in ("in bin/sketch", "from Whittle's runtime")
     )
-    assert from_runtime > 500 and abs(in_program - from_runtime) < 4096  # a file grows by whole pages
+    # In the file, the code and the constants each grow by whole pages.
+    assert from_runtime > 500 and abs(in_program - from_runtime) < 2 * 4096
     build("--target", "accept-size")
     build("--target", "check-size")
     assert git("status", "--short") == "M product/size.json"

@@ -177,7 +177,9 @@ def test_gdb_and_cc_size_see_into_the_static_library(cc, plain, models):
     trace = run("gdb", "-batch", "-nx", "-ex", "run", "-ex", "bt", "--args", "a.out", models["Sin"]).stdout
     result = report(cc("cc-size", "a.out", "--by", "source", "--loaded-only", "--json"))
 
-    assert re.search(r"(?s)elementwise.hpp:\d+.*whittle_session_run .*sessions.cpp:\d+.* main ", trace)
+    assert re.search(
+        r"(?s)#0 [^#]*\.\w+:\d+.*execute.cpp:\d+.*whittle_session_run .*sessions.cpp:\d+.* main ", trace
+    )
     ours = sum(row["bytes"] for row in result["by"]["source"] if row["name"].startswith("whittle/"))
     assert ours > 0.8 * result["total"]["sections"]
 

@@ -165,3 +165,33 @@ def test_a_foreign_task_does_not_pass_for_a_gate(cc, program, tmp_path):
 
     assert "nothing was recorded" in result.stderr
     assert [counts(file) for file in tmp_path.glob("run.*")] == [{"work": 1}]
+
+
+def test_every_way_to_begin_a_task_is_recorded(collecting, tmp_path):
+    script = """
+import ctypes, os
+itt = ctypes.CDLL(os.environ["INTEL_LIBITTNOTIFY64"])
+itt.__itt_domain_create.restype = itt.__itt_string_handle_create.restype = ctypes.c_void_p
+class Id(ctypes.Structure):
+    _fields_ = [("parts", ctypes.c_uint64 * 3)]
+domain = ctypes.c_void_p(itt.__itt_domain_create(b"d"))
+clock, libc = (None, ctypes.c_uint64(5)), ctypes.CDLL(None)
+def name(text):
+    return ctypes.c_void_p(itt.__itt_string_handle_create(text))
+itt.__itt_task_begin_fn(domain, Id(), Id(), libc.qsort)
+itt.__itt_task_begin_overlapped(domain, Id(), Id(), name(b"overlapped"))
+itt.__itt_task_begin_overlapped_ex(domain, *clock, Id(), Id(), name(b"overlapped_ex"))
+itt.__itt_marker_ex(domain, *clock, Id(), name(b"marker_ex"), 0)
+itt.__itt_task_begin_ex(domain, *clock, Id(), Id(), name(b"ex"))
+itt.__itt_task_begin_fn_ex(domain, *clock, Id(), Id(), libc.bsearch)
+itt.__itt_task_end_ex(domain, *clock)
+itt.__itt_task_end_ex(domain, *clock)
+itt.__itt_task_end(domain)
+"""
+    run(sys.executable, "-c", script, env=collecting(tmp_path / "run"))
+
+    (file,) = tmp_path.iterdir()
+    assert counts(file) == dict.fromkeys(
+        ("qsort", "overlapped", "overlapped_ex", "marker_ex", "ex", "bsearch"), 1
+    )
+    assert int(rows(file)["d", "qsort"]["total"]) > 0

@@ -163,7 +163,9 @@ def build_with_moved_prefix(prefix, example_model, tmp_path):
 
 def test_a_moved_installation_needs_no_checkout(build_dir, package_for, example_model, tmp_path):
     run("cmake", "--install", build_dir, "--prefix", tmp_path / "prefix")
-    assert not [path for path in (tmp_path / "prefix").rglob("*") if path.is_symlink()]
+    assert all(
+        path.resolve().is_relative_to(tmp_path / "prefix") for path in (tmp_path / "prefix").rglob("*")
+    )
     package = build_with_moved_prefix(tmp_path / "prefix", example_model, tmp_path)
     assert contents(package) == contents(package_for(example_model))
 

@@ -1,3 +1,4 @@
+#include "package/cache_limit.hpp"
 #include "pipeline/make_package.hpp"
 #include "pipeline/options.hpp"
 #include "pipeline/release.hpp"
@@ -31,6 +32,7 @@ int run(const Order& order, const Release& release, const fs::path& report_file,
     fail("{} does not go with --config: put it into the file, or choose packages with --only", name);
   }
   if (for_release && !order.purpose.command.empty()) fail("a command does not go with --config");
+  trim_cache();
   if (for_release) return make_release(release, order.allow_unverified, cli.json());
   if (order.output.empty()) fail("-o or --config is required (see cc-build --help)");
   const Outcome outcome = make_package(order, cli.json());

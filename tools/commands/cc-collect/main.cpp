@@ -36,6 +36,10 @@ int main(int argc, char** argv) {
                       "Stand in for onnxruntime's Python module and library");
   command_line.option("--bindir", "DIR", request.collector_folder,
                       "The folder of the collector. Default: the installed one");
+  command_line.option("--keep-inputs", "DIR", request.records.inputs,
+                      "Keep a few of each model's real inputs here, for --real-inputs");
+  command_line.option("--trace", "FILE", request.records.trace,
+                      "Write each node's runs, for Perfetto and cc-stats nodes");
   command_line.trailing_command(request.command, {"--", "!"});
   return command_line.run(argc, argv, [&] { return run(request, command_line.json()); });
 }

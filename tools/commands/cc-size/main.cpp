@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "package/cache_limit.hpp"
 #include "size/check_size.hpp"
 #include "support/command_line.hpp"
 
@@ -36,6 +37,7 @@ int main(int argc, char** argv) {
   cli.option("--junit", "FILE", request.junit, "Write the checks as JUnit XML");
   cli.option("--html", "FILE", request.html, "Write one page with a treemap");
   return cli.run(argc, argv, [&] {
+    tools::trim_cache();
     const tools::size::SizeReport report = check_size(request);
     fmt::print("{}", cli.json() ? tools::json_text(report_json(report)) : report_text(report));
     return conclude(report, !cli.json());

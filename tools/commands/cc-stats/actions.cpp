@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "policy/evidence.hpp"
 #include "stats/inputs.hpp"
@@ -131,6 +132,42 @@ Answer profile(const stats::Stats& recorded) {
                     {"share", share}});
   }
   return {table_text(table), {{"profile", list}}};
+}
+
+Answer nodes(const fs::path& trace) {
+  using Names = std::vector<std::string>;  // of the model, the node and its operator
+  std::map<Names, stats::Timing> merged;
+  stats::Timing all;
+  try {
+    const nlohmann::json document = nlohmann::json::parse(MappedFile(trace).bytes());
+    for (const nlohmann::json& event : document.at("traceEvents")) {
+      const nlohmann::json& details = event.at("args");
+      const auto time =
+          static_cast<uint64_t>(std::llround(std::abs(details.at("own_us").get<double>()) * 1e3));
+      const stats::Timing one{time, time, time, 1};
+      merged[Names{details.at("model"), event.at("name"), event.at("cat")}].merge(one);
+      all.merge(one);
+    }
+  } catch (const nlohmann::json::exception&) {
+    fail("{} is not a trace that cc-collect --trace wrote", trace.string());
+  }
+  std::vector<std::pair<Names, stats::Timing>> rows(merged.begin(), merged.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second.total; });
+  Table table{"", {"model", "node", "operator", "runs", "total ms", "share"}, 3};
+  Json list = Json::array();
+  for (const auto& [names, timing] : rows) {
+    const double share =
+        static_cast<double>(timing.total) / static_cast<double>(std::max<uint64_t>(all.total, 1));
+    table.rows.push_back({names[0], names[1], names[2], std::to_string(timing.count),
+                          milliseconds(timing.total), fmt::format("{:.1f}%", 100 * share)});
+    list.push_back({{"model", names[0]},
+                    {"name", names[1]},
+                    {"operator", names[2]},
+                    {"runs", timing.count},
+                    {"total_ns", timing.total},
+                    {"share", share}});
+  }
+  return {table_text(table), {{"nodes", list}}};
 }
 
 Answer merge(const std::vector<fs::path>& inputs, const fs::path& output) {

@@ -15,6 +15,8 @@ struct Answer {
 
 Answer show(const stats::Stats& recorded);
 Answer profile(const stats::Stats& recorded);
+// From a file of cc-collect --trace.
+Answer nodes(const std::filesystem::path& trace);
 Answer merge(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output);
 Answer diff(const stats::Stats& before, const stats::Stats& after);
 Answer why(const std::string& pattern, const stats::Stats& recorded);

@@ -23,6 +23,7 @@ void check_usage(const Options& options) {
     fail("--policy and --keep go with cuts");
   if (action == "diff" && options.arguments.size() != 2)
     fail("diff takes two arguments: the old stats and the new. Quote a glob");
+  if (action == "nodes" && options.arguments.size() != 1) fail("nodes takes one file of cc-collect --trace");
   if (action == "why" && options.arguments.size() < 2)
     fail("why takes a gate's name or pattern, and then stats or a package");
   if (action == "cuts" && options.arguments.size() < 2)
@@ -34,11 +35,12 @@ Answer answer(const Options& options) {
   const std::vector<fs::path>& all = options.arguments;
   const auto after_first = [&] { return std::vector(all.begin() + 1, all.end()); };
   if (options.action == "show") return options.profile ? profile(read_stats(all)) : show(read_stats(all));
+  if (options.action == "nodes") return nodes(all[0]);
   if (options.action == "merge") return merge(all, options.output);
   if (options.action == "diff") return diff(read_stats({all[0]}), read_stats({all[1]}));
   if (options.action == "why") return why(all[0], read_stats(after_first()));
   if (options.action == "cuts") return cuts(all[0], options.rules, after_first());
-  fail("the action is '{}', and must be show, merge, diff, why or cuts", options.action);
+  fail("the action is '{}', and must be show, nodes, merge, diff, why or cuts", options.action);
 }
 
 }  // namespace
@@ -52,10 +54,11 @@ int main(int argc, char** argv) {
                   {"cc-stats show stats --profile", "cc-stats merge 'run.pid*.csv' -o all.csv",
                    "cc-stats diff old-pkg new-pkg", "cc-stats why 'Conv*' pkg",
                    "cc-stats cuts annotated-copy stats --policy aggressive"});
-  cli.option("ACTION", "", options.action, "show, merge, diff, why or cuts");
+  cli.option("ACTION", "", options.action, "show, nodes, merge, diff, why or cuts");
   cli.require("ACTION");
   cli.option("STATS", "", options.arguments,
-             "Stats files, folders, globs, packages or manifests. why takes a gate first, and cuts a copy");
+             "Stats files, folders, globs, packages or manifests. why takes a gate first, cuts a copy, and "
+             "nodes a trace");
   cli.option("-o,--output", "FILE", options.output, "Where merge writes");
   cli.flag("--profile", options.profile, "Makes show give the time of each operator");
   cli.option("--policy", "POLICY", options.rules.policy,

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "package/cache_limit.hpp"
 #include "support/report.hpp"
 #include "verify/verify.hpp"
 
@@ -16,6 +17,9 @@ int main(int argc, char** argv) {
   request.models.add_to(command_line);
   command_line.option("--cases", "DIR", request.cases,
                       "Expected results in ONNX's backend test layout; repeats");
+  std::vector<std::filesystem::path> kept;
+  command_line.option("--real-inputs", "DIR", kept,
+                      "Models and inputs from cc-collect --keep-inputs; repeats");
   command_line.flag("--loads", request.loads, "Only check that the package has all that the models need");
   command_line.optional_value(
       "--peer", "PATH", request.peer,
@@ -34,13 +38,17 @@ int main(int argc, char** argv) {
                       "Relative tolerance. Default: bit for bit; for a case, its own; for --peer and "
                       "--expected, by each output's range");
   command_line.option("--atol", "X", request.atol, "Absolute tolerance");
+  bool details = false;
+  command_line.flag("--details", details, "Print every check and difference of a failure");
   command_line.trailing_command(request.command);
   return command_line.run(argc, argv, [&] {
+    trim_cache();
+    for (const std::filesystem::path& folder : kept) request.models.add_kept(folder);
     const Findings findings = verify(request);
     if (command_line.json()) {
       print_json(findings_json(findings));
     } else {
-      print_findings(findings);
+      print_findings(findings, details);
     }
     return findings.exit_status();
   });

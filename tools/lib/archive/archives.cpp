@@ -5,13 +5,17 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <regex>
+#include <set>
 
 #include "archive/contents.hpp"
+#include "archive/deb.hpp"
+#include "archive/notices.hpp"
+#include "package/publish.hpp"
 #include "support/command_line.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
-#include "support/process.hpp"
 #include "support/sha256.hpp"
 #include "support/text.hpp"
 
@@ -22,10 +26,12 @@ constexpr const char* kDigits = "0123456789";
 
 std::vector<std::string> formats_of(const Request& request) { return split(join(request.formats, ","), ','); }
 
-std::string default_name(const Package& package, const Manifest& manifest) {
+std::string name_of(const Package& package, const Request& request) {
+  if (!request.name.empty()) return request.name;
   if (package.has_runtime()) return "whittle-runtime";
+  const std::string project = package.manifest.value_or(Manifest()).project;
   std::string name;
-  for (const unsigned char c : manifest.project) name += c == '_' ? '-' : static_cast<char>(std::tolower(c));
+  for (const unsigned char c : project) name += c == '_' ? '-' : static_cast<char>(std::tolower(c));
   return name;
 }
 
@@ -50,17 +56,23 @@ class Archiver {
       : package_(package),
         contents_(std::move(contents)),
         manifest_(package.manifest.value_or(Manifest())),
-        name_(request.name.empty() ? default_name(package, manifest_) : request.name),
+        name_(name_of(package, request)),
         version_(request.version.empty() ? tools_version() : request.version),
         has_own_version_(!request.version.empty()) {}
 
   [[nodiscard]] Entries make(const std::string& format) const {
-    if (format == "deb") return {deb()};
+    if (format == "deb")
+      return {deb(package_, {name_, version_, summary(), glibc_minor()}, contents("", false))};
     if (format == "wheel") return {wheel()};
     const std::string stem = fmt::format("{}-{}-{}", name_, version_, manifest_.target);
-    Entries files = {{stem + ".tar.gz", tar_gz(contents(stem + '/', false))}};
-    if (const Entries debug = contents(stem + '/', true); !debug.empty())
+    Entries main = contents(stem + '/', false);
+    main.push_back({stem + '/' + kPackage.list_file, file_list()});
+    Entries files = {{stem + ".tar.gz", tar_gz(main)}};
+    if (Entries debug = contents(stem + '/', true); !debug.empty()) {
+      std::ranges::copy_if(main, std::back_inserter(debug),
+                           [&](const Entry& entry) { return is_notice(entry.path.substr(stem.size() + 1)); });
       files.push_back({stem + "-debug.tar.gz", tar_gz(debug)});
+    }
     return files;
   }
 
@@ -74,6 +86,17 @@ class Archiver {
       entries.back().path.insert(0, prefix);
     }
     return entries;
+  }
+
+  // With this list, cc-build can add to the package where it was unpacked.
+  [[nodiscard]] std::string file_list() const {
+    std::set<std::string> names = {kPackage.list_file};
+    for (const Entry& entry : contents_) {
+      for (fs::path path = entry.path; !path.empty(); path = path.parent_path()) {
+        if (path.has_filename()) names.insert(path);
+      }
+    }
+    return join({names.begin(), names.end()}, "\n") + '\n';
   }
 
   // N of the newest symbol version GLIBC_2.N that a binary needs.
@@ -92,62 +115,8 @@ class Archiver {
   }
 
   [[nodiscard]] std::string summary() const {
-    return fmt::format("{}, minimized with Whittle",
-                       package_.has_runtime() ? "An ONNX runtime" : manifest_.project);
-  }
-
-  // The prefix becomes /usr, and what was installed outside it goes where it was meant to be.
-  [[nodiscard]] Entries deb_contents() const {
-    const std::string outside = kOutsidePrefix + std::string("/");
-    const auto chosen = manifest_.options.find("CMAKE_INSTALL_PREFIX");
-    const std::string prefix =
-        fs::path(chosen == manifest_.options.end() ? "/usr/local" : chosen->second) / "";
-    std::map<std::string, Entry> by_path;
-    for (Entry entry : contents("", false)) {
-      // Move the manifest to a folder of its own, or it would clash with that of another installed package.
-      const std::string own = "share/whittle/";
-      if (!package_.has_runtime() && entry.path.starts_with(own))
-        entry.path.replace(0, own.size(), "share/" + name_ + '/');
-      entry.path =
-          entry.path.starts_with(outside) ? "./" + entry.path.substr(outside.size()) : "./usr/" + entry.path;
-      if (entry.kind == Entry::kLink && entry.bytes.starts_with(prefix))
-        entry.bytes.replace(0, prefix.size(), "/usr/");
-      if (!by_path.emplace(entry.path, entry).second && entry.kind != Entry::kFolder) {
-        fail("cannot make a .deb: {} is installed both inside the prefix and outside it",
-             printable(entry.path.substr(1)));
-      }
-    }
-    Entries entries;
-    for (auto& [path, entry] : by_path) entries.push_back(std::move(entry));
-    return entries;
-  }
-
-  [[nodiscard]] Entry deb() const {
-    const std::string architecture = package_.target().debian_architecture();
-    const Entries data = deb_contents();
-    size_t bytes = 0;
-    std::string settings;  // conffiles, in which dpkg preserves an administrator's changes
-    for (const Entry& entry : data) {
-      bytes += entry.bytes.size();
-      if (entry.kind == Entry::kFile && entry.path.starts_with("./etc/"))
-        settings += entry.path.substr(1) + '\n';
-    }
-    const std::string address = environment_variable("DEBEMAIL");
-    const std::string maintainer = address.empty()
-                                       ? "Unspecified"
-                                       : fmt::format("{} <{}>", environment_variable("DEBFULLNAME"), address);
-    const std::string control = fmt::format(
-        "Package: {}\nVersion: {}\nArchitecture: {}\nMaintainer: {}\nInstalled-Size: {}\nDepends: libc6 (>= "
-        "2.{})\n{}"
-        "Section: libs\nPriority: optional\nDescription: {}\n",
-        name_, version_, architecture, printable(maintainer), (bytes + 1023) / 1024, glibc_minor(),
-        package_.has_runtime() ? "Provides: libwhittle\nConflicts: libwhittle\n" : "", summary());
-    Entries controls = {{"./control", control}, {"./triggers", "activate-noawait ldconfig\n"}};
-    if (!settings.empty()) controls.push_back({"./conffiles", settings});
-    return {fmt::format("{}_{}_{}.deb", name_, version_, architecture),
-            ar({{"debian-binary", "2.0\n"},
-                {"control.tar.gz", tar_gz(controls)},
-                {"data.tar.gz", tar_gz(data)}})};
+    return package_.has_runtime() ? "ONNX runtime, minimized with Whittle"
+                                  : fmt::format("Build of {}, minimized with Whittle", manifest_.project);
   }
 
   // The whittle module, with this package as its default.
@@ -213,9 +182,11 @@ class Archiver {
     }
     entries.push_back(
         {info + "METADATA",
-         fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\nSummary: {}\nRequires-Python: >=3.10\n"
-                     "Requires-Dist: numpy>=1.24\n{}",
-                     name, version, summary(), stands_in ? "" : "Requires-Dist: ml_dtypes>=0.5\n")});
+         fmt::format(
+             "Metadata-Version: 2.1\nName: {}\nVersion: {}\nSummary: {}\nRequires-Python: >=3.10\n"
+             "Description-Content-Type: text/plain\nRequires-Dist: numpy>=1.24\n{}\n"
+             "It runs the models that it was built for, and refuses those that need other operators.\n",
+             name, version, summary(), stands_in ? "" : "Requires-Dist: ml_dtypes>=0.5\n")});
     entries.push_back(
         {info + "WHEEL",
          "Wheel-Version: 1.0\nGenerator: cc-build\nRoot-Is-Purelib: false\nTag: " + tag + '\n'});
@@ -254,15 +225,24 @@ void Request::check() const {
         "the archives' name '{}' must be two or more lower-case letters and digits, with - or . between them",
         printable(name));
   }
-  if (!consists_of(version, letters, ".+") || (!version.empty() && version.find_first_of(kDigits) != 0)) {
-    fail("the archives' version '{}' must be like 1.4.0, 1.4rc1 or 1.4+edge", printable(version));
+  // Python's packaging allows fewer versions than Debian does. These are PEP 440's, in their normal spelling.
+  const std::regex for_python(
+      R"(\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z\d]+(\.[a-z\d]+)*)?)");
+  constexpr size_t kLongestVersion = 100;
+  const bool has_wheel = std::ranges::count(formats_of(*this), "wheel") != 0;
+  if (!version.empty() &&
+      (version.size() > kLongestVersion || !consists_of(version, letters, ".+") ||
+       version.find_first_of(kDigits) != 0 || (has_wheel && !std::regex_match(version, for_python)))) {
+    fail("the archives' version '{}' must be like 1.4.0, 1.4rc1, 1.4.dev2 or 1.4+edge", printable(version));
   }
 }
 
 std::vector<std::string> write_archives(const Package& package, const Request& request,
-                                        const std::vector<fs::path>& private_paths) {
+                                        const fs::path& source, const fs::path& toolchain) {
   if (request.formats.empty()) return {};
-  const Archiver archiver(package, request, shipped_contents(package, private_paths));
+  Entries contents = shipped_contents(package, {source, toolchain});
+  if (!package.has_runtime()) add_notices(source, name_of(package, request), contents);
+  const Archiver archiver(package, request, std::move(contents));
   std::map<std::string, std::string> files;
   for (const std::string& format : formats_of(request)) {
     for (Entry& file : archiver.make(format)) files[file.path] = std::move(file.bytes);

@@ -18,8 +18,9 @@ struct Request {
 };
 
 // Writes the archives and SHA256SUMS into the package's dist/, and returns their paths in the package.
-// `private_paths` are the builder's, such as the sources and the toolchain file, which no archive may name.
+// No archive may name the project's `source` folder or the `toolchain` file, which may be empty.
 std::vector<std::string> write_archives(const Package& package, const Request& request,
-                                        const std::vector<std::filesystem::path>& private_paths = {});
+                                        const std::filesystem::path& source,
+                                        const std::filesystem::path& toolchain);
 
 }  // namespace tools::archive

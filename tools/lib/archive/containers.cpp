@@ -16,6 +16,8 @@ namespace {
 
 class Writer {
  public:
+  explicit Writer(int64_t time = 0) : time_(time) {}
+
   [[nodiscard]] ::archive* get() const { return handle_.get(); }
 
   std::string write(const Entries& entries) {
@@ -29,6 +31,11 @@ class Writer {
     for (const Entry& entry : entries) add(entry);
     check(archive_write_close(get()));
     return bytes;
+  }
+
+  void compress() const {
+    check(archive_write_add_filter_gzip(get()));
+    check(archive_write_set_options(get(), "gzip:!timestamp,gzip:compression-level=9"));
   }
 
   void check(la_ssize_t status) const {
@@ -46,6 +53,7 @@ class Writer {
                                                                           : AE_IFDIR);
     archive_entry_set_perm(header.get(), entry.mode.value_or(has_data ? 0644 : 0755));
     archive_entry_set_size(header.get(), has_data ? static_cast<la_int64_t>(entry.bytes.size()) : 0);
+    archive_entry_set_mtime(header.get(), time_, 0);
     archive_entry_set_uname(header.get(), "root");
     archive_entry_set_gname(header.get(), "root");
     if (entry.kind == Entry::kLink) archive_entry_set_symlink(header.get(), entry.bytes.c_str());
@@ -53,12 +61,13 @@ class Writer {
     if (has_data) check(archive_write_data(get(), entry.bytes.data(), entry.bytes.size()));
   }
 
+  int64_t time_;
   std::unique_ptr<::archive, int (*)(::archive*)> handle_{archive_write_new(), archive_write_free};
 };
 
 }  // namespace
 
-std::string tar_gz(const Entries& entries) {
+std::string tar_gz(const Entries& entries, int64_t time) {
   std::map<std::string, Entry> by_path;
   for (const Entry& entry : entries) {
     by_path[entry.path] = entry;
@@ -69,11 +78,17 @@ std::string tar_gz(const Entries& entries) {
   }
   Entries sorted;
   for (auto& [path, entry] : by_path) sorted.push_back(std::move(entry));
-  Writer writer;
+  Writer writer(time);
   writer.check(archive_write_set_format_gnutar(writer.get()));
-  writer.check(archive_write_add_filter_gzip(writer.get()));
-  writer.check(archive_write_set_options(writer.get(), "gzip:!timestamp,gzip:compression-level=9"));
+  writer.compress();
   return writer.write(sorted);
+}
+
+std::string gzip(const std::string& bytes) {
+  Writer writer;
+  writer.check(archive_write_set_format_raw(writer.get()));
+  writer.compress();
+  return writer.write({{"data", bytes}});
 }
 
 std::string zip(const Entries& entries) {

@@ -1,4 +1,4 @@
-// Archives in memory. They record no time and no owner, so equal entries give equal bytes.
+// Archives in memory. They record a fixed time and no owner, so equal entries give equal bytes.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,9 @@ struct Entry {
 using Entries = std::vector<Entry>;
 
 // Sorts the entries and adds the folders that are missing. A folder's path ends in a slash.
-std::string tar_gz(const Entries& entries);
+std::string tar_gz(const Entries& entries, int64_t time = 0);
+std::string gzip(const std::string& bytes);
+
 // Unlike tar_gz(), these two keep the entries in the given order.
 std::string zip(const Entries& entries);
 std::string ar(const Entries& entries);

@@ -3,6 +3,8 @@
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/Object/ObjectFile.h>
 
+#include <unordered_set>
+
 namespace tools::binary {
 namespace {
 
@@ -85,6 +87,9 @@ class Reader {
     std::unordered_map<uint64_t, Label> files;
     for (const llvm::DWARFDebugLine::Sequence& sequence : table.Sequences) {
       if (!is_live(sequence)) continue;
+      // Of an inline function's copies, the linker keeps the first, and may point the others' lines at it
+      // too.
+      if (object_.is_linked && !starts_.insert(sequence.LowPC).second) continue;
       const uint64_t base = object_.is_linked ? 0 : object_.sections[sequence.SectionIndex].address;
       for (size_t row = sequence.FirstRowIndex; row + 1 < sequence.LastRowIndex; ++row) {
         const auto [file, is_new] = files.try_emplace(table.Rows[row].File);
@@ -127,6 +132,7 @@ class Reader {
   const Ranges& symbols_;
   std::string folder_;  // where the present unit was compiled
   std::vector<Range> lines_;
+  std::unordered_set<uint64_t> starts_;  // of the sequences of lines so far
   SourceMap map_;
 };
 

@@ -4,6 +4,7 @@
 #include "codegen/headers.hpp"
 #include "sources/copy.hpp"
 #include "sources/gate_text.hpp"
+#include "support/cache_entries.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -89,7 +90,7 @@ fs::path annotate_into_cache(const Recipe& recipe) {
   environment["CMAKE_TOOLCHAIN_FILE"] = recipe.toolchain;
   std::vector<std::string> key = arguments;
   for (const auto& [name, value] : environment) key.insert(key.end(), {name, value});
-  fs::path copy = layout::cache() / "annotated" / sha256(join(key, "\n")).substr(0, 12);
+  fs::path copy = held(layout::cache() / "annotated" / sha256(join(key, "\n")).substr(0, 12));
   arguments.insert(arguments.end(), {"-o", copy});
   note("{} has no gates, so a copy gets them", recipe.source.string());
   const Exit exit =

@@ -13,6 +13,7 @@
 #include "package/environment.hpp"
 #include "package/package.hpp"
 #include "sources/copy.hpp"
+#include "support/cache_entries.hpp"
 #include "support/error.hpp"
 #include "support/layout.hpp"
 #include "support/report.hpp"
@@ -40,7 +41,7 @@ fs::path folder_for(const Recipe& recipe) {
     for (const auto& [name, value] : recipe.environment) key.insert(key.end(), {name, value});
   }
   const std::string digest = sha256(join(key, "\n")).substr(0, 12);
-  return layout::cache() / "builds" / ((by_recipe ? recipe.mode : "project") + "-" + digest);
+  return held(layout::cache() / "builds" / ((by_recipe ? recipe.mode : "project") + "-" + digest));
 }
 
 std::vector<std::string> lines_of(const fs::path& file) {

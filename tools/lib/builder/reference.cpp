@@ -4,6 +4,7 @@
 
 #include "builder/rebuild.hpp"
 #include "package/recipes.hpp"
+#include "support/cache_entries.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -76,7 +77,7 @@ Package find_reference(const Package& package, const fs::path& chosen) {
       return installed;
     }
   }
-  const fs::path cached = layout::cache() / "references" / recipe_key(manifest);
+  const fs::path cached = held(layout::cache() / "references" / recipe_key(manifest));
   const FileLock lock(cached.string() + ".lock");
   build_reference(package, cached);
   return open_package(cached);

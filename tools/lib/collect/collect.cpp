@@ -117,6 +117,7 @@ class Collection {
     }
     const FileSet files = publish_stats_files(draft_prefix, request_.prefix);
     announce(gates, files);
+    request_.records.publish(scratch_.path());
     return {{files.begin(), files.end()}, gates, models};
   }
 
@@ -155,6 +156,7 @@ class Collection {
           exit.ok() ? kCheckFailed : exit.status);
     }
     announce(gates, files);
+    request_.records.publish(scratch_.path());
     return {{files.begin(), files.end()}, gates, {}, exit, displaced};
   }
 
@@ -174,6 +176,7 @@ class Collection {
 
   [[nodiscard]] Environment environment_for(const Journal& journal, const fs::path& prefix) const {
     Environment environment = recording_environment(collector_, prefix);
+    environment.merge(request_.records.environment(scratch_.path()));
     environment["CC_COLLECT_JOURNAL"] = std::to_string(journal.key());
     return environment;
   }

@@ -1,6 +1,7 @@
 // Records the gates that models need, or that a command passes.
 #pragma once
 
+#include "collect/run_records.hpp"
 #include "package/stand_in.hpp"
 #include "runner/workloads.hpp"
 
@@ -25,6 +26,7 @@ struct CollectRequest {
   std::filesystem::path collector_folder{};
   std::string api{};
   Staging staging = Staging::kAsGiven;
+  RunRecords records{};
 };
 
 struct Collected {

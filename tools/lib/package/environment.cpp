@@ -65,6 +65,8 @@ Process command_in_package(const Package& package, std::vector<std::string> argu
   if (package.has_runtime()) {
     const fs::path runtime = root / package.runtime_library().lexically_relative(package.root);
     environment["LD_PRELOAD"] = prepended("LD_PRELOAD", {runtime});
+    // AddressSanitizer refuses to start behind a preloaded library, in case that replaces malloc.
+    environment["ASAN_OPTIONS"] = prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"});
   }
   const auto libraries = std::ranges::count(package.binaries, BinaryKind::kSharedLibrary, &Binary::kind);
   if (!folders.empty() && libraries > (package.has_runtime() ? 1 : 0) && package.runs_here()) {

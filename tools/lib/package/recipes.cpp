@@ -2,6 +2,7 @@
 
 #include "package/trust.hpp"
 #include "package/withheld.hpp"
+#include "support/cache_entries.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
 #include "support/sha256.hpp"
@@ -53,7 +54,7 @@ void remember_recipe(const Manifest& manifest, const fs::path& source, const fs:
 
 fs::path remembered_sources(const Manifest& manifest) {
   const fs::path note = sources_note(manifest.sources);
-  return fs::exists(note) && fs::is_directory(read_file(note)) ? read_file(note) : "";
+  return fs::exists(note) && fs::is_directory(held(read_file(note))) ? read_file(note) : "";
 }
 
 }  // namespace tools

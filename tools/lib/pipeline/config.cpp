@@ -93,7 +93,35 @@ void check_keys(const Json& object, const std::vector<std::string>& known) {
   }
 }
 
-PackageConfig read_package(const std::string& name, const Json& json, const fs::path& folder) {
+void apply_all(const Json& json, const fs::path& folder, Order& order) {
+  for (const Option& option : options()) {
+    if (option.key != nullptr && json.contains(option.key)) apply(option, json[option.key], folder, order);
+  }
+}
+
+// A model may be an object with its own inputs and shapes. This puts its file in the object's place, and
+// returns the rest as the command line has it.
+ModelOptions take_tied_options(Json& package, const fs::path& folder) {
+  ModelOptions tied;
+  if (!package.contains("models")) return tied;
+  Json& models = package["models"];
+  if (models.is_object()) models = Json::array({models});
+  for (Json& model : models) {
+    if (!model.is_object()) continue;
+    check_keys(model, {"file", "inputs", "shapes"});
+    if (!model.contains("file")) fail(R"(an object among "models" needs "file")");
+    Order own;
+    apply_all(model, folder, own);
+    const std::string file = text_of(model["file"], "file");
+    const std::string owner = resolved(folder, file).string() + ':';
+    for (const fs::path& input : own.purpose.models.inputs) tied.inputs.emplace_back(owner + input.string());
+    for (const std::string& shape : own.purpose.models.shapes) tied.shapes.push_back(owner + shape);
+    model = file;
+  }
+  return tied;
+}
+
+PackageConfig read_package(const std::string& name, Json json, const fs::path& folder) {
   if (name.empty() || name.starts_with('.') || name.find_first_of("/\\") != std::string::npos ||
       name != printable(name)) {
     fail("its name must be fit to name a folder");
@@ -107,10 +135,11 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
   PackageConfig package{.name = name};
   package.order.output = resolved(folder, "packages/" + name);
   package.order.always_measures = true;
-  for (const Option& option : options()) {
-    if (option.key != nullptr && json.contains(option.key))
-      apply(option, json[option.key], folder, package.order);
-  }
+  const ModelOptions tied = take_tied_options(json, folder);
+  apply_all(json, folder, package.order);
+  ModelOptions& models = package.order.purpose.models;
+  models.inputs.insert(models.inputs.end(), tied.inputs.begin(), tied.inputs.end());
+  models.shapes.insert(models.shapes.end(), tied.shapes.begin(), tied.shapes.end());
   const size::SizeRequest& limits = package.order.limits;
   const auto measure_or = [&](const size::Measure& usual) {
     return limits.measure.empty() ? usual : size::measure_named(limits.measure, "\"measure\"");
@@ -124,14 +153,15 @@ PackageConfig read_package(const std::string& name, const Json& json, const fs::
   }
   if (json.contains("command") && !json["command"].is_array())
     fail(R"("command" must be a list of words, such as ["build/app", "photo.png"])");
-  if (std::ranges::none_of(
-          std::array{"models", "stats", "cases", "keep", "command", "apps", "exports", "symbols"},
-          [&](const char* key) { return !json.value(key, Json()).empty(); })) {
+  if (std::ranges::none_of(std::array{"models", "real_inputs", "stats", "cases", "keep", "command", "apps",
+                                      "exports", "symbols"},
+                           [&](const char* key) { return !json.value(key, Json()).empty(); })) {
     fail(
         R"(it needs "models", "stats", "cases", "keep" or "command", or a "source" with "apps" or "exports")");
   }
   if (package.order.purpose.peer && !(json.contains("api") && json.contains("command")) &&
-      json.value("models", Json()).empty() && json.value("cases", Json()).empty())
+      json.value("models", Json()).empty() && json.value("cases", Json()).empty() &&
+      !json.contains("real_inputs"))
     fail(R"("peer" needs "models" or "cases")");
   return package;
 }

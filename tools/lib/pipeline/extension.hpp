@@ -1,13 +1,15 @@
-// Extends an existing package, as in `cc-build PKG -m new.onnx -o PKG`. That is the command which the runtime
-// suggests when it refuses a model.
+// A package that is given in place of stats brings its settings.
 #pragma once
 
-#include "pipeline/make_package.hpp"
+#include "pipeline/order.hpp"
 
 namespace tools::build {
 
-// If the output package is also given as stats, takes the settings that the order leaves unset from that
-// package's manifest. Otherwise an Arm package, say, would be replaced by one for this machine.
+// The manifests of the packages among the order's stats.
+std::vector<std::filesystem::path> given_manifests(const Order& order);
+
+// Adds their target, instruction sets, compilers and options, except those that the order gives itself. If
+// the output is one of them, only that one counts. Throws Error if they disagree, or a setting is unknown.
 Order with_earlier_choices(Order order);
 
 }  // namespace tools::build

@@ -4,6 +4,7 @@
 #include "model/model.hpp"
 #include "package/publish.hpp"
 #include "package/recipes.hpp"
+#include "pipeline/earlier_models.hpp"
 #include "pipeline/extension.hpp"
 #include "pipeline/options.hpp"
 #include "pipeline/output_lock.hpp"
@@ -12,6 +13,7 @@
 #include "pipeline/verification.hpp"
 #include "runner/peer.hpp"
 #include "stats/inputs.hpp"
+#include "support/cache_entries.hpp"
 #include "support/layout.hpp"
 #include "support/sha256.hpp"
 #include "support/text.hpp"
@@ -118,8 +120,8 @@ class Maker {
     Verification verification(order_, plan_, package_, scratch_.path(), json_);
     if (!order_.purpose.empty()) verify(verification);
     if (status_ == kDone) {
-      archives_ = write_archives(open_package(package_.root), order_.archives,
-                                 {plan_.original.source, plan_.original.toolchain});
+      archives_ = write_archives(open_package(package_.root), order_.archives, plan_.original.source,
+                                 plan_.original.toolchain);
       check_sizes(verification);
     }
     if (status_ == kDone) {
@@ -246,6 +248,7 @@ class Maker {
   }
 
   void deliver() {
+    remember_models(order_.purpose.models, package_.manifest);
     publish(kPackage, package_.root, order_.output);
     report_["package"] = fs::canonical(order_.output).string();
     report_["archives"] = archives_;
@@ -258,8 +261,9 @@ class Maker {
   // them for a release.
   void reject() {
     for (const std::string& archive : archives_) fs::remove(package_.root / archive);
-    const fs::path kept = layout::cache() / "rejected" /
-                          sha256(fs::weakly_canonical(fs::absolute(order_.output)).string()).substr(0, 12);
+    const fs::path kept =
+        held(layout::cache() / "rejected" /
+             sha256(fs::weakly_canonical(fs::absolute(order_.output)).string()).substr(0, 12));
     create_folder(kept.parent_path());
     const FileLock lock(kept.parent_path() / "lock");
     fs::remove_all(kept);
@@ -311,11 +315,13 @@ class Maker {
 
 Outcome make_package(const Order& given, bool json) {
   OutputLock lock(given.output);
-  const Order order = with_earlier_choices(with_runtime_definitions(given));
+  Order order = with_earlier_choices(with_runtime_definitions(given));
+  for (const fs::path& folder : order.real_inputs) order.purpose.models.add_kept(folder);
   Recipe recipe = complete_recipe(order.recipe, order.definitions);
   recipe.is_for_release = !order.archives.formats.empty();
   check_usage(order, recipe);
   check_destination(kPackage, order.output);
+  order.purpose.earlier = find_earlier_models(order);
   return Maker(order, std::move(recipe), json).make(lock);
 }
 

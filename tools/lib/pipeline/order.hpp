@@ -15,12 +15,14 @@ struct Purpose {
   std::vector<std::filesystem::path> cases;
   std::vector<std::string> command;
   std::optional<std::string> peer;  // the value of --peer; an empty string if it was given without one
+  EarlierModels earlier;            // only verified, since their gates come with their package
 
   [[nodiscard]] bool empty() const { return models.models.empty() && cases.empty() && command.empty(); }
 };
 
 struct Order {
   std::vector<std::filesystem::path> stats;
+  std::vector<std::filesystem::path> real_inputs;  // these join the models of `purpose`
   Purpose purpose;
   policy::Rules rules;
   bool unoptimized = false;

@@ -13,9 +13,12 @@ namespace tools::build {
 namespace {
 
 void explain_failed_verification(const Json& report) {
+  constexpr size_t kMostShown = 5;
+  size_t shown = 0;
   for (const Json& check : report.value("checks", Json::array())) {
-    if (check["ok"] == true) continue;
+    if (check["ok"] == true || shown++ >= kMostShown) continue;
     std::vector<std::string> lines = check["errors"];
+    lines.resize(std::min(lines.size(), kMostShown));
     if (lines.empty()) lines.push_back("the outputs differ from " + check.value("against", ""));
     if (check.contains("divergence")) lines.push_back(check["divergence"]["message"]);
     note("error: {}: {}", printable(check["name"].get<std::string>()), join(lines, "\n"));

@@ -106,6 +106,7 @@ int Verification::verify_package(const Purpose& purpose, const fs::path& package
   request.reference = full;
   request.toolchain = toolchain;
   request.models = purpose.models;
+  request.earlier = purpose.earlier;
   request.cases = purpose.cases;
   request.command = purpose.command;
   request.peer = purpose.peer;

@@ -13,6 +13,6 @@ target_include_directories(cc-tracer PRIVATE "${TOOLS_GATE_HEADERS}")
 tools_helper(cc-tracer)
 
 tools_library(tools_runner
-  SOURCES case_folders.cpp emulation.cpp jobs.cpp peer.cpp trace.cpp value_file.cpp workloads.cpp
+  SOURCES case_folders.cpp emulation.cpp jobs.cpp model_options.cpp peer.cpp trace.cpp value_file.cpp workloads.cpp
   LINK tools_inputs tools_package)
 add_dependencies(tools_runner cc-runner cc-tracer)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "package/toolchains.hpp"
+#include "support/cache_entries.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
@@ -77,7 +78,8 @@ std::vector<std::string> runner_command(const Package& package) {
   const Manifest& manifest = *package.manifest;
   std::vector<std::string> command = required_emulator(package);
   static const std::string kVersion = sha256_of_file(layout::helper("cc-runner"));
-  const fs::path program = layout::cache() / "runners" / sha256(kVersion + manifest.toolchain).substr(0, 16);
+  const fs::path program =
+      held(layout::cache() / "runners" / sha256(kVersion + manifest.toolchain).substr(0, 16));
   const FileLock lock(program.string() + ".lock");
   if (!fs::exists(program)) {
     note("building a runner for {}", printable(manifest.target));

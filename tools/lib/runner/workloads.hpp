@@ -1,4 +1,4 @@
-// The options -m, -i, --shape and --threads, and the jobs that they describe.
+// The jobs that run the models of a command line, each with its inputs.
 #pragma once
 
 #include <filesystem>
@@ -7,20 +7,9 @@
 #include <vector>
 
 #include "runner/jobs.hpp"
-#include "support/command_line.hpp"
+#include "runner/model_options.hpp"
 
 namespace tools {
-
-struct ModelOptions {
-  std::vector<std::filesystem::path> models;
-  std::vector<std::filesystem::path> inputs;
-  std::vector<std::string> shapes;
-  std::optional<int> threads;
-
-  void add_to(CommandLine& command_line);
-  // Throws Error for a model that cannot be read, or options that do not go together.
-  void check(bool with_command) const;
-};
 
 struct Workload {
   std::string name;
@@ -35,9 +24,11 @@ struct Workload {
   [[nodiscard]] std::string explain(const Outcome& outcome, const Failure& failure) const;
 };
 
-// Writes each model's inputs into `folder`. One -i serves every model that it has arrays for; several go to
-// the models in order, or all to a single model. Throws Error for bad inputs or shapes.
+// Writes each model's inputs into `folder`. Throws Error for bad inputs or shapes.
 std::vector<Workload> prepare_workloads(const ModelOptions& options, const std::filesystem::path& folder);
+
+// The same for a model that was given together with others, whose arrays and shapes it leaves unused.
+Workload prepare_workload(const ModelUse& use, const std::filesystem::path& folder);
 
 std::vector<Job> jobs_of(const std::vector<Workload>& workloads);
 

@@ -6,6 +6,7 @@
 #include "sources/copy.hpp"
 #include "sources/gate_text.hpp"
 #include "sources/repository.hpp"
+#include "support/cache_entries.hpp"
 #include "support/sha256.hpp"
 
 namespace tools::sources {
@@ -13,7 +14,7 @@ namespace {
 
 fs::path root_for(const fs::path& origin, const fs::path& home) {
   create_folder(home);
-  return fs::canonical(home) / sha256(origin.string()).substr(0, 12);
+  return held(fs::canonical(home) / sha256(origin.string()).substr(0, 12));
 }
 
 // The CMake projects that the folder's CMakeLists.txt names by a path that starts with "..".

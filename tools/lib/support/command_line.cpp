@@ -42,6 +42,15 @@ void store(T& target, const std::string& option, const std::string& text) {
   }
 }
 
+// CLI11 never sees the trailing command, so it would leave it out of the usage line.
+class UsageWithCommand : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    std::string usage = Formatter::make_usage(app, std::move(name));
+    return usage.insert(usage.find_last_not_of(" \n") + 1, " [-- COMMAND...]");
+  }
+};
+
 }  // namespace
 
 struct CommandLine::Parser {
@@ -136,6 +145,7 @@ void CommandLine::optional_value(const std::string& names, const std::string& va
 void CommandLine::require(const std::string& name) { parser_->app.get_option(name)->required(); }
 
 void CommandLine::trailing_command(std::vector<std::string>& target, std::vector<std::string> separators) {
+  parser_->app.formatter(std::make_shared<UsageWithCommand>());
   parser_->command = &target;
   parser_->separators = std::move(separators);
 }

@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "support/error.hpp"
+#include "support/report.hpp"
 #include "support/sha256.hpp"
 #include "support/text.hpp"
 
@@ -104,6 +105,17 @@ fs::path make_unique_folder(const fs::path& parent, const char* name_pattern) {
   std::string name = fs::absolute(parent / name_pattern).string();
   if (mkdtemp(name.data()) == nullptr) {
     fail("cannot create a folder in {}: {}", parent.string(), errno_text());
+  }
+  return name;
+}
+
+fs::path make_folder_in_tmpdir() {
+  const char* const given = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): nothing sets variables
+  const fs::path parent = fs::absolute(given != nullptr && *given != '\0' ? given : "/tmp");
+  std::string name = parent / "whittle-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    fail("cannot keep temporary files in {}: {}. Set TMPDIR to another folder", parent.string(),
+         errno_text());
   }
   return name;
 }
@@ -224,13 +236,18 @@ std::map<std::string, std::string> file_hashes(const fs::path& folder) {
   return hashes;
 }
 
-TemporaryFolder::TemporaryFolder() : path_(make_unique_folder(fs::temp_directory_path(), "whittle-XXXXXX")) {}
+TemporaryFolder::TemporaryFolder() : path_(make_folder_in_tmpdir()), is_in_tmpdir_(true) {}
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent)
     : path_(make_unique_folder(parent, ".whittle-XXXXXX")) {}
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
+  // A lack of room shows up as all kinds of failure, also in other programs, and is gone once this folder is.
+  constexpr uintmax_t kAsGoodAsFull = uintmax_t{64} * 1024;
+  static bool warned = false;
+  if (is_in_tmpdir_ && fs::space(path_, ignored).available < kAsGoodAsFull && !std::exchange(warned, true))
+    warn("the folder for temporary files, {}, is full. Set TMPDIR to another", path_.parent_path().string());
   fs::remove_all(path_, ignored);
 }
 

@@ -90,6 +90,7 @@ class TemporaryFolder {
 
  private:
   fs::path path_;
+  bool is_in_tmpdir_ = false;
 };
 
 // Waits until no other process holds the lock on `file`, which it creates, and holds it while in scope.

@@ -1,7 +1,7 @@
 // What a command says: messages on stderr, its report on stdout.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json_fwd.hpp>
 #include <string>

@@ -1,6 +1,6 @@
 #include "support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -104,12 +104,29 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   return ". Did you mean " + (names.empty() ? last : join(names, ", ") + " or " + last) + '?';
 }
 
+std::string shortened(std::string_view line) {
+  constexpr size_t kKeptAtEachEnd = 400;
+  if (line.size() <= 2 * kKeptAtEachEnd) return std::string(line);
+  const auto start_of_character = [&](size_t at) {
+    while (at < line.size() && (static_cast<unsigned char>(line[at]) & 0xC0) == 0x80) ++at;
+    return at;
+  };
+  const std::string_view front =
+      line.substr(0, std::min(start_of_character(kKeptAtEachEnd), kKeptAtEachEnd + 3));
+  return fmt::format("{} [...] {}", front, line.substr(start_of_character(line.size() - kKeptAtEachEnd)));
+}
+
 std::string last_lines(std::string_view text, size_t count) {
   while (text.ends_with('\n')) text.remove_suffix(1);
-  for (size_t start = text.size(); start > 0; --start) {
-    if (text[start - 1] == '\n' && --count == 0) return std::string(text.substr(start));
+  std::vector<std::string> lines;
+  while (!text.empty() && lines.size() < count) {
+    const size_t start = text.rfind('\n') + 1;
+    std::string_view line = text.substr(start);
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    lines.insert(lines.begin(), shortened(line.substr(line.rfind('\r') + 1)));
+    text = text.substr(0, start - std::min<size_t>(start, 1));
   }
-  return std::string(text);
+  return join(lines, "\n");
 }
 
 }  // namespace tools

@@ -32,6 +32,11 @@ std::string signed_number(int64_t number);
 // ". Did you mean A, B or C?" for the candidates that are spelled most like `name`, or nothing.
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
 
+// A long line without its middle.
+std::string shortened(std::string_view line);
+
+// Each is shortened, and of a line that was drawn again and again, as a progress bar is, only the last state
+// is kept.
 std::string last_lines(std::string_view text, size_t count);
 
 // Nothing, unless all of the text is a number that fits.

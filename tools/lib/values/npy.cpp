@@ -38,10 +38,9 @@ std::string_view without_spaces(std::string_view text) {
 
 // The header is a Python dictionary. Returns what follows a key.
 std::string_view after_key(std::string_view header, std::string_view key) {
-  const std::string quoted = fmt::format("'{}':", key);
-  const size_t at = header.find(quoted);
-  if (at == std::string_view::npos) fail("the array's header has no '{}'", key);
-  return without_spaces(header.substr(at + quoted.size()));
+  const size_t colon = header.find(':', header.find(fmt::format("'{}'", key)));
+  if (colon == std::string_view::npos) fail("the array's header has no '{}'", key);
+  return without_spaces(header.substr(colon + 1));
 }
 
 Shape parse_shape(std::string_view text) {
@@ -50,7 +49,9 @@ Shape parse_shape(std::string_view text) {
   Shape shape;
   for (const std::string& part : split(text.substr(1, end - 1), ',')) {
     if (without_spaces(part).empty()) continue;
-    const std::optional<int64_t> dim = parse_number<int64_t>(without_spaces(part));
+    std::string_view digits = without_spaces(part);
+    if (digits.ends_with('L')) digits.remove_suffix(1);  // as Python 2 wrote them
+    const std::optional<int64_t> dim = parse_number<int64_t>(digits);
     if (!dim) fail("the array's shape has a bad dimension, '{}'", printable(part));
     shape.push_back(*dim);
   }
@@ -65,7 +66,9 @@ Header take_header(std::string_view& bytes) {
   const std::string_view length_bytes = take(bytes, version == 1 ? 2 : 4);
   uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  const std::string_view text = take(bytes, length);
+  std::string text(take(bytes, length));
+  std::ranges::replace(text, '"', '\'');
+  std::ranges::replace_if(text, [](char c) { return c == '\t' || c == '\r' || c == '\n'; }, ' ');
 
   std::string_view descr = after_key(text, "descr");
   if (!descr.starts_with('\'')) fail("structured arrays are not supported");

@@ -23,9 +23,11 @@ const char* word_for(Verdict verdict, const char* pass, const char* inconclusive
 
 const char* json_word(Verdict verdict) { return word_for(verdict, "pass", "inconclusive", "fail"); }
 
-void print_indented(const std::string& text) {
-  fmt::print("      {}\n", replace_all(text, "\n", "\n      "));
-}
+// What a report that does not pass shows, unless details are asked for.
+constexpr size_t kMostChecks = 5;
+constexpr size_t kMostLines = 16;  // of each check
+
+using Lines = std::vector<std::string>;
 
 std::string in_quotes(std::vector<std::string> names) {
   for (std::string& name : names) name = "'" + printable(name) + "'";
@@ -46,7 +48,7 @@ std::string agreement(const Check& check) {
   return fmt::format("within rtol {:g} and atol {:g}", check.tolerance->relative, check.tolerance->absolute);
 }
 
-void print_check(const Check& check) {
+Lines lines_of(const Check& check) {
   std::string line = printable(check.name);
   if (!check.isa.empty()) line += fmt::format(" ({})", check.isa);
   if (!check.library.empty()) line += " with " + check.library;
@@ -55,23 +57,43 @@ void print_check(const Check& check) {
   if (check.verdict() == Verdict::kPass)
     line += check.compared.empty() ? ": the package has all that it needs"
                                    : fmt::format(": {} the same, {}", check.compared, agreement(check));
-  fmt::print("{}  {}\n", word_for(check.verdict(), "PASS", "INCONCLUSIVE", "FAIL"), line);
-  if (check.verdict() == Verdict::kInDoubt) print_indented(check.doubt);
+  Lines lines = {fmt::format("{}  {}", word_for(check.verdict(), "PASS", "INCONCLUSIVE", "FAIL"), line)};
+  const auto add = [&](const std::string& text) {
+    for (const std::string& part : split(text, '\n')) lines.push_back("      " + part);
+  };
+  for (const std::string& error : check.errors) add(error);
+  if (check.divergence) add(check.divergence->message);
+  for (const Difference& difference : check.differences) add(difference_text(difference));
+  if (check.verdict() == Verdict::kInDoubt) add(check.doubt);
   if (check.verdict() == Verdict::kPass && !check.blind_outputs.empty())
-    print_indented("all NaN, infinite, empty or one value, which proves little: " +
-                   in_quotes(check.blind_outputs));
-  for (const std::string& remark : check.remarks) print_indented(remark);
+    add("all NaN, infinite, empty or one value, which proves little: " + in_quotes(check.blind_outputs));
+  for (const std::string& remark : check.remarks) add(remark);
   if (!check.not_compared.empty())
-    print_indented("not compared, since no two runtimes draw the same random numbers: " +
-                   in_quotes(check.not_compared));
+    add("not compared, since no two runtimes draw the same random numbers: " + in_quotes(check.not_compared));
   if (!check.explained.empty()) {
-    print_indented(
-        fmt::format("the model enlarges rounding errors in {}, so it was cut at {} and compared in parts",
+    add(fmt::format("the model enlarges rounding errors in {}, so it was cut at {} and compared in parts",
                     in_quotes(check.explained), counted(check.explained_at.size(), "inner value")));
   }
-  for (const std::string& error : check.errors) print_indented(error);
-  for (const Difference& difference : check.differences) print_indented(difference_text(difference));
-  if (check.divergence) print_indented(check.divergence->message);
+  return lines;
+}
+
+void print_whole(const Check& check) { fmt::print("{}\n", join(lines_of(check), "\n")); }
+
+// The worst checks come first, and only a few of them.
+void print_briefly(const Checks& checks) {
+  std::vector<const Check*> sorted;
+  for (const Check& check : checks) sorted.push_back(&check);
+  std::ranges::stable_sort(sorted, std::greater(), &Check::verdict);
+  size_t left_out = 0;
+  for (size_t index = 0; index < sorted.size(); ++index) {
+    const Lines lines = lines_of(*sorted[index]);
+    const size_t shown = index < kMostChecks ? std::min(lines.size(), kMostLines) : 0;
+    for (size_t line = 0; line < shown; ++line) fmt::print("{}\n", shortened(lines[line]));
+    left_out += lines.size() - shown;
+  }
+  if (left_out != 0)
+    fmt::print("{} left out. cc-verify --details prints them, and --json has them.\n",
+               counted(left_out, "more line"));
 }
 
 Json check_json(const Check& check) {
@@ -114,23 +136,32 @@ int Findings::exit_status() const {
   return verdict() == Verdict::kPass || allow_unverified ? kDone : kInconclusive;
 }
 
-void print_findings(const Findings& findings) {
+void print_findings(const Findings& findings, bool details) {
   const Checks& checks = findings.checks;
-  for (const Check& check : checks) print_check(check);
+  const std::vector<std::string> against = all_compared_with(checks);
+  const bool passes = findings.verdict() == Verdict::kPass;
+  const std::string summary = fmt::format(
+      "{}: {} of {} passed{}\n", word_for(findings.verdict(), "Verified", "Inconclusive", "Not verified"),
+      count_of(checks, Verdict::kPass), counted(checks.size(), "check"),
+      against.empty() ? "" : ", against " + printable(join(against, " and ")));
+  if (!passes) fmt::print("{}", summary);
+  if (passes || details) {
+    std::ranges::for_each(checks, print_whole);
+  } else {
+    print_briefly(checks);
+  }
   fmt::print("{}", rates_text(checks));
   std::vector<std::string> not_run = findings.instruction_sets_not_run;
   for (std::string& isa : not_run) isa = fmt::format("the kernels for {}", isa);
   for (const auto& [file, hash] : findings.not_run) not_run.push_back(file);
   if (!not_run.empty()) fmt::print("Not run, so not vouched for: {}\n", printable(join(not_run, ", ")));
-  const std::vector<std::string> against = all_compared_with(checks);
-  if (against == std::vector<std::string>{kFullBuild} &&
+  for (const auto& [name, reason] : findings.models_not_run)
+    fmt::print("Left unchecked: {}, since {}. Give it with -m.\n", printable(name), printable(reason));
+  if (passes && against == std::vector<std::string>{kFullBuild} &&
       std::ranges::count(checks, "model", &Check::kind) != 0)
     fmt::print(
         "A fault that the full build shares would not show here. --peer compares with onnxruntime too.\n");
-  fmt::print("{}: {} of {} passed{}\n",
-             word_for(findings.verdict(), "Verified", "Inconclusive", "Not verified"),
-             count_of(checks, Verdict::kPass), counted(checks.size(), "check"),
-             against.empty() ? "" : ", against " + printable(join(against, " and ")));
+  if (passes) fmt::print("{}", summary);
   if (findings.verdict() != Verdict::kInDoubt) return;
   fmt::print("{}\n", findings.allow_unverified
                          ? "The package is accepted unverified, as --allow-unverified asks."
@@ -154,6 +185,7 @@ Json findings_json(const Findings& findings) {
   report["files"] = findings.files;
   report["not_run"] = findings.not_run;
   report["isa_not_run"] = findings.instruction_sets_not_run;
+  if (!findings.models_not_run.empty()) report["models_not_run"] = findings.models_not_run;
   if (const Json rates = rates_json(checks); !rates.is_null()) report["rates"] = rates;
   report["checks"] = Json::array();
   for (const Check& check : checks) report["checks"].push_back(check_json(check));

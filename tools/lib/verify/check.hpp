@@ -92,12 +92,14 @@ struct Findings {
   FileHashes files{};    // the files that the verdict covers
   FileHashes not_run{};  // binaries that no check ran
   std::vector<std::string> instruction_sets_not_run{};
+  std::map<std::string, std::string> models_not_run{};  // a package's earlier models, each with the reason
 
   [[nodiscard]] Verdict verdict() const;
   [[nodiscard]] int exit_status() const;
 };
 
-void print_findings(const Findings& findings);
+// Without `details`, a report that does not pass is cut to about a screen.
+void print_findings(const Findings& findings, bool details = false);
 Json findings_json(const Findings& findings);
 
 }  // namespace tools

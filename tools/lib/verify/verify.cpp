@@ -87,12 +87,14 @@ class Verification {
     }
     if (request_.peer && has_models) findings_.peer = find_peer(*request_.peer);
     workloads_ = prepare_workloads(request_.models, scratch_.path());
+    add_earlier_models();
     try {
       run_checks();
     } catch (const Error& error) {
       if (error.status() != kInconclusive) throw;
       add({{.kind = "package", .name = request_.package, .doubt = error.what()}});
     }
+    excuse_earlier_models();
     vouch(package_, before, findings_);
     // Report the static library's checks only if they fail while the package's own checks do not.
     const bool fails_anyway = std::ranges::any_of(
@@ -108,6 +110,34 @@ class Verification {
       if (!library.empty()) check.library = library;
       findings_.checks.push_back(std::move(check));
     }
+  }
+
+  void add_earlier_models() {
+    for (const std::string& name : request_.earlier.missing)
+      findings_.models_not_run[name] = "its file was not found";
+    for (const ModelUse& use : request_.earlier.found) {
+      try {
+        Workload workload =
+            prepare_workload(use, scratch_.path() / fmt::format("earlier-{}", workloads_.size()));
+        // Its path tells it from a new model of the same name.
+        if (std::ranges::count(workloads_, workload.name, &Workload::name) != 0)
+          workload.name = fs::absolute(use.model);
+        earlier_.insert(workload.name);
+        workloads_.push_back(std::move(workload));
+      } catch (const Error& error) {
+        findings_.models_not_run[use.model.filename()] = error.what();
+      }
+    }
+  }
+
+  // An earlier model may never have been verified on such inputs, so it is no fault if they do not suit it.
+  void excuse_earlier_models() {
+    std::erase_if(findings_.checks, [&](const Check& check) {
+      if (!earlier_.contains(check.name) || !(check.bad_input || check.verdict() == Verdict::kInDoubt))
+        return false;
+      findings_.models_not_run[check.name] = "it needs real inputs";
+      return true;
+    });
   }
 
   void run_checks() {
@@ -211,6 +241,7 @@ class Verification {
   Findings findings_;
   TemporaryFolder scratch_;
   std::vector<Workload> workloads_;
+  std::set<std::string> earlier_;  // the names of those among them
   std::optional<Package> reference_;
   Subjects subjects_;
 };

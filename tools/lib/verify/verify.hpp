@@ -11,6 +11,7 @@ struct VerifyRequest {
   std::filesystem::path reference;
   std::filesystem::path toolchain;
   ModelOptions models;
+  EarlierModels earlier;
   std::vector<std::filesystem::path> cases;
   std::vector<std::string> command;
   std::vector<std::filesystem::path> expected;

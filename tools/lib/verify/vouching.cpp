@@ -1,6 +1,6 @@
 #include "verify/vouching.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
