@@ -18,6 +18,8 @@ from .worker import BenchError, Spinner, Timing, Worker
 CPU_COUNTS = {"one": 1, "two": 2, "busy": 2, "callers": 2, "sessions": 2}
 SLOT_SECONDS = 0.05
 MIN_ROUNDS = 3
+# The peers are only checked for being set up right. They round int8 models each in their own way.
+PEER_LEEWAY = 3
 
 
 class Contender(NamedTuple):
@@ -74,10 +76,11 @@ def check_outputs(subject: Subject, workers: Mapping[Contender, Worker]) -> dict
     errors: dict[str, float] = defaultdict(float)
     for (engine, *_), worker in workers.items():
         errors[engine] = max(errors[engine], disagreement(worker.first.outputs, expected))
-        if errors[engine] > subject.tolerance:
+        allowed = subject.tolerance * (1 if engine == OURS else PEER_LEEWAY)
+        if errors[engine] > allowed:
             raise BenchError(
                 f"{engine} and {PEERS[0]} disagree on {subject.model.name} by {errors[engine]:.1e} "
-                f"of an output's range; {subject.tolerance} is allowed"
+                f"of an output's range; {allowed:g} is allowed"
             )
     return errors
 

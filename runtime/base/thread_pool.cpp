@@ -63,33 +63,43 @@ void ThreadPool::wake_helpers() {
 }
 
 void ThreadPool::run(uint32_t tasks, const Workers::Task& task) {
-  task_ = &task;
   __atomic_store_n(&unfinished_, tasks, __ATOMIC_RELAXED);
-  __atomic_store_n(&unclaimed_, uint64_t{tasks} << 32, __ATOMIC_SEQ_CST);
+  const uint64_t count = share_count();
+  for (uint64_t index = count, end = tasks; index-- > 0;) {
+    const uint64_t begin = (tasks * index + count - 1) / count;
+    shares_[index].task = &task;
+    __atomic_store_n(&shares_[index].unclaimed, end << 32 | begin, __ATOMIC_SEQ_CST);
+    end = begin;
+  }
   if (__atomic_load_n(&sleepers_, __ATOMIC_SEQ_CST) > 0) wake_helpers();
   drain(0);
   for (unsigned spin = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) != 0; ++spin) platform::relax(spin);
 }
 
 void ThreadPool::drain(int worker) {
-  // Even workers take tasks from the front and odd ones from the back, which keeps a thread on the same part
-  // of a tensor from one kernel to the next.
-  const bool from_front = worker % 2 == 0;
-  uint64_t range = __atomic_load_n(&unclaimed_, __ATOMIC_RELAXED);
-  while (any(range)) {
-    const uint64_t rest = from_front ? range + 1 : range - (uint64_t{1} << 32);
-    if (!__atomic_compare_exchange_n(&unclaimed_, &range, rest, true, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-      continue;
-    (*task_)(static_cast<uint32_t>(from_front ? range : rest >> 32), worker);
-    __atomic_sub_fetch(&unfinished_, 1, __ATOMIC_RELEASE);
-    range = __atomic_load_n(&unclaimed_, __ATOMIC_RELAXED);
+  const int count = share_count();
+  for (int step = 0; step < count; ++step) {
+    Share& share = shares_[(worker + step) % count];
+    const bool is_own = step == 0;
+    uint32_t finished = 0;
+    for (uint64_t range = 0; any(range = __atomic_load_n(&share.unclaimed, __ATOMIC_RELAXED));) {
+      const uint64_t rest = is_own ? range + 1 : range - (uint64_t{1} << 32);
+      if (!__atomic_compare_exchange_n(&share.unclaimed, &range, rest, true, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED))
+        continue;
+      (*share.task)(static_cast<uint32_t>(is_own ? range : rest >> 32), worker);
+      ++finished;
+    }
+    if (finished > 0) __atomic_sub_fetch(&unfinished_, finished, __ATOMIC_RELEASE);
   }
 }
 
 void ThreadPool::serve() {
   const Sealed no_gates;
   const int worker = __atomic_add_fetch(&started_, 1, __ATOMIC_RELAXED);
-  const auto has_work = [&] { return any(__atomic_load_n(&unclaimed_, __ATOMIC_SEQ_CST)); };
+  const auto has_work = [&] {
+    return any(__atomic_load_n(&shares_[worker % kMostShares].unclaimed, __ATOMIC_SEQ_CST));
+  };
   const auto stopping = [&] { return __atomic_load_n(&stopping_, __ATOMIC_SEQ_CST); };
   while (!stopping()) {
     for (int spin = 0; spin < kSpins; ++spin) {

@@ -1,7 +1,9 @@
 // Threads that share the tasks of one kernel at a time.
 //
-// Tasks are claimed one by one, and the caller waits only for those already claimed, so a thread that gets
-// no CPU costs nothing. Idle threads spin for about as long as the gap between two kernels, then sleep.
+// Each thread has a share of neighbouring tasks, which keeps it on the same part of a tensor from one kernel
+// to the next. It claims them one by one from the front, and then takes what others have left from the back.
+// The caller waits only for claimed tasks, so a thread that gets no CPU costs nothing. Idle threads spin for
+// about as long as the gap between two kernels, then sleep.
 #pragma once
 
 #include "base/basics.hpp"
@@ -63,10 +65,18 @@ class ThreadPool {
   void drain(int worker);
   void serve();
 
-  // The range of unclaimed tasks. Its start is in the low 32 bits and its end is in the high 32 bits.
-  alignas(64) uint64_t unclaimed_ = 0;
-  uint32_t unfinished_ = 0;
-  const Workers::Task* task_ = nullptr;
+  // A cache line each, since passing one between cores can take as long as a small task.
+  struct alignas(64) Share {
+    // The range of unclaimed tasks. Its start is in the low 32 bits and its end is in the high 32 bits.
+    uint64_t unclaimed = 0;
+    const Workers::Task* task = nullptr;
+  };
+  // Beyond this many threads, several have one share.
+  static constexpr int kMostShares = 32;
+  int share_count() const { return min(helpers_ + 1, kMostShares); }
+
+  Share shares_[kMostShares];
+  alignas(64) uint32_t unfinished_ = 0;
 
   alignas(64) int sleepers_ = 0;
   int started_ = 0;

@@ -30,7 +30,7 @@ struct Bands {
     constexpr int64_t kLeastPixels = 384;
     const int64_t least = ceil_div(kLeastPixels, window.output.count(1));
     const int64_t most = max(max(fitting, 2 * window.extent(0)) / window.strides[0], least);
-    in_image = max(window.output[0] / most, 1);
+    in_image = Pieces::even_count(conv.workers, max(window.output[0] / most, 1));
     lines = ceil_div(window.output[0], in_image);
     in_image = ceil_div(window.output[0], lines);
     padded[0] = images = clamp(most / window.output[0], 1, conv.batch);

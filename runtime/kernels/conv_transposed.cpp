@@ -191,7 +191,8 @@ Status TransposedConv<Algorithm>::run(const Convolution& conv, const Shape& out_
   const Window& whole = conv.window;
   const int64_t stride = strides_[0];
   const int64_t fitting = kBandFloats / (whole.input.count(1) * groups_ * weights_[1] * stride);
-  const int64_t positions = max(fitting, ceil_div(kLeastPixels, max(whole.output.count(1), 1)));
+  const int64_t positions =
+      conv.workers.count() * max(fitting, ceil_div(kLeastPixels, max(whole.output.count(1), 1)));
   if (whole.output[0] < 2 * positions) return run_band(conv, out_strides);
 
   ReusedScratch reused(conv.scratch);

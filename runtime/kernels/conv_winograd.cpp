@@ -121,7 +121,8 @@ Status WinogradConv::run(const Convolution& conv) const {
   const int64_t per_image = ceil_div(window.output[0], kWinogradOut) * across;
   const int64_t tiles = conv.batch * per_image;
   const int64_t most = channels * filters <= kCachedWeights ? kSmallGroup : kMostTiles;
-  const int64_t group = round_up(ceil_div(tiles, ceil_div(tiles, most)), gemm_.tile_rows());
+  const int64_t group =
+      round_up(ceil_div(tiles, Pieces::even_count(conv.workers, ceil_div(tiles, most))), gemm_.tile_rows());
   const Pieces groups(conv.workers, ceil_div(tiles, group));
   const Workers workers = groups.inner();
   const auto corner_of = [&](int64_t tile) {

@@ -153,7 +153,9 @@ void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int
 void Gemm::multiply(Workers workers, const Product& product) const {
   if (product.rows == 0 || product.columns == 0) return;
   const bool small_right = product.depth * product.columns <= kSmallRight;
-  int64_t rows = even_piece(product.rows, small_right ? kShortBlockRows : kMostRows, tile_.rows);
+  // A thread that keeps its rows from one product to the next finds them in its own cache.
+  const int64_t own_rows = ceil_div(product.rows, clamp(product.rows / kShortBlockRows, 1, workers.count()));
+  int64_t rows = even_piece(own_rows, small_right ? kShortBlockRows : kMostRows, tile_.rows);
   int64_t columns = even_piece(product.columns, kMostOutputs / rows, tile_.columns);
   const auto tasks = [&] { return ceil_div(product.rows, rows) * ceil_div(product.columns, columns); };
   // Blocks are halved until there are enough tasks for the threads to finish together. Columns are split

@@ -14,6 +14,11 @@ class Pieces {
     (apart ? inner_ : outer_) = workers.alone();
   }
 
+  // A count of pieces, at least this one, that the threads can share equally. Too few to go round stay whole.
+  static int64_t even_count(Workers workers, int64_t count) {
+    return count < workers.count() ? count : round_up(count, workers.count());
+  }
+
   // The pieces in progress at any time. A task's `worker` is below it.
   int at_once() const { return outer_.count(); }
   // The threads for the work inside a piece.
