@@ -16,8 +16,8 @@ template <class T>
 using RowFunction = void (*)(const T* x, const T* scale, const T* bias, float epsilon, T* y, size_t count,
                              float* statistics);
 
-void normalize_doubles(const double* x, const double* scale, const double* bias, float epsilon, double* y,
-                       size_t count, float* statistics) {
+[[maybe_unused]] void normalize_doubles(const double* x, const double* scale, const double* bias,
+                                        float epsilon, double* y, size_t count, float* statistics) {
   double mean = 0;
   for (size_t i = 0; i < count; ++i) mean += x[i];
   mean /= static_cast<double>(count);
