@@ -49,10 +49,29 @@ outputs:
 runs:
   using: composite
   steps:
+    - id: toolchain
+      run: '"$GITHUB_ACTION_PATH/scripts/action-toolchain" name'
+      shell: bash
+    - id: restore
+      if: steps.toolchain.outputs.key != ''
+      uses: actions/cache/restore@v5
+      with:
+        key: ${{ steps.toolchain.outputs.key }}
+        path: ${{ steps.toolchain.outputs.folder }}
+    - if: steps.toolchain.outputs.key != ''
+      run: '"$GITHUB_ACTION_PATH/scripts/action-toolchain" install'
+      shell: bash
+    # Before the check, so that a package that fails does not cost the next run its toolchain.
+    - if: steps.toolchain.outputs.key != '' && steps.restore.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        key: ${{ steps.toolchain.outputs.key }}
+        path: ${{ steps.toolchain.outputs.folder }}
     - id: check
       run: '"$GITHUB_ACTION_PATH/scripts/check-packages"'
       shell: bash
       env:
+        TOOLCHAIN: ${{ steps.toolchain.outputs.folder }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_PACKAGE: ${{ inputs.package }}
         INPUT_BUILD: ${{ inputs.build }}

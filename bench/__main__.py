@@ -4,7 +4,8 @@ Prints a Markdown report, and writes results.json, results.md and latency.svg to
 Exit status: 0 done, 1 a model failed or the outputs disagree, 2 bad usage.
 
 example: bench/run --models resnet50,minilm --measure one,two --seconds 30
-`bench/run trees`, `calls` and `operators` measure decision trees, the cost of a call and single operators.
+`bench/run trees`, `calls`, `operators` and `web` measure decision trees, the cost of a call, single operators
+and web packages.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from typing import Any
 from model_recipes import cache
 from model_recipes.catalog import CATALOG, CLASSICAL
 
-from . import calls, chart, footprint, instructions, latency, machine, operators, report, trees
+from . import calls, chart, footprint, instructions, latency, machine, operators, report, trees, web
 from .packages import Builder, library_bytes
 from .subject import CPUS, Subject, named_dimensions
 from .worker import BenchError
@@ -53,7 +54,7 @@ MEASUREMENTS = {
     "build": "cc-build's time for resnet50, or else the first model",
     "instructions": "instructions of a package, the full build and a collecting run (slow; not a default)",
 }
-OTHER_BENCHMARKS = {"trees": trees.main, "calls": calls.main, "operators": operators.main}
+OTHER_BENCHMARKS = {"trees": trees.main, "calls": calls.main, "operators": operators.main, "web": web.main}
 BUILDING = ("together", "build")
 
 

@@ -120,7 +120,7 @@ endfunction()
 
 function(cc_impl_drop_unused_code target)
   cc_impl_add_compile_options(${target} -ffunction-sections -fdata-sections)
-  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+  target_link_options(${target} PRIVATE $<IF:$<BOOL:${APPLE}>,LINKER:-dead_strip,LINKER:--gc-sections>)
 endfunction()
 
 # Adds enough debug information for size reports and crash addresses, unless the user passed a -g flag. It
@@ -181,7 +181,8 @@ function(cc_impl_tell_driver project hash generated)
     "compiler_id=${CMAKE_${language}_COMPILER_ID}\n"
     "compiler_version=${CMAKE_${language}_COMPILER_VERSION}\n"
     "c_compiler=${CMAKE_C_COMPILER}\ncxx_compiler=${CMAKE_CXX_COMPILER}\nobjcopy=${CMAKE_OBJCOPY}\nar=${CMAKE_AR}\n"
-    "build_type=${CMAKE_BUILD_TYPE}\nsystem=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n\n")
+    "build_type=${CMAKE_BUILD_TYPE}\nsystem=${CMAKE_SYSTEM_NAME}\nprocessor=${CMAKE_SYSTEM_PROCESSOR}\n"
+    "target=${WHITTLE_TARGET_NAME}\n\n")
 endfunction()
 
 cmake_policy(POP)

@@ -16,12 +16,21 @@ endif()
 
 set(sources share/whittle/src)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${sources}/tools/commands" "${PROJECT_BINARY_DIR}/${sources}/tools/lib")
-foreach(folder cmake_modules itt_stubs python runtime tools/commands/cc-codegen tools/lib/codegen
+foreach(folder cmake_modules itt_stubs js python runtime tools/commands/cc-codegen tools/lib/codegen
     tools/lib/runner tools/lib/stats tools/lib/values)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${sources}/${folder}" SYMBOLIC)
   install(DIRECTORY ${folder}/ DESTINATION ${sources}/${folder} MESSAGE_NEVER
     PATTERN ".*" EXCLUDE PATTERN "__pycache__" EXCLUDE)
 endforeach()
+
+# With these, a machine that installs the toolchain needs no more than a compiler and CMake.
+find_path(WHITTLE_HIGHWAY_DIR hwy/highway.h REQUIRED)
+install(DIRECTORY "${WHITTLE_HIGHWAY_DIR}/hwy" DESTINATION ${sources}/highway MESSAGE_NEVER
+  PATTERN contrib/image EXCLUDE PATTERN contrib/sort EXCLUDE PATTERN tests EXCLUDE)
+if(SKBUILD AND TARGET tools_annotate)
+  get_target_property(clang_resources tools_annotate CLANG_RESOURCES)
+  install(DIRECTORY "${clang_resources}/include/" DESTINATION lib/whittle/clang/include MESSAGE_NEVER)
+endif()
 
 # The commands hold code of these libraries, so their notices go wherever the commands do.
 foreach(library libcli11-dev libfmt-dev libhwy-dev libprotozero-dev libxtensor-dev llvm-19-dev nlohmann-json3-dev xtl-dev)

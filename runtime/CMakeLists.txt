@@ -8,6 +8,7 @@ include(cmake/InstructionSets.cmake)
 include(cmake/Identity.cmake)
 include(cmake/Operators.cmake)
 include(cmake/StandIn.cmake)
+include(cmake/Web.cmake)
 include(cmake/Package.cmake)
 
 # Escaped, because the path may hold brackets.

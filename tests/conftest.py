@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -119,3 +120,20 @@ def package_for(cc, model, tmp_path_factory):
         return package
 
     return build
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The prefix of onnxruntime's own library and headers, as conda-forge builds them."""
+    prefix = Path(os.environ.get("WHITTLE_CACHE") or Path.home() / ".cache/whittle") / "onnxruntime-cpp"
+    if not (prefix / "lib/libonnxruntime.so").exists():
+        if not shutil.which("micromamba"):
+            pytest.skip("onnxruntime's headers come from conda-forge, and there is no micromamba")
+        create = ["micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge"]
+        subprocess.run([*create, "onnxruntime-cpp=1.24.2=*cpu"], check=True)
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def headers(real):
+    return f"-isystem{real}/include/onnxruntime/core/session"

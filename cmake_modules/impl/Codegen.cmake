@@ -139,7 +139,8 @@ function(cc_impl_check_gates project codegen generated)
       list(REMOVE_ITEM targets ${target})
     endif()
   endforeach()
-  if(targets)
+  # The objects of these systems have no records of their gates: see cc/gates.h.
+  if(targets AND NOT APPLE AND NOT WIN32 AND NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "wasm32")
     file(GENERATE OUTPUT "${generated}/objects-$<CONFIG>.txt" CONTENT "${objects}")
     add_custom_target(cc_check_gates_${project} ALL VERBATIM COMMENT "Checking the gates of ${project}"
       COMMAND "${codegen}" --output "${generated}" --check-objects "${generated}/objects-$<CONFIG>.txt")

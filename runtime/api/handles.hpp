@@ -44,6 +44,7 @@ Status create(Object*& object) {
 template <class Object>
 void destroy(Object* object) {
   if (object != nullptr) object->~Object();
+  if constexpr (alignof(Object) > alignof(std::max_align_t)) return platform::release_aligned(object);
   std::free(object);
 }
 

@@ -49,6 +49,7 @@ Buffer* allocate_buffer(Memory memory, size_t size) {
       offset = (*link)->offset + (*link)->size;
     }
   }
+  if (!is_addressable(uint64_t{offset} + size)) arena = nullptr;
   void* place = arena == nullptr                    ? Heap::allocate(memory.heap, size)
                 : offset + size <= arena->capacity_ ? arena->block_ + offset
                                                     : arena->spill(memory.heap, size);
@@ -64,8 +65,10 @@ Buffer* allocate_buffer(Memory memory, size_t size) {
   return buffer;
 }
 
-Status allocate_items(Memory memory, size_t count, size_t item_size, Buffer*& buffer) {
-  buffer = count <= kMaxElements ? allocate_buffer(memory, count * item_size) : nullptr;
+Status allocate_items(Memory memory, uint64_t count, size_t item_size, Buffer*& buffer) {
+  buffer = count <= kMaxElements && is_addressable(count * item_size)
+               ? allocate_buffer(memory, count * item_size)
+               : nullptr;
   return buffer != nullptr ? Status() : Heap::refuse(memory.heap, count * item_size);
 }
 

@@ -52,7 +52,7 @@ struct Memory {
 Buffer* allocate_buffer(Memory memory, size_t size);
 // The same for `count` items, with an error if they do not fit. A negative count wraps around, and never
 // fits.
-Status allocate_items(Memory memory, size_t count, size_t item_size, Buffer*& buffer);
+Status allocate_items(Memory memory, uint64_t count, size_t item_size, Buffer*& buffer);
 void free_buffer(Buffer* buffer);
 
 // Only one thread may use an arena at a time.

@@ -17,6 +17,12 @@ namespace whittle {
 
 inline constexpr size_t kCacheLine = 64;
 
+// Sizes are computed in 64 bits on every target. Whatever allocates takes them so, and refuses what is beyond
+// kMostBytes before it narrows them.
+inline constexpr bool kIs32Bit = sizeof(size_t) < sizeof(uint64_t);
+inline constexpr uint64_t kMostBytes = kIs32Bit ? 0x7FFF0000 : UINT64_MAX;
+constexpr bool is_addressable(uint64_t size) { return !kIs32Bit || size <= kMostBytes; }
+
 // The SIMD kernels use these helpers. They are always inlined, so that the linker cannot pick a copy compiled
 // for AVX2 for callers that must run on any CPU.
 #define WHITTLE_INLINE [[gnu::always_inline]] inline

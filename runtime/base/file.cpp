@@ -32,6 +32,7 @@ Status File::error(const char* cause) const {
 Status File::stat(Version& version) const {
   if (descriptor_ == platform::kNoFile || !platform::read_version(descriptor_, version))
     return error(nullptr);
+  if (!is_addressable(version.size)) return error("it is too large for a 32-bit system");
   return version.is_regular ? Status() : error("it is not a regular file");
 }
 
@@ -81,6 +82,7 @@ size_t File::reserved() const { return size() + size() / kChunk + 1; }
 Status File::reserve_copy(Bytes& copy) {
   copy_ = static_cast<uint8_t*>(platform::reserve_pages(reserved()));
   if (copy_ == nullptr) return error(nullptr);
+  if (!platform::kPagesAreZero) zero_bytes(copy_ + size(), reserved() - size());
   copy = {copy_, size()};
   return {};
 }

@@ -1,5 +1,6 @@
 #include "base/heap.hpp"
 
+#include <cinttypes>
 #include <cstdlib>
 #include <new>
 
@@ -30,14 +31,15 @@ bool Heap::try_count(size_t size) {
   if (allowance != nullptr && (*allowance -= static_cast<int64_t>(size)) < 0) return false;
   size_t used = __atomic_load_n(&used_, __ATOMIC_RELAXED);
   do {
-    if (limited() && used + size > limit_) return false;
+    if (limited() && uint64_t{used} + size > limit_) return false;
   } while (
       !__atomic_compare_exchange_n(&used_, &used, used + size, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
   return true;
 }
 
-void* Heap::allocate(Heap* heap, size_t size) {
-  size += sizeof(Block);
+void* Heap::allocate(Heap* heap, uint64_t wanted) {
+  if (!is_addressable(wanted)) return nullptr;
+  const size_t size = wanted + sizeof(Block);
   if (heap != nullptr && !heap->try_count(size)) return nullptr;
   Block block{heap, size, nullptr, nullptr};
   void* memory = platform::allocate_aligned(size, kCacheLine);
@@ -67,13 +69,15 @@ void Heap::release(void* memory) {
   Block* block = static_cast<Block*>(memory) - 1;
   if (block->link != nullptr) *block->link = block->next;
   if (block->next != nullptr) block->next->link = block->link;
-  std::free(block);
+  platform::release_aligned(block);
 }
 
-Status Heap::refuse(const Heap* heap, size_t size) {
+Status Heap::refuse(const Heap* heap, uint64_t size) {
   const size_t limit = heap != nullptr ? heap->limit_ : 0;
   return fail(Code::out_of_memory,
-              limit != 0 ? "cannot allocate %zu bytes within memory_limit=%zu" : "cannot allocate %zu bytes",
+              limit != 0 ? "cannot allocate %" PRIu64 " bytes within memory_limit=%zu"
+              : kIs32Bit ? "cannot allocate %" PRIu64 " bytes on a 32-bit system"
+                         : "cannot allocate %" PRIu64 " bytes",
               size, limit);
 }
 

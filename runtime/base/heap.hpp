@@ -43,12 +43,12 @@ class Heap {
 
   // Returns uninitialized memory aligned to a cache line, or null if memory ran out. If `heap` is null, the
   // memory counts against no limit.
-  static void* allocate(Heap* heap, size_t size);
+  static void* allocate(Heap* heap, uint64_t wanted);
   // Takes null too.
   static void release(void* memory);
   // Stops counting memory that a run allocated, so that it may outlive the heap.
   static void disown(void* memory);
-  [[gnu::cold]] static Status refuse(const Heap* heap, size_t size);
+  [[gnu::cold]] static Status refuse(const Heap* heap, uint64_t size);
 
   // Calls `load` with the reserve allocated. If fail_load() was called meanwhile, an error for that cause
   // replaces the status of `load`. Not thread-safe.

@@ -18,6 +18,7 @@ void Region::clear() {
 }
 
 void* Region::try_allocate(size_t size) {
+  if (!is_addressable(size)) return nullptr;
   size = round_up(max(size, 1), kSeparateAllocations ? 1 : kAlignment);
   if (size > room_) {
     const size_t room = max(size, kChunkSize);
@@ -34,18 +35,18 @@ void* Region::try_allocate(size_t size) {
   return next_ - size;
 }
 
-void Region::spend(size_t size) {
+void Region::spend(uint64_t size) {
   if (size > allowance) heap_.fail_load(Heap::kTooCostly);
   allowance -= min(size, allowance);
 }
 
 Status Region::check() const { return heap_.load_failed() ? out_of_memory() : Status(); }
 
-void* Region::allocate(size_t size) {
-  const size_t rounded = round_up(size, kAlignment);
+void* Region::allocate(uint64_t size) {
+  const uint64_t rounded = round_up(size, kAlignment);
   spend(rounded);
   if (size > kLargestRecord && heap_.load_failed()) return nullptr;
-  if (void* memory = try_allocate(size)) return memory;
+  if (void* memory = is_addressable(size) ? try_allocate(size) : nullptr) return memory;
   heap_.fail_load(Heap::kNoMemory);
   return size <= kLargestRecord ? heap_.take_from_reserve(rounded) : nullptr;
 }
@@ -60,7 +61,7 @@ const char* Region::copy_text(const void* text, size_t size) {
 void* ListBase::append(Region& region, size_t item_size) {
   if (size_ == capacity_) {
     const uint32_t capacity = max(capacity_ * 2, 2);
-    if (void* items = region.allocate(capacity * item_size)) {
+    if (void* items = region.allocate(uint64_t{capacity} * item_size)) {
       copy_bytes(items, items_, size_ * item_size);
       items_ = items;
       capacity_ = capacity;

@@ -27,10 +27,10 @@ class Region {
   // Even after such a failure, allocate() succeeds for sizes up to kLargestRecord. Larger requests return
   // null.
   static constexpr size_t kLargestRecord = 2048;
-  void* allocate(size_t size);
+  void* allocate(uint64_t size);
   // Deducts from `allowance`, to account for memory allocated elsewhere, or for work that takes as long as
   // building `size` bytes of the graph.
-  void spend(size_t size);
+  void spend(uint64_t size);
   // Returns an error once the load has failed.
   Status check() const;
 
@@ -40,10 +40,10 @@ class Region {
     return new (allocate(sizeof(T))) T{static_cast<Arguments&&>(arguments)...};
   }
   template <class T>
-  Status array(size_t count, Span<T>& items) {
+  Status array(uint64_t count, Span<T>& items) {
     T* memory = static_cast<T*>(allocate(count * sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
     if (heap_.load_failed()) return out_of_memory();
-    items = {memory, count};
+    items = {memory, static_cast<size_t>(count)};
     return {};
   }
   // Returns a NUL-terminated copy. Once the load has failed, it may return an empty string instead.
@@ -53,7 +53,7 @@ class Region {
 
   // The load's budget: the bytes that allocate() and spend() may still take. It keeps a small file from
   // expanding into a vast graph.
-  size_t allowance = SIZE_MAX;
+  uint64_t allowance = UINT64_MAX;
 
  private:
   Heap& heap_;

@@ -63,6 +63,8 @@ Status Shape::check() const {
     REQUIRE(dim >= 0 && !__builtin_mul_overflow(product, max(dim, 1), &product) && product <= kMaxElements,
             "shape %s is negative or too large", text().chars);
   }
+  // The bytes of the widest type then fit into size_t.
+  REQUIRE(!kIs32Bit || product < 1 << 28, "shape %s is too large for a 32-bit system", text().chars);
   REQUIRE(product <= kMaxEmptyExtent || count() != 0, "shape %s is too large for an empty tensor",
           text().chars);
   return {};

@@ -4,7 +4,7 @@
 
 namespace whittle {
 
-Status allocate_tensors(Memory memory, size_t count, Buffer*& buffer) {
+Status allocate_tensors(Memory memory, uint64_t count, Buffer*& buffer) {
   TRY(allocate_items(memory, count, sizeof(Tensor), buffer));
   buffer->item_count = count;
   for (Tensor& item : Span(static_cast<Tensor*>(buffer->data()), count)) new (&item) Tensor;

@@ -92,7 +92,7 @@ class Tensor {
 };
 
 // Makes a buffer of `count` absent tensors.
-Status allocate_tensors(Memory memory, size_t count, Buffer*& buffer);
+Status allocate_tensors(Memory memory, uint64_t count, Buffer*& buffer);
 // Gives up one reference to a buffer, which may be null. The last one frees it, with the tensors in it.
 void let_go(Buffer* buffer);
 

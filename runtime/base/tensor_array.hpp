@@ -14,7 +14,7 @@ class TensorArray {
   ~TensorArray() { let_go(buffer_); }
 
   // Call this only once. The tensors start absent.
-  Status allocate(Memory memory, size_t count) { return allocate_tensors(memory, count, buffer_); }
+  Status allocate(Memory memory, uint64_t count) { return allocate_tensors(memory, count, buffer_); }
   Span<Tensor> items() const { return {static_cast<Tensor*>(buffer_->data()), buffer_->item_count}; }
 
  private:

@@ -5,7 +5,7 @@
 namespace whittle {
 
 void* WeightStore::allocate(size_t size) {
-  if (kSeparateAllocations || heap_.limited()) return Heap::allocate(&heap_, size);
+  if (kSeparateAllocations || kIs32Bit || heap_.limited()) return Heap::allocate(&heap_, size);
   size = round_up(max(size, 1), kCacheLine);
   total_ += size;
   if (size > room_) {

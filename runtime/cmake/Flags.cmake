@@ -20,6 +20,8 @@ if(WHITTLE_UNWIND_TABLES)
   set(WHITTLE_UNWINDING -fasynchronous-unwind-tables)
 endif()
 
+string(COMPARE EQUAL "${CMAKE_SYSTEM_PROCESSOR}" wasm32 WHITTLE_FOR_WEB)
+
 set(WHITTLE_GENERATED "${PROJECT_BINARY_DIR}/generated")
 
 # These undo what a build inherits from CXXFLAGS or a parent project, and so come last: flags that change
@@ -49,8 +51,10 @@ endif()
 function(whittle_object_library target optimization)
   add_library(${target} OBJECT ${ARGN})
   cc_selective_build(${target})
-  # In a user's program, the runtime's sources then show as a folder of their own.
-  cc_impl_add_line_tables(${target} whittle)
+  if(NOT WHITTLE_FOR_WEB)
+    # In a user's program, the runtime's sources then show as a folder of their own.
+    cc_impl_add_line_tables(${target} whittle)
+  endif()
   target_include_directories(${target} PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include" "${WHITTLE_GENERATED}")
   target_compile_definitions(${target} PRIVATE NDEBUG WHITTLE_VERSION="${PROJECT_VERSION}")
@@ -63,13 +67,19 @@ function(whittle_object_library target optimization)
     -Wall -Wextra ${WHITTLE_UNWINDING}
     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>"
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique;-falign-functions=1;-falign-jumps=1>")
-  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # A 32-bit system can then tell that a file is too large.
+  target_compile_definitions(${target} PRIVATE _FILE_OFFSET_BITS=64)
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # There, g++ aligns the stack for 16 bytes only, and yet spills wider vectors with aligned moves.
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     # Otherwise -Os copies with `rep movsb`, which is several times slower than libc for short rows.
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mstringop-strategy=libcall>")
     # Otherwise each table starts at a multiple of 32 bytes.
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-malign-data=abi>")
     # Some distributions' compilers default to a later level, which the baseline's CPUs do not have.
-    target_compile_options(${target} PRIVATE -march=x86-64)
+    target_compile_options(${target} PRIVATE $<$<NOT:$<BOOL:${WHITTLE_USES_ZIG}>>:-march=x86-64>)
     # The x87 unit, which an inherited flag may ask for, rounds differently.
     target_compile_options(${target} PRIVATE -mfpmath=sse)
   endif()

@@ -74,8 +74,8 @@ file(CONFIGURE OUTPUT "${WHITTLE_GENERATED}/whittle_isa.h" @ONLY CONTENT [[
 #define WHITTLE_ISA_LIST "@isa_list@"
 ]])
 
-# Headers only, so the host's copy also serves a cross build.
-find_path(WHITTLE_HIGHWAY_DIR hwy/highway.h PATHS /usr/local/include /usr/include NO_CMAKE_FIND_ROOT_PATH)
+# Headers only, so the host's copy also serves a cross build. An installed toolchain has a copy of its own.
+find_path(WHITTLE_HIGHWAY_DIR hwy/highway.h HINTS "${PROJECT_SOURCE_DIR}/../highway" PATHS /usr/local/include /usr/include NO_CMAKE_FIND_ROOT_PATH)
 if(NOT WHITTLE_HIGHWAY_DIR)
   message(FATAL_ERROR "Highway's headers were not found. Install libhwy-dev, or set WHITTLE_HIGHWAY_DIR.")
 endif()
@@ -106,6 +106,7 @@ function(whittle_add_simd out)
   set(targets "")
   set(unused "")
   whittle_multiplies_bytes(multiplies_bytes)
+  string(REGEX MATCH "^arm(v7.*)?$" is_armv7 "${CMAKE_SYSTEM_PROCESSOR}")
   foreach(isa IN LISTS WHITTLE_ISAS)
     set(source kernels/simd/all_families.cpp kernels/simd/rare_rows.cpp)
     if(isa_${isa}_EXTENDS)
@@ -126,13 +127,27 @@ function(whittle_add_simd out)
         list(JOIN isa_${isa}_FEATURES "+" features)
         set(flags -march=armv8.2-a+crypto+${features})
       endif()
+      if(WHITTLE_USES_ZIG)
+        string(JOIN "+" flags -mcpu=generic aes sha2 ${isa_${isa}_FEATURES})
+      endif()
     endif()
     # The headers have helpers that only some of the sources use.
     list(APPEND flags -Wno-unused-function)
     # g++ takes a family's source for a header, which several files might include.
     target_compile_options(${target} PRIVATE ${flags} $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
     # With a sanitizer, Highway would turn on assertions that call its library, which is not linked.
-    target_compile_definitions(${target} PRIVATE WHITTLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC HWY_IS_DEBUG_BUILD=0)
+    target_compile_definitions(${target} PRIVATE WHITTLE_TARGET=${isa} HWY_IS_DEBUG_BUILD=0
+      $<$<NOT:$<BOOL:${is_armv7}>>:HWY_COMPILE_ONLY_STATIC>)
+    if(isa STREQUAL "baseline" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(${x86})$")
+      file(STRINGS "${WHITTLE_HIGHWAY_DIR}/hwy/detect_targets.h" has_sse2 REGEX "^#define HWY_SSE2 ")
+      if(NOT has_sse2)
+        # See kernels/simd/sse2_for_highway.hpp.
+        target_compile_definitions(${target} PRIVATE HWY_WANT_SSSE3=1 WHITTLE_HIGHWAY_TARGET=HWY_SSSE3)
+      endif()
+    elseif(is_armv7)
+      # NEON on 32-bit Arm flushes subnormal numbers to zero and cannot divide, so the kernels do without it.
+      target_compile_definitions(${target} PRIVATE HWY_COMPILE_ONLY_SCALAR)
+    endif()
     if(isa_${isa}_HIGHWAY)
       # Highway's x86 targets ask for AES and CLMUL unless told not to, and quietly fall back to 128 bits.
       target_compile_definitions(${target} PRIVATE WHITTLE_HIGHWAY_TARGET=${isa_${isa}_HIGHWAY} HWY_DISABLE_PCLMUL_AES)

@@ -13,7 +13,7 @@ Span<const T> items_of(const Attribute* attribute) {
 
 void add_items(Node& node, Region& region, const char* name, Attribute::Kind kind, const void* items,
                size_t count, size_t item_size) {
-  void* copy = region.allocate(count * item_size);
+  void* copy = region.allocate(uint64_t{count} * item_size);
   if (copy == nullptr) return;
   copy_bytes(copy, items, count * item_size);
   Attribute& attribute = node.add_attribute(region, name);

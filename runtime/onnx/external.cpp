@@ -38,7 +38,7 @@ Status cannot_resolve(const char* path) {
 Status resolve_folders(const Origin& origin, ExternalFolder& folder) {
   const char* given = origin.data_dir;
   if (given == nullptr) {
-    const char* slash = std::strrchr(origin.path, '/');
+    const char* slash = platform::last_separator(origin.path);
     const int length = slash != nullptr ? static_cast<int>(slash + 1 - origin.path) : 0;
     std::snprintf(folder.given, kLongestPath, "%.*s.", length, origin.path);
     given = folder.given;
@@ -85,7 +85,8 @@ Status open_location(Source& source, const char* location, const File*& result) 
   const bool found = relative && platform::resolve_path(folder.given, folder.resolved);
   // A missing file outside the folder gets the same error as one that exists, so that a model's author cannot
   // probe for files elsewhere.
-  if (relative && !found && std::strstr(location, "../") == nullptr) return cannot_resolve(folder.given);
+  if (relative && !found && std::strstr(location, platform::kIsWindows ? ".." : "../") == nullptr)
+    return cannot_resolve(folder.given);
   REQUIRE(found && is_allowed(folder), "its data file '%s' is not inside the model's folder", location);
 
   const char* path = region.copy_text(folder.resolved, std::strlen(folder.resolved));
@@ -100,7 +101,9 @@ Status open_location(Source& source, const char* location, const File*& result) 
 
 Status parse_size(const char* key, const char* text, size_t& size) {
   char* end = nullptr;
-  size = std::strtoull(text, &end, 10);
+  const uint64_t number = std::strtoull(text, &end, 10);
+  REQUIRE(is_addressable(number), "its data's %s '%s' is too large for a 32-bit system", key, text);
+  size = number;
   REQUIRE(*text >= '0' && *text <= '9' && *end == '\0', "its data's %s '%s' is not a whole number", key,
           text);
   return {};

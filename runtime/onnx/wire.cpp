@@ -73,7 +73,7 @@ bool Fields::next() {
       if (!read_number(rest_, encoding)) break;
       const uint64_t size = encoding == kBytes ? value : 0;
       if (size > rest_.size()) break;
-      message.bytes = {rest_.begin(), size};
+      message.bytes = {rest_.begin(), static_cast<size_t>(size)};
       rest_ = after(rest_, size);
       if (open_groups == 0) return true;
     }

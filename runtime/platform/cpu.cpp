@@ -3,6 +3,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 #endif
@@ -38,6 +40,16 @@ uint32_t cpu_features() {
   for (unsigned feature = 0; feature < sizeof(kPositions); ++feature)
     features |= (reported[kPositions[feature] / 32] >> kPositions[feature] % 32 & 1) << feature;
   return (saved & kAvx512State) == kAvx512State ? features : features & (bit_of(CpuFeature::avx512f) - 1);
+}
+#elif defined(__aarch64__) && defined(__APPLE__)
+uint32_t cpu_features() {
+  const auto bit_if = [](const char* name, CpuFeature feature) {
+    int present = 0;
+    size_t size = sizeof(present);
+    return sysctlbyname(name, &present, &size, nullptr, 0) == 0 && present != 0 ? bit_of(feature) : 0;
+  };
+  return bit_if("hw.optional.arm.FEAT_DotProd", CpuFeature::dotprod) |
+         bit_if("hw.optional.arm.FEAT_I8MM", CpuFeature::i8mm);
 }
 #elif defined(__aarch64__)
 uint32_t cpu_features() {

@@ -22,6 +22,9 @@ class StandardFloatMode {
                      : "memory");
   }
   ~StandardFloatMode() { __asm__ volatile("fldenv %0; ldmxcsr %1" : : "m"(x87_), "m"(sse_) : "memory"); }
+#elif defined(__wasm__)
+  // WebAssembly has no other mode.
+  StandardFloatMode() {}
 #else
   StandardFloatMode() {
     std::fegetenv(&host_);
@@ -42,7 +45,7 @@ class StandardFloatMode {
 #if defined(__x86_64__)
   uint32_t x87_[7];
   uint32_t sse_;
-#else
+#elif !defined(__wasm__)
   std::fenv_t host_;
 #endif
 };

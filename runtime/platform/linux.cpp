@@ -1,34 +1,28 @@
+// Linux, with glibc from 2.17, musl or Android's C library.
+//
 // Each function that is imported from the C library adds about 80 bytes to a package. Those that would only
 // pass their arguments to the kernel, alike on every architecture, go through syscall().
+#if defined(__linux__)
+
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <climits>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
 
-#include "platform/system.hpp"
+#include "platform/posix.hpp"
 
 namespace whittle::platform {
 namespace {
 
-static_assert(kLongestPath >= PATH_MAX && sizeof(pthread_t) == sizeof(Thread));
-
 void advise(void* pages, size_t size, int advice) { syscall(SYS_madvise, pages, size, advice); }
-
-uint64_t nanoseconds(const timespec& time) {
-  return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
-}
 
 constexpr size_t kLineSize = 1024;
 
@@ -55,15 +49,7 @@ void limit_to_quota(int& count, const char* quota_text, const char* period_text)
     count = static_cast<int>((quota - 1) / period) + 1;
 }
 
-uint64_t read_clock(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return nanoseconds(now);
-}
-
 }  // namespace
-
-Descriptor open_file(const char* path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
 
 Descriptor open_without_links(char* path) {
   int descriptor = open("/", O_PATH | O_CLOEXEC);
@@ -78,19 +64,6 @@ Descriptor open_without_links(char* path) {
 
 void close_file(Descriptor file) { syscall(SYS_close, file); }
 
-bool read_version(Descriptor file, FileVersion& version) {
-  struct stat status;
-  if (fstat(file, &status) != 0) return false;
-  version = {status.st_dev,
-             status.st_ino,
-             static_cast<uint64_t>(status.st_size),
-             status.st_nlink,
-             nanoseconds(status.st_mtim),
-             nanoseconds(status.st_ctim),
-             S_ISREG(status.st_mode)};
-  return true;
-}
-
 // A write can only be detected by the file's timestamps, which are set as the write begins, from a clock that
 // ticks every few milliseconds. Waiting for that clock's next tick ensures that a later write changes them.
 void outwait_writes(Descriptor file, const FileVersion& version) {
@@ -100,24 +73,13 @@ void outwait_writes(Descriptor file, const FileVersion& version) {
     // The unsigned difference wraps around once the clock has passed `version.changed`.
     if (version.changed - read_clock(CLOCK_REALTIME_COARSE) > kLongestTick) break;
     const timespec pause{0, kPause};
-    syscall(SYS_nanosleep, &pause, nullptr);
+    // On 32 bits, the C library's time may be wider than this call's.
+    static_cast<void>(sizeof(void*) == 8 ? syscall(SYS_nanosleep, &pause, nullptr)
+                                         : nanosleep(&pause, nullptr));
   }
   // SEEK_DATA takes the lock that a write in progress holds, and so waits for that write to finish.
   syscall(SYS_lseek, file, 0L, SEEK_DATA);
 }
-
-ptrdiff_t read_at(Descriptor file, size_t offset, void* to, size_t size) {
-  for (;;) {
-    const ssize_t got = pread(file, to, size, static_cast<off_t>(offset));
-    if (got >= 0 || errno != EINTR) return got;
-  }
-}
-
-bool resolve_path(const char* path, char* resolved) { return realpath(path, resolved) != nullptr; }
-
-const char* last_error() { return std::strerror(errno); }
-
-bool last_error_is_lack_of_memory() { return errno == ENOMEM; }
 
 void* allocate_aligned(size_t size, size_t alignment) {
   // Huge pages take fewer faults to fill and fewer TLB entries to stream.
@@ -138,8 +100,6 @@ void* reserve_pages(size_t size) {
 }
 
 void empty_pages(void* pages, size_t size) { advise(pages, size, MADV_DONTNEED); }
-
-void release_pages(void* pages, size_t size) { munmap(pages, size); }
 
 int cpu_count() {
   uint8_t cpus[sizeof(cpu_set_t)];
@@ -166,20 +126,6 @@ int cpu_count() {
 
 int process_id() { return static_cast<int>(syscall(SYS_getpid)); }
 
-bool start_thread(void* (*entry)(void*), void* argument, Thread& thread) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t started{};
-  const bool ok = pthread_create(&started, nullptr, entry, argument) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  thread = __builtin_bit_cast(Thread, started);
-  return ok;
-}
-
-void join_thread(Thread thread) { pthread_join(__builtin_bit_cast(pthread_t, thread), nullptr); }
-
 void sleep_while(const uint32_t& word, uint32_t value) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
 }
@@ -196,15 +142,8 @@ void relax(unsigned turn) {
 #endif
 }
 
-uint64_t steady_milliseconds() { return read_clock(CLOCK_MONOTONIC) / 1'000'000; }
-
-uint64_t steady_nanoseconds() { return read_clock(CLOCK_MONOTONIC); }
-
-bool random_word(uint64_t& word) { return getentropy(&word, sizeof(word)) == 0; }
-
-const char* environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : nullptr;
-}
+bool random_word(uint64_t& word) { return syscall(SYS_getrandom, &word, sizeof(word), 0) == sizeof(word); }
 
 }  // namespace whittle::platform
+
+#endif

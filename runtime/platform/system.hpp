@@ -1,11 +1,19 @@
-// All that the runtime asks of the operating system. A port implements these functions in a file beside
-// linux.cpp. Beyond them, the runtime uses only the C library's strings, numbers and malloc.
+// All that the runtime asks of the operating system. A port implements these functions in a file
+// beside this one, which is empty for every other system. Beyond them, the runtime uses only the C library's
+// strings, numbers and malloc.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 namespace whittle::platform {
+
+#if defined(_WIN32)
+inline constexpr bool kIsWindows = true;
+#else
+inline constexpr bool kIsWindows = false;
+#endif
 
 // Files. A function that fails leaves its cause for last_error().
 
@@ -37,8 +45,21 @@ bool read_version(Descriptor file, FileVersion& version);
 void outwait_writes(Descriptor file, const FileVersion& version);
 // The number of bytes that were read: 0 at the end of the file, and negative after an error.
 ptrdiff_t read_at(Descriptor file, size_t offset, void* to, size_t size);
-// Writes the absolute path, without links, into `resolved`, which has room for kLongestPath.
+// Writes the absolute path, without links and with forward slashes, into `resolved`, which has room for
+// kLongestPath. Paths are UTF-8 on Windows too.
 bool resolve_path(const char* path, char* resolved);
+// The character before the file's own name, or null.
+inline const char* last_separator(const char* path) {
+  const char* found = nullptr;
+  for (; *path != '\0'; ++path) {
+    if (*path == '/' || (kIsWindows && (*path == '\\' || *path == ':'))) found = path;
+  }
+  return found;
+}
+#if defined(_WIN32)
+// `narrow` has room for kLongestPath.
+bool to_utf8(const wchar_t* path, char* narrow);
+#endif
 const char* last_error();
 bool last_error_is_lack_of_memory();
 
@@ -46,8 +67,20 @@ bool last_error_is_lack_of_memory();
 
 inline constexpr size_t kHugePage = size_t{2} << 20;
 
-// Null if memory ran out. std::free() releases it. A large block gets huge pages where the system has them.
+// Null if memory ran out. A large block gets huge pages where the system has them.
 void* allocate_aligned(size_t size, size_t alignment);
+#if defined(_WIN32)
+void release_aligned(void* memory);
+#else
+[[gnu::always_inline]] inline void release_aligned(void* memory) { std::free(memory); }
+#endif
+
+// WebAssembly has only one heap, so there these pages are ordinary memory.
+#if defined(__wasm__)
+inline constexpr bool kPagesAreZero = false;
+#else
+inline constexpr bool kPagesAreZero = true;
+#endif
 // Addresses that read as zeros, and take no memory until they are written. Null on failure.
 void* reserve_pages(size_t size);
 // Gives their memory back, so that they read as zeros again.
@@ -75,6 +108,7 @@ void relax(unsigned turn);
 // Time, randomness and the environment.
 
 uint64_t steady_milliseconds();
+// Only the instrumented build needs it.
 uint64_t steady_nanoseconds();
 bool random_word(uint64_t& word);
 // Null if it is unset or empty.

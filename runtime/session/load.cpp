@@ -46,9 +46,9 @@ Status parse_option(const char* given, Settings& settings) {
 // The allowance of the model's region: what the graph's records and the work on them may cost. A file under 1
 // MiB then loads within 500 MB and about a second, however its functions and operators expand. A larger file
 // gets enough for any of its nodes to expand.
-size_t allowance_for(Bytes file) {
-  constexpr size_t kSmallFile = size_t{1} << 20;
-  return 320 * kSmallFile + 1024 * (max(file.size(), kSmallFile) - kSmallFile);
+uint64_t allowance_for(Bytes file) {
+  constexpr uint64_t kSmallFile = 1 << 20;
+  return 320 * kSmallFile + 1024 * (max(kSmallFile, file.size()) - kSmallFile);
 }
 
 // The instrumented build reads the whole file, in order to hash it.
@@ -98,7 +98,7 @@ Status Session::load(Origin& origin, const char* const* options) {
   options_.seed = settings.numbers[kSeed];
   TRY(choose_isa(settings.texts[kIsa], options_.isa));
   options_.optimize = settings.numbers[kOptimize] != 0;
-  model_.heap.set_limit(settings.numbers[kMemoryLimit]);
+  model_.heap.set_limit(min(settings.numbers[kMemoryLimit], SIZE_MAX));
   // An arena holds on to the memory of earlier runs, which under a limit later runs might need.
   if (model_.heap.limited()) arenas_.close();
   timeout_ms_ = settings.numbers[kTimeout];

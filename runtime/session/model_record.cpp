@@ -148,7 +148,7 @@ Status add_external_weights(Model& model, char (&hex)[65]) {
 
 }  // namespace
 
-ModelRecord::ModelRecord(const Origin& origin, size_t allowance, RunRecord& runs) {
+ModelRecord::ModelRecord(const Origin& origin, uint64_t allowance, RunRecord& runs) {
   // The model is read here only to hash it, so the gates passed are not yet recorded as the model's. If
   // reading fails, the real load says why.
   char hex[65] = "";

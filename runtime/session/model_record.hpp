@@ -12,10 +12,10 @@ namespace whittle {
 class ModelRecord {
  public:
 #if CC_MODE == CC_MODE_COLLECT
-  ModelRecord(const Origin& origin, size_t allowance, RunRecord& runs);
+  ModelRecord(const Origin& origin, uint64_t allowance, RunRecord& runs);
   ~ModelRecord() { cc_impl_model_end(); }
 #else
-  ModelRecord(const Origin& /*origin*/, size_t /*allowance*/, RunRecord& /*runs*/) {}
+  ModelRecord(const Origin& /*origin*/, uint64_t /*allowance*/, RunRecord& /*runs*/) {}
 #endif
   ModelRecord(const ModelRecord&) = delete;
   ModelRecord& operator=(const ModelRecord&) = delete;

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "platform/system.hpp"
 #include "stand_in/conversion.hpp"
 #include "stand_in/options.hpp"
 
@@ -57,11 +58,23 @@ inline Status* SessionGetModelMetadata(const Session* session, Session** out) {
 }
 
 // `Ignored` is a container of packed weights, which sessions do not share here.
+#if defined(_WIN32)
+// There, onnxruntime takes paths in UTF-16.
+template <class... Ignored>
+Status* open_file(const void* /*env*/, const wchar_t* path, const Options* options, Ignored... /*container*/,
+                  Session** out) {
+  char narrow[whittle::platform::kLongestPath];
+  if (path != nullptr && !whittle::platform::to_utf8(path, narrow))
+    return CreateStatus(kInvalidArgument, "the model's path is too long");
+  return open(path != nullptr ? narrow : nullptr, nullptr, options, out);
+}
+#else
 template <class... Ignored>
 Status* open_file(const void* /*env*/, const char* path, const Options* options, Ignored... /*container*/,
                   Session** out) {
   return open(path, nullptr, options, out);
 }
+#endif
 template <class... Ignored>
 Status* open_bytes(const void* /*env*/, const void* bytes, size_t size, const Options* options,
                    Ignored... /*container*/, Session** out) {

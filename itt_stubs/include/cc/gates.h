@@ -124,12 +124,17 @@ constexpr bool cc_impl_constant = Value;
 
 #else
 
-/* The record is for tools that read the object file. The linker drops it. */
+/* The record is for tools that read the object file. The linker drops it, except in other formats
+ * than ELF, which therefore do without. */
+#ifndef __ELF__
+#define CC_IMPL_DECLARE(record) ((void)0)
+#else
 #define CC_IMPL_DECLARE(record)                                        \
   __extension__({                                                      \
     static const char cc_impl_record[] __attribute__((used)) = record; \
     (void)0;                                                           \
   })
+#endif
 /* The generated header defines CC_IMPL_KEPT_<domain>. */
 /* clang-format off */
 #define CC_DOMAIN(domain) CC_IMPL_STRING(cc_gates/domain.h)

@@ -120,7 +120,7 @@ class Gate {
   static constexpr Handle handle() {
 #if CC_MODE == CC_MODE_COLLECT
     return &site_;
-#elif CC_MODE == CC_MODE_ON
+#elif CC_MODE == CC_MODE_ON && defined(__ELF__)
     static_cast<void>(&record_);
     return nullptr;
 #else
@@ -131,14 +131,14 @@ class Gate {
   static void pass() {
 #if CC_MODE == CC_MODE_COLLECT
     cc_impl_mark(&site_);
-#elif CC_MODE == CC_MODE_ON
+#elif CC_MODE == CC_MODE_ON && defined(__ELF__)
     static_cast<void>(&record_);
 #endif
   }
   [[noreturn]] static void fail() { cc_impl_removed(InDomain::name.chars, Name.chars); }
 
  private:
-#if CC_MODE != CC_MODE_OFF
+#if CC_MODE == CC_MODE_COLLECT || (CC_MODE == CC_MODE_ON && defined(__ELF__))
   [[gnu::used, gnu::visibility("hidden")]] static constexpr auto record_ =
       join(Text(CC_IMPL_TAG "\0"), InDomain::name, Text("\0"), Name);
 #endif

@@ -8,7 +8,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WHITTLE_API __attribute__((visibility("default")))
+#ifdef _WIN32
+#define WHITTLE_VISIBLE
+#else
+#define WHITTLE_VISIBLE __attribute__((visibility("default")))
+#endif
+#define WHITTLE_API WHITTLE_VISIBLE
 
 #ifdef __cplusplus
 extern "C" {
@@ -115,7 +120,7 @@ WHITTLE_API void whittle_error_free(whittle_error* error);
  *   data_dir=DIR   the folder of external weights. Default: the model file's folder.
  *   memory_limit=N bytes that the model and all its runs may hold at once. Default, or 0: no limit.
  *   timeout_ms=N   milliseconds that a run may take. Default, or 0: no limit.
- * The session keeps no reference to the file, the bytes or the options. */
+ * Paths are UTF-8, on Windows too. The session keeps no reference to the file, the bytes or the options. */
 WHITTLE_API whittle_error* whittle_session_open(const char* path, const char* const* options,
                                                 whittle_session** session);
 WHITTLE_API whittle_error* whittle_session_open_memory(const void* bytes, size_t size,

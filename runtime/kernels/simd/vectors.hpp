@@ -2,6 +2,9 @@
 // internal linkage, so no function compiled for one set can be linked for another.
 #pragma once
 
+#ifdef HWY_WANT_SSSE3
+#include "kernels/simd/sse2_for_highway.hpp"
+#endif
 #include <hwy/highway.h>
 
 #include "kernels/simd/dispatch.hpp"

@@ -162,13 +162,14 @@ Status Call::scratch_bytes(int64_t count, size_t item_size, void*& memory) {
   return {};
 }
 
-Status Run::make_string(size_t size, StringRef& element, char*& chars) const {
+Status Run::make_string(uint64_t size, StringRef& element, char*& chars) const {
+  if (!is_addressable(size)) return Heap::refuse(memory.heap, size);
   const size_t bytes = sizeof(String) + size;
   auto* text = static_cast<String*>(loop_strings != nullptr ? loop_strings->try_allocate(bytes)
                                                             : strings.try_allocate(bytes));
   if (text == nullptr) return Heap::refuse(memory.heap, size);
   chars = reinterpret_cast<char*>(text + 1);
-  *text = {chars, size};
+  *text = {chars, static_cast<size_t>(size)};
   element.text = text;
   return {};
 }

@@ -34,7 +34,7 @@ struct Run {
   const Tensor absent{};
 
   // A string element with `size` characters, which the caller writes through `chars`.
-  Status make_string(size_t size, StringRef& element, char*& chars) const;
+  Status make_string(uint64_t size, StringRef& element, char*& chars) const;
 };
 
 inline const Tensor& value_in(const Tensor* slots, const Value& value) {

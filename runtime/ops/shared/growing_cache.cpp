@@ -185,9 +185,11 @@ Status GrowingCache::extend(Call& call, size_t past, size_t output, const Shape&
   const int64_t seen = before.count() != 0 ? before.shape().count(axis) * size : 0;
   const Lanes old = seen != 0 ? lanes_of(before, axis) : Lanes();
 
-  // Reserved pages are not counted, so a session with a memory limit does without them.
-  const bool may_grow = result.port >= 0 && length > seen && lane_count * length >= kLeastCacheBytes &&
-                        !call.run().memory.heap->limited() && !call.destination(output).present();
+  // Reserved pages are not counted, so a session with a memory limit does without them. So does a 32-bit
+  // system, which has few addresses to spare.
+  const bool may_grow = !kIs32Bit && result.port >= 0 && length > seen &&
+                        lane_count * length >= kLeastCacheBytes && !call.run().memory.heap->limited() &&
+                        !call.destination(output).present();
   Cache* cache = may_grow ? make_cache(*spare_, lane_count * length) : nullptr;
   if (cache != nullptr) {
     call.out(output) = Tensor(cache->buffer(), result.type.element, shape);

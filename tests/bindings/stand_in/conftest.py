@@ -1,15 +1,10 @@
-import os
-import shutil
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from commands.support import port, run
-
-CACHE = Path(os.environ.get("WHITTLE_CACHE") or Path.home() / ".cache/whittle")
+from commands.support import port
 
 
 @pytest.fixture(autouse=True)
@@ -20,31 +15,6 @@ def in_own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def stand_in(build_dir):
     return build_dir / "lib/whittle/full-onnxruntime"
-
-
-@pytest.fixture(scope="session")
-def real():
-    """The prefix of onnxruntime's own library and headers, as conda-forge builds them."""
-    prefix = CACHE / "onnxruntime-cpp"
-    if not (prefix / "lib/libonnxruntime.so").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("onnxruntime's headers come from conda-forge, and there is no micromamba")
-        run(
-            "micromamba",
-            "create",
-            "--yes",
-            "--prefix",
-            prefix,
-            "--channel",
-            "conda-forge",
-            "onnxruntime-cpp=1.24.2=*cpu",
-        )
-    return prefix
-
-
-@pytest.fixture(scope="session")
-def headers(real):
-    return f"-isystem{real}/include/onnxruntime/core/session"
 
 
 @pytest.fixture(scope="session")

@@ -87,7 +87,7 @@ def action(repo, build_dir, github, tmp_path):
         }
         outputs = {"log": ""}
         for step, expected in zip(
-            text.partition("  steps:")[2].split("\n    - ")[1:], (status, 0), strict=True
+            text.partition("  steps:")[2].split("\n    - ")[-2:], (status, 0), strict=True
         ):
             variables = {
                 name: values.get(key, "") for name, key in re.findall(r"(\w+): \$\{\{ (\S+) }}", step)
@@ -150,3 +150,25 @@ def test_the_packages_of_a_config_are_compared_with_the_base(action, example_mod
     outputs = action(1, base, base="true", max_growth="499")
 
     assert outputs["growth"] == "500" and "+500 bytes in a.onnx" in Path(outputs["summary"]).read_text()
+
+
+def test_a_restored_toolchain_is_used_and_not_built_again(repo, build_dir, tmp_path):
+    script = repo / "scripts/action-toolchain"
+    places = {"WHITTLE_CACHE": "cache", "WHITTLE_BUILD_DIR": "unbuilt", "GITHUB_OUTPUT": "outputs"}
+    env = os.environ | {name: str(tmp_path / place) for name, place in places.items()}
+
+    def outputs(**changed):
+        Path("outputs").write_text("")
+        run(script, "name", env=env | changed)
+        return dict(line.split("=", 1) for line in Path("outputs").read_text().splitlines())
+
+    assert outputs(PATH=f"{build_dir}/bin:{env['PATH']}") == {}
+    assert outputs(CXX="g++")["key"] != outputs(CXX="clang++-19")["key"]
+    folder = outputs()["folder"]
+    run("cmake", "--install", build_dir, "--prefix", folder)
+    run(script, "install", env=env)
+
+    assert not Path("unbuilt").exists()
+    inputs = {"TOOLCHAIN": folder, "INPUT_PACKAGE": "outputs", "INPUT_BUDGET": "1MB"}
+    run(repo / "scripts/check-packages", env=env | inputs)
+    assert "verdict=pass" in Path("outputs").read_text()

@@ -116,7 +116,7 @@ def test_the_ram_of_firmware_includes_copied_code_and_needs_its_elf_file(cc):
     )
 
     cc("cc-size", "f.elf", "--budget", "ram=4000", status=1)
-    assert "no ELF file" in cc("cc-size", "f.bin", "--budget", "ram=4000", status=2).stderr
+    assert "no program or library" in cc("cc-size", "f.bin", "--budget", "ram=4000", status=2).stderr
 
 
 @pytest.mark.parametrize("target", ["dist/model.onnx", "./size.json"])

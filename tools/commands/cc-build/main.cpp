@@ -1,3 +1,4 @@
+#include "package/builtin_targets.hpp"
 #include "package/cache_limit.hpp"
 #include "pipeline/make_package.hpp"
 #include "pipeline/options.hpp"
@@ -6,6 +7,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
+#include "support/table.hpp"
 
 namespace tools::build {
 namespace {
@@ -20,6 +22,24 @@ void add_release_options(CommandLine& cli, Release& release) {
   cli.option("--max-growth", "SIZE", release.max_growth,
              "With --config: the growth to allow a package that sets none");
   cli.flag("--update-baseline", release.update_baseline, "With --config: accept the present sizes");
+}
+
+int list_targets(bool json) {
+  Table table{"", {"target", "build", "verify", "to install what is missing"}, 4};
+  Json list = Json::array();
+  for (const BuiltinTarget& target : builtin_targets()) {
+    std::vector<BuiltinTarget::Need> needs = target.to_build;
+    needs.insert(needs.end(), target.to_run.begin(), target.to_run.end());
+    const bool builds = install_command(target.to_build).empty();
+    const bool runs = target.can_run && install_command(target.to_run).empty();
+    const char* const absent = target.can_run ? "missing" : "never";
+    table.rows.push_back(
+        {target.name, builds ? "ready" : "missing", runs ? "ready" : absent, install_command(needs)});
+    list.push_back(
+        {{"name", target.name}, {"builds", builds}, {"runs", runs}, {"install", install_command(needs)}});
+  }
+  fmt::print("{}", json ? json_text({{"ok", true}, {"targets", list}}) : table_text(table));
+  return kDone;
 }
 
 int run(const Order& order, const Release& release, const fs::path& report_file, const CommandLine& cli) {
@@ -57,7 +77,10 @@ int main(int argc, char** argv) {
   cli.option("--report", "FILE", report_file, "Write the JSON report to this file too");
   bool prints_prefix = false;
   cli.flag("--print-prefix", prints_prefix, "Only print where the toolchain is, for CMAKE_PREFIX_PATH");
+  bool lists_targets = false;
+  cli.flag("--list-targets", lists_targets, "Only show the built-in targets, and what each still needs here");
   return cli.run(argc, argv, [&] {
+    if (lists_targets) return tools::build::list_targets(cli.json());
     if (!prints_prefix) return tools::build::run(order, release, report_file, cli);
     const std::string prefix = tools::layout::prefix();
     fmt::print("{}", cli.json() ? tools::json_text({{"prefix", prefix}}) : prefix + '\n');

@@ -10,5 +10,6 @@ tools_library(tools_annotate
     variants.cpp writers.cpp
   LINK tools_codegen tools_policy tools_sources clang-cpp LLVM)
 target_include_directories(tools_annotate SYSTEM PRIVATE ${CLANG_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
-target_compile_definitions(tools_annotate PRIVATE "CLANG_RESOURCES=\"${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}\"")
-set_target_properties(tools_annotate PROPERTIES LLVM_LIBRARY_DIR "${LLVM_LIBRARY_DIR}")
+set(resources "${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+target_compile_definitions(tools_annotate PRIVATE "CLANG_RESOURCES=\"${resources}\"")
+set_target_properties(tools_annotate PROPERTIES LLVM_LIBRARY_DIR "${LLVM_LIBRARY_DIR}" CLANG_RESOURCES "${resources}")

@@ -18,6 +18,7 @@
 #include <map>
 #include <numeric>
 
+#include "support/layout.hpp"
 #include "support/process.hpp"
 #include "support/report.hpp"
 #include "support/text.hpp"
@@ -106,8 +107,11 @@ std::vector<std::string> arguments_for(const Unit& unit, std::map<std::string, s
         clang::tooling::getClangSyntaxOnlyAdjuster()}) {
     arguments = adjust(arguments, unit.file.string());
   }
+  // A wheel carries Clang's own headers.
+  const std::filesystem::path carried = prefix() / "lib/whittle/clang";
+  const std::string resources = std::filesystem::exists(carried) ? carried.string() : CLANG_RESOURCES;
   // Clang treats the last four as errors, but gcc 12 only warns of them.
-  arguments.insert(arguments.end(), {"-resource-dir", CLANG_RESOURCES, "-w", "-fno-caret-diagnostics",
+  arguments.insert(arguments.end(), {"-resource-dir", resources, "-w", "-fno-caret-diagnostics",
                                      "-Wno-implicit-function-declaration", "-Wno-implicit-int",
                                      "-Wno-int-conversion", "-Wno-incompatible-function-pointer-types"});
   return arguments;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <nlohmann/json.hpp>
 #include <regex>
 #include <set>
 
@@ -16,6 +17,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/layout.hpp"
+#include "support/report.hpp"
 #include "support/sha256.hpp"
 #include "support/text.hpp"
 
@@ -64,14 +66,18 @@ class Archiver {
     if (format == "deb")
       return {deb(package_, {name_, version_, summary(), glibc_minor()}, contents("", false))};
     if (format == "wheel") return {wheel()};
+    if (format == "npm") return {npm()};
     const std::string stem = fmt::format("{}-{}-{}", name_, version_, manifest_.target);
+    const auto pack = [&](const char* suffix, const Entries& entries) {
+      return Entry{stem + suffix + '.' + format, format == "zip" ? zip(entries) : tar_gz(entries)};
+    };
     Entries main = contents(stem + '/', false);
     main.push_back({stem + '/' + kPackage.list_file, file_list()});
-    Entries files = {{stem + ".tar.gz", tar_gz(main)}};
+    Entries files = {pack("", main)};
     if (Entries debug = contents(stem + '/', true); !debug.empty()) {
       std::ranges::copy_if(main, std::back_inserter(debug),
                            [&](const Entry& entry) { return is_notice(entry.path.substr(stem.size() + 1)); });
-      files.push_back({stem + "-debug.tar.gz", tar_gz(debug)});
+      files.push_back(pack("-debug", debug));
     }
     return files;
   }
@@ -117,6 +123,25 @@ class Archiver {
   [[nodiscard]] std::string summary() const {
     return package_.has_runtime() ? "ONNX runtime, minimized with Whittle"
                                   : fmt::format("Build of {}, minimized with Whittle", manifest_.project);
+  }
+
+  // The folder js/, as npm pack would make it.
+  [[nodiscard]] Entry npm() const {
+    if (package_.target().system() != Target::System::kWeb)
+      fail("an npm archive is for the target wasm32, and this package is for {}", manifest_.target);
+    Entries entries;
+    for (const Entry& entry : contents_) {
+      const fs::path path = entry.path;
+      const bool is_manifest = path == manifest_path("");
+      if (entry.kind != Entry::kFile || !(path.parent_path() == "js" || is_notice(path) || is_manifest))
+        continue;
+      Entry& added = entries.emplace_back(Entry{"package/" + path.filename().string(), entry.bytes});
+      if (path != "js/package.json") continue;
+      Json description = Json::parse(entry.bytes);
+      description.update({{"name", name_}, {"version", version_}});
+      added.bytes = json_text(description);
+    }
+    return {fmt::format("{}-{}.tgz", name_, version_), tar_gz(entries)};
   }
 
   // The whittle module, with this package as its default.
@@ -209,8 +234,8 @@ class Archiver {
 
 void Request::check() const {
   for (const std::string& format : formats_of(*this)) {
-    if (format != "tar.gz" && format != "deb" && format != "wheel") {
-      fail("'{}' is no kind of archive: choose from tar.gz, deb and wheel", printable(format));
+    if (format != "tar.gz" && format != "zip" && format != "deb" && format != "wheel" && format != "npm") {
+      fail("'{}' is no kind of archive: choose from tar.gz, zip, deb, wheel and npm", printable(format));
     }
   }
   if (formats.empty() && !(name.empty() && version.empty()))
@@ -235,6 +260,10 @@ void Request::check() const {
        version.find_first_of(kDigits) != 0 || (has_wheel && !std::regex_match(version, for_python)))) {
     fail("the archives' version '{}' must be like 1.4.0, 1.4rc1, 1.4.dev2 or 1.4+edge", printable(version));
   }
+  const std::regex for_npm(R"((0|[1-9]\d*)(\.(0|[1-9]\d*)){2}(\+[a-z\d]+(\.[a-z\d]+)*)?)");
+  if (!version.empty() && std::ranges::count(formats_of(*this), "npm") != 0 &&
+      !std::regex_match(version, for_npm))
+    fail("for npm, the archives' version '{}' must be three numbers, like 1.4.0", printable(version));
 }
 
 std::vector<std::string> write_archives(const Package& package, const Request& request,

@@ -1,4 +1,4 @@
-// A package as a .tar.gz, a .deb and a Python wheel.
+// A package as a .tar.gz, a .zip, a .deb, a Python wheel and a tarball for npm.
 #pragma once
 
 #include <string>

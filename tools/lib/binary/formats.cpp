@@ -27,6 +27,11 @@ bool is_universal_mach_o(std::string_view bytes) {
 
 }  // namespace
 
+bool is_readable_code(std::string_view bytes) {
+  return is_elf(bytes) || is_windows_image(bytes) || bytes.starts_with("\0asm"sv) ||
+         bytes.starts_with("\xcf\xfa\xed\xfe") || bytes.starts_with("\xce\xfa\xed\xfe");
+}
+
 std::string_view other_code_format(std::string_view bytes) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kFormats = {{
       {"BC\xc0\xde", "LLVM bitcode for LTO"},

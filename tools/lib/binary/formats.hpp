@@ -13,6 +13,9 @@ inline bool is_archive(std::string_view bytes) {
          bytes.starts_with("!<thin>\n");
 }
 
+// An ELF file, a WebAssembly module, a Windows program or library, or a Mach-O file for one architecture.
+bool is_readable_code(std::string_view bytes);
+
 // What these bytes are, such as "WebAssembly", if they are machine code that is not ELF. Otherwise empty.
 std::string_view other_code_format(std::string_view bytes);
 

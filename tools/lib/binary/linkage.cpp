@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "binary/formats.hpp"
 #include "binary/objects.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -82,6 +83,8 @@ void visit(const fs::path& file, const std::function<void(const binary::Object&)
 }  // namespace
 
 Linkage read_linkage(const fs::path& file) {
+  if (const std::string_view format = other_code_format(MappedFile(file).bytes()); !format.empty())
+    fail("cannot read the symbols of {}: it is {}, not ELF", file.string(), format);
   Linkage linkage;
   visit(file, [&](const binary::Object& object) {
     read_dynamic_sections<ELF64LEObjectFile>(object.handle, linkage);

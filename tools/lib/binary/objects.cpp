@@ -9,8 +9,8 @@
 #include <algorithm>
 
 #include "binary/formats.hpp"
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "binary/llvm_errors.hpp"
+#include "binary/other_formats.hpp"
 
 namespace tools::binary {
 namespace {
@@ -20,16 +20,6 @@ using namespace llvm::object;
 
 // Far above any real address.
 constexpr uint64_t kThreadLocalBase = uint64_t{1} << 62;
-
-void check(llvm::Error error) {
-  if (error) fail("it is cut short or damaged: {}", printable(llvm::toString(std::move(error))));
-}
-
-template <typename T>
-T checked(llvm::Expected<T> result) {
-  if (!result) check(result.takeError());
-  return std::move(*result);
-}
 
 // Calls `use` with the ELFFile of the object's word size and byte order.
 template <typename Use>
@@ -153,12 +143,16 @@ void add_appended_data(const Elf& elf, Object& object) {
 }
 
 void visit_object(llvm::MemoryBufferRef buffer, std::string member, const Visitor& visit) {
-  const std::unique_ptr<ObjectFile> handle = checked(ObjectFile::createELFObjectFile(buffer));
+  const std::unique_ptr<ObjectFile> handle = checked(ObjectFile::createObjectFile(buffer));
   Object object{.handle = handle.get(),
                 .bytes = buffer.getBuffer(),
                 .member = std::move(member),
                 .is_little_endian = handle->isLittleEndian(),
                 .pointer_bytes = handle->getBytesInAddress()};
+  if (!handle->isELF()) {
+    read_other_format(object);
+    return visit.object(object);
+  }
   with_elf(object.handle, [&](const auto& elf) {
     object.machine = elf.getHeader().e_machine;
     object.is_linked = elf.getHeader().e_type != ET_REL;
@@ -230,6 +224,7 @@ std::optional<Reference> reference_of(const Object& object, const Section* targe
 }  // namespace
 
 std::vector<Symbol> Object::symbols() const {
+  if (!handle->isELF()) return symbols_of_other_format(*this);
   std::vector<Symbol> found;
   std::string_view file;
   for (const ELFSymbolRef& symbol : symbol_table(handle)) {
@@ -245,7 +240,7 @@ std::vector<Symbol> Object::symbols() const {
 
 std::vector<Symbol> Object::common_symbols() const {
   std::vector<Symbol> found;
-  if (is_linked) return found;
+  if (is_linked || !handle->isELF()) return found;
   for (const ELFSymbolRef& symbol : symbol_table(handle)) {
     if ((checked(symbol.getFlags()) & SymbolRef::SF_Common) != 0)
       found.push_back({checked(symbol.getName()), 0, symbol.getSize()});
@@ -255,6 +250,7 @@ std::vector<Symbol> Object::common_symbols() const {
 
 std::vector<Reference> Object::relocations() const {
   std::vector<Reference> found;
+  if (!handle->isELF()) return found;
   for (const ELFSectionRef table : handle->sections()) {
     if (table.getType() != SHT_RELA && table.getType() != SHT_REL) continue;
     const Section* target =
@@ -290,8 +286,8 @@ void for_each_object(const std::filesystem::path& file, std::string_view bytes, 
   const llvm::ScopedFatalErrorHandler handler(
       [](void*, const char* reason, bool) { fail("it is damaged: {}", printable(reason)); });
   try {
-    if (is_elf(bytes)) return visit_object(buffer, "", visit);
-    if (!is_archive(bytes)) fail("it is not an ELF file or a static archive");
+    if (is_readable_code(bytes)) return visit_object(buffer, "", visit);
+    if (!is_archive(bytes)) fail("it is not an ELF file, another kind of program or a static archive");
     visit_archive(buffer, visit);
   } catch (const tools::Error& error) {
     fail("cannot read {}: {}", file.string(), error.what());

@@ -1,4 +1,4 @@
-// ELF files and static archives as plain data, read with LLVM. It is for the files in this folder.
+// Programs, libraries and static archives as plain data, read with LLVM. It is for the files in this folder.
 #pragma once
 
 #include <cstdint>
@@ -74,7 +74,7 @@ struct Visitor {
   std::function<void(const std::filesystem::path&)> thin_member = [](const std::filesystem::path&) {};
 };
 
-// Visits an ELF file, or each member of a static archive. `bytes` are the file's. Throws Error, naming it.
+// Visits a file of code, or each member of a static archive. `bytes` are the file's. Throws Error, naming it.
 void for_each_object(const std::filesystem::path& file, std::string_view bytes, const Visitor& visit);
 
 }  // namespace tools::binary

@@ -70,7 +70,8 @@ void find_in_code(const Object& object, const Section& section, const Ranges& sy
 
 bool holds_constants(const Section& section) {
   const auto has = [&](std::string_view part) { return section.name.find(part) != std::string::npos; };
-  return section.loaded && !section.is_code && (has("data") || has("bss") || section.is_variable);
+  return section.loaded && !section.is_code &&
+         (has("data") || has("bss") || has("__c") || section.is_variable);
 }
 
 std::vector<Reference> find_references(const Object& object, const Ranges& symbols) {

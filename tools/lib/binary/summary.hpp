@@ -1,4 +1,4 @@
-// The totals of an ELF file or a static archive, of any architecture.
+// The totals of a program, a library or a static archive, of any architecture.
 #pragma once
 
 #include <cstdint>

@@ -29,6 +29,7 @@ Manifest describe(const Recipe& recipe, const Built& built) {
   for (const unsigned char c : project.at("processor") + '-' + project.at("system")) {
     manifest.target += static_cast<char>(std::tolower(c));
   }
+  if (!project.at("target").empty()) manifest.target = project.at("target");
   manifest.compiler = {.id = project.at("compiler_id"),
                        .version = project.at("compiler_version"),
                        .c = fs::path(project.at("c_compiler")).filename(),

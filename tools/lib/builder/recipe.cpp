@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "builder/project_kind.hpp"
+#include "package/builtin_targets.hpp"
 #include "package/toolchains.hpp"
 #include "sources/copy.hpp"
 #include "support/error.hpp"
@@ -68,9 +69,12 @@ void choose_toolchain(const Environment& overrides, Recipe& recipe) {
   if (defined && !file.empty()) fail("give either --toolchain or -DCMAKE_TOOLCHAIN_FILE");
   if (file.empty()) file = defined ? defined.mapped() : variable_of("CMAKE_TOOLCHAIN_FILE", overrides);
   if (file.empty()) return;
+  require_compilers(file);
   if (const fs::path named = named_toolchain(file); !named.empty()) file = named;
   if (!fs::exists(file) && fs::exists(recipe.source / file)) file = recipe.source / file;
-  if (!fs::is_regular_file(file)) fail("the toolchain file {} does not exist", file.string());
+  if (!fs::is_regular_file(file))
+    fail("the toolchain file {} does not exist, and cc-build --list-targets has no such target",
+         file.string());
   file = fs::absolute(file);
 }
 

@@ -12,12 +12,20 @@ std::optional<BinaryKind> kind_of(const fs::path& file) {
   const MappedFile mapped(file);
   const std::string_view bytes = mapped.bytes();
   if (bytes.starts_with("!<arch>\ndebian-binary")) return std::nullopt;  // a .deb
+  if (file.string().ends_with(".dll.a")) return std::nullopt;  // an import library, which holds no code
   if (bytes.starts_with("!<arch>\n") || bytes.starts_with("!<thin>\n")) return BinaryKind::kStaticLibrary;
   if (!bytes.starts_with("\177ELF") || file.extension() == ".debug") return std::nullopt;
   if (file.extension() == ".o") return BinaryKind::kStaticLibrary;
   const std::string name = file.filename().string();
   const bool shared = name.ends_with(".so") || name.find(".so.") != std::string::npos;
   return shared ? BinaryKind::kSharedLibrary : BinaryKind::kProgram;
+}
+
+std::optional<BinaryKind> kind_beyond_elf(const fs::path& file) {
+  const fs::path extension = file.extension();
+  if (extension == ".exe") return BinaryKind::kProgram;
+  const bool is_library = extension == ".wasm" || extension == ".dll" || extension == ".dylib";
+  return is_library ? std::optional(BinaryKind::kSharedLibrary) : std::nullopt;
 }
 
 // A file keeps its own name if that is in the package, and otherwise gets that of the first link to it.
@@ -36,6 +44,13 @@ std::vector<Binary> binaries_in(const fs::path& folder, bool behind_links) {
   for (const auto& [real, name] : names) {
     if (const std::optional<BinaryKind> kind = kind_of(root / name)) binaries.push_back({name, *kind});
   }
+  // Beside ELF files, the code of other systems is only data that is shipped.
+  const auto is_static = [](const Binary& binary) { return binary.kind == BinaryKind::kStaticLibrary; };
+  if (std::ranges::all_of(binaries, is_static)) {
+    for (const auto& [real, name] : names) {
+      if (const std::optional<BinaryKind> kind = kind_beyond_elf(name)) binaries.push_back({name, *kind});
+    }
+  }
   std::ranges::sort(binaries, {}, &Binary::path);
   return binaries;
 }
@@ -46,6 +61,9 @@ std::vector<Binary> find_binaries(const fs::path& root) { return binaries_in(roo
 
 Target Package::target() const {
   if (!manifest) return Target::of_this_machine();
+  // Windows has no links, so there a stand-in's library has only onnxruntime's name.
+  if (Target(manifest->target).system() == Target::System::kWindows && manifest->stands_in())
+    return Target(manifest->target, "onnxruntime");
   const auto name = manifest->options.find(kNameOption);
   const bool has_name = name != manifest->options.end() && is_runtime_option(name->first, name->second);
   return has_name ? Target(manifest->target, name->second) : Target(manifest->target);
@@ -54,6 +72,7 @@ Target Package::target() const {
 bool Package::has_runtime() const { return fs::is_regular_file(root / target().runtime_library()); }
 
 bool Package::stands_in() const {
+  if (target().system() == Target::System::kWindows) return manifest && manifest->stands_in();
   std::error_code absent;
   return fs::equivalent(root / target().runtime_library(), root / "lib/libonnxruntime.so", absent);
 }

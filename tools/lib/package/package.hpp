@@ -20,7 +20,7 @@ struct Binary {
 // Holds what a project installs outside its prefix: /etc/app.conf is outside-prefix/etc/app.conf.
 constexpr const char* kOutsidePrefix = "outside-prefix";
 
-// The ELF files and static archives that lie anywhere in the folder itself, sorted. No link is followed, so
+// The libraries and programs that lie anywhere in the folder itself, sorted. No link is followed, so
 // the caller may change them.
 std::vector<Binary> find_binaries(const std::filesystem::path& root);
 

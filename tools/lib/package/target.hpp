@@ -1,6 +1,7 @@
 // The kind of machine that a package is for, and what follows from that.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -15,14 +16,17 @@ class Target {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::string processor() const { return name_.substr(0, name_.find('-')); }
+  enum class System : uint8_t { kLinux, kAndroid, kWindows, kApple, kWeb };
+  [[nodiscard]] System system() const;
+  [[nodiscard]] bool has_musl() const { return name_.ends_with("-musl"); }
   // Whether its programs run without an emulator.
   [[nodiscard]] bool runs_here() const { return name_ == of_this_machine().name_; }
 
   // Where a package keeps the runtime.
-  [[nodiscard]] std::filesystem::path runtime_library() const { return "lib/lib" + library_ + ".so"; }
+  [[nodiscard]] std::filesystem::path runtime_library() const;
   [[nodiscard]] std::filesystem::path runtime_archive() const { return "lib/lib" + library_ + ".a"; }
 
-  // The target's names in a .deb and in a wheel. The first throws Error if Debian's name is not known.
+  // The target's names in a .deb and in a wheel. They throw Error if it has none.
   [[nodiscard]] std::string debian_architecture() const;
   [[nodiscard]] std::string wheel_platform(int glibc_minor) const;
 

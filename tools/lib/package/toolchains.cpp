@@ -67,7 +67,8 @@ std::vector<std::string> emulator_of(const fs::path& toolchain) {
   const TemporaryFolder scratch;
   const fs::path answer = scratch.path() / "emulator";
   write_file(scratch.path() / "ask.cmake",
-             "include(\"${FILE}\")\nfile(WRITE emulator \"${CMAKE_CROSSCOMPILING_EMULATOR}\")\n");
+             "set(WHITTLE_ASKS_FOR_EMULATOR ON)\ninclude(\"${FILE}\")\nfile(WRITE emulator "
+             "\"${CMAKE_CROSSCOMPILING_EMULATOR}\")\n");
   run_process({.arguments = {"cmake", "-DFILE=" + toolchain.string(), "-P", "ask.cmake"},
                .folder = scratch.path(),
                .output_to_stderr = true});

@@ -22,8 +22,30 @@ std::string machine_of(const fs::path& file) {
   std::error_code missing;
   if (!fs::is_regular_file(file, missing)) return {};
   const MappedFile mapped(file);
+  if (mapped.bytes().starts_with("MZ")) return "Windows";
+  if (mapped.bytes().starts_with(std::string_view("\0asm", 4))) return "WebAssembly";
   const bool is_elf = mapped.bytes().starts_with("\177ELF") && mapped.bytes().size() > kMachineOffset;
   return std::string(is_elf ? mapped.bytes().substr(kMachineOffset, 2) : "");
+}
+
+// Wine gets a folder of its own in the cache, unless the user has named one. Setting that up takes a while.
+std::vector<std::string> quiet_wine(const std::vector<std::string>& wine) {
+  std::vector<std::string> command = {"env", "WINEDEBUG=-all",
+                                      "WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe=", "LC_ALL=C.UTF-8"};
+  const bool has_own = !environment_variable("WINEPREFIX").empty();
+  const fs::path folder = layout::cache() / "wine";
+  if (!has_own) command.push_back("WINEPREFIX=" + folder.string());
+  command.insert(command.end(), wine.begin(), wine.end());
+  if (has_own) return command;
+  const FileLock lock(folder.string() + ".lock");
+  if (fs::exists(folder / "ready")) return command;
+  note("setting up wine in {}", folder.string());
+  Process boot{.arguments = command, .output_file = "/dev/null", .errors_to_output = true};
+  boot.arguments.emplace_back("wineboot");
+  if (const Exit exit = run_process(boot); !exit.ok())
+    fail("wine cannot start: wineboot {}", exit.describe());
+  write_file(folder / "ready", "");
+  return command;
 }
 
 std::vector<std::string> required_emulator(const Package& package) {
@@ -34,7 +56,7 @@ std::vector<std::string> required_emulator(const Package& package) {
         "installed",
         package.root.string(), printable(package.manifest.value().target));
   }
-  return emulator;
+  return fs::path(emulator[0]).filename().string().starts_with("wine") ? quiet_wine(emulator) : emulator;
 }
 
 void write_launcher(const fs::path& file, const std::vector<std::string>& words) {
@@ -55,7 +77,9 @@ std::vector<std::string> find_emulator(const Package& package) {
         "any program. Give cc-verify your own with --toolchain, or a full build from it with --reference",
         package.root.string(), printable(manifest.target));
   }
-  std::vector<std::string> emulator = emulator_of(toolchain_file(manifest));
+  static std::map<std::string, std::vector<std::string>> known;
+  if (!known.contains(manifest.toolchain)) known[manifest.toolchain] = emulator_of(toolchain_file(manifest));
+  std::vector<std::string> emulator = known.at(manifest.toolchain);
   if (emulator.empty() || find_program(emulator[0]).empty()) return {};
   emulator[0] = find_program(emulator[0]);
   return emulator;
@@ -77,17 +101,24 @@ std::vector<std::string> runner_command(const Package& package) {
   if (!package.manifest || package.runs_here()) return {layout::helper("cc-runner")};
   const Manifest& manifest = *package.manifest;
   std::vector<std::string> command = required_emulator(package);
-  static const std::string kVersion = sha256_of_file(layout::helper("cc-runner"));
-  const fs::path program =
-      held(layout::cache() / "runners" / sha256(kVersion + manifest.toolchain).substr(0, 16));
-  const FileLock lock(program.string() + ".lock");
-  if (!fs::exists(program)) {
-    note("building a runner for {}", printable(manifest.target));
-    const TemporaryFolder scratch(program.parent_path());
-    cross_compile(manifest, "a runner", layout::sources() / "tools/lib/runner/cross", scratch.path());
-    fs::rename(scratch.path() / "cc-runner", program);
+  const Target::System system = package.target().system();
+  if (system == Target::System::kWeb) {
+    command.push_back(layout::sources() / "tools/lib/runner/web_runner.mjs");
+    return command;
   }
-  command.push_back(program);
+  static const std::string kVersion = sha256_of_file(layout::helper("cc-runner"));
+  const fs::path folder =
+      held(layout::cache() / "runners" / sha256(kVersion + manifest.toolchain).substr(0, 16));
+  const fs::path name = system == Target::System::kWindows ? "cc-runner.exe" : "cc-runner";
+  const FileLock lock(folder.string() + ".lock");
+  if (!fs::exists(folder / name)) {
+    note("building a runner for {}", printable(manifest.target));
+    const TemporaryFolder scratch(folder.parent_path());
+    cross_compile(manifest, "a runner", layout::sources() / "tools/lib/runner/cross", scratch.path());
+    create_folder(folder);
+    fs::rename(scratch.path() / name, folder / name);
+  }
+  command.push_back(folder / name);
   return command;
 }
 
@@ -103,6 +134,8 @@ void emulate(const Package& package, Process& process, const fs::path& scratch) 
   // The emulator and the shell would try to load these too.
   process.environment.erase("LD_PRELOAD");
   process.environment.erase("LD_AUDIT");
+  if (package.target().system() == Target::System::kWindows)
+    process.environment["WINEPATH"] = package.root / "bin";
   const fs::path launchers = scratch / "launchers";
   if (fs::is_directory(package.root / "bin")) {
     for (const fs::directory_entry& program : fs::directory_iterator(package.root / "bin")) {

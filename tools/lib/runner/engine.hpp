@@ -41,6 +41,8 @@ class Engine {
 // library was expected to be, for the message when the function is missing.
 void* open_library(const std::string& library);
 void* find_function(void* handle, const char* name, const std::string& kind);
+// Null if it is missing.
+void* find_symbol(void* handle, const char* name);
 
 std::string file_of_function(void* function);
 

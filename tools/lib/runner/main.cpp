@@ -4,6 +4,13 @@
 #include <cstdio>
 #include <deque>
 
+#if defined(_WIN32)
+#include <fcntl.h>
+#include <io.h>
+
+#include <filesystem>
+#endif
+
 #include "runner/onnxruntime.hpp"
 #include "runner/protocol.hpp"
 #include "runner/runtime.hpp"
@@ -110,15 +117,29 @@ class Runner {
   bool ran_ = false;
 };
 
-}  // namespace
-}  // namespace tools
-
-int main(int argc, char** argv) {
+int serve(std::deque<std::string> arguments) {
   try {
-    tools::Runner({argv + 1, argv + argc}).take_steps();
+    Runner(std::move(arguments)).take_steps();
     return 0;
   } catch (const std::exception& error) {
-    tools::answer(std::string("fatal ") + error.what());
+    answer(std::string("fatal ") + error.what());
     return 2;
   }
 }
+
+}  // namespace
+}  // namespace tools
+
+#if defined(_WIN32)
+int wmain(int argc, wchar_t** argv) {
+  _setmode(_fileno(stdout), _O_BINARY);
+  std::deque<std::string> arguments;
+  for (int index = 1; index < argc; ++index) {
+    const std::u8string text = std::filesystem::path(argv[index]).u8string();
+    arguments.emplace_back(text.begin(), text.end());
+  }
+  return tools::serve(std::move(arguments));
+}
+#else
+int main(int argc, char** argv) { return tools::serve({argv + 1, argv + argc}); }
+#endif

@@ -1,7 +1,5 @@
 #include "runner/onnxruntime.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 
@@ -195,7 +193,7 @@ class OrtEngine : public Engine {
 OnnxRuntime open_onnxruntime(const std::string& library) {
   void* handle = open_library(library);
   // This looks in the libraries that it links to as well.
-  if (dlsym(handle, "whittle_session_run") != nullptr)
+  if (find_symbol(handle, "whittle_session_run") != nullptr)
     throw std::runtime_error("it is Whittle, which cannot vouch for itself");
   const ort::ApiBase* base =
       reinterpret_cast<const ort::ApiBase* (*)()>(find_function(handle, "OrtGetApiBase", "onnxruntime"))();

@@ -1,5 +1,5 @@
 // How the commands talk to cc-runner, which is called as `cc-runner [--onnxruntime] LIBRARY STEP...`.
-// onnxruntime_runner.py takes the same steps, but for bench.
+// web_runner.mjs takes the same steps, and so does onnxruntime_runner.py, but for bench.
 //
 //   Step             Meaning                                          Answer
 //   (start)                                                           library FILE

@@ -1,7 +1,5 @@
 #include "runner/runtime.hpp"
 
-#include <dlfcn.h>
-
 #include <list>
 #include <map>
 #include <utility>
@@ -16,7 +14,9 @@ using OwnedValue = std::unique_ptr<whittle_value, void (*)(whittle_value*)>;
 // The functions of a package that cc-build --name made start with the name of its library, libNAME.so.
 std::string symbol_prefix(void* handle, const std::string& library) {
   const std::string file = library.substr(library.rfind('/') + 1);
-  if (dlsym(handle, "whittle_session_run") != nullptr || !file.starts_with("lib")) return "whittle_";
+  if (find_symbol(handle, "whittle_session_run") != nullptr) return "whittle_";
+  if (file.ends_with(".dll")) return file.substr(0, file.find('.')) + '_';
+  if (!file.starts_with("lib")) return "whittle_";
   return file.substr(3, file.find('.') - 3) + '_';
 }
 
@@ -27,7 +27,7 @@ std::string symbol_prefix(void* handle, const std::string& library) {
       find_function(handle, (prefix + #name).c_str(), "a Whittle runtime"))
 #define IMPORT_IF_PRESENT(name)    \
   decltype(&whittle_##name) name = \
-      reinterpret_cast<decltype(&whittle_##name)>(dlsym(handle, (prefix + #name).c_str()))
+      reinterpret_cast<decltype(&whittle_##name)>(find_symbol(handle, (prefix + #name).c_str()))
 
 struct Runtime::Api {
   explicit Api(const std::string& library)

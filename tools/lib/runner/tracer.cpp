@@ -198,6 +198,7 @@ class Thread {
       records_.add(TraceRecord::kScratch, file);
     } else if (fs::is_regular_file(file, missing) &&
                (file.filename().string().find(".so") != std::string::npos || file.extension() == ".a" ||
+                file.extension() == ".wasm" || file.extension() == ".dll" ||
                 access(file.c_str(), X_OK) == 0)) {
       records_.add(TraceRecord::kOpened, file);
     }

@@ -2,12 +2,16 @@
 #include "runner/value_file.hpp"
 
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <stdexcept>
 #include <system_error>
 
 namespace tools {
 namespace {
+
+// Windows would take plain characters to be in its code page.
+std::filesystem::path path_of(const std::string& file) { return std::u8string(file.begin(), file.end()); }
 
 void put(std::ostream& stream, uint64_t number) {
   stream.write(reinterpret_cast<const char*>(&number), sizeof number);
@@ -52,7 +56,7 @@ Tensor get_tensor(std::istream& stream) {
 }  // namespace
 
 void save_values(const std::string& file, const Values& values) {
-  std::ofstream stream(file, std::ios::binary);
+  std::ofstream stream(path_of(file), std::ios::binary);
   put(stream, values.size());
   for (const Value& value : values) {
     put(stream, value.name);
@@ -66,7 +70,7 @@ void save_values(const std::string& file, const Values& values) {
 }
 
 Values load_values(const std::string& file) {
-  std::ifstream stream(file, std::ios::binary);
+  std::ifstream stream(path_of(file), std::ios::binary);
   Values values(get_number(stream));
   for (Value& value : values) {
     value.name = get_text(stream);

@@ -57,7 +57,7 @@ void attribute(Subject& subject, const std::vector<fs::path>& debug) {
   DebugSearch search(debug);
   for (File& file : subject.files) {
     if (!file.counts || !file.pieces.empty()) continue;
-    if (!file.is_elf() || !file.unmeasured.empty()) {
+    if (!file.has_sections() || !file.unmeasured.empty()) {
       const Label name = label(file.name);
       file.pieces = {{label("[whole files]"), name, name, file.sizes.file, file.sizes.ram, true}};
       continue;

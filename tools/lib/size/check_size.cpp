@@ -197,10 +197,12 @@ class Examination {
     for (const Package& package : subject().packages) {
       if (!package.stands_in() || !package.manifest) continue;
       std::map<std::string, uint64_t> replaced = package.manifest->replaces;
-      if (replaced.empty() && !request_.has_limit()) replaced = onnxruntime_of_this_python();
+      if (replaced.empty() && !request_.has_limit() && package.runs_here())
+        replaced = onnxruntime_of_this_python();
       const auto library = static_cast<int64_t>(fs::file_size(package.runtime_library()));
       int64_t with_module = library;
-      for (const fs::path& name : files_under(package.root / "python")) {
+      const fs::path module = package.root / "python";
+      for (const fs::path& name : fs::exists(module) ? files_under(module) : std::vector<fs::path>()) {
         if (name.extension() == ".py")
           with_module += static_cast<int64_t>(fs::file_size(package.root / "python" / name));
       }

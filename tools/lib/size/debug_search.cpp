@@ -24,7 +24,7 @@ bool belongs_to(const fs::path& candidate, const fs::path& file, const BinarySum
   std::error_code unreadable;
   if (!fs::is_regular_file(candidate, unreadable) || fs::equivalent(candidate, file)) return false;
   const MappedFile mapped(candidate);
-  if (!is_elf(mapped.bytes())) return false;
+  if (!is_readable_code(mapped.bytes())) return false;
   const BinarySummary theirs = summarize_binary(candidate);
   if (!binary.build_id.empty()) return theirs.build_id == binary.build_id;
   if (candidate.filename() == binary.debug_link) return checksum(mapped.bytes()) == binary.debug_link_crc;
@@ -45,6 +45,8 @@ Paths usual_places(const fs::path& file, const BinarySummary& binary) {
     places.push_back(debug_file(above.has_relative_path() ? above : "/usr", binary.build_id));
     if (!above.has_relative_path()) break;
   }
+  // Packages for other systems than Linux have a copy with symbols there.
+  places.push_back(folder.parent_path() / "lib/debug" / (file.filename().string() + ".debug"));
   if (const fs::path link = fs::path(binary.debug_link).filename(); !link.empty()) {
     places.insert(places.end(), {folder / link, folder / ".debug" / link,
                                  "/usr/lib/debug" / folder.relative_path() / link});
@@ -59,7 +61,7 @@ DebugSearch::DebugSearch(Paths places) : places_(std::move(places)) {
     if (!fs::is_directory(place)) continue;
     for (const fs::path& name : files_under(place)) {
       try {
-        if (name.extension() == ".o" || !is_elf(MappedFile(place / name).bytes())) continue;
+        if (name.extension() == ".o" || !is_readable_code(MappedFile(place / name).bytes())) continue;
         const BinarySummary found = summarize_binary(place / name);
         by_key_.emplace(key_of(found), place / name);
         by_key_.emplace(name.filename(), place / name);

@@ -17,7 +17,7 @@ FileKind kind_of(const fs::path& file) {
   const MappedFile mapped(file);
   if (stats::is_lfs_pointer(mapped.bytes()))
     fail("cannot measure {}: it is {}", printable(file.string()), stats::kLfsPointer);
-  if (is_elf(mapped.bytes())) return FileKind::kLinked;
+  if (is_readable_code(mapped.bytes())) return FileKind::kLinked;
   if (is_archive(mapped.bytes())) return FileKind::kArchive;
   return other_code_format(mapped.bytes()).empty() ? FileKind::kData : FileKind::kOtherCode;
 }
@@ -25,16 +25,23 @@ FileKind kind_of(const fs::path& file) {
 void take_sizes(File& file, bool seldom_changes) {
   file.kind = kind_of(file.path);
   file.sizes.file = static_cast<int64_t>(fs::file_size(file.path));
-  if (file.is_elf()) {
-    file.binary = summarize_binary(file.path);
-    file.unmeasured = file.binary.unmeasured;
-    file.sizes.file = file.binary.file_bytes;
-    file.sizes.ram = file.binary.ram_bytes;
-  } else if (file.is_code()) {
-    file.unmeasured = fmt::format("it is {}, not ELF", other_code_format(MappedFile(file.path).bytes()));
+  const std::string_view format = other_code_format(MappedFile(file.path).bytes());
+  try {
+    if (file.has_sections()) {
+      file.binary = summarize_binary(file.path);
+      file.unmeasured = file.binary.unmeasured;
+      file.sizes.file = file.binary.file_bytes;
+      file.sizes.ram = file.binary.ram_bytes;
+    }
+  } catch (const Error&) {
+    // These formats still grow, and LLVM refuses what it does not know yet.
+    if (format.empty()) throw;
+    file.kind = FileKind::kOtherCode;
   }
+  if (file.kind == FileKind::kOtherCode)
+    file.unmeasured = fmt::format("it is {}, of a kind that is not read", format);
   file.sizes.sections =
-      file.is_elf() && file.unmeasured.empty() ? file.binary.section_bytes : file.sizes.file;
+      file.has_sections() && file.unmeasured.empty() ? file.binary.section_bytes : file.sizes.file;
   file.sizes.compressed = seldom_changes ? cached_compressed_size(file.path) : compressed_size(file.path);
   for (const fs::path& member : file.binary.thin_members) file.sizes.compressed += compressed_size(member);
 }
@@ -107,7 +114,10 @@ class Gatherer {
     const bool only_static = std::ranges::all_of(package.binaries, is_static);
     for (const Binary& binary : package.binaries) add_own(binary.path, only_static || !is_static(binary));
     for (const fs::path& name : listing.files) {
-      if (!other_code_format(MappedFile(package.root / name).bytes()).empty()) add_own(name, true);
+      if (name.extension() == ".debug") continue;
+      const bool is_script = package.target().system() == Target::System::kWeb && name.extension() == ".mjs";
+      if (is_script || !other_code_format(MappedFile(package.root / name).bytes()).empty())
+        add_own(name, true);
     }
   }
 
@@ -162,7 +172,7 @@ void check_measurable(const Subject& subject, const Measure& measure) {
   if (measure != kRam && measure != kSections) return;
   const auto has_ram = [](const File& file) { return file.counts && file.is_code(); };
   if (measure == kRam && std::ranges::none_of(subject.files, has_ram))
-    fail("cannot measure the RAM of {}: it has no ELF file. Name the one that it was made from",
+    fail("cannot measure the RAM of {}: it has no program or library. Name the one that it was made from",
          subject.roots[0].string());
   // Beside linked code, an archive of LTO objects is just one more file that is shipped.
   const bool has_linked_code = std::ranges::any_of(subject.files, [](const File& file) {

@@ -11,7 +11,7 @@
 
 namespace tools::size {
 
-// kOtherCode is a program or library in another format than ELF.
+// kOtherCode is code whose sections are not read, such as LLVM bitcode.
 enum class FileKind : uint8_t { kLinked, kArchive, kOtherCode, kData };
 
 struct File {
@@ -32,7 +32,7 @@ struct File {
   std::vector<Piece> pieces{};  // see attribution.hpp
 
   [[nodiscard]] bool is_code() const { return kind != FileKind::kData; }
-  [[nodiscard]] bool is_elf() const { return kind == FileKind::kLinked || kind == FileKind::kArchive; }
+  [[nodiscard]] bool has_sections() const { return kind == FileKind::kLinked || kind == FileKind::kArchive; }
 };
 
 struct Subject {

@@ -17,6 +17,7 @@ constexpr const char* kLog = "witness";
 
 // libz.so, libz.so.1 and libz.so.1.3 are one library.
 std::string library_name(const fs::path& file) {
+  if (file.extension() == ".wasm" || file.extension() == ".dll") return file.filename();
   const std::string name = file.filename().string() + ".";
   const size_t suffix = name.find(".so.");
   return suffix == std::string::npos ? "" : name.substr(0, suffix);

@@ -6,3 +6,7 @@ add_executable(cc-runner ../engine.cpp ../main.cpp ../onnxruntime.cpp ../runtime
 set_target_properties(cc-runner PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF UNITY_BUILD ON)
 target_include_directories(cc-runner PRIVATE ../.. ../../../../runtime/include)
 target_link_libraries(cc-runner PRIVATE ${CMAKE_DL_LIBS})
+if(WIN32)
+  target_compile_definitions(cc-runner PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN)
+  target_link_options(cc-runner PRIVATE -static -municode)
+endif()
