@@ -11,8 +11,8 @@ namespace {
 // This error is static, because reporting that memory ran out must not allocate.
 constinit Error no_memory{Code::out_of_memory, "out of memory"};
 
-[[gnu::format(printf, 2, 0)]] Status make_error(Code code, const char* format, va_list arguments,
-                                                const char* tail) {
+[[gnu::format(WHITTLE_PRINTF, 2, 0)]] Status make_error(Code code, const char* format, va_list arguments,
+                                                        const char* tail) {
   va_list copy;
   va_copy(copy, arguments);
   const int length = std::vsnprintf(nullptr, 0, format, copy);

@@ -3,6 +3,13 @@
 
 #include <cstdint>
 
+// For MinGW's g++, "printf" means the one of Windows, which lacks %zu. C++ code gets MinGW's own.
+#if defined(__MINGW32__) && !defined(__clang__)
+#define WHITTLE_PRINTF gnu_printf
+#else
+#define WHITTLE_PRINTF printf
+#endif
+
 namespace whittle {
 
 // The same numbers as the C API's whittle_code.
@@ -35,7 +42,7 @@ class [[nodiscard]] Status {
   Error* error() const { return error_; }
   void discard() const { release(error_); }
   // The same error, with text put before its message.
-  [[gnu::cold, gnu::format(printf, 2, 3)]] Status within(const char* format, ...) const;
+  [[gnu::cold, gnu::format(WHITTLE_PRINTF, 2, 3)]] Status within(const char* format, ...) const;
 
  private:
   static void release(Error* error);
@@ -43,9 +50,9 @@ class [[nodiscard]] Status {
   Error* error_ = nullptr;
 };
 
-[[gnu::cold, gnu::format(printf, 2, 3)]] Status fail(Code code, const char* format, ...);
+[[gnu::cold, gnu::format(WHITTLE_PRINTF, 2, 3)]] Status fail(Code code, const char* format, ...);
 // Makes an error with Code::invalid_model, which becomes Code::run_failed if a kernel returns it.
-[[gnu::cold, gnu::format(printf, 1, 2)]] Status invalid(const char* format, ...);
+[[gnu::cold, gnu::format(WHITTLE_PRINTF, 1, 2)]] Status invalid(const char* format, ...);
 [[gnu::cold]] Status out_of_memory();
 
 }  // namespace whittle

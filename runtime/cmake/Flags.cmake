@@ -69,6 +69,9 @@ function(whittle_object_library target optimization)
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique;-falign-functions=1;-falign-jumps=1>")
   # A 32-bit system can then tell that a file is too large.
   target_compile_definitions(${target} PRIVATE _FILE_OFFSET_BITS=64)
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE _USE_MATH_DEFINES)
+  endif()
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # There, g++ aligns the stack for 16 bytes only, and yet spills wider vectors with aligned moves.
     target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)

@@ -120,7 +120,10 @@ function(whittle_add_simd out)
     whittle_object_library(${target} -O2 ${source})
     target_include_directories(${target} SYSTEM PRIVATE "${WHITTLE_GENERATED}/highway")
     list(TRANSFORM isa_${isa}_FEATURES PREPEND -m OUTPUT_VARIABLE flags)
-    if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(${arm})$")
+    if(WHITTLE_USES_ZIG AND isa MATCHES "^avx512")
+      # zig turns off every feature that is not named, even one that the others imply.
+      list(APPEND flags -mevex512)
+    elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(${arm})$")
       # Highway 1.0.3 does not compile without crypto. The kernels use no such instruction, so any CPU runs them.
       set(flags -march=armv8-a+crypto)
       if(isa_${isa}_FEATURES)

@@ -22,7 +22,9 @@ function(whittle_package_for_web objects)
   # With the stack first, an overflow traps instead of overwriting data. The last option keeps Clang from running
   # wasm-opt itself.
   target_link_options(whittle PRIVATE ${exports} -nostartfiles
-    LINKER:--no-entry,--gc-sections,--stack-first,-z,stack-size=1048576,--max-memory=4294967296 --no-wasm-opt)
+    LINKER:--no-entry,--gc-sections,--stack-first,-z,stack-size=1048576,--max-memory=4294967296 -O0)
+  # See platform/wasm_text.cpp. Without the export, each call would run the library's constructors and destructors.
+  target_link_options(whittle PRIVATE LINKER:--wrap=vsnprintf,--wrap=strtoull,--export=__wasm_call_ctors)
   if(WHITTLE_WEB_THREADS)
     # js/threads.mjs makes a memory of this size. Debian's C library is not marked as fit for threads.
     target_link_options(whittle PRIVATE

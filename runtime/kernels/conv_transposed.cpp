@@ -123,6 +123,14 @@ void TransposedConv<Algorithm>::interleave(const Convolution& conv, const Shape&
   Shape to_strides = {out_strides[0]};
   for (int axis = 0; axis < rank; ++axis) to_strides.push(strides_[axis] * out_strides[axis + 1]);
   to_strides.append({filters * out_strides.back(), out_strides.back()});
+  // Channels that are first lie whole planes apart, and would evict each other. So lines are written instead.
+  Shape order;
+  for (int axis = 0; axis < computed.rank(); ++axis) order.push(axis);
+  if (out_strides.back() != 1) {
+    order[rank] = rank + 1;
+    order[rank + 1] = rank + 2;
+    order[rank + 2] = rank;
+  }
 
   for (int64_t index = 0; index < bundle.phases.count(); ++index) {
     const Shape phase = position_of(index, bundle.phases);
@@ -139,8 +147,8 @@ void TransposedConv<Algorithm>::interleave(const Convolution& conv, const Shape&
       to += first * out_strides[axis + 1];
     }
     if (shape.count() == 0) continue;
-    strided_copy(conv.workers, sizeof(float), shape, part.out + from, from_strides, conv.out + to,
-                 to_strides);
+    strided_copy(conv.workers, sizeof(float), permuted(shape, order), part.out + from,
+                 permuted(from_strides, order), conv.out + to, permuted(to_strides, order));
   }
 }
 

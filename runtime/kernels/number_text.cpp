@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "kernels/convert.hpp"
+#include "platform/system.hpp"
 
 namespace whittle {
 namespace {
@@ -88,7 +89,7 @@ struct Decimal {
 Decimal shortest_decimal(double magnitude, bool single) {
   for (int precision = 0;; ++precision) {
     char printed[48];
-    std::snprintf(printed, sizeof(printed), "%.*e", precision, magnitude);
+    platform::print_real(printed, sizeof(printed), "%.*e", precision, magnitude);
     Decimal decimal;
     const char* at = printed;
     for (; *at != 'e'; ++at) {

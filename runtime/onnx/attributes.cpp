@@ -32,7 +32,8 @@ void append(Source& source, const Form& form, ListBase& items, const Fields* fie
   void* item = items.append(source.region, form.item_size);
   const uint64_t value = field != nullptr ? field->value : 0;
   if (form.kind == Attribute::Kind::strings) {
-    *static_cast<String*>(item) = {field != nullptr ? source.text(field->chars()) : "", value};
+    *static_cast<String*>(item) = {field != nullptr ? source.text(field->chars()) : "",
+                                   static_cast<size_t>(value)};
   } else if (form.kind == Attribute::Kind::ints) {
     __builtin_memcpy(item, &value, sizeof(int64_t));
   } else {

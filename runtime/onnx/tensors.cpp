@@ -62,7 +62,8 @@ Status read_listed(const Message& message, size_t size, Tensor& tensor) {
       uint64_t number = field.value;
       if (type == DType::boolean) number = static_cast<uint32_t>(number) != 0 ? 1 : 0;
       if (kStrings && type == DType::string)
-        number = reinterpret_cast<uintptr_t>(source.region.make<String>(source.text(field.chars()), number));
+        number = reinterpret_cast<uintptr_t>(
+            source.region.make<String>(source.text(field.chars()), field.chars().size()));
       if (end < size) copy_bytes(tensor.data() + end, &number, step);
       end += step;
     }

@@ -5,7 +5,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 namespace whittle::platform {
 
@@ -13,6 +15,24 @@ namespace whittle::platform {
 inline constexpr bool kIsWindows = true;
 #else
 inline constexpr bool kIsWindows = false;
+#endif
+
+// The first place where `text` holds `part`, or null.
+#if defined(_WIN32)
+const void* find_bytes(const void* text, size_t size, const void* part, size_t part_size);
+#else
+inline const void* find_bytes(const void* text, size_t size, const void* part, size_t part_size) {
+  return memmem(text, size, part, part_size);
+}
+#endif
+
+// snprintf for one real number, with a format such as "%.*e". No other formatting may have such a number.
+#if defined(__wasm__)
+int print_real(char* text, size_t room, const char* format, int precision, double value);
+#else
+inline int print_real(char* text, size_t room, const char* format, int precision, double value) {
+  return std::snprintf(text, room, format, precision, value);
+}
 #endif
 
 // Files. A function that fails leaves its cause for last_error().

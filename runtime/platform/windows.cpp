@@ -56,6 +56,13 @@ bool path_of(HANDLE file, char* path) {
 }  // namespace
 
 // Nothing can write to a file that is open like this, so there are no writes to wait for.
+const void* find_bytes(const void* text, size_t size, const void* part, size_t part_size) {
+  for (const char* at = static_cast<const char*>(text); size >= part_size; ++at, --size) {
+    if (std::memcmp(at, part, part_size) == 0) return at;
+  }
+  return nullptr;
+}
+
 Descriptor open_file(const char* path) {
   return HandleToLong(open_path(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE));
 }

@@ -20,11 +20,14 @@ constexpr BinaryRow truth_row(Function /*function*/) {
     const Truths* rights = b_step == 0 ? &repeated[1] : static_cast<const Truths*>(b);
     auto* to = static_cast<Truths*>(y);
     size_t i = 0;
-    for (; i + 2 * sizeof(Truths) <= count;
-         i += 2 * sizeof(Truths), lefts += 2 * a_step, rights += 2 * b_step) {
-      *to++ = Function{}(*lefts, *rights);
-      *to++ = Function{}(lefts[a_step], rights[b_step]);
+    constexpr size_t kUnrolled = 8;
+    for (; i + kUnrolled * sizeof(Truths) <= count; i += kUnrolled * sizeof(Truths)) {
+#pragma GCC unroll 8
+      for (size_t n = 0; n < kUnrolled; ++n, lefts += a_step, rights += b_step)
+        *to++ = Function{}(*lefts, *rights);
     }
+    for (; i + sizeof(Truths) <= count; i += sizeof(Truths), lefts += a_step, rights += b_step)
+      *to++ = Function{}(*lefts, *rights);
     for (; i < count; ++i)
       static_cast<uint8_t*>(y)[i] = static_cast<uint8_t>(Function{}(left[i * a_step], right[i * b_step]));
   };

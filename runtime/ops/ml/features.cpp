@@ -5,6 +5,7 @@
 #include "ops/shared/pacer.hpp"
 #include "ops/shared/reals.hpp"
 #include "ops/shared/scores.hpp"
+#include "platform/system.hpp"
 
 #include CC_DOMAIN(ops_ml_features)
 
@@ -127,9 +128,11 @@ Status encode_one_hot(Call& call, const KeyTable& categories, int64_t width, boo
     } else if (!allows_unknown && x.type() == DType::string) {
       const String text = x.data<StringRef>()[at].get();
       return invalid("'%.*s' is an unknown category", static_cast<int>(min(text.size, 80)), text.data);
-    } else {
-      REQUIRE(allows_unknown, "%.17g is an unknown category",
-              is_real(x.type()) ? real_at(x, at) : static_cast<double>(x.index(at)));
+    } else if (!allows_unknown) {
+      char number[32];
+      platform::print_real(number, sizeof(number), "%.*g", 17,
+                           is_real(x.type()) ? real_at(x, at) : static_cast<double>(x.index(at)));
+      return invalid("%s is an unknown category", number);
     }
   }
   return {};

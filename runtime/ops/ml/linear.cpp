@@ -101,7 +101,7 @@ WHITTLE_OPERATOR(ml, LinearClassifier, 1, "A:?f", kCostly, "probit_scores softma
 WHITTLE_OPERATOR(ml, LinearRegressor, 1, "A:f", kCostly, "probit_scores softmax_scores") {
   Linear linear{.intercepts = op.node().get_floats("intercepts"), .targets = op.node().get_int("targets", 1)};
   // As in onnxruntime, intercepts count only if every target has one.
-  if (linear.intercepts.size() != static_cast<size_t>(linear.targets)) linear.intercepts = {};
+  if (linear.intercepts.size() != static_cast<uint64_t>(linear.targets)) linear.intercepts = {};
   TRY(linear.read(op));
   return op.bind([linear](Call& call) {
     return linear.score(call, 0, linear.targets,

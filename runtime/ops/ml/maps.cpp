@@ -1,5 +1,4 @@
 // The operators of ai.onnx.ml that make or read maps.
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -11,6 +10,7 @@
 #include "ops/shared/labels.hpp"
 #include "ops/shared/lookup.hpp"
 #include "ops/shared/pacer.hpp"
+#include "platform/system.hpp"
 
 #include CC_DOMAIN(ops_ml_maps)
 
@@ -101,7 +101,7 @@ Status cast_type(const Setup& op, DType& type) {
 // Six decimals, as onnxruntime prints them, with a point whatever the locale.
 Status print_fixed(const Run& run, float value, StringRef& element) {
   char text[64];
-  const size_t size = std::snprintf(text, sizeof(text), "%f", value);
+  const size_t size = platform::print_real(text, sizeof(text), "%.*f", 6, value);
   const size_t whole = __builtin_isfinite(value) ? std::strspn(text, "-0123456789") : size;
   constexpr size_t kDecimals = 6;
   char* chars = nullptr;

@@ -189,7 +189,7 @@ void find_single_score(Trees& trees, Classes& classes) {
 // These return the class that wins.
 template <class T>
 size_t choose_of_two(const Classes& classes, T score, float* y) {
-  if (static_cast<size_t>(classes.only) < classes.base.size())
+  if (static_cast<uint64_t>(classes.only) < classes.base.size())
     score += static_cast<T>(classes.base[classes.only]);
   // The weights are said to be the first class's, and yet give the second one's score.
   const bool is_mirrored = classes.only == 0 && classes.base.size() < 2;
@@ -280,7 +280,7 @@ WHITTLE_OPERATOR(ml, TreeEnsembleRegressor, 1, "A:f", kCostly, "probit_scores so
   // As in onnxruntime, a leaf has one weight for a single target. skl2onnx repeats it for each class.
   for (auto& weight : reader.trees.weights) weight.next = reader.trees.targets == 1 ? 0 : weight.next;
   // As in onnxruntime, base values count only if every target has one.
-  const bool has_base = reader.base.size() == static_cast<size_t>(reader.trees.targets);
+  const bool has_base = reader.base.size() == static_cast<uint64_t>(reader.trees.targets);
   const Span<const double> base = has_base ? reader.base : Span<const double>();
   const Transform transform = reader.transform;
   return op.dispatch(kFeatureTypes, [&]<class T>() -> Status {

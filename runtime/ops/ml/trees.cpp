@@ -16,7 +16,7 @@ namespace {
 constexpr uint8_t kMember = 6;
 
 // Reads the list and checks that it has `count` numbers in [0, limit).
-Status read_numbers(const Setup& op, const char* name, size_t count, size_t limit, Ints& values) {
+Status read_numbers(const Setup& op, const char* name, size_t count, uint64_t limit, Ints& values) {
   values = op.node().get_ints(name);
   REQUIRE(values.size() == count, "attribute '%s' must list %zu numbers", name, count);
   for (const uint64_t value : values) REQUIRE(value < limit, "attribute '%s' is out of range", name);
@@ -32,7 +32,7 @@ Status read_side(const Setup& op, const char* ids_name, const char* leafs_name, 
   TRY(read_numbers(op, ids_name, count, kMaxElements, ids));
   TRY(read_numbers(op, leafs_name, count, 2, is_leaf));
   for (size_t at = 0; at < count; ++at) {
-    REQUIRE(static_cast<size_t>(ids[at]) < (is_leaf[at] != 0 ? leaves : count),
+    REQUIRE(static_cast<uint64_t>(ids[at]) < (is_leaf[at] != 0 ? leaves : count),
             "attribute '%s' is out of range", ids_name);
     branches[at].next[side] = static_cast<uint32_t>(ids[at] + (is_leaf[at] != 0 ? count : 0));
   }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "ops/shared/regex.hpp"
+#include "platform/system.hpp"
 
 namespace whittle {
 namespace {
@@ -225,7 +226,7 @@ class Compiler {
       if (at_ == end_) return wrong("a ']' is missing");
       if (take_escaped_class()) continue;
       if (may_have_names_ && peek() == '[' && peek(1) == ':') {
-        const auto* stop = static_cast<const char*>(memmem(at_ + 2, end_ - at_ - 2, ":]", 2));
+        const auto* stop = static_cast<const char*>(platform::find_bytes(at_ + 2, end_ - at_ - 2, ":]", 2));
         may_have_names_ = stop != nullptr;
         if (may_have_names_) {
           at_ += 2;

@@ -222,7 +222,7 @@ template <class T>
 Status plant(const Setup& op, Region& scratch, const Trees& trees, Forest<T>& forest) {
   Region& region = op.region();
   REQUIRE(trees.nodes.size() + trees.weights.size() + trees.roots.size() < kMostTreeNodes &&
-              static_cast<size_t>(trees.targets - 1) < kMostTreeNodes,
+              static_cast<uint64_t>(trees.targets - 1) < kMostTreeNodes,
           "the number of nodes or targets is out of range");
   TRY(check_no_cycle(scratch, trees.nodes));
   TRY(number_columns(region, scratch, trees.nodes, forest.features));

@@ -101,7 +101,7 @@ WHITTLE_OPERATOR(onnx, TfIdfVectorizer, 9, "A:f", kCostly) {
   TRY(op.get_choice("mode", "TF|IDF|TFIDF", vectorizer.weighting));
   TRY(read_vocabulary(op.node(), *pool, vectorizer));
   vectorizer.weights = op.node().get_floats("weights");
-  REQUIRE(vectorizer.weights.empty() || vectorizer.weights.size() >= static_cast<size_t>(vectorizer.width),
+  REQUIRE(vectorizer.weights.empty() || vectorizer.weights.size() >= static_cast<uint64_t>(vectorizer.width),
           "attribute 'weights' is too short");
   return op.bind([vectorizer](Call& call) { return vectorize(call, vectorizer); });
 }

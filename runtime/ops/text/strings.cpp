@@ -5,6 +5,7 @@
 #include "ops/framework/operator.hpp"
 #include "ops/shared/lookup.hpp"
 #include "ops/shared/pacer.hpp"
+#include "platform/system.hpp"
 
 #include CC_DOMAIN(ops_strings)
 
@@ -55,8 +56,9 @@ class Splitter {
     }
     if (done_) return false;
     const String separator = delimiter_.size != 0 ? delimiter_ : String{" ", 1};
-    const void* found =
-        splits_left_ == 0 ? nullptr : memmem(rest_.data, rest_.size, separator.data, separator.size);
+    const void* found = splits_left_ == 0
+                            ? nullptr
+                            : platform::find_bytes(rest_.data, rest_.size, separator.data, separator.size);
     if (splits_left_ > 0) --splits_left_;
     part = rest_;
     done_ = found == nullptr;

@@ -12,7 +12,7 @@ from commands.support import run
 pytestmark = pytest.mark.slow
 NEWEST = (
     "cxx-compiler cmake ninja pkg-config cli11 fmt nlohmann_json openssl libzip libarchive libhwy"
-    " libprotozero xtensor zlib zstd llvmdev clangdev"
+    " xtensor zlib zstd llvmdev clangdev"
 )
 
 
@@ -59,7 +59,14 @@ def test_it_builds_with_the_newest_libraries(repo, example_model, tmp_path):
     prefix = Path(os.environ.get("WHITTLE_CACHE") or Path.home() / ".cache/whittle") / "newest"
     run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", *NEWEST.split())
     inside = ["micromamba", "run", "--prefix", prefix]
-    options = ["-GNinja", "-DBUILD_TESTING=OFF", f"-DCMAKE_PREFIX_PATH={prefix}"]
+    # conda-forge has no protozero, which is only headers.
+    (tmp_path / "protozero").symlink_to("/usr/include/protozero")
+    options = [
+        "-GNinja",
+        "-DBUILD_TESTING=OFF",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DPROTOZERO_INCLUDE_DIR={tmp_path}",
+    ]
 
     run(*inside, "cmake", "-S", repo, "-B", tmp_path / "build", *options)
     run(*inside, "cmake", "--build", tmp_path / "build")

@@ -108,7 +108,7 @@ std::vector<std::string> arguments_for(const Unit& unit, std::map<std::string, s
     arguments = adjust(arguments, unit.file.string());
   }
   // A wheel carries Clang's own headers.
-  const std::filesystem::path carried = prefix() / "lib/whittle/clang";
+  const std::filesystem::path carried = layout::prefix() / "lib/whittle/clang";
   const std::string resources = std::filesystem::exists(carried) ? carried.string() : CLANG_RESOURCES;
   // Clang treats the last four as errors, but gcc 12 only warns of them.
   arguments.insert(arguments.end(), {"-resource-dir", resources, "-w", "-fno-caret-diagnostics",

@@ -7,7 +7,15 @@
 
 #pragma weak cc_on_removed_gate
 
-__attribute__((weak)) void cc_impl_removed(const char* domain, const char* name) {
+#ifdef _WIN32
+/* There, two weak definitions clash. Of sections that are marked like this, the linker keeps one. */
+__asm__(".section .text$cc_impl_removed,\"x\"\n.linkonce discard\n.text");
+#define CC_IMPL_MERGED __attribute__((section(".text$cc_impl_removed")))
+#else
+#define CC_IMPL_MERGED __attribute__((weak))
+#endif
+
+CC_IMPL_MERGED void cc_impl_removed(const char* domain, const char* name) {
   void (*const handler)(const char*, const char*) = cc_on_removed_gate;
   CC_IMPL_TELL_VERIFIER(name);
   if (handler) handler(domain, name);
