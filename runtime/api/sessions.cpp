@@ -50,14 +50,23 @@ Status normalize_bools(Tensor& tensor) {
       TRY(normalize_bools(tensor.items()[index] = given.items()[index]));
     return {};
   }
-  using Bytes [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint64_t;
-  const auto* next = reinterpret_cast<const Bytes*>(given.data());
+  using Words = uint64_t __attribute__((vector_size(16)));
+  const uint8_t* next = given.data<uint8_t>();
   size_t left = given.bytes();
-  Bytes bits{};
-  for (; left >= 4 * sizeof(Bytes); left -= 4 * sizeof(Bytes), next += 4)
-    bits |= next[0] | next[1] | next[2] | next[3];
-  uint64_t any = bits[0] | bits[1];
-  for (const uint8_t byte : Span(reinterpret_cast<const uint8_t*>(next), left)) any |= byte;
+  // Several sums, so that the loads need not wait for each other.
+  Words bits[4] = {};
+  for (; left >= sizeof(bits); left -= sizeof(bits)) {
+#pragma GCC unroll 4
+    for (Words& sum : bits) {
+      Words words;
+      __builtin_memcpy(&words, next, sizeof(words));
+      sum |= words;
+      next += sizeof(words);
+    }
+  }
+  const Words all = bits[0] | bits[1] | bits[2] | bits[3];
+  uint64_t any = all[0] | all[1];
+  for (const uint8_t byte : Span(next, left)) any |= byte;
   if ((any & ~uint64_t{0x0101010101010101}) == 0) return {};
   TRY(tensor.allocate({}, DType::boolean, given.shape()));
   for (size_t index = 0; index < given.bytes(); ++index)

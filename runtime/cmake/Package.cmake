@@ -4,6 +4,12 @@ include(CMakePackageConfigHelpers)
 # The runtime uses no part of the C++ library that is not in a header; linking as C keeps it that way.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
+if(WHITTLE_USES_ZIG)
+  # It knows fewer options after -Xlinker.
+  set(CMAKE_C_LINKER_WRAPPER_FLAG -Wl,)
+  set(CMAKE_C_LINKER_WRAPPER_FLAG_SEP ,)
+endif()
+
 # One object with only the API global: it needs no whole-archive flag and cannot clash with its host. It keeps its
 # symbols, line tables and frame information, which reach no stripped program.
 function(whittle_add_archive archive objects)
@@ -71,8 +77,8 @@ function(whittle_link_for_elf objects)
   # Flags that are given as libraries come after all others.
   target_link_libraries(whittle PRIVATE m ${CMAKE_DL_LIBS} -pthread -O2 ${WHITTLE_EXACT_MATH})
   # -Bsymbolic keeps the library's calls to its own API from reaching another package in the process.
-  target_link_options(whittle PRIVATE LINKER:--gc-sections,--as-needed,--build-id,-z,now,-Bsymbolic
-    "LINKER:--version-script=${exports}" $<$<NOT:$<BOOL:${WHITTLE_USES_ZIG}>>:LINKER:-z,noseparate-code>)
+  target_link_options(whittle PRIVATE LINKER:--gc-sections,--build-id,-z,now,-Bsymbolic
+    "LINKER:--version-script=${exports}" $<$<NOT:$<BOOL:${WHITTLE_USES_ZIG}>>:LINKER:--as-needed,-z,noseparate-code>)
   if(ANDROID)
     # Newer devices have pages of 16 KB, and load no library that is aligned for less.
     target_link_options(whittle PRIVATE LINKER:-z,max-page-size=16384)
@@ -107,6 +113,24 @@ function(whittle_link_for_windows)
   target_link_options(whittle PRIVATE -static LINKER:--gc-sections,--no-insert-timestamp)
 endfunction()
 
+function(whittle_link_for_apple)
+  set_target_properties(whittle PROPERTIES MACOSX_RPATH ON INSTALL_NAME_DIR @rpath BUILD_WITH_INSTALL_NAME_DIR ON)
+  if(NOT WHITTLE_USES_ZIG)
+    target_link_libraries(whittle PRIVATE -O2 ${WHITTLE_EXACT_MATH})
+    target_link_options(whittle PRIVATE LINKER:-dead_strip)
+  endif()
+endfunction()
+
+if(APPLE AND WHITTLE_USES_ZIG)
+  # Stripping damages what zig's own linker writes. So LLVM's links, against zig's list of the system's symbols.
+  find_program(WHITTLE_APPLE_LINKER NAMES ld64.lld-19 ld64.lld REQUIRED)
+  execute_process(COMMAND "${WHITTLE_ZIG}" env OUTPUT_VARIABLE zig_folders COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "lib_dir[\" =:]+([^\"]+)" found "${zig_folders}")
+  string(JOIN " " CMAKE_C_CREATE_SHARED_LIBRARY "\"${WHITTLE_APPLE_LINKER}\"" -dylib -arch arm64 -dead_strip
+    -platform_version macos 11.0 11.0 -install_name @rpath/<TARGET_SONAME> -o <TARGET> <OBJECTS>
+    "\"${CMAKE_MATCH_1}/libc/darwin/libSystem.tbd\"")
+endif()
+
 function(whittle_package)
   set(objects "")
   foreach(target IN LISTS ARGN)
@@ -129,8 +153,7 @@ function(whittle_package)
     whittle_link_for_windows()
     set(folder bin)
   elseif(APPLE)
-    target_link_libraries(whittle PRIVATE -O2 ${WHITTLE_EXACT_MATH})
-    target_link_options(whittle PRIVATE LINKER:-dead_strip)
+    whittle_link_for_apple()
     set(strip_options -x)
   else()
     whittle_link_for_elf("${objects}" ${ARGN})

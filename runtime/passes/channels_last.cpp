@@ -14,6 +14,7 @@
 #include "passes/quantized.hpp"
 #include "passes/twins.hpp"
 
+#include CC_DOMAIN(ops_conv_transpose)
 #include CC_DOMAIN(ops_resize)
 #include CC_DOMAIN(passes)
 
@@ -30,6 +31,7 @@ constexpr bool kNotesRanks = CC_KEPT(passes, "channels_last.operands") ||
                              CC_KEPT(passes, "channels_last.concat");
 
 constexpr bool kResizes = CC_KEPT(ops_resize, "Resize");
+constexpr bool kTransposedConvs = CC_KEPT(ops_conv_transpose, "ConvTranspose");
 
 // An input with fewer channels is not worth a Transpose: no fast kernel applies, and the general kernel
 // transposes as it pads.
@@ -43,8 +45,11 @@ bool convert_conv(Rewriter& rewriter, Node& node, const Shape& weights) {
       max(weights[1], node.get_int("group", 1)) >= kLeastChannelsToTranspose)
     add_twin(rewriter, *input, weights.rank(), node);
   node.fusion.channels_last_input = twin_of(input) != nullptr;
-  node.fusion.channels_last_output = true;
   if (node.fusion.channels_last_input) node.set_input(rewriter.region, 0, input->note.twin);
+  // It copies its results into place anyway, so it can write an output of the graph as that has to be.
+  if (kTransposedConvs && node.is("ConvTranspose") && node.outputs[0]->is_output)
+    return node.fusion.channels_last_input;
+  node.fusion.channels_last_output = true;
   return convert(rewriter, node, weights.rank());
 }
 
@@ -242,7 +247,7 @@ bool convert_node(Rewriter& rewriter, Node& node) {
 bool channels_last(Rewriter& rewriter, Node& node) {
   if (&node == rewriter.graph.nodes[0]) {
     if (kNotesRanks) note_ranks_of_sources(rewriter.graph);
-    for (const Port& port : rewriter.graph.outputs) port.value->is_output |= kResizes;
+    for (const Port& port : rewriter.graph.outputs) port.value->is_output |= kResizes || kTransposedConvs;
   }
   if (convert_node(rewriter, node)) return true;
   if (kNotesRanks) note_ranks_of_results(node);

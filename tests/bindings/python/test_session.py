@@ -226,3 +226,13 @@ def test_external_weights_of_a_model_in_memory(cases_dir):
     session = whittle.InferenceSession((folder / "model.onnx").read_bytes(), options={"data_dir": folder})
 
     np.testing.assert_allclose(session.run(None, {session.get_inputs()[0].name: x})[0], y, rtol=1e-3)
+
+
+def test_bools_may_lie_at_any_address_and_have_rows_of_any_length():
+    session = whittle.InferenceSession(
+        parse("g (bool[n, m] a, bool[m] b) => (bool[n, m] y) { y = And(a, b) }")
+    )
+    truths = np.random.default_rng(0).random(1000) < 0.7
+    a, b = truths[1:604].reshape(3, 201), truths[703:904]
+
+    np.testing.assert_array_equal(session.run(None, {"a": a, "b": b})[0], a & b)

@@ -168,7 +168,7 @@ def test_the_types_suit_a_program_for_onnxruntime_web(node):
         // @ts-expect-error
         new ort.Tensor("float33", data);""")
 
-    run("tsc", "--noEmit", "--strict", "--target", "es2022", "--module", "node16", "--types", "", "use.mts")
+    run("tsc", "--noEmit", "--strict", "--target", "es2022", "--module", "node16", "use.mts")
 
 
 def test_verification_sees_a_changed_script_and_follows_a_command(cc, web, example_model, classifying):

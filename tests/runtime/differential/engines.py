@@ -76,13 +76,23 @@ def run_oracle(trial: Trial) -> Values:
     return open_oracle(trial)({})
 
 
+def _shifted(value: Any) -> Any:
+    """numpy aligns an array for vectors, which would hide a kernel that counts on it."""
+    if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+        return value
+    shifted = np.empty(value.size + 1, value.dtype)[1:].reshape(value.shape)
+    shifted[...] = value
+    return shifted
+
+
 def run_whittle(trial: Trial, options: Options, runs: int = 1) -> list[Values]:
     """The outputs of each of `runs` runs of one session."""
     content = trial.model.SerializeToString()
     in_whittle.value = True
     try:
         session = whittle.InferenceSession(content, options={"threads": 1, **options})
-        results = [session.run(None, trial.feeds) for _ in range(runs)]
+        feeds = {name: _shifted(value) for name, value in trial.feeds.items()}
+        results = [session.run(None, feeds) for _ in range(runs)]
         del session
     finally:
         in_whittle.value = False
