@@ -15,7 +15,7 @@ const TYPES = [
   ...bytesOnly("float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 uint2 int2"),
 ];
 const [TENSOR, SEQUENCE, MAP] = [0, 1, 2];
-const [INVALID_ARGUMENT, IO_ERROR, OUT_OF_MEMORY] = [1, 2, 7];
+const [INVALID_ARGUMENT, IO_ERROR, NOT_IN_PACKAGE, OUT_OF_MEMORY] = [1, 2, 5, 7];
 const node = Reflect.get(globalThis, "process")?.versions?.node && !Reflect.get(globalThis, "document");
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -30,8 +30,15 @@ export class WhittleError extends Error {
   /** @param {number} code @param {string} message */
   constructor(code, message) {
     super(message);
+    this.name = "WhittleError";
     this.code = code;
   }
+}
+
+/** Lets cc-verify know what a program did, even if the program hides it. @param {string} record */
+async function tellVerifier(record) {
+  const log = node && Reflect.get(globalThis, "process").env.CC_WITNESS_LOG;
+  if (log) (await importLate("node:fs")).appendFileSync(log, `${record}\0`);
 }
 
 /** @param {string} message @returns {never} */
@@ -139,8 +146,10 @@ let compiled;
 
 async function compile() {
   const { wasmBinary, whittlePath } = env.wasm;
-  const bytes = await bytesOf(wasmBinary ?? whittlePath ?? new URL("whittle.wasm", import.meta.url));
-  return WebAssembly.compile(/** @type {BufferSource} */ (bytes));
+  const place = whittlePath ?? new URL("whittle.wasm", import.meta.url);
+  return WebAssembly.compile(/** @type {BufferSource} */ (await bytesOf(wasmBinary ?? place))).catch(({ message }) => {
+    throw new WhittleError(IO_ERROR, `cannot compile ${wasmBinary ? "wasmBinary" : place}: ${message}`);
+  });
 }
 
 // One instance of the module. Each session has its own, so that releasing it gives its memory back. Growing the
@@ -379,6 +388,7 @@ export class InferenceSession {
       await Promise.all(steps);
       if (isFile(model)) instance.findFile = await neighboursOf(model);
       const settings = Object.entries({ threads: instance.threads?.count ?? 1, ...options.whittle });
+      await tellVerifier("Nwhittle.wasm");
       return instance.scope(() => {
         const list = instance.putWords([...settings.map((pair) => instance.putText(pair.join("="))), 0]);
         const path = instance.putText(name);
@@ -386,6 +396,8 @@ export class InferenceSession {
       });
     } catch (error) {
       instance.threads?.stop();
+      if (error instanceof WhittleError && error.code === NOT_IN_PACKAGE)
+        await tellVerifier(`G${/^ +(.*?), at /m.exec(error.message)?.[1] ?? error.message}`);
       throw error;
     } finally {
       instance.files.clear();
@@ -395,6 +407,7 @@ export class InferenceSession {
   /** @param {Record<string, Value>} feeds @param {any} [fetches] */
   async run(feeds, fetches) {
     const instance = this.#instance ?? refuse("the session has been released");
+    if (typeof feeds !== "object" || !feeds) refuse("the feeds must be an object that maps names to tensors");
     const { outputNames } = this;
     const named = Array.isArray(fetches) ? fetches : outputNames.filter((name) => Object.hasOwn(fetches ?? {}, name));
     const wanted = named.length ? [...new Set(named)] : outputNames;

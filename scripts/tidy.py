@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[1]
-TIDY, CLANG = "clang-tidy-19", "clang-19"
+CLANG = "clang-19"
 # Only these decide what the parser sees. Leaving out the rest also leaves out those that only g++ knows.
 PARSER_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-fno-exceptions", "-fno-rtti", "-pthread")
 GCC_ONLY_FLAGS = ("-mstringop-strategy", "-malign-data")
@@ -57,11 +57,17 @@ def find_units(sources: list[Path], build: Path) -> list[Unit]:
     texts = (source.read_text(errors="replace") for source in sources)
     parts = {name for text in texts for name in re.findall(r'#include "(.+\.cpp)"', text)}
     return [
-        Unit(source, XTENSOR_FLAGS + flags)
+        Unit(source, flags)
         for source in sources
         if not source.as_posix().endswith(tuple(parts))
         for flags in compiled.get(source, [user_flags(source)])
     ]
+
+
+@functools.cache
+def headers_of_gcc() -> str:
+    """Some, such as quadmath.h, come with no other compiler."""
+    return subprocess.check_output(["gcc", "-print-file-name=include"], text=True).strip()
 
 
 def user_flags(source: Path) -> list[str]:
@@ -77,7 +83,8 @@ def user_flags(source: Path) -> list[str]:
     return [
         standard,
         *(f"-I{folder}" for folder in folders),
-        *(flag for flag in own if flag.startswith("-D")),
+        *(flag for flag in own if not flag.startswith("-I")),
+        f"-idirafter{headers_of_gcc()}",
     ]
 
 
@@ -96,11 +103,12 @@ def fingerprint(unit: Unit, version: bytes) -> str | None:
     return hashlib.sha256(version + repr(unit).encode() + b"".join(map(digest, files + settings))).hexdigest()
 
 
-def is_clean(unit: Unit, cache: Path, version: bytes) -> bool:
+def is_clean(unit: Unit, tidy: str, cache: Path, version: bytes) -> bool:
     key = fingerprint(unit, version)
     if key and (cache / key).exists():
         return True
-    result = subprocess.run([TIDY, "--quiet", unit.source, "--", *unit.flags], capture_output=True, text=True)
+    flags = unit.flags + (XTENSOR_FLAGS if b"version 19" in version else [])
+    result = subprocess.run([tidy, "--quiet", unit.source, "--", *flags], capture_output=True, text=True)
     if result.returncode:
         print(result.stdout or result.stderr, flush=True)
     elif key:
@@ -111,6 +119,7 @@ def is_clean(unit: Unit, cache: Path, version: bytes) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--tidy", required=True, help="the clang-tidy program")
     parser.add_argument("--build", type=Path, required=True, help="a configured build folder")
     parser.add_argument("--cache", type=Path, required=True, help="where clean results are remembered")
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
@@ -119,9 +128,11 @@ def main() -> int:
     sources = [file.resolve() for file in arguments.files if file.suffix in (".c", ".cpp")]
     units = find_units(sources, arguments.build)
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    version = subprocess.check_output([TIDY, "--version"])
+    version = subprocess.check_output([arguments.tidy, "--version"])
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        verdicts = list(pool.map(lambda unit: is_clean(unit, arguments.cache, version), units))
+        verdicts = list(
+            pool.map(lambda unit: is_clean(unit, arguments.tidy, arguments.cache, version), units)
+        )
     print(f"clang-tidy: {sum(verdicts)} of {len(units)} sources are clean")
     return 0 if all(verdicts) else 1
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "platform/system.hpp"
 #include "whittle/whittle.h"
 
 #define ORT_TRY(call)                              \
@@ -140,9 +141,9 @@ inline void prepare_default_allocator() {
   constexpr uint32_t kFirstVersionWithReserve = 18;
   default_allocator.version = kFirstVersionWithReserve;
   default_allocator.reserve = default_allocator.allocate = [](Allocator*, size_t size) {
-    return size > PTRDIFF_MAX ? nullptr : std::aligned_alloc(kAlignment, (size | (kAlignment - 1)) + 1);
+    return size > PTRDIFF_MAX ? nullptr : whittle::platform::allocate_aligned(size | 1, kAlignment);
   };
-  default_allocator.free = [](Allocator*, void* memory) { std::free(memory); };
+  default_allocator.free = [](Allocator*, void* memory) { whittle::platform::release_aligned(memory); };
   default_allocator.info = [](const Allocator*) { return &kCpuMemory; };
 }
 

@@ -18,7 +18,7 @@ constexpr BinaryRow truth_row(Function /*function*/) {
     const Truths repeated[] = {*left + Truths{}, *right + Truths{}};
     const Truths* lefts = a_step == 0 ? &repeated[0] : static_cast<const Truths*>(a);
     const Truths* rights = b_step == 0 ? &repeated[1] : static_cast<const Truths*>(b);
-    // NOLINTNEXTLINE(modernize-use-auto): `auto` would forget that the address may be unaligned
+    // With `auto`, the compiler would forget that the address may be unaligned.
     Truths* to = static_cast<Truths*>(y);
     size_t i = 0;
     constexpr size_t kUnrolled = 8;

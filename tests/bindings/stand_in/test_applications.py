@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import wave
@@ -16,14 +17,6 @@ from commands.support import report, run
 pytestmark = pytest.mark.slow
 CACHE = Path(os.environ.get("WHITTLE_CACHE") or Path.home() / ".cache/whittle")
 SENTENCE = "The quick brown fox jumps over the lazy dog."
-OCR = """from PIL import Image, ImageDraw, ImageFont
-from rapidocr_onnxruntime import RapidOCR
-page = Image.new("RGB", (640, 200), "white")
-font = ImageFont.load_default(44)
-ImageDraw.Draw(page).text((30, 30), "Total due 1,284.50\\nThank you", "black", font, spacing=30)
-for box, text, score in RapidOCR()(page)[0]:
-    print(box, text, f"{score:.3f}")
-"""
 VAD = """from faster_whisper import decode_audio
 from faster_whisper.vad import get_speech_timestamps
 print(get_speech_timestamps(decode_audio("speech.wav")))
@@ -98,10 +91,16 @@ def test_piper(minimize, programs, voice):
     assert Path("speech.wav").stat().st_size > 80_000
 
 
-def test_rapidocr(minimize, programs):
-    minimize(programs / "python", "-c", OCR)
+def test_rapidocr_as_the_readme_shows_it(repo, build_dir, programs):
+    shutil.copy(repo / "examples/ocr/ocr.py", ".")
+    script = re.search(r"(?s)```sh\n(cc-build --api.*?)```", (repo / "README.md").read_text())[1]
 
-    assert "1,284.50" in on_package(programs / "python", "-c", OCR)
+    printed = run(
+        "bash", "-euc", script, env=os.environ | {"PATH": f"{programs}:{build_dir}/bin:{os.environ['PATH']}"}
+    ).stdout
+
+    print(printed)
+    assert "against the full build and onnxruntime" in printed and "1,284.50" in printed
 
 
 def test_faster_whispers_voice_detector(minimize, programs, speech):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+import os
 import shutil
 import sys
 import tarfile
@@ -182,6 +183,33 @@ def test_verification_sees_a_changed_script_and_follows_a_command(cc, web, examp
     )
 
     assert "differs" in cc("cc-verify", "changed", "-m", example_model, status=1).stdout
+
+
+def test_a_program_that_hides_a_refusal_or_runs_nothing_does_not_pass(cc, web):
+    cosine = '<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) { y = Cos(x) }'
+    onnx.save(onnx.parser.parse_model(cosine), "cos.onnx")
+    hides = "import(process.argv[1]).then((ort) => ort.InferenceSession.create('cos.onnx')).catch(() => {})"
+    reads = "fs.readFileSync(process.argv[1])"
+
+    def verify(script, file, status):
+        command = ["node", "-e", f"{script}; console.log(1)", f"{{pkg}}/js/{file}"]
+        return cc("cc-verify", web, "--", *command, status=status).stdout
+
+    assert "it needed 'Cos" in verify(hides, "whittle.mjs", 1)
+    assert "made no session" in verify(reads, "whittle.wasm", 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "kept", "status"),
+    [("whittle.wasm", 0, 2), ("whittle.wasm", 50_000, 2), ("whittle.mjs", 9000, 1)],
+)
+def test_cc_size_does_not_pass_a_file_that_is_cut_short(cc, web, example_model, name, kept, status):
+    Path("verdict.json").write_text(cc("cc-verify", web, "-m", example_model, "--json").stdout)
+    os.truncate(shutil.copytree(web, "cut") + f"/js/{name}", kept)
+
+    result = cc("cc-size", "cut", "--budget", "1MB", "--verification", "verdict.json", status=status)
+
+    assert name in result.stdout + result.stderr
 
 
 def test_cc_size_sees_into_the_module(cc, web):

@@ -16,10 +16,11 @@ from commands.support import report, run
 TARGET = "x86_64-windows"
 PROGRAM = r"""#include <stdio.h>
 #include <whittle/whittle.h>
-int main(void) {
+int main(int argc, char** argv) {
   const char* const options[] = {"threads=3", NULL};
   whittle_session* session;
   whittle_error* error = whittle_session_open("mod\xc3\xa8les \xe6\xa8\xa1\\m.onnx", options, &session);
+  if (argc > 1) return fputs(argv[1], fopen("result.txt", "w")) < 0;
   puts(error ? whittle_error_message(error) : whittle_session_isa(session));
   if (!error) whittle_session_free(session);
   return 0;
@@ -103,6 +104,27 @@ def test_the_library_needs_only_windows_and_cc_size_sees_into_it(cc, package):
         assert sum(row["bytes"] for row in rows) == (package / "bin/whittle.dll").stat().st_size
     assert sum(row["bytes"] for row in result["by"]["symbol"] if "whittle::" in row["name"]) > 40_000
     assert any(row["name"].endswith("kernels/gemm.cpp") for row in result["by"]["source"])
+
+
+def test_a_program_is_verified_and_cannot_hide_a_refusal(cc, repo, package, split_model):
+    folder = Path(shutil.copytree(split_model.parent, split_model.parent.name))
+    program = build_program(repo, package)
+
+    assert "1 file" in cc("cc-verify", package, "--", program, "quietly").stdout
+    cosine = '<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) { y = Cos(x) }'
+    onnx.save(onnx.parser.parse_model(cosine), folder / "m.onnx")
+    assert "it needed 'Cos" in cc("cc-verify", package, "--", program, "quietly", status=1).stdout
+
+
+def test_cc_size_counts_what_is_appended_and_refuses_what_is_cut_short(cc, package):
+    library = Path(shutil.copytree(package, "changed"), "bin/whittle.dll")
+    limit = ["cc-size", "changed", "--budget", "200000", "--measure", "sections"]
+
+    library.write_bytes(library.read_bytes() + bytes(100_000))
+    cc(*limit, status=1)
+    for size in (50_000, 0):
+        os.truncate(library, size)
+        cc(*limit, status=2)
 
 
 STANDS_IN = r"""#include <onnxruntime_cxx_api.h>

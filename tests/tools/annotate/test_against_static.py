@@ -175,11 +175,13 @@ class Trial:
         self.build("aggressive", *options, "aggressive", "careful")
         files = [f"inputs/{number}" for number in range(SEEN, SEEN + UNSEEN + DAMAGED)]
         expected = {file: self.answer("app", "full", file) for file in files}
+        # zstd itself reads some damaged frames otherwise on another CPU.
+        on_old_cpu = {file: self.answer("app", "full", file, emulator=OLD_CPU) for file in files}
         figures = {
             "full": (self.folder / "full" / shared).stat().st_size,
             "static": self.link("app-plain", self.plain_archive()) - alone,
             "report": result["savings"],
-            "stops without AVX2": self.stops(expected, "app", "careful", OLD_CPU),
+            "stops without AVX2": self.stops(on_old_cpu, "app", "careful", OLD_CPU),
         }
         for policy in POLICIES:
             figures[policy] = {

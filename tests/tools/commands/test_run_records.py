@@ -75,3 +75,24 @@ def test_real_inputs_verify_a_model_that_generated_ones_cannot(cc, tmp_path, sou
     assert len({check["inputs"] for check in checks}) == 4
     assert cc("cc-verify", "package", "-m", "picky.onnx", status=None).returncode != 0
     assert "a new or an empty folder" in cc("cc-collect", "-o", "stats/run", *command, status=2).stderr
+
+
+def test_a_model_that_never_ran_is_kept_too(cc, example_model, tmp_path):
+    loads = [sys.executable, "-c", f"import whittle; whittle.InferenceSession('{example_model}')"]
+    cc("cc-collect", "-o", "stats/run", "--keep-inputs", "real", "--", *loads)
+
+    result = report(cc("cc-build", "--real-inputs", "real", "--isa", "baseline", "-o", "package", "--json"))
+
+    assert "generated" in result["verify"]["checks"][0]["inputs"]
+    (tmp_path / "real/shapes/model.onnx").rename("real/shapes/inputs-1.npz")
+    assert "no model.onnx" in cc("cc-verify", "package", "--real-inputs", "real", status=2).stderr
+
+
+def test_a_trace_replaces_only_a_trace(cc, example_model, tmp_path):
+    (tmp_path / "mine.npz").write_text("mine")
+    collect = ["cc-collect", "-o", "stats/run", "-m", example_model, "--trace"]
+
+    assert "not a trace" in cc(*collect, "mine.npz", status=2).stderr
+    assert (tmp_path / "mine.npz").read_text() == "mine"
+    cc(*collect, "trace.json")
+    cc(*collect, "trace.json")

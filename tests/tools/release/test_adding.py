@@ -134,3 +134,21 @@ def test_a_wrong_model_object_is_named(cc, model, words):
     Path("whittle.json").write_text(json.dumps({"format": 1, "packages": {"p": {"models": [model]}}}))
 
     assert words in cc("cc-build", "--config", "whittle.json", status=2).stderr
+
+
+def test_each_package_remembers_its_own_inputs_and_says_what_became_of_them(cc):
+    np.savez("real.npz", x=np.arange(3, dtype="f"))
+    model = unary("own.onnx", "Cos", ["length"])
+    cc("cc-build", "-m", model, "-i", "real.npz", "--isa", "baseline", "-o", "first")
+    cc("cc-build", "-m", model, "--isa", "baseline", "-o", "unrelated")
+
+    def add():
+        return report(cc("cc-build", "first", "-m", unary("new.onnx", "Cos"), "-o", "second", "--json"))[
+            "verify"
+        ]
+
+    assert any(name == "own.onnx" and "real.npz" in inputs for name, inputs in checked(add()))
+    Path("real.npz").unlink()
+    assert "real.npz are gone" in add()["models_not_run"]["own.onnx"]
+    unary("own.onnx", "Sin", ["length"])
+    assert "has changed" in add()["models_not_run"]["own.onnx"]

@@ -28,6 +28,7 @@ class Variants {
   Variants(const Index& index, std::vector<Region>& regions) : index_(index), regions_(regions) {}
 
   void tie() {
+    families_ = find_families();
     const std::vector<bool> special = find_special_code();
     std::vector<Region> ties;
     std::vector<bool> is_tied(regions_.size());
@@ -41,7 +42,7 @@ class Variants {
                       .uses = {uses.begin(), uses.end()}});
       for (const uint32_t used : uses) is_tied[used] = is_tied[used] || used != number || !chooses;
     };
-    for (const std::set<uint32_t>& family : find_families()) {
+    for (const std::set<uint32_t>& family : families_) {
       add(*family.begin(), Spared::kCpuSiblings, family);
       in_family_.insert(family.begin(), family.end());
     }
@@ -155,6 +156,18 @@ class Variants {
     return dispatch;
   }
 
+  // Whether each variant that a function uses comes with its own portable version, as blur_avx2 with blur_c.
+  [[nodiscard]] bool serves_every_cpu(uint32_t number, const std::vector<bool>& special) const {
+    std::set<uint32_t> used;
+    for (const uint32_t part : parts_of(number)) used.merge(index_.resolve(index_.sightings[part]->uses));
+    const auto is_fallback = [&](uint32_t member) { return !special[member] && used.contains(member); };
+    return std::ranges::all_of(used, [&](uint32_t one) {
+      return !special[one] || std::ranges::any_of(families_, [&](const std::set<uint32_t>& family) {
+        return family.contains(one) && std::ranges::any_of(family, is_fallback);
+      });
+    });
+  }
+
   // Marks CPU variants and the wrappers that lead to them. A function with a portable path of its own is not
   // marked, unless it is small enough to be a wrapper that has a portable alternative elsewhere.
   [[nodiscard]] std::vector<bool> find_special_code() const {
@@ -175,6 +188,7 @@ class Variants {
       const bool is_thin =
           dispatch.calls_special && index_.sightings[number]->size_with_inner <= kLargestWrapper;
       if (!dispatch.uses_special || (dispatch.has_portable_sibling && !is_thin)) continue;
+      if (dispatch.has_portable_sibling && serves_every_cpu(number, special)) continue;
       special[number] = true;
       waiting.insert(waiting.end(), users[number].begin(), users[number].end());
     }
@@ -183,6 +197,7 @@ class Variants {
 
   const Index& index_;
   std::vector<Region>& regions_;
+  std::vector<std::set<uint32_t>> families_;
   std::set<uint32_t> in_family_;
 };
 

@@ -6,8 +6,8 @@ endif()
 
 # LLVM's static libraries, so that the commands do not load all 130 MB of its shared one.
 tools_library(tools_binary
-  SOURCES debug_text.cpp formats.cpp labels.cpp linkage.cpp objects.cpp other_formats.cpp pieces.cpp references.cpp
-    source_map.cpp summary.cpp x86_operands.cpp
+  SOURCES debug_text.cpp formats.cpp labels.cpp linkage.cpp objects.cpp ordered_objects.cpp other_formats.cpp pieces.cpp
+    references.cpp source_map.cpp summary.cpp x86_operands.cpp
   LINK tools_support)
 target_include_directories(tools_binary SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(tools_binary PRIVATE

@@ -1,5 +1,7 @@
 #include "binary/formats.hpp"
 
+#include <llvm/Support/LEB128.h>
+
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -30,6 +32,28 @@ bool is_universal_mach_o(std::string_view bytes) {
 bool is_readable_code(std::string_view bytes) {
   return is_elf(bytes) || is_windows_image(bytes) || bytes.starts_with("\0asm"sv) ||
          bytes.starts_with("\xcf\xfa\xed\xfe") || bytes.starts_with("\xce\xfa\xed\xfe");
+}
+
+bool has_whole_wasm_sections(std::string_view bytes) {
+  constexpr size_t kHeaderBytes = 8;
+  if (!bytes.starts_with("\0asm"sv)) return false;
+  const auto* const data = reinterpret_cast<const uint8_t*>(bytes.data());
+  uint64_t at = kHeaderBytes;
+  // A section is a byte for its kind, its size, and its contents.
+  while (at < bytes.size()) {
+    unsigned length = 0;
+    const char* error = nullptr;
+    const uint64_t size = llvm::decodeULEB128(data + at + 1, &length, data + bytes.size(), &error);
+    if (error != nullptr || size > bytes.size()) return false;
+    at += 1 + length + size;
+  }
+  return at == bytes.size();
+}
+
+bool suits_extension(std::string_view bytes, std::string_view extension) {
+  if (extension == ".dll" || extension == ".exe") return is_windows_image(bytes);
+  if (extension == ".dylib") return other_code_format(bytes) == "Mach-O";
+  return extension != ".wasm" || bytes.starts_with("\0asm"sv);
 }
 
 std::string_view other_code_format(std::string_view bytes) {

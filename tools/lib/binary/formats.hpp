@@ -19,4 +19,10 @@ bool is_readable_code(std::string_view bytes);
 // What these bytes are, such as "WebAssembly", if they are machine code that is not ELF. Otherwise empty.
 std::string_view other_code_format(std::string_view bytes);
 
+// Whether the bytes are a WebAssembly module that is not cut short, whatever its sections hold.
+bool has_whole_wasm_sections(std::string_view bytes);
+
+// False if the extension, such as .dll, promises another format than the bytes have.
+bool suits_extension(std::string_view bytes, std::string_view extension);
+
 }  // namespace tools

@@ -62,6 +62,7 @@ void read_symbols(const binary::Object& object, Linkage& linkage) {
     if (symbol.getBinding() == STB_LOCAL || std::ranges::count(linkage.versions, name) != 0) continue;
     if ((checked(symbol.getFlags()) & SymbolRef::SF_Undefined) != 0) {
       linkage.imports.insert(name);
+      if (symbol.getBinding() == STB_WEAK) linkage.weak_imports.insert(name);
     } else {
       linkage.exports.push_back(
           {name, version, symbol.getBinding() != STB_GLOBAL && symbol.getELFType() != STT_FUNC});
@@ -106,9 +107,15 @@ std::set<std::string> names_in_data(const fs::path& file, const std::set<std::st
   std::set<std::string> found;
   visit(file, [&](const binary::Object& object) {
     for (const binary::Section& section : object.sections) {
-      if (!section.name.starts_with(".rodata") && !section.name.starts_with(".data")) continue;
+      if (!section.is_code && !section.name.starts_with(".rodata") && !section.name.starts_with(".data"))
+        continue;
       for (const std::string& name : names) {
-        if (section.contents.find(name + '\0') != std::string_view::npos) found.insert(name);
+        // A local array is filled in pieces: 16 bytes from the data, or 8 or 4 that are part of an
+        // instruction.
+        const std::string text = name + '\0';
+        const size_t piece = !section.is_code ? 16 : text.size() < 8 ? 4 : 8;
+        if (section.is_code && text.size() < piece) continue;
+        if (section.contents.find(text.substr(0, piece)) != std::string_view::npos) found.insert(name);
       }
     }
   });

@@ -25,6 +25,7 @@ struct Linkage {
   std::vector<std::string> versions;  // that it defines
   std::vector<Export> exports;
   std::set<std::string> imports;
+  std::set<std::string> weak_imports;  // those of them that may be absent
   // Its code and data without the tables for dynamic linking: about what it would add to a program.
   int64_t static_bytes = 0;
 };
@@ -32,7 +33,7 @@ struct Linkage {
 // Throws Error.
 Linkage read_linkage(const std::filesystem::path& file);
 
-// Those of the names that the file's data holds as C strings, as it would to pass them to dlsym.
+// Those of the names that the file may hold as C strings, as it would to pass them to dlsym.
 std::set<std::string> names_in_data(const std::filesystem::path& file, const std::set<std::string>& names);
 
 // The size of each function and variable of an object file, by its symbol.

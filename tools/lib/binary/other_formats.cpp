@@ -37,6 +37,31 @@ void describe_mach_o(const MachOObjectFile& file, const SectionRef& given, Secti
   section.is_variable = segment == "__DATA" && !section.name.ends_with("symbol_ptr");
 }
 
+// Where the file ends, by its own headers.
+uint64_t declared_end(const ObjectFile& handle) {
+  uint64_t end = 0;
+  if (const auto* file = llvm::dyn_cast<COFFObjectFile>(&handle); file != nullptr) {
+    for (const SectionRef& section : file->sections()) {
+      const coff_section& header = *file->getCOFFSection(section);
+      end = std::max(end, uint64_t{header.PointerToRawData} + header.SizeOfRawData);
+    }
+    if (file->getPointerToSymbolTable() == 0) return end;
+    // The symbols are followed by their names, which start with their own size.
+    const uint64_t names = file->getPointerToSymbolTable() +
+                           (uint64_t{file->getRawNumberOfSymbols()} * file->getSymbolTableEntrySize());
+    if (names + sizeof(uint32_t) > file->getData().size()) return file->getData().size();
+    return std::max(end, names + llvm::support::endian::read32le(file->getData().data() + names));
+  }
+  const auto* file = llvm::dyn_cast<MachOObjectFile>(&handle);
+  if (file == nullptr || !file->is64Bit()) return handle.getData().size();
+  for (const auto& command : file->load_commands()) {
+    if (command.C.cmd != llvm::MachO::LC_SEGMENT_64) continue;
+    const auto segment = file->getSegment64LoadCommand(command);
+    end = std::max(end, segment.fileoff + segment.filesize);
+  }
+  return end;
+}
+
 }  // namespace
 
 void read_other_format(Object& object) {
@@ -65,6 +90,11 @@ void read_other_format(Object& object) {
     section.size = stored;
   }
   object.sections.insert(object.sections.end(), zeros.begin(), zeros.end());
+  if (const uint64_t end = declared_end(*handle); object.is_linked && end < object.bytes.size()) {
+    const std::string_view rest = object.bytes.substr(end);
+    object.sections.push_back(
+        {.name = "appended data", .size = rest.size(), .contents = rest, .is_payload = true});
+  }
 }
 
 std::vector<Symbol> symbols_of_other_format(const Object& object) {

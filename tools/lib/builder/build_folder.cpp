@@ -8,6 +8,7 @@
 #include <set>
 #include <span>
 
+#include "binary/ordered_objects.hpp"
 #include "builder/compiler_cache.hpp"
 #include "builder/object_inputs.hpp"
 #include "package/environment.hpp"
@@ -307,6 +308,13 @@ fs::path BuildFolder::install() {
 void BuildFolder::make_provable_cuts(const Cuts& cuts, Built& built) {
   const GatedProject& project = built.projects.front();
   const Installed installed{built.package, driver_dir_ / "links", project.at("objcopy"), project.at("ar")};
+  for (const fs::path& folder : {binary_dir_, built.package}) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+      const fs::path extension = entry.path().extension();
+      if ((extension == ".o" || extension == ".a") && fs::is_regular_file(entry.symlink_status()))
+        keep_link_order(entry);
+    }
+  }
   // The archives come first: they are made from links whose results are still unchanged.
   const std::vector<fs::path> archives = add_archives(installed);
   if (recipe_.users.empty()) {
@@ -336,6 +344,7 @@ void BuildFolder::strip_archives(const Built& built) {
     } else if (holds(".gnu.debuglto_")) {
       arguments[1] = "--remove-section=.debug_*";
     }
+    arguments.insert(arguments.end(), {"-R", std::string(kHiddenLtoSections) + '*'});
     log_.check(log_.run(arguments, environment_), "stripping");
   }
 }

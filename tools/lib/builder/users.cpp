@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <sstream>
 
 #include "stats/saved_text.hpp"
@@ -28,8 +29,13 @@ std::vector<std::string> patterns_in(const fs::path& list) {
 
 void add_listed(const fs::path& list, const Names& offered, Names& needed) {
   std::multimap<std::string, std::string> spellings;
-  for (const std::string& symbol : offered)
-    spellings.insert({{symbol, symbol}, {plain_symbol_name(symbol), symbol}});
+  for (const std::string& symbol : offered) {
+    const std::string plain = plain_symbol_name(symbol);
+    spellings.insert({{symbol, symbol}, {plain, symbol}});
+    // Class::* also means "vtable for Class", "typeinfo for Class" and the like.
+    if (const size_t at = plain.find(" for "); symbol.starts_with("_ZT") && at != std::string::npos)
+      spellings.emplace(plain.substr(at + std::strlen(" for ")) + "::", symbol);
+  }
   for (const std::string& pattern : patterns_in(list)) {
     bool matched = false;
     for (const auto& [spelling, symbol] : spellings) {
@@ -64,22 +70,56 @@ bool comes_with_the_compiler(const std::string& library) {
                              [&](const char* start) { return library.starts_with(start); });
 }
 
+bool looks_up_names(const Linkage& linkage) {
+  return linkage.imports.contains("dlsym") || linkage.imports.contains("dlvsym");
+}
+
+// An application, and the libraries that it loads other than the `known` ones.
+struct Application {
+  std::map<fs::path, Linkage> files;
+  bool is_whole = true;  // false if one of the compiler's libraries was not found, as in a cross build
+};
+
 // A library that an application loads may use the package too, as libpng uses zlib.
-void add_needs_of_libraries(const fs::path& app, Names known, const Names& offered, Names& needed) {
+Application read_application(const fs::path& app, Names known) {
   const std::map<std::string, fs::path> located = locate_libraries(app);
-  for (std::vector<std::string> waiting = read_linkage(app).needed; !waiting.empty();) {
+  Application application{{{app, read_linkage(app)}}, !located.empty()};
+  for (std::vector<std::string> waiting = application.files[app].needed; !waiting.empty();) {
     const std::string name = waiting.back();
     waiting.pop_back();
-    if (!known.insert(fs::path(name).filename()).second) continue;
+    if (!known.insert(fs::path(name).filename()).second || name.starts_with("ld-")) continue;
     if (!located.contains(name)) {
+      application.is_whole = false;
       if (comes_with_the_compiler(name)) continue;
       fail("{} needs {}, which was not found here and may use the project too. Name it with another --app",
            app.string(), printable(name));
     }
-    const Linkage linkage = read_linkage(located.at(name));
-    needed.merge(needs_of(located.at(name), linkage, offered));
+    const Linkage& linkage = application.files[located.at(name)] = read_linkage(located.at(name));
     waiting.insert(waiting.end(), linkage.needed.begin(), linkage.needed.end());
   }
+  return application;
+}
+
+// A program that was linked with another build of the project may start, and then miss a function.
+void check_imports(const fs::path& program, const Application& application, Names provided) {
+  for (const auto& [file, linkage] : application.files) {
+    for (const Export& symbol : linkage.exports) provided.insert(symbol.name);
+  }
+  const Linkage& linkage = application.files.at(program);
+  for (const std::string& name : linkage.imports) {
+    // The loader has a few exports of its own.
+    const bool is_reserved = name.starts_with('_') && !name.starts_with("_Z");
+    if (is_reserved || provided.contains(name) || linkage.weak_imports.contains(name)) continue;
+    fail(
+        "{} imports {}, which this build of the project does not export. Give the -D options of the build "
+        "that it was linked with",
+        program.string(), printable(name));
+  }
+}
+
+// A plug-in is not a program, though it has no SONAME either. It may import from its host.
+bool is_program(const Linkage& linkage) {
+  return linkage.imports.contains("__libc_start_main") && linkage.soname.empty();
 }
 
 }  // namespace
@@ -109,8 +149,7 @@ void check_users(const Users& users) {
 
 Names needs_of(const fs::path& file, const Linkage& linkage, const Names& offered) {
   Names needed;
-  if (linkage.imports.contains("dlsym") || linkage.imports.contains("dlvsym"))
-    needed = names_in_data(file, offered);
+  if (looks_up_names(linkage)) needed = names_in_data(file, offered);
   for (const std::string& name : linkage.imports) {
     if (offered.contains(name)) needed.insert(name);
   }
@@ -134,14 +173,30 @@ Names needs_of(const Users& users, const fs::path& package, const Names& librari
     files.push_back(own.empty() ? app : package / own);
     known.insert({app.filename(), read_linkage(files.back()).soname});
   }
+  if (offered.empty()) return needed;
+  Names provided = offered;
+  std::map<fs::path, Application> applications;
   for (const fs::path& file : files) {
-    const Linkage linkage = read_linkage(file);
-    needed.merge(needs_of(file, linkage, offered));
-    if (offered.empty()) continue;
-    add_needs_of_libraries(file, known, offered, needed);
-    if (linkage.imports.contains("dlsym") && users.lists.empty()) {
-      warn("{} calls dlsym. The exports whose names it holds stay; give --exports any that it gets elsewhere",
-           file.string());
+    applications[file] = read_application(file, known);
+    for (const Export& symbol : applications[file].files.at(file).exports) provided.insert(symbol.name);
+  }
+  for (const auto& [app, application] : applications) {
+    if (application.is_whole && is_program(application.files.at(app)))
+      check_imports(app, application, provided);
+    fs::path seeker;
+    for (const auto& [file, linkage] : application.files) {
+      needed.merge(needs_of(file, linkage, offered));
+      if (looks_up_names(linkage) && (file == app || !comes_with_the_compiler(file.filename())))
+        seeker = file;
+    }
+    if (seeker.empty()) continue;
+    // The application may hand a name to a library that looks it up.
+    needed.merge(names_in_data(app, offered));
+    if (users.lists.empty()) {
+      warn(
+          "{} calls dlsym. The exports whose names {} holds stay; give --exports any that it reads or puts "
+          "together",
+          seeker.string(), app.filename().string());
     }
   }
   return needed;

@@ -16,6 +16,7 @@ namespace tools {
 namespace {
 
 constexpr size_t kInputsOfEachModel = 4;
+constexpr const char* kTraceStart = "{\"traceEvents\": [\n";
 
 // Every call throws Error if the draft is cut short.
 class Fields {
@@ -62,7 +63,7 @@ void publish_trace(const fs::path& draft, const fs::path& file) {
     event["name"] = fields.text();
     events.push_back(event.dump(-1, ' ', false, Json::error_handler_t::replace));
   }
-  write_file_atomically(file, "{\"traceEvents\": [\n" + join(events, ",\n") + "\n]}\n");
+  write_file_atomically(file, kTraceStart + join(events, ",\n") + "\n]}\n");
   note("wrote {} to {}", counted(events.size(), "event"), file.string());
 }
 
@@ -106,10 +107,8 @@ void publish_inputs_of(const fs::path& model_draft, const std::vector<fs::path>&
   Fields model(model_draft);
   const std::string name = fs::path(model.text()).filename();
   const std::vector<fs::path> chosen = choose_among(drafts);
-  if (chosen.empty()) {
-    warn("no inputs of {} were kept: it did not run, or it takes a sequence or a map", printable(name));
-    return;
-  }
+  if (chosen.empty())
+    warn("{} will get generated inputs: it did not run, or it takes a sequence or a map", printable(name));
   fs::path own = folder / fs::path(name).stem();
   if (fs::exists(own)) own += '-' + model_draft.stem().string().substr(0, 8);
   create_folder(own);
@@ -138,6 +137,9 @@ void publish_inputs(const fs::path& drafts, const fs::path& folder) {
 
 Environment RunRecords::environment(const fs::path& drafts) const {
   Environment environment = {{"CC_COLLECT_TRACE", ""}, {"CC_COLLECT_INPUTS", ""}};
+  if (fs::is_regular_file(trace) && !fs::is_empty(trace) &&
+      !MappedFile(trace).bytes().starts_with(kTraceStart))
+    fail("--trace would overwrite {}, which is not a trace", trace.string());
   if (!trace.empty()) environment["CC_COLLECT_TRACE"] = drafts / "events";
   if (inputs.empty()) return environment;
   if (fs::exists(inputs) && !(fs::is_directory(inputs) && fs::is_empty(inputs)))

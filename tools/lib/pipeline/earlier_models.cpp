@@ -18,8 +18,10 @@ namespace {
 // end with a zero byte, which no path holds.
 enum Tag : char { kInput = 'i', kSharedInput = 'I', kOwnShape = 's', kCommonShape = 'S' };
 
-fs::path note_of(const Manifest::Model& model) {
-  return layout::cache() / "model-notes" / sha256(model.sha256);
+// Each package has notes of its own. Without a package, this is the latest note, for one that has been moved.
+fs::path note_of(const Manifest::Model& model, const fs::path& package = {}) {
+  const std::string place = package.empty() ? "" : manifest_path(fs::weakly_canonical(fs::absolute(package)));
+  return layout::cache() / "model-notes" / sha256(model.sha256 + place);
 }
 
 fs::path file_name(const Manifest::Model& model) { return stats::model_file_name(model.name, model.sha256); }
@@ -29,17 +31,27 @@ bool has_hash(const fs::path& file, const std::string& hash) {
   return fs::is_regular_file(file, unreadable) && sha256_of_file(file) == hash;
 }
 
-std::optional<ModelUse> remembered(const Manifest::Model& model) {
-  if (!fs::exists(note_of(model))) return std::nullopt;
-  const std::vector<std::string> fields = split(read_file(note_of(model)), '\0');
-  if (fields.size() < 2 || !has_hash(fields[1], fields[0])) return std::nullopt;
+// If there is a note that is of no use, `obstacle` says why.
+std::optional<ModelUse> remembered(const Manifest::Model& model, const fs::path& package,
+                                   std::string& obstacle) {
+  const fs::path note = fs::exists(note_of(model, package)) ? note_of(model, package) : note_of(model);
+  if (!fs::exists(note)) return std::nullopt;
+  const std::vector<std::string> fields = split(read_file(note), '\0');
+  if (fields.size() < 2) return std::nullopt;
+  if (!has_hash(fields[1], fields[0])) {
+    if (fs::exists(fields[1])) obstacle = fields[1] + " has changed";
+    return std::nullopt;
+  }
   ModelUse use{fields[1]};
   for (const std::string& field : std::span(fields).subspan(2)) {
     if (field.empty()) continue;
     const std::string text = field.substr(1);
     if (field[0] == kOwnShape || field[0] == kCommonShape) {
       (field[0] == kOwnShape ? use.own_shapes : use.common_shapes).push_back(text);
-    } else if (fs::exists(text)) {
+    } else if (!fs::exists(text)) {
+      obstacle = "its inputs " + text + " are gone";
+      return std::nullopt;
+    } else {
       use.inputs.emplace_back(text);
       use.shares_inputs = field[0] == kSharedInput;
     }
@@ -58,8 +70,10 @@ std::optional<ModelUse> nearby(const Manifest::Model& model, const Order& order)
 
 }  // namespace
 
-void remember_models(const ModelOptions& options, const Manifest& manifest) {
-  for (const ModelUse& use : options.uses()) {
+void remember_models(const Order& order, const Manifest& manifest) {
+  std::vector<ModelUse> uses = order.purpose.earlier.found;
+  std::ranges::copy(order.purpose.models.uses(), std::back_inserter(uses));
+  for (const ModelUse& use : uses) {
     const std::string hash = sha256_of_file(use.model);
     std::string note = hash + '\0' + fs::absolute(use.model).string() + '\0';
     const auto add = [&](Tag tag, const std::string& text) { note += static_cast<char>(tag) + text + '\0'; };
@@ -72,7 +86,9 @@ void remember_models(const ModelOptions& options, const Manifest& manifest) {
     auto model = std::ranges::find(models, hash, &Manifest::Model::sha256);
     if (model == models.end() && std::ranges::count(models, use.model.filename(), file_name) == 1)
       model = std::ranges::find(models, use.model.filename(), file_name);
-    if (model != models.end()) write_file_if_changed(note_of(*model), note);
+    if (model == models.end()) continue;
+    write_file_if_changed(note_of(*model, order.output), note);
+    write_file_if_changed(note_of(*model), note);
   }
 }
 
@@ -80,16 +96,19 @@ EarlierModels find_earlier_models(const Order& order) {
   EarlierModels earlier;
   const std::vector<fs::path> manifests = given_manifests(order);
   const std::vector<fs::path>& given = order.purpose.models.models;
-  if (manifests.empty() || (given.empty() && order.purpose.command.empty())) return earlier;
+  if (manifests.empty() || order.purpose.empty()) return earlier;
   std::set<std::string> seen;
   for (const fs::path& file : given) seen.insert(sha256_of_file(file));
   for (const fs::path& manifest : manifests) {
     for (const Manifest::Model& model : read_manifest(manifest).models) {
       if (!seen.insert(model.sha256).second) continue;
-      std::optional<ModelUse> use = remembered(model);
-      if (!use) use = nearby(model, order);
+      std::string obstacle;
+      // The manifest is PACKAGE/share/whittle/manifest.json.
+      std::optional<ModelUse> use =
+          remembered(model, fs::absolute(manifest).parent_path() / "../..", obstacle);
+      if (!use && obstacle.empty()) use = nearby(model, order);
       if (!use) {
-        earlier.missing.push_back(model.name);
+        earlier.missing[model.name] = obstacle.empty() ? "its file was not found" : obstacle;
       } else if (std::ranges::none_of(
                      given, [&](const fs::path& file) { return fs::equivalent(file, use->model); })) {
         earlier.found.push_back(*use);

@@ -6,7 +6,8 @@
 
 namespace tools::build {
 
-void remember_models(const ModelOptions& options, const Manifest& manifest);
+// For the package that the order has just written.
+void remember_models(const Order& order, const Manifest& manifest);
 
 // The models of the packages among the order's stats that the order does not give again.
 EarlierModels find_earlier_models(const Order& order);

@@ -180,7 +180,9 @@ class Maker {
     if (std::optional<Cuts>& cuts = plan_.kept.cuts) {
       if (cuts->uncut && (cuts->policy == policy::kCareful || !plan_.recipe.users.empty()) &&
           !gates_pay(*cuts->uncut, root)) {
-        note("gates would save next to nothing, so the package gets the provable cuts alone");
+        note(
+            "gates would save next to nothing, so the package gets the provable cuts alone. They need an "
+            "optimized build, as with -DCMAKE_BUILD_TYPE=Release");
         const Uncut uncut = *cuts->uncut;
         cuts = cuts->without_cuts();
         fs::remove_all(root);
@@ -248,7 +250,7 @@ class Maker {
   }
 
   void deliver() {
-    remember_models(order_.purpose.models, package_.manifest);
+    remember_models(order_, package_.manifest);
     publish(kPackage, package_.root, order_.output);
     report_["package"] = fs::canonical(order_.output).string();
     report_["archives"] = archives_;

@@ -28,6 +28,13 @@ Collected collect_if_any(const CollectRequest& request) {
   return collected;
 }
 
+// The instrumented runtime is a Linux library, so such a command only verifies.
+bool runs_only_on_target(const std::vector<std::string>& command) {
+  return std::ranges::any_of(command, [](const std::string& word) {
+    return word.find("{pkg}/js/") != std::string::npos || word.ends_with(".exe");
+  });
+}
+
 Selection select_with(const Order& order, const Recipe& recipe, const fs::path& instrumented,
                       const fs::path& scratch) {
   const Package package = open_package(instrumented);
@@ -44,10 +51,17 @@ Selection select_with(const Order& order, const Recipe& recipe, const fs::path& 
   const Purpose& purpose = order.purpose;
   add(collect_if_any({.prefix = scratch / "models/stats", .models = purpose.models, .package = instrumented})
           .files);
-  const Collected by_command = collect_if_any({.prefix = scratch / "command/stats",
-                                               .command = purpose.command,
-                                               .package = instrumented,
-                                               .staging = Staging::kRehearsal});
+  const bool only_verifies =
+      !recipe.toolchain.empty() && recipe.kind->is_runtime() && runs_only_on_target(purpose.command);
+  if (only_verifies && selection.files.empty() && order.stats.empty() && purpose.cases.empty())
+    fail(
+        "a program for the web or for Windows cannot be collected from. Name its models with -m, and it "
+        "verifies the package");
+  const Collected by_command =
+      collect_if_any({.prefix = scratch / "command/stats",
+                      .command = only_verifies ? std::vector<std::string>() : purpose.command,
+                      .package = instrumented,
+                      .staging = Staging::kRehearsal});
   add(by_command.files);
   selection.displaced = by_command.displaced;
   if (const Files files =

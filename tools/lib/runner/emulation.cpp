@@ -59,6 +59,22 @@ std::vector<std::string> required_emulator(const Package& package) {
   return fs::path(emulator[0]).filename().string().starts_with("wine") ? quiet_wine(emulator) : emulator;
 }
 
+// A Windows program's files are opened by wine's server, of which each prefix has one. With a prefix of its
+// own, the command starts a new server, so that the tracer follows that too.
+void use_own_wine_server(std::vector<std::string>& wine, Process& process, const fs::path& scratch) {
+  const std::string named = environment_variable("WINEPREFIX");
+  const fs::path shared = named.empty() ? layout::cache() / "wine" : fs::absolute(named);
+  const fs::path own = scratch / "wine";
+  create_folder(own);
+  for (const char* folder : {"drive_c", "dosdevices"}) fs::create_symlink(shared / folder, own / folder);
+  for (const char* file : {"system.reg", "user.reg", "userdef.reg", ".update-timestamp"}) {
+    if (fs::exists(shared / file)) fs::copy_file(shared / file, own / file);
+  }
+  std::erase(wine, "WINEPREFIX=" + shared.string());
+  process.environment["WINEPREFIX"] = own;
+  process.environment["TMPDIR"] = process.environment["XDG_RUNTIME_DIR"] = scratch;
+}
+
 void write_launcher(const fs::path& file, const std::vector<std::string>& words) {
   std::string script = "#!/bin/sh\nexec";
   for (const std::string& word : words) script += " '" + replace_all(word, "'", R"('\'')") + "'";
@@ -130,12 +146,14 @@ bool is_for_target(const fs::path& file, const Package& package) {
 }
 
 void emulate(const Package& package, Process& process, const fs::path& scratch) {
-  const std::vector<std::string> emulator = required_emulator(package);
+  std::vector<std::string> emulator = required_emulator(package);
   // The emulator and the shell would try to load these too.
   process.environment.erase("LD_PRELOAD");
   process.environment.erase("LD_AUDIT");
-  if (package.target().system() == Target::System::kWindows)
+  if (package.target().system() == Target::System::kWindows) {
     process.environment["WINEPATH"] = package.root / "bin";
+    use_own_wine_server(emulator, process, scratch);
+  }
   const fs::path launchers = scratch / "launchers";
   if (fs::is_directory(package.root / "bin")) {
     for (const fs::directory_entry& program : fs::directory_iterator(package.root / "bin")) {

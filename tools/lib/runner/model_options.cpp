@@ -73,15 +73,18 @@ void ModelOptions::add_kept(const fs::path& folder) {
   const Listing listing = list_folder(folder);
   for (const fs::path& link : listing.broken_links)
     fail("{} leads to {}, which is gone", (folder / link).string(), fs::read_symlink(folder / link).string());
-  const size_t before = inputs.size();
+  bool holds_any = false;
   for (const fs::path& name : listing.files) {
     const fs::path link = folder / name.parent_path() / "model.onnx";
-    if (name.extension() != ".npz" || is_hidden(name) || !fs::exists(link)) continue;
+    const bool is_inputs = name.extension() == ".npz";
+    if ((!is_inputs && name.filename() != link.filename()) || is_hidden(name)) continue;
+    if (!fs::exists(link)) fail("{} has no model.onnx beside it", (folder / name).string());
+    holds_any = true;
     const fs::path model = fs::is_symlink(link) ? link.parent_path() / fs::read_symlink(link) : link;
     if (std::ranges::count(models, normal(model), normal) == 0) models.push_back(model);
-    inputs.emplace_back(model.string() + ':' + (folder / name).string());
+    if (is_inputs) inputs.emplace_back(model.string() + ':' + (folder / name).string());
   }
-  if (inputs.size() == before) fail("{} holds no inputs from cc-collect --keep-inputs", folder.string());
+  if (!holds_any) fail("{} holds no inputs from cc-collect --keep-inputs", folder.string());
 }
 
 std::vector<ModelUse> ModelOptions::uses() const {
@@ -97,6 +100,9 @@ std::vector<ModelUse> ModelOptions::uses() const {
   for (std::string file : inputs) {
     std::error_code too_long;
     ModelUse* const owner = fs::exists(file, too_long) ? nullptr : take_owner(uses, file);
+    if (const size_t end = file.find(".onnx:");
+        owner == nullptr && end != std::string::npos && !fs::exists(file, too_long))
+      fail("-i names the model {}.onnx, which was not given with -m", printable(file.substr(0, end)));
     (owner != nullptr ? owner->inputs : untied).emplace_back(file);
   }
   std::erase_if(takers, [](const ModelUse* use) { return !use->inputs.empty(); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,7 +24,7 @@ struct ModelUse {
 // Those of a package that is being added to.
 struct EarlierModels {
   std::vector<ModelUse> found;
-  std::vector<std::string> missing;  // by name
+  std::map<std::string, std::string> missing;  // by name, each with the reason
 };
 
 struct ModelOptions {

@@ -89,6 +89,8 @@ function saveValues(file, session, outputs, Tensor) {
 /** @param {string} library @param {string[]} words */
 async function takeSteps(library, words) {
   const script = urls.pathToFileURL(paths.join(paths.dirname(library), "whittle.mjs"));
+  // Whoever imports the package by its name needs this file.
+  JSON.parse(fs.readFileSync(new URL("package.json", script), "utf8"));
   const { InferenceSession, Tensor, WhittleError, env } = await importLate(script.href);
   answer(`library ${library}`);
   const next = () => words.shift() ?? "";
@@ -156,7 +158,7 @@ async function takeSteps(library, words) {
 
 await takeSteps(process.argv[2], process.argv.slice(3)).catch((error) => {
   if (error instanceof WebAssembly.RuntimeError) throw error;
-  answer(`fatal ${error.message}`);
+  answer(`fatal the scripts in ${paths.dirname(process.argv[2])} do not work: ${error.message}`);
   process.exitCode = 2;
 });
 export {};

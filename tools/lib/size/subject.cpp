@@ -34,8 +34,8 @@ void take_sizes(File& file, bool seldom_changes) {
       file.sizes.ram = file.binary.ram_bytes;
     }
   } catch (const Error&) {
-    // These formats still grow, and LLVM refuses what it does not know yet.
-    if (format.empty()) throw;
+    // WebAssembly still grows, and LLVM refuses what it does not know yet.
+    if (file.of_package || !has_whole_wasm_sections(MappedFile(file.path).bytes())) throw;
     file.kind = FileKind::kOtherCode;
   }
   if (file.kind == FileKind::kOtherCode)
@@ -112,7 +112,14 @@ class Gatherer {
     };
     const auto is_static = [](const Binary& binary) { return binary.kind == BinaryKind::kStaticLibrary; };
     const bool only_static = std::ranges::all_of(package.binaries, is_static);
-    for (const Binary& binary : package.binaries) add_own(binary.path, only_static || !is_static(binary));
+    for (const Binary& binary : package.binaries) {
+      const fs::path file = package.root / binary.path;
+      if (!suits_extension(MappedFile(file).bytes(), file.extension().string()))
+        fail("cannot measure {}: it is not what its name says", printable(file.string()));
+      add_own(binary.path, only_static || !is_static(binary));
+    }
+    if (package.target().system() == Target::System::kWeb && !fs::exists(package.root / "js/whittle.mjs"))
+      fail("cannot measure {}: it lacks js/whittle.mjs", package.root.string());
     for (const fs::path& name : listing.files) {
       if (name.extension() == ".debug") continue;
       const bool is_script = package.target().system() == Target::System::kWeb && name.extension() == ".mjs";

@@ -18,7 +18,7 @@ Verdict failure(const std::string& message) { return {"verification", "cc-verify
 
 // Beside a package, a product has programs of its own, of which the package's verification says nothing.
 bool needs_voucher(const Subject& subject, const File& file) {
-  return file.counts && file.is_code() && (file.of_package || subject.roots.size() == 1);
+  return file.counts && (file.of_package || (file.is_code() && subject.roots.size() == 1));
 }
 
 // Says why the report is not about this subject: it lacks the hash of a counted file, or has a different hash
@@ -28,7 +28,7 @@ std::string other_bytes(const Subject& subject, const Json& report) {
   hashes.merge(report.value("not_run", Hashes()));
   bool vouches_for_any = false;
   for (const File& file : subject.files) {
-    if (!file.is_code()) continue;
+    if (!file.is_code() && !file.of_package) continue;
     const std::string hash = sha256_of_file(file.path);
     // A file may have been copied out of its package.
     const auto is_namesake = [&](const auto& entry) {

@@ -7,6 +7,7 @@
 #include "values/npz.hpp"
 #include "verify/command_peer.hpp"
 #include "verify/instruction_sets.hpp"
+#include "verify/lost_exports.hpp"
 #include "verify/noise.hpp"
 #include "verify/side.hpp"
 #include "verify/sight.hpp"
@@ -60,7 +61,7 @@ std::vector<std::string> faults_of(const Side& side) {
       fault += "\n  " + printable(line);
     faults.push_back(fault);
   }
-  for (const std::string& gate : side.trace.records(TraceRecord::kGate)) {
+  for (const std::string& gate : side.evidence.missing_gates) {
     faults.push_back(
         fmt::format("it needed '{}', which was left out. Collect from this command too.", printable(gate)));
   }
@@ -245,6 +246,8 @@ Checks verify_command(const Subjects& subjects, const Package& reference,
       judge.compare_repeat(again, stage.run("full build", reference));
     }
     checks.push_back(judge.check());
+    std::ranges::move(imports_that_are_lost(subjects[i].package, reference, ours[i].trace),
+                      std::back_inserter(checks.back().errors));
   }
   if (real && checks.front().ok()) {
     const auto again = [&] { return stage.run_on_onnxruntime(package, *peer); };

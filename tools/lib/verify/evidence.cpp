@@ -15,6 +15,8 @@ namespace {
 
 constexpr const char* kLog = "witness";
 
+bool is_for_web(const Package& package) { return package.target().system() == Target::System::kWeb; }
+
 // libz.so, libz.so.1 and libz.so.1.3 are one library.
 std::string library_name(const fs::path& file) {
   if (file.extension() == ".wasm" || file.extension() == ".dll") return file.filename();
@@ -47,18 +49,21 @@ bool is_other_packages_program(const Package& package, const fs::path& file) {
 }
 
 // Returns records in the format of witness.c. The witness cannot be loaded under an emulator, but nothing is
-// preloaded there either, so any target binary that was opened counts as used.
+// preloaded there either, so any target binary that was opened counts as used. A web package's script writes
+// to the witness's log itself. So does a Windows library when it lacks a gate, which is a record 'G'.
 std::vector<std::string> read_records(const Package& package, const Trace& trace, const fs::path& scratch) {
   std::vector<std::string> records;
   for (const std::string& program : trace.records(TraceRecord::kStarted)) records.push_back("L" + program);
+  std::ranges::copy(split(read_file(scratch / kLog), '\0'), std::back_inserter(records));
   if (package.runs_here()) {
     // A process that cleared its environment has no witness.
     for (const std::string& file : trace.records(TraceRecord::kLoaded)) records.push_back("L" + file);
-    std::ranges::copy(split(read_file(scratch / kLog), '\0'), std::back_inserter(records));
     return records;
   }
   for (const std::string& file : trace.records(TraceRecord::kOpened)) {
-    if (is_for_target(file, package)) records.insert(records.end(), {"L" + file, "N" + file});
+    if (!is_for_target(file, package)) continue;
+    records.push_back("L" + file);
+    if (!is_for_web(package)) records.push_back("N" + file);
   }
   return records;
 }
@@ -82,22 +87,26 @@ std::set<fs::path> linked_archives(const Package& package, const Trace& trace) {
 
 void add_witness(const Package& package, Process& process, const fs::path& scratch) {
   write_file(scratch / kLog, "");
+  process.environment["CC_WITNESS_LOG"] = scratch / kLog;
+  if (!package.runs_here()) return;
   const fs::path witness = path_for_loader(layout::helper("libcc_witness.so"), scratch);
   std::string& auditors = process.environment["LD_AUDIT"];
   auditors = auditors.empty() ? prepended("LD_AUDIT", {witness}) : witness.string() + ":" + auditors;
-  process.environment["CC_WITNESS_LOG"] = scratch / kLog;
   process.environment["CC_WITNESS_ROOT"] = package.root;
 }
 
 Evidence gather_evidence(const Package& package, const Trace& trace, const fs::path& scratch) {
   Evidence evidence;
   evidence.binaries = linked_archives(package, trace);
+  evidence.missing_gates = trace.records(TraceRecord::kGate);
   bool used = !evidence.binaries.empty();
   const std::vector<std::string> records = read_records(package, trace, scratch);
   for (const std::string& record : std::set(records.begin(), records.end())) {
     if (record.empty()) continue;
     const fs::path subject = record.substr(1);
-    if (record[0] != 'L') {
+    if (record[0] == 'G') {
+      evidence.missing_gates.push_back(subject);
+    } else if (record[0] != 'L') {
       used = used || record[0] == 'S' || has_library_like(package, subject);
     } else if (const Binary* own = own_binary(package, subject)) {
       evidence.binaries.insert(own->path);
@@ -121,6 +130,9 @@ Evidence gather_evidence(const Package& package, const Trace& trace, const fs::p
       evidence.remarks.push_back(
           fmt::format("it asks for {}, so ship lib/libonnxruntime.so under that name", printable(name)));
   }
+  // A script that is given the module's bytes may have them from anywhere.
+  if (is_for_web(package) && (!used || evidence.binaries.empty()) && !evidence.objection)
+    evidence.objection = "it made no session with the package. Have it import {pkg}/js/whittle.mjs";
   if (!used && !evidence.objection) {
     evidence.objection = fmt::format(
         "it used no library or program of {}. An application that is linked statically has to be relinked: "

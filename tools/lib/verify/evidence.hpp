@@ -15,7 +15,8 @@ namespace tools {
 void add_witness(const Package& package, Process& process, const fs::path& scratch);
 
 struct Evidence {
-  std::set<fs::path> binaries;  // the package's binaries that were started or loaded
+  std::vector<std::string> missing_gates;  // which it needed, even if it went on without them
+  std::set<fs::path> binaries;             // the package's binaries that were started or loaded
   // Why the run does not count. Unset if the command used the package and no other copy of its libraries.
   std::optional<std::string> objection;
   std::set<fs::path> other_onnxruntimes{};  // files by that name which were loaded and are not the package's

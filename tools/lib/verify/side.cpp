@@ -71,11 +71,8 @@ Side Stage::finish(const std::string& name, const Package& package, Process proc
   process.environment["PYTHONDONTWRITEBYTECODE"] = "1";  // or .pyc files would be taken for results
   if (environment_variable("WHITTLE_SEED").empty()) process.environment["WHITTLE_SEED"] = "0";
   if (!isa_.empty()) process.environment["WHITTLE_ISA"] = isa_;
-  if (package.runs_here()) {
-    add_witness(package, process, folder);
-  } else {
-    emulate(package, process, folder);
-  }
+  add_witness(package, process, folder);
+  if (!package.runs_here()) emulate(package, process, folder);
   const Trace& trace = last_.emplace(process, folder / "trace", std::vector{scratch_.path()});
   Side side{name,
             package.root,

@@ -113,8 +113,7 @@ class Verification {
   }
 
   void add_earlier_models() {
-    for (const std::string& name : request_.earlier.missing)
-      findings_.models_not_run[name] = "its file was not found";
+    findings_.models_not_run = request_.earlier.missing;
     for (const ModelUse& use : request_.earlier.found) {
       try {
         Workload workload =

@@ -10,6 +10,20 @@
 #include <string.h>
 #include <unistd.h>
 #define CC_IMPL_TELL_VERIFIER(text) ((void)!write(CC_IMPL_VERIFIER, text, strlen(text)))
+#elif defined(_WIN32)
+/* Under wine, no such call reaches Linux. The verifier names a log instead. */
+#include <stdio.h>
+#include <stdlib.h>
+static inline void cc_impl_tell_verifier(const char* text) {
+  const char* const path = getenv("CC_WITNESS_LOG");
+  FILE* const log = path ? fopen(path, "ab") : NULL;
+  if (!log) return;
+  fputc('G', log);
+  fputs(text, log);
+  fputc(0, log);
+  fclose(log);
+}
+#define CC_IMPL_TELL_VERIFIER(text) cc_impl_tell_verifier(text)
 #else
 #define CC_IMPL_TELL_VERIFIER(text) ((void)0)
 #endif
