@@ -1,5 +1,6 @@
 #include "binary/ordered_objects.hpp"
 
+#include <llvm/Object/Archive.h>
 #include <llvm/Object/ObjectFile.h>
 
 #include <algorithm>
@@ -71,6 +72,23 @@ void keep_link_order(const fs::path& file) {
   for (const std::streamoff at : names) stream.seekp(at) << kHiddenLtoSections;
   if (!names.empty() && !stream.flush()) fail("cannot write {}", file.string());
   fs::last_write_time(file, time);
+}
+
+std::vector<fs::path> unpack_members(const fs::path& archive, const fs::path& folder) {
+  const MappedFile mapped(archive);
+  const auto handle = checked(llvm::object::Archive::create({mapped.bytes(), archive.native()}));
+  std::vector<llvm::object::Archive::Child> children;
+  llvm::Error error = llvm::Error::success();
+  for (const auto& child : handle->children(error)) children.push_back(child);
+  binary::check(std::move(error));
+  std::vector<fs::path> files;
+  for (const auto& child : children) {
+    const fs::path own = folder / std::to_string(files.size());
+    create_folder(own);
+    files.push_back(own / fs::path(checked(child.getName()).str()).filename());
+    write_file(files.back(), checked(child.getBuffer()));
+  }
+  return files;
 }
 
 }  // namespace tools

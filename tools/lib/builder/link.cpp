@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "binary/ordered_objects.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -94,26 +95,20 @@ void Link::archive(const std::string& archiver, const fs::path& result) const {
     for (std::string inner; listed >> std::quoted(inner);) inputs.push_back(inner);
     inputs.push_back(word);
   }
-  // Only a script makes ar merge archives, and that cannot quote names. So links give them plain ones.
+  // Members keep the order of the link, which is that of their constructors. ar's own merging reverses it.
   const TemporaryFolder scratch;
   std::vector<std::string> command = {archiver, "qcD", scratch.path() / "all.a"};
-  std::string script = "OPEN all.a\n";
   std::set<std::string> merged;
   for (const std::string& input : inputs) {
     if (input.starts_with('-')) continue;
     if (input.ends_with(".o")) command.push_back(input);
     // CMake gives the libraries that it built by relative paths, and those of the system by absolute ones.
     if (!input.ends_with(".a") || input.starts_with('/') || !merged.insert(input).second) continue;
-    const std::string name = fmt::format("part{}.a", merged.size());
-    fs::create_symlink(folder_ / input, scratch.path() / name);
-    script += "ADDLIB " + name + '\n';
+    for (const fs::path& member :
+         unpack_members(folder_ / input, scratch.path() / std::to_string(merged.size())))
+      command.push_back(member);
   }
-  write_file(scratch.path() / "script", script + "SAVE\nEND\n");
-  std::optional<std::string> failure = failure_of({.arguments = command, .folder = folder_});
-  if (!failure && !merged.empty()) {
-    failure = failure_of(
-        {.arguments = {archiver, "-M"}, .folder = scratch.path(), .input_file = scratch.path() / "script"});
-  }
+  const std::optional<std::string> failure = failure_of({.arguments = command, .folder = folder_});
   if (failure) fail("cannot make {}:\n{}", result.filename().string(), *failure);
   fs::copy_file(scratch.path() / "all.a", result);
 }
