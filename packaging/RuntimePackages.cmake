@@ -35,7 +35,11 @@ function(whittle_runtime_package name mode)
     COMMENT "Building the ${name} runtime"
     USES_TERMINAL VERBATIM)
   add_custom_target(runtime_${name} ALL DEPENDS "${package}/share/whittle/manifest.json")
-  install(DIRECTORY "${package}" DESTINATION lib/whittle USE_SOURCE_PERMISSIONS)
+  if(SKBUILD)
+    # auditwheel takes a file of debug information for a library, and fails on it.
+    set(left_out PATTERN debug EXCLUDE)
+  endif()
+  install(DIRECTORY "${package}" DESTINATION lib/whittle USE_SOURCE_PERMISSIONS ${left_out})
 endfunction()
 
 whittle_runtime_package(full off)
