@@ -12,7 +12,7 @@ from commands.support import run
 pytestmark = pytest.mark.slow
 NEWEST = (
     "cxx-compiler cmake ninja pkg-config cli11 fmt nlohmann_json openssl libzip libarchive libhwy"
-    " xtensor zlib zstd llvmdev clangdev"
+    " xtensor zlib zstd libiconv llvmdev clangdev"
 )
 
 

@@ -1,7 +1,7 @@
-# Without the hint, Debian 12 finds an older Clang whose package is broken.
-find_package(Clang 19.1 CONFIG QUIET HINTS /usr/lib/llvm-19)
+# It has to be the Clang of the LLVM that binaries are read with.
+find_package(Clang CONFIG QUIET HINTS "${LLVM_DIR}/../clang" NO_DEFAULT_PATH)
 if(NOT Clang_FOUND)
-  message(STATUS "cc-annotate is left out, because Clang's libraries (19.1 or newer) were not found")
+  message(STATUS "cc-annotate is left out, because Clang's libraries were not found beside ${LLVM_DIR}")
   return()
 endif()
 
