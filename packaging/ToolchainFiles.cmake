@@ -37,3 +37,6 @@ foreach(library libcli11-dev libfmt-dev libhwy-dev libprotozero-dev libxtensor-d
   file(REAL_PATH /usr/share/doc/${library}/copyright notice)
   install(FILES "${notice}" DESTINATION share/doc/whittle-tools/third-party RENAME ${library}.txt OPTIONAL)
 endforeach()
+if(SKBUILD)
+  install(SCRIPT packaging/NoticesOfLibraries.cmake)
+endif()

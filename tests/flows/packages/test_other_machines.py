@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,7 @@ def test_pypi_would_take_the_wheel(wheel):
     run(sys.executable, "-m", "twine", "check", "--strict", wheel)
 
     assert "manylinux" in run(sys.executable, "-m", "auditwheel", "show", wheel).stdout
+    assert any("third-party/libarchive" in name for name in zipfile.ZipFile(wheel).namelist())
     assert wheel.stat().st_size < 100 * 2**20
 
 
