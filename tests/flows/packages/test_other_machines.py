@@ -73,5 +73,6 @@ def test_it_builds_with_the_newest_libraries(repo, example_model, tmp_path):
     run(*inside, "cmake", "-S", repo, "-B", tmp_path / "build", *options)
     run(*inside, "cmake", "--build", tmp_path / "build")
 
+    assert (tmp_path / "build/bin/cc-annotate").exists()
     build = [tmp_path / "build/bin/cc-build", "-m", example_model, "--peer", sys.executable]
     assert "Verified" in run(*inside, *build, "-o", tmp_path / "package").stdout

@@ -1,7 +1,8 @@
 # It has to be the Clang of the LLVM that binaries are read with.
-find_package(Clang CONFIG QUIET HINTS "${LLVM_DIR}/../clang" NO_DEFAULT_PATH)
+find_package(LLVM CONFIG REQUIRED)
+find_package(Clang CONFIG QUIET HINTS "${LLVM_LIBRARY_DIR}/cmake/clang" NO_DEFAULT_PATH)
 if(NOT Clang_FOUND)
-  message(STATUS "cc-annotate is left out, because Clang's libraries were not found beside ${LLVM_DIR}")
+  message(STATUS "cc-annotate is left out, because Clang's libraries were not found in ${LLVM_LIBRARY_DIR}")
   return()
 endif()
 
