@@ -10,9 +10,9 @@ namespace tools {
 // What the names of the hidden sections start with.
 constexpr const char* kHiddenLtoSections = ".gnu.old_";
 
-// In an object file or a static archive, hides the intermediate code of each object that has such a
-// constructor or table, so that linkers take its machine code. The file keeps its size and its time.
-void keep_link_order(const std::filesystem::path& file);
+// Takes a project's object files and static archives. Hides the intermediate code of each object whose order
+// may count, so that linkers take its machine code. The files keep their sizes and times.
+void keep_link_order(const std::vector<std::filesystem::path>& files);
 
 // Writes an archive's members into the folder, and returns their files in its order. Names may repeat.
 std::vector<std::filesystem::path> unpack_members(const std::filesystem::path& archive,

@@ -308,13 +308,15 @@ fs::path BuildFolder::install() {
 void BuildFolder::make_provable_cuts(const Cuts& cuts, Built& built) {
   const GatedProject& project = built.projects.front();
   const Installed installed{built.package, driver_dir_ / "links", project.at("objcopy"), project.at("ar")};
+  std::vector<fs::path> objects;
   for (const fs::path& folder : {binary_dir_, built.package}) {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
       const fs::path extension = entry.path().extension();
       if ((extension == ".o" || extension == ".a") && fs::is_regular_file(entry.symlink_status()))
-        keep_link_order(entry);
+        objects.push_back(entry);
     }
   }
+  keep_link_order(objects);
   // The archives come first: they are made from links whose results are still unchanged.
   const std::vector<fs::path> archives = add_archives(installed);
   if (recipe_.users.empty()) {
