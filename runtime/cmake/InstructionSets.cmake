@@ -138,6 +138,8 @@ function(whittle_add_simd out)
     endif()
     # The headers have helpers that only some of the sources use.
     list(APPEND flags -Wno-unused-function)
+    # Otherwise the place where Highway is installed would get into the debug information, and so the build id.
+    list(APPEND flags $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-canonical-system-headers>)
     # g++ takes a family's source for a header, which several files might include.
     target_compile_options(${target} PRIVATE ${flags} $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
     # With a sanitizer, Highway would turn on assertions that call its library, which is not linked.

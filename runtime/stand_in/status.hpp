@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "platform/system.hpp"
 #include "whittle/whittle.h"
 
 #define ORT_TRY(call)                              \
@@ -140,10 +139,16 @@ inline void prepare_default_allocator() {
   constexpr size_t kAlignment = 64;
   constexpr uint32_t kFirstVersionWithReserve = 18;
   default_allocator.version = kFirstVersionWithReserve;
-  default_allocator.reserve = default_allocator.allocate = [](Allocator*, size_t size) {
-    return size > PTRDIFF_MAX ? nullptr : whittle::platform::allocate_aligned(size | 1, kAlignment);
+#if defined(_WIN32)
+  default_allocator.allocate = [](Allocator*, size_t size) { return _aligned_malloc(size | 1, kAlignment); };
+  default_allocator.free = [](Allocator*, void* memory) { _aligned_free(memory); };
+#else
+  default_allocator.allocate = [](Allocator*, size_t size) {
+    return size > PTRDIFF_MAX ? nullptr : std::aligned_alloc(kAlignment, (size | (kAlignment - 1)) + 1);
   };
-  default_allocator.free = [](Allocator*, void* memory) { whittle::platform::release_aligned(memory); };
+  default_allocator.free = [](Allocator*, void* memory) { std::free(memory); };
+#endif
+  default_allocator.reserve = default_allocator.allocate;
   default_allocator.info = [](const Allocator*) { return &kCpuMemory; };
 }
 

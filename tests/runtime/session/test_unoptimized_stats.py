@@ -87,13 +87,15 @@ def test_a_config_asks_for_them_and_a_manifest_of_other_sources_keeps_them(cc, t
 
 
 # The first release recorded the operators that these replace.
-LATER_PASSES = {"fuse_dequantized_product", "keep_quantized", "move_quantized"}
+LATER_PASSES = {"fuse_dequantized_product", "keep_compact", "keep_quantized", "move_quantized"}
 
 
 def as_the_first_release_wrote(stats):
     # It prepared conversions before the passes, so their gates were always ordinary rows.
-    # It always had the code of the features.
-    stats = re.sub(r'(?m)^cc\.unoptimized,("?)(features|ops_quantize|ops_cast) ', r"\2,\1", stats)
+    # It always had the code of the features, and no pass replaced a ConvInteger.
+    stats = re.sub(
+        r'(?m)^cc\.unoptimized,("?)(features|ops_quantize|ops_cast|ops_integer_conv) ', r"\2,\1", stats
+    )
     return re.sub(r"(?m)^cc\.unoptimized,.*\n", "", stats)
 
 

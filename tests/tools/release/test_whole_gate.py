@@ -80,15 +80,21 @@ def test_fat_lto_objects_are_measured_and_a_cut_archive_is_not(cc):
     assert "cut short" in cc("cc-size", "libx.a", status=2).stderr
 
 
-@pytest.mark.parametrize(("target", "cause"), [("wasm32", "WebAssembly"), ("arm64-apple-macos", "Mach-O")])
-def test_code_in_another_format_counts_even_if_it_cannot_be_read(cc, repo, app, target, cause):
+@pytest.mark.parametrize("target", ["wasm32", "arm64-apple-macos"])
+def test_code_in_another_format_counts_unless_it_is_damaged(cc, repo, app, target):
     code = compile_to("pkg/share/whittle/code", "-c", f"--target={target}", compiler="clang-19")
     shutil.copy(repo / "tests/compatibility/samples/manifest-1.json", "pkg/share/whittle/manifest.json")
 
     assert report(cc(*BUDGET, "--json"))["total"]["file"] == app.stat().st_size + code.stat().st_size
     os.truncate(code, 42)
-    assert report(cc(*BUDGET, "--json"))["total"]["file"] == app.stat().st_size + 42
-    assert f"code: it is {cause}" in cc(*BUDGET, "--measure", "ram", status=2).stderr
+    assert "code: it is cut short" in cc(*BUDGET, status=2).stderr
+
+
+def test_a_module_with_a_section_of_a_new_kind_counts_whole(cc, app):
+    Path("pkg/new.wasm").write_bytes(b"\0asm\1\0\0\0" + bytes([99, 2, 0, 0]))
+
+    assert report(cc(*BUDGET, "--json"))["total"]["file"] == app.stat().st_size + 12
+    assert "new.wasm: it is WebAssembly" in cc(*BUDGET, "--measure", "ram", status=2).stderr
 
 
 def test_a_broken_link_is_refused_unless_installing_mends_it(cc):

@@ -283,7 +283,7 @@ def test_adding_to_a_package_keeps_its_target_and_options(build_digest, crc32_st
     assert after["options"] == before["options"] | {"CMAKE_SKIP_RPATH": "OFF"}
     assert after["gates"] != before["gates"]
     build_digest(package, "-o", tmp_path / "another")
-    assert manifest(tmp_path / "another")["options"] == {}
+    assert manifest(tmp_path / "another")["options"] == after["options"]
 
 
 def test_compiler_flags_and_definitions_reach_the_build_and_the_manifest(build_digest, crc32_stats, tmp_path):

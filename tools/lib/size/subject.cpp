@@ -35,7 +35,7 @@ void take_sizes(File& file, bool seldom_changes) {
     }
   } catch (const Error&) {
     // WebAssembly still grows, and LLVM refuses what it does not know yet.
-    if (file.of_package || !has_whole_wasm_sections(MappedFile(file.path).bytes())) throw;
+    if (!has_whole_wasm_sections(MappedFile(file.path).bytes())) throw;
     file.kind = FileKind::kOtherCode;
   }
   if (file.kind == FileKind::kOtherCode)

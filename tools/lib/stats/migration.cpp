@@ -32,7 +32,8 @@ struct Pass {
 // passes recorded what they replaced.
 std::vector<Pass> first_passes() {
   return {
-      {"fuse_quantized_product", {kConv, kMatMul, kAdd}},
+      {"fuse_quantized_product",
+       {kConv, kMatMul, kAdd, {"ops_activations", "Relu"}, {"ops_activations", "Clip"}}},
       {"share_transposed", {kTranspose, {"ops_slicing", "Gather", false}}},
       {"fuse_scaled_matmul", {{"ops_integer_matmul", "MatMulInteger", false}, kMul, kAdd}},
       {"fuse_layer_norm",
