@@ -35,7 +35,10 @@ export class WhittleError extends Error {
   }
 }
 
-/** Lets cc-verify know what a program did, even if the program hides it. @param {string} record */
+/**
+ * Lets cc-verify know what a program did, even if the program hides it.
+ * @param {string} record
+ */
 async function tellVerifier(record) {
   const log = node && Reflect.get(globalThis, "process").env.CC_WITNESS_LOG;
   if (log) (await importLate("node:fs")).appendFileSync(log, `${record}\0`);
@@ -115,7 +118,10 @@ function isFile(source) {
   return node && (typeof source === "string" || source instanceof URL) && !/^(https?|data|blob):/.test(`${source}`);
 }
 
-/** An absolute path without dots, or nothing if it leaves the root. @param {string} path */
+/**
+ * An absolute path without dots, or nothing if it leaves the root.
+ * @param {string} path
+ */
 function normalize(path) {
   const parts = [];
   for (const part of path.split("/")) {
@@ -125,7 +131,10 @@ function normalize(path) {
   return `/${parts.join("/")}`;
 }
 
-/** In node, reads external weights from the model's folder, as the native library does. @param {string|URL} model */
+/**
+ * In node, reads external weights from the model's folder, as the native library does.
+ * @param {string|URL} model
+ */
 async function neighboursOf(model) {
   const [fs, paths, urls] = await Promise.all(["node:fs", "node:path", "node:url"].map(importLate));
   const file = /^file:/.test(`${model}`) ? urls.fileURLToPath(model) : model;
@@ -218,7 +227,10 @@ class Instance {
     return decoder.decode(this.bytes(at, size).slice());
   }
 
-  /** Calls `work`, and then frees all that it has put into the memory. @template T @param {() => T} work */
+  /**
+   * Calls `work`, and then frees all that it has put into the memory.
+   * @template T @param {() => T} work
+   */
   scope(work) {
     try {
       return work();
@@ -278,7 +290,10 @@ class Instance {
     };
   }
 
-  /** It takes the tensors of onnxruntime-common too. @param {any} tensor */
+  /**
+   * It takes the tensors of onnxruntime-common too.
+   * @param {any} tensor
+   */
   wrapTensor(tensor) {
     if (!tensor?.dims) refuse("it must be a Tensor");
     let { data, dims } = new Tensor(tensor.type, tensor.data, tensor.dims);
@@ -440,7 +455,10 @@ export class InferenceSession {
   }
 }
 
-/** Copies a result into the caller's tensor, if there is one. @param {any} own @param {any} result @param {string} name */
+/**
+ * Copies a result into the caller's tensor, if there is one.
+ * @param {any} own @param {any} result @param {string} name
+ */
 function fillIn(own, result, name) {
   if (!own?.dims) return result;
   if (own.type !== result?.type || `${own.dims}` !== `${result.dims}`)

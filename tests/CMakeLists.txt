@@ -29,7 +29,8 @@ list(REMOVE_DUPLICATES pytest_folders)
 foreach(folder IN LISTS pytest_folders)
   string(REPLACE "/" "." name "pytest.${folder}")
   # pytest fails if it finds no test in the folder.
-  add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -m pytest tests/${folder} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -m pytest --durations=8 tests/${folder}
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES LABELS pytest TIMEOUT 3600 ENVIRONMENT "WHITTLE_BUILD_DIR=${PROJECT_BINARY_DIR}")
 endforeach()
 # The longest start first, so that no core is idle at the end.

@@ -22,7 +22,10 @@ const INVALID_ARGUMENT = 1;
 const answer = (/** @type {string} */ line) => fs.writeSync(1, `${line.replaceAll("\n", "\x1e")}\n`);
 const since = (/** @type {number} */ start) => Math.round((performance.now() - start) * 1e6);
 
-/** Reads the format of value_file.cpp. @param {string} file @param {any} Tensor */
+/**
+ * Reads the format of value_file.cpp.
+ * @param {string} file @param {any} Tensor
+ */
 function loadValues(file, Tensor) {
   const data = fs.readFileSync(file);
   let at = 0;
@@ -97,7 +100,9 @@ async function takeSteps(library, words) {
   /** @type {Record<string, string>} */
   const options = {};
   /** @type {any} */
-  let session, feeds;
+  let session;
+  /** @type {any} */
+  let feeds;
   let ran = false;
 
   const load = async (/** @type {string} */ model) => {
