@@ -19,8 +19,11 @@ def sanitized(repo, build_dir):
     return build_dir / "fuzz"
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    "target", [pytest.param(name, marks=[] if name == "model" else [pytest.mark.slow]) for name in TARGETS]
+)
 def test_the_corpus_replays_cleanly(repo, sanitized, target):
+    run("cmake", "--build", sanitized, "--target", f"fuzz_{target}")
     files = sorted((repo / "fuzz/corpus" / TARGETS[target]).iterdir())
 
     assert (
