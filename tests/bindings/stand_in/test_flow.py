@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -181,3 +182,16 @@ def test_a_mistake_in_a_config_is_named(cc, text, cause):
     Path("required_operators.config").write_text(text)
 
     assert cause in cc("cc-build", "required_operators.config", "-o", "pkg", status=2).stderr
+
+
+def test_a_toolchain_whose_links_became_copies_still_stands_in(cc, build_dir, example_model):
+    """That is how a wheel holds it."""
+    shutil.copytree(build_dir / "lib/whittle/instrumented-onnxruntime", "copies")
+    command = ("--package", "copies", "--", sys.executable, "-c", APP + "assert is_ours", example_model)
+
+    cc("cc-collect", "-o", "run", *API, *command)
+
+    assert any("ops_conv" in stats.read_text() for stats in Path().glob("run.pid*.csv"))
+    with Path("copies/lib/libonnxruntime.so.1").open("ab") as library:
+        library.write(b"other bytes")
+    assert "does not stand in" in cc("cc-verify", "copies", *API, *command[2:], status=2).stderr

@@ -47,6 +47,8 @@ def test_the_wheel_needs_only_python_a_compiler_and_cmake(wheel, model, repo, tm
         python3 -m venv venv
         venv/bin/pip install --no-index --find-links wheels whittle-tools
         venv/bin/cc-build -m minilm.onnx -o package
+        echo "import onnxruntime; onnxruntime.InferenceSession('minilm.onnx'); print('loaded')" > app.py
+        venv/bin/cc-build --api onnxruntime -o stand-in -- venv/bin/python app.py
         venv/bin/cc-annotate --dry-run project""")
 
     inside = ["unshare", "--mount", "chroot", root, "sh", "-e", "/work/steps.sh"]

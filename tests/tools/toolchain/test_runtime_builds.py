@@ -182,7 +182,16 @@ def test_an_installation_outlives_its_checkout(example_model, tmp_path):
     checkout = tmp_path / "checkout"
     checkout.mkdir()
     shutil.copy(REPO / "CMakeLists.txt", checkout)
-    for folder in ("packaging", "cmake_modules", "collector", "itt_stubs", "python", "runtime", "tools"):
+    for folder in (
+        "packaging",
+        "cmake_modules",
+        "collector",
+        "itt_stubs",
+        "js",
+        "python",
+        "runtime",
+        "tools",
+    ):
         shutil.copytree(REPO / folder, checkout / folder)
     run("cmake", "-B", "build", "-DBUILD_TESTING=OFF", cwd=checkout)
     run("cmake", "--build", "build", "--parallel", 2, cwd=checkout)

@@ -4,6 +4,7 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/layout.hpp"
 
 namespace tools {
 namespace {
@@ -73,8 +74,15 @@ bool Package::has_runtime() const { return fs::is_regular_file(root / target().r
 
 bool Package::stands_in() const {
   if (target().system() == Target::System::kWindows) return manifest && manifest->stands_in();
+  const fs::path library = root / target().runtime_library();
   std::error_code absent;
-  return fs::equivalent(root / target().runtime_library(), root / "lib/libonnxruntime.so", absent);
+  if (fs::equivalent(library, root / "lib/libonnxruntime.so", absent)) return true;
+  // A wheel or a zip file holds copies in place of links.
+  const auto is_copy = [&](const char* name) {
+    return fs::is_regular_file(root / name, absent) && read_file(root / name) == read_file(library);
+  };
+  return has_runtime() && is_copy("lib/libonnxruntime.so") && is_copy("lib/libonnxruntime.so.1") &&
+         is_copy("python/onnxruntime/capi/libonnxruntime.so");
 }
 
 fs::path debug_file(const fs::path& root, const std::string& build_id) {
@@ -95,6 +103,12 @@ Package open_package(const fs::path& folder) {
   }
   Package package{fs::canonical(folder), std::nullopt, binaries_in(folder, true)};
   if (fs::exists(manifest_path(folder))) package.manifest = read_manifest(manifest_path(folder));
+  // The toolchain's own stand-ins count their library once, even if pip has made copies of its links.
+  if (package.root.parent_path() == layout::prefix() / "lib/whittle" && package.stands_in()) {
+    std::erase_if(package.binaries, [](const Binary& binary) {
+      return binary.kind == BinaryKind::kSharedLibrary && binary.path != "lib/libonnxruntime.so.1";
+    });
+  }
   if (package.binaries.empty()) {
     fail("{} is not a package: it has no library in lib/ and no program in bin/", folder.string());
   }
