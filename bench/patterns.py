@@ -75,6 +75,11 @@ PATTERNS = {
         "a = Div(x, root)  e = Erf(a)  p = Add(e, one)  m = Mul(x, p)  y = Mul(m, half)", _ROW, {**_NUMBERS}
     ),
     "fuse_swish": Pattern("s = Sigmoid(x)  y = Mul(x, s)", _ROW),
+    "fuse_hard_swish": Pattern(
+        "a = Add(x, three)  c = Clip(a, none, six)  m = Mul(x, c)  y = Div(m, six)",
+        _ROW,
+        {"three": _scalar(3), "none": _scalar(0), "six": _scalar(6)},
+    ),
     "fuse_attention": Pattern(
         """q = Reshape(x, size)  k = Transpose<perm=[1,0]>(q)  s = MatMul(q, k)  d = Div(s, two)
         p = Softmax(d)  y = MatMul(p, q)""",

@@ -8,7 +8,7 @@
 
 # Any model may have tensors of any kind and Constant nodes, and the loader casts f16 and bf16 operands around an operator.
 set(WHITTLE_NEEDS_OF_ALL "tensors" "listed_data" "narrow_types" "strings" "sequences" "bool_inputs" "subgraphs"
-  "variable_weights" "scaled_gemm" "mixed_powers" "Constant" "half_floats"
+  "variable_weights" "scaled_gemm" "mixed_powers" "tanh_gelu" "Constant" "half_floats"
   "Cast<f16,f32>" "Cast<f32,f16>" "Cast<bf16,f32>" "Cast<f32,bf16>")
 
 function(whittle_needs_line gate needs out)

@@ -86,6 +86,9 @@ function(whittle_link_for_elf objects)
     # The start files only serve static constructors and exit handlers, which the runtime has none of, unless a
     # sanitizer or a profiler adds them.
     target_link_options(whittle PRIVATE -nostartfiles)
+    if(NOT WHITTLE_UNWIND_TABLES)
+      target_link_options(whittle PRIVATE LINKER:--no-eh-frame-hdr)
+    endif()
   endif()
   if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_options(whittle PRIVATE LINKER:--no-undefined)

@@ -91,6 +91,7 @@ struct Value {
   struct Note {
     Value* twin = nullptr;
     int rank = 0;
+    int most_rank = 0;
   } note;
 
   // Reads a constant's data if it is still in its file.

@@ -1,7 +1,7 @@
 // f32 rows times a CompactMatrix.
 //
-// Few rows widen the weights in registers. Many rows widen a few panels at a time into the cache, and hand
-// them to the f32 product. Which way is taken depends on the shapes alone, and so do the bits.
+// Few rows widen the weights in registers. Many rows widen a piece of a panel at a time into the cache, and
+// hand it to the f32 product. Which way is taken depends on the shapes alone, and so do the bits.
 #pragma once
 
 #include "kernels/compact_matrix.hpp"
@@ -38,6 +38,8 @@ class CompactGemm {
   int64_t left_scratch(const CompactMatrix& right, int64_t rows) const;
   const void* prepare_left(Workers workers, const CompactMatrix& right, const Product& product,
                            float* scratch) const;
+  void multiply_widened(const CompactMatrix& right, int64_t first_column, const Product& part,
+                        float* wide) const;
 
   Gemm gemm_;
   WidenPanel widen_;

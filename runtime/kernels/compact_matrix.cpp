@@ -40,6 +40,18 @@ uint32_t NumberGrid::code(int64_t at) const {
          zero_code();
 }
 
+void NumberGrid::dequantize(int64_t first, int64_t count, float zero, float scale, float* to) const {
+  const auto* bytes = static_cast<const uint8_t*>(data);
+  const uint32_t mask = (1U << (sub_byte_bits(type) != 0 ? sub_byte_bits(type) : bits)) - 1;
+  const uint32_t flip = zero_code();
+  const int64_t swap = high_first ? 1 : 0;
+  for (int64_t at = 0, step = bits; at < count; ++at) {
+    const int64_t position = ((first + at) ^ swap) * step;
+    const auto given = static_cast<int32_t>((bytes[position >> 3] >> (position & 7) & mask) ^ flip);
+    to[at] = (static_cast<float>(given) - zero) * scale;
+  }
+}
+
 float NumberGrid::number(int64_t at) const {
   if (type == DType::f32) return static_cast<const float*>(data)[at];
   if (!is_half(type)) return static_cast<float>(code(at));

@@ -29,6 +29,8 @@ struct NumberGrid {
   uint32_t code(int64_t at) const;
   // A float's value, or an integer's code().
   float number(int64_t at) const;
+  // Writes (code - zero) * scale for `count` neighbouring integers.
+  void dequantize(int64_t first, int64_t count, float zero, float scale, float* to) const;
   // The code() of an integer 0.
   uint32_t zero_code() const;
 };

@@ -3,6 +3,18 @@
 #include "kernels/strided.hpp"
 
 namespace whittle {
+namespace {
+
+// Writes the addresses of a line's pixels from `x` to `end`, and returns where the table goes on.
+const float** point_at_line(const float** table, const float* pixels, int64_t x, int64_t end, int64_t width,
+                            int64_t channels, const float* zeros) {
+  for (; x < min<int64_t>(end, 0); ++x) *table++ = zeros;
+  for (; x < min(end, width); ++x) *table++ = pixels + x * channels;
+  for (; x < end; ++x) *table++ = zeros;
+  return table;
+}
+
+}  // namespace
 
 DepthwiseConv::DepthwiseConv(Isa isa)
     : DepthwiseConv(isa, WHITTLE_SIMD(isa, DepthwiseKernels, template depthwise<false>)) {}
@@ -30,7 +42,7 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
 
   const DepthwiseRow pattern{.lines = nullptr,
                              .line_length = (round_up(window.output.back(), kDepthwisePixels) - 1) * stride +
-                                            window.extent(window.rank() - 1),
+                                            window.extent(window.rank() - 1) + 1,
                              .kernel_height = window.kernel.back(1),
                              .kernel_width = window.kernel.back(),
                              .stride = stride,
@@ -82,8 +94,7 @@ Status DepthwiseConv::run(const Convolution& conv, const MakeLine* make_line) co
           if (line > last_made) (*make_line)(last_made = line, slot);
           pixels = slot;
         }
-        for (int64_t x = -left; x < row.line_length - left; ++x)
-          *pixel++ = x >= 0 && x < inside ? pixels + x * channels : zeros;
+        pixel = point_at_line(pixel, pixels, -left, row.line_length - left, inside, channels, zeros);
       }
       row.out = conv.out + index * row_size;
       row_(row);

@@ -96,6 +96,9 @@ Status GeneralConv::run(const Convolution& conv) const {
 
   const int64_t columns = filters.count() / filters.groups;
   const int64_t depth = filters.shape.count(1);
+  // The pixels of a pointwise convolution are evenly spaced rows.
+  const bool is_matrix = !copies && filters.taps() == 1 && window.output == window.input &&
+                         strides.back() == 1 && strides[window.rank()] == bands.padded.back();
   pieces.run([&](int64_t band, int worker) {
     const int64_t image = band / bands.in_image * bands.images;
     const int64_t line = band % bands.in_image * bands.lines;
@@ -126,11 +129,12 @@ Status GeneralConv::run(const Convolution& conv) const {
                       .columns = columns,
                       .depth = depth,
                       .left = input + group * filters.group_channels(),
+                      .left_stride = strides[window.rank()],
                       .packed_right = conv.packed + group * gemm_.packed_size(depth, columns),
                       .out = conv.out + offset,
                       .out_stride = filters.count(),
                       .epilogue = conv.epilogue,
-                      .windows = &own};
+                      .windows = is_matrix ? nullptr : &own};
       product.epilogue.bias += group * columns;
       if (product.epilogue.residual != nullptr) product.epilogue.residual += offset;
       gemm_.multiply(groups.inner(), product);

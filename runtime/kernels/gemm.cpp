@@ -2,6 +2,8 @@
 // machine. They suit a 32 KB L1 cache and an L2 cache of 512 KB or more.
 #include "kernels/gemm.hpp"
 
+#include "kernels/quad.hpp"
+
 namespace whittle {
 namespace {
 
@@ -20,39 +22,32 @@ constexpr int64_t kShortBlockRows = 48;
 // Multiply-adds below which a product is not worth sharing out, or a task worth halving.
 constexpr int64_t kLeastTask = 32768;
 
-void locate_rows(const Product& product, int64_t first, int64_t count, const float** left) {
-  const Windows* windows = product.windows;
-  if (windows == nullptr) {
-    for (int64_t row = 0; row < count; ++row) left[row] = product.left + (first + row) * product.left_stride;
-    return;
-  }
-  for (int64_t row = 0; row < count;) {
-    const Shape position = position_of(first + row, windows->grid);
-    const float* start = product.left + offset_of(position, windows->strides);
-    const int64_t line_end = min(count, row + windows->grid.back() - position.back());
-    for (; row < line_end; ++row, start += windows->strides.back()) left[row] = start;
+// Copies 4 x 4 elements whose columns are contiguous.
+void transpose_four(const float* from, int64_t from_stride, float* to, int64_t to_stride) {
+  const Quad in[] = {load_quad(from), load_quad(from + from_stride), load_quad(from + 2 * from_stride),
+                     load_quad(from + 3 * from_stride)};
+  const Quad pairs[] = {
+      __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5), __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5),
+      __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7), __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7)};
+#pragma GCC unroll 2
+  for (int half = 0; half < 4; half += 2) {
+    store_quad(to + half * to_stride, __builtin_shufflevector(pairs[half], pairs[half + 1], 0, 1, 4, 5));
+    store_quad(to + (half + 1) * to_stride,
+               __builtin_shufflevector(pairs[half], pairs[half + 1], 2, 3, 6, 7));
   }
 }
 
-void copy_square(const float* from, int64_t row_stride, int64_t column_stride, int64_t rows, int64_t columns,
-                 float* to, int64_t to_stride) {
-  int64_t column = 0;
-  for (; column + 4 <= columns; column += 4) {
-    const float* in = from + column * column_stride;
-    for (int64_t row = 0; row < rows; ++row, in += row_stride) {
-      using Four = float __attribute__((vector_size(16)));
-      Four four;
-      if (column_stride == 1) {
-        copy_bytes(&four, in, sizeof(four));
-      } else {
-        four = Four{in[0], in[column_stride], in[2 * column_stride], in[3 * column_stride]};
-      }
-      copy_bytes(to + row * to_stride + column, &four, sizeof(four));
+[[gnu::noinline]] void copy_square(const float* from, int64_t row_stride, int64_t column_stride, int64_t rows,
+                                   int64_t columns, float* to, int64_t to_stride) {
+  const int64_t in_fours = row_stride == 1 && rows % 4 == 0 ? columns & ~int64_t{3} : 0;
+  for (int64_t row = 0; row < rows; ++row, from += row_stride, to += to_stride) {
+    if (column_stride == 1) {
+      copy_bytes(to, from, columns * sizeof(float));
+      continue;
     }
-  }
-  for (; column < columns; ++column) {
-    for (int64_t row = 0; row < rows; ++row)
-      to[row * to_stride + column] = from[row * row_stride + column * column_stride];
+    for (int64_t column = 0; (row & 3) == 0 && column < in_fours; column += 4)
+      transpose_four(from + column * column_stride, column_stride, to + column, to_stride);
+    for (int64_t column = in_fours; column < columns; ++column) to[column] = from[column * column_stride];
   }
 }
 
@@ -62,6 +57,17 @@ int64_t even_piece(int64_t total, int64_t most, int64_t multiple) {
 }
 
 }  // namespace
+
+void locate_windows(const Product& product, int64_t first, int64_t count, const float** left) {
+  const Windows& windows = *product.windows;
+  const int64_t step = windows.strides.back();
+  for (int64_t row = 0; row < count;) {
+    const Shape position = position_of(first + row, windows.grid);
+    const float* start = product.left + offset_of(position, windows.strides);
+    const int64_t line_end = min(count, row + windows.grid.back() - position.back());
+    for (; row < line_end; ++row, start += step) left[row] = start;
+  }
+}
 
 Gemm::Gemm(Isa isa) : tile_(WHITTLE_SIMD(isa, GemmKernels, tile)()) {}
 
@@ -92,7 +98,12 @@ void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int
                           int64_t columns) const {
   const Epilogue& epilogue = product.epilogue;
   const float* left[kMostRows];
-  locate_rows(product, row, rows, left);
+  if (product.windows != nullptr) {
+    product.windows->locate(product, row, rows, left);
+  } else {
+    const float* start = product.left + row * product.left_stride;
+    for (int64_t at = 0, step = product.left_stride; at < rows; ++at, start += step) left[at] = start;
+  }
   static constexpr int64_t kWholeRow = 0;
   const Ints runs = product.windows != nullptr ? product.windows->runs : Ints(&kWholeRow, 1);
   const auto run_count = static_cast<int64_t>(runs.size());
@@ -152,10 +163,15 @@ void Gemm::multiply_block(const Product& product, int64_t row, int64_t rows, int
 
 void Gemm::multiply(Workers workers, const Product& product) const {
   if (product.rows == 0 || product.columns == 0) return;
+  // Planning would take a good part of the time of one step of a recurrence.
+  if (product.rows == 1 && workers.count() == 1 && product.columns * product.depth <= kMostOutputs)
+    return multiply_block(product, 0, 1, 0, product.columns);
   const bool small_right = product.depth * product.columns <= kSmallRight;
   // A thread that keeps its rows from one product to the next finds them in its own cache.
   const int64_t own_rows = ceil_div(product.rows, clamp(product.rows / kShortBlockRows, 1, workers.count()));
-  int64_t rows = even_piece(own_rows, small_right ? kShortBlockRows : kMostRows, tile_.rows);
+  const int64_t most_rows = small_right ? kShortBlockRows : kMostRows;
+  // Whole tiles would leave the threads with unequal shares of few rows.
+  int64_t rows = own_rows <= most_rows ? round_up(own_rows, 4) : even_piece(own_rows, most_rows, tile_.rows);
   int64_t columns = even_piece(product.columns, kMostOutputs / rows, tile_.columns);
   const auto tasks = [&] { return ceil_div(product.rows, rows) * ceil_div(product.columns, columns); };
   // Blocks are halved until there are enough tasks for the threads to finish together. Columns are split

@@ -25,6 +25,10 @@ struct Epilogue {
   const UnaryKernel* activation = nullptr;
 };
 
+struct Product;
+// Writes where `count` windows start, from row `first` on.
+void locate_windows(const Product& product, int64_t first, int64_t count, const float** left);
+
 // Where the rows of a convolution's left operand lie.
 struct Windows {
   // Row r starts at offset_of(position_of(r, grid), strides).
@@ -32,6 +36,8 @@ struct Windows {
   Shape strides;
   // A row consists of runs: contiguous pieces of equal length, at these offsets from the row's start.
   Ints runs;
+  // Through this pointer, only a package that has windows gets their code.
+  decltype(&locate_windows) locate = locate_windows;
 };
 
 // out[rows x columns] = left[rows x depth] * right[depth x columns]
@@ -55,6 +61,8 @@ class Gemm {
   // For a few columns and much depth. Its sums have another order.
   static Gemm thin(Isa isa);
 
+  // For a caller that cuts its own blocks.
+  void multiply(const GemmBlock& block) const { tile_.multiply(block); }
   int64_t tile_rows() const { return tile_.rows; }
   // Floats in a panel's row.
   int64_t panel_width() const { return tile_.columns; }

@@ -76,8 +76,11 @@ Status ByteDepthwise::convolve(Workers workers, Memory memory, const DepthwiseIm
   common.result = work.result;
   common.write = work.write;
   const int64_t most_lines = max((kPlanePixels / common.plane_width - reach) / common.line_stride + 1, 1);
-  const int64_t bands = ceil_div(work.output[0], most_lines);
-  const int64_t lines = ceil_div(work.output[0], bands);
+  // The products around this one give each thread its own lines, which it then finds in its cache.
+  constexpr int64_t kLeastLines = 7;
+  const int64_t sharers = clamp(work.output[0] / kLeastLines, 1, workers.count());
+  const int64_t lines = ceil_div(work.output[0], round_up(ceil_div(work.output[0], most_lines), sharers));
+  const int64_t bands = ceil_div(work.output[0], lines);
 
   Tensor planes;
   Tensor taps;

@@ -176,8 +176,8 @@ void IntegerGemm::multiply(Workers workers, const IntegerProduct& product, int16
   const bool in_place = as_bytes && product.codes[0].flip == dots_.flip && product.depth == depth &&
                         windows.grid.rank() == 1 && windows.strides[0] == depth && windows.runs.size() == 1;
 
-  int64_t rows =
-      round_up(ceil_div(all_rows, ceil_div(all_rows, most_rows(as_bytes ? depth : 2 * depth))), kRowStep);
+  int64_t rows = round_up(ceil_div(all_rows, ceil_div(all_rows, most_rows(as_bytes ? depth : 2 * depth))),
+                          as_bytes ? dots_.rows : kRowStep);
   // A block of bytes has one zero point.
   if (as_bytes && product.code_step != 0) rows = 1;
   const int64_t down = ceil_div(all_rows, rows);

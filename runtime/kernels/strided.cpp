@@ -29,6 +29,47 @@ void copy_row(size_t size, const char* from, int64_t from_step, char* to, int64_
   for (; count < total; count *= 2) copy_bytes(to + count * size, to, min(count, total - count) * size);
 }
 
+// The channels of an image are interleaved in every run of a network, so that loop is unrolled.
+template <int64_t Size>
+void interleave_row(const char* from, char* to, int64_t to_step, int64_t count) {
+  constexpr int64_t kAtOnce = 4;
+  for (; count >= kAtOnce; count -= kAtOnce, from += kAtOnce * Size, to += kAtOnce * to_step * Size) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < kAtOnce; ++i) __builtin_memcpy(to + i * to_step * Size, from + i * Size, Size);
+  }
+  copy_row(Size, from, 1, to, to_step, count);
+}
+
+void copy_image_row(size_t size, const char* from, int64_t from_step, char* to, int64_t to_step,
+                    int64_t count) {
+  if (from_step == 1 && to_step != 1 && size == 1) return interleave_row<1>(from, to, to_step, count);
+  if (from_step == 1 && to_step != 1 && size == 4) return interleave_row<4>(from, to, to_step, count);
+  copy_row(size, from, from_step, to, to_step, count);
+}
+
+[[gnu::noinline]] void copy_rows(Workers workers, size_t element_size, const Shape& shape, const void* from,
+                                 const Shape& from_strides, void* to, const Shape& to_strides,
+                                 decltype(&copy_row) copy) {
+  Shape order[] = {from_strides, to_strides, shape};
+  // A short row that is not contiguous anyway, such as an image's three channels, costs more to start than to
+  // copy. The last two axes are then swapped, to make the rows longer.
+  constexpr int64_t kShortRow = 8;
+  const int last = shape.rank() - 1;
+  if (last > 0 && shape[last] < kShortRow && shape[last] < shape[last - 1] &&
+      from_strides[last] != to_strides[last]) {
+    for (Shape& axes : order) {
+      const int64_t inner = axes[last];
+      axes[last] = axes[last - 1];
+      axes[last - 1] = inner;
+    }
+  }
+  const auto size = static_cast<int64_t>(element_size);
+  for_each_row(workers, order[2], {order, 2}, [&](const Row& row) {
+    copy(element_size, static_cast<const char*>(from) + row.start[0] * size, row.step[0],
+         static_cast<char*>(to) + row.start[1] * size, row.step[1], row.count);
+  });
+}
+
 }  // namespace
 
 void for_each_row(Workers workers, const Shape& shape, Span<const Shape> strides,
@@ -81,24 +122,7 @@ void for_each_row(Workers workers, const Shape& shape, Span<const Shape> strides
 
 void strided_copy(Workers workers, size_t element_size, const Shape& shape, const void* from,
                   const Shape& from_strides, void* to, const Shape& to_strides) {
-  Shape order[] = {from_strides, to_strides, shape};
-  // A short row that is not contiguous anyway, such as an image's three channels, costs more to start than to
-  // copy. The last two axes are then swapped, to make the rows longer.
-  constexpr int64_t kShortRow = 8;
-  const int last = shape.rank() - 1;
-  if (last > 0 && shape[last] < kShortRow && shape[last] < shape[last - 1] &&
-      from_strides[last] != to_strides[last]) {
-    for (Shape& axes : order) {
-      const int64_t inner = axes[last];
-      axes[last] = axes[last - 1];
-      axes[last - 1] = inner;
-    }
-  }
-  const auto size = static_cast<int64_t>(element_size);
-  for_each_row(workers, order[2], {order, 2}, [&](const Row& row) {
-    copy_row(element_size, static_cast<const char*>(from) + row.start[0] * size, row.step[0],
-             static_cast<char*>(to) + row.start[1] * size, row.step[1], row.count);
-  });
+  copy_rows(workers, element_size, shape, from, from_strides, to, to_strides, copy_row);
 }
 
 void copy_into_padding(Workers workers, size_t element_size, const Window& window, Shape shape,
@@ -112,8 +136,8 @@ void copy_into_padding(Workers workers, size_t element_size, const Window& windo
     skipped += max(-before, 0) * from_strides[axis + 1];
     start += max(before, 0) * to_strides[axis + 1];
   }
-  strided_copy(workers, element_size, shape, static_cast<const char*>(from) + skipped * element_size,
-               from_strides, static_cast<char*>(to) + start * element_size, to_strides);
+  copy_rows(workers, element_size, shape, static_cast<const char*>(from) + skipped * element_size,
+            from_strides, static_cast<char*>(to) + start * element_size, to_strides, copy_image_row);
 }
 
 Shape permuted(const Shape& shape, const Shape& permutation) {
@@ -127,6 +151,14 @@ void transpose(Workers workers, size_t element_size, const Shape& from_shape, co
   const Shape shape = permuted(from_shape, permutation);
   strided_copy(workers, element_size, shape, from, permuted(from_shape.strides(), permutation), to,
                shape.strides());
+}
+
+void interleave_channels(Workers workers, size_t element_size, const Shape& from_shape, const void* from,
+                         void* to) {
+  const int64_t channels = from_shape[1];
+  const int64_t pixels = from_shape.count(2);
+  copy_rows(workers, element_size, {from_shape[0], pixels, channels}, from, {channels * pixels, 1, pixels},
+            to, {channels * pixels, channels, 1}, copy_image_row);
 }
 
 void pick_slices(const char* from, size_t size, Ints sources, char* to) {

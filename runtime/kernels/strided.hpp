@@ -30,6 +30,9 @@ void strided_copy(Workers workers, size_t element_size, const Shape& shape, cons
 // Writes the dense tensor whose axis i is axis `permutation[i]` of the dense tensor `from`.
 void transpose(Workers workers, size_t element_size, const Shape& from_shape, const Shape& permutation,
                const void* from, void* to);
+// Turns dense images [batch, channels, spatial...] into [batch, spatial..., channels].
+void interleave_channels(Workers workers, size_t element_size, const Shape& from_shape, const void* from,
+                         void* to);
 // Copies images [batch, spatial..., channels] into their padded form, whose padding is left as it is.
 void copy_into_padding(Workers workers, size_t element_size, const Window& window, Shape shape,
                        const void* from, const Shape& from_strides, void* to, const Shape& to_strides);

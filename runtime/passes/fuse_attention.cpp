@@ -1,17 +1,12 @@
 // Fuses MatMul(Softmax(MatMul(q, k) * scale + mask), v), with the transposes and scalings around it. The
 // scores then stay in the cache, and the transposes become strides.
-#include <cc/gates.hpp>
-
+#include "ops/shared/attention_forms.hpp"
 #include "passes/rewriter.hpp"
-
-#include CC_DOMAIN(ops_fused_attention)
 
 namespace whittle {
 namespace {
 
 constexpr const char* kFused = "FusedAttention";
-constexpr bool kConditions = CC_KEPT(ops_fused_attention, "FusedAttention.where");
-constexpr bool kFactors = CC_KEPT(ops_fused_attention, "FusedAttention.factor");
 
 // The rank that the value probably has, or 0 if nothing tells. Shapes belong to a run, so this only tells
 // whether fusing is likely to pay. The fused kernel is right for any rank.
@@ -32,6 +27,37 @@ int likely_rank_of_result(const Node& node) {
     for (const Value* input : node.inputs) rank = max(rank, input != nullptr ? likely_rank(input) : 0);
   }
   return rank;
+}
+
+// A rank that the value cannot exceed in any run, or 0 if none is known. A missing operand has no axes.
+int most_rank(const Value* value) {
+  if (value == nullptr) return 1;
+  return value->constant != nullptr ? max(value->constant->rank(), 1) : value->note.most_rank;
+}
+
+// Follows the operators that masks are usually made with.
+int most_rank_of_result(const Node& node) {
+  const bool unsqueezes = node.is("Unsqueeze");
+  if (!unsqueezes && (node.traits & (kElementwise | kKeepsLayout)) == 0) return 0;
+  int rank = 0;
+  for (const Value* input : node.inputs) {
+    if (most_rank(input) == 0) return 0;
+    rank = max(rank, most_rank(input));
+  }
+  if (!unsqueezes) return rank;
+  if (node.input(1) == nullptr)
+    return rank + static_cast<int>(min<size_t>(node.get_ints("axes").size(), kMaxRank));
+  const Shape* axes = node.constant_shape(1);
+  return axes != nullptr ? static_cast<int>(min(rank + axes->count(), kMaxRank)) : 0;
+}
+
+void note_ranks(const Graph& graph, const Node& node) {
+  // A run checks the ranks of the model's inputs. Those of a body are only declared.
+  if (&node == graph.nodes[0] && &graph == &graph.model->graph) {
+    for (const Port& port : graph.inputs) port.value->note.most_rank = max(port.rank, 0);
+  }
+  if (node.output(0) != nullptr)
+    node.outputs[0]->note = {nullptr, kSteps ? likely_rank_of_result(node) : 0, most_rank_of_result(node)};
 }
 
 // If the value has one use and is x times or divided by a scalar, returns x and sets `scale`. Otherwise
@@ -140,6 +166,30 @@ struct Scores {
   }
 };
 
+// Whether the query, key and value are batches of matrices and the Softmax is along the last axis, whatever a
+// run is fed. A Transpose proves a rank, since it fails for any other.
+bool always_fits_blocks(Value* const* operands, int64_t axis) {
+  int rank = 0;
+  for (size_t index = 0; index < 3; ++index) {
+    const auto proved = static_cast<int>(permutation_of(operands[index]->producer).size());
+    if (proved < 2) return false;
+    if (index < 2) rank = max(rank, proved);
+  }
+  const auto fits = [&](const Value* mask) { return most_rank(mask) != 0 && most_rank(mask) <= rank; };
+  return (!kFactors || operands[kFactor] == nullptr) &&
+         (axis == -1 ||
+          (axis == rank - 1 && fits(operands[kMask]) && (!kConditions || fits(operands[kCondition]))));
+}
+
+bool likely_fits_blocks(Value* const* operands, int64_t axis) {
+  const int query_rank = likely_rank(operands[kQuery]);
+  const int key_rank = likely_rank(operands[kKey]);
+  if (query_rank == 1 || key_rank == 1 || likely_rank(operands[kValue]) == 1) return false;
+  // Where a rank is unknown, as for a graph's input, a Softmax between two products is taken for attention.
+  return axis == -1 || (min(query_rank, key_rank) == 0 ? axis >= max(max(query_rank, key_rank) - 1, 1)
+                                                       : axis == max(query_rank, key_rank) - 1);
+}
+
 // Merges a Transpose of the fused node's result into that node.
 bool absorb_output_transpose(Rewriter& rewriter, Node& node) {
   Node* fused = node.input(0)->uses == 1 ? node.input(0)->producer : nullptr;
@@ -150,17 +200,17 @@ bool absorb_output_transpose(Rewriter& rewriter, Node& node) {
   const Ints axes = permutation_of(&node);
   if (!keeps_last_axis(axes)) return false;
   fused->set_ints(rewriter.region, "output", axes);
-  node.input(0)->note.rank = static_cast<int>(axes.size());
+  if (kSteps) node.input(0)->note.rank = static_cast<int>(axes.size());
   return Rewriter::replace(node, node.input(0));
 }
 
 }  // namespace
 
 bool fuse_attention(Rewriter& rewriter, Node& node) {
-  if (node.output(0) != nullptr) node.outputs[0]->note.rank = likely_rank_of_result(node);
+  note_ranks(rewriter.graph, node);
   if (is_open(node, "Transpose")) return absorb_output_transpose(rewriter, node);
   if (!is_plain_product(&node)) return false;
-  const Value* guarded = without_nan_guard(node.input(0));
+  const Value* guarded = kGuards ? without_nan_guard(node.input(0)) : nullptr;
   const Node* softmax = guarded != nullptr ? guarded->producer : sole_producer(node.input(0), "Softmax");
   if (softmax == nullptr || !is_open(*softmax, "Softmax")) return false;
   Scores scores;
@@ -169,32 +219,37 @@ bool fuse_attention(Rewriter& rewriter, Node& node) {
   // Each scale is applied where the graph has it, since a product may be finite only once it is scaled.
   float query_scale = 1;
   float key_scale = 1;
-  Value* operands[] = {unscaled(scores.product->input(0), query_scale),
-                       unscaled(scores.product->input(1), key_scale),
+  Value* operands[] = {scores.product->input(0),
+                       scores.product->input(1),
                        node.input(1),
                        scores.mask,
                        scores.condition,
                        scores.factor};
-  const int query_rank = likely_rank(operands[0]);
-  const int key_rank = likely_rank(operands[1]);
-  const int64_t axis = softmax->get_int("axis", softmax->opset < 13 ? 1 : -1);
-  // Where a rank is unknown, as for a graph's input, a Softmax between two products is taken for attention.
-  const bool along_keys =
-      axis == -1 || (min(query_rank, key_rank) == 0 ? axis >= max(max(query_rank, key_rank) - 1, 1)
-                                                    : axis == max(query_rank, key_rank) - 1);
-  if (query_rank == 1 || key_rank == 1 || likely_rank(operands[2]) == 1 || !along_keys ||
-      !fully_read(*softmax) || !Rewriter::can_emit(kFused, Domain::internal)) {
-    return false;
+  if (kScales) {
+    operands[kQuery] = unscaled(operands[kQuery], query_scale);
+    operands[kKey] = unscaled(operands[kKey], key_scale);
   }
+  const int64_t axis = softmax->get_int("axis", softmax->opset < 13 ? 1 : -1);
+  if (!fully_read(*softmax) || !Rewriter::can_emit(kFused, Domain::internal)) return false;
+  if (!always_fits_blocks(operands, axis) && !(kSteps && likely_fits_blocks(operands, axis) &&
+                                               CC_OPTIONAL(ops_fused_attention, "FusedAttention.steps")))
+    return false;
+  if (guarded != nullptr) static_cast<void>(CC_OPTIONAL(ops_fused_attention, "FusedAttention.guard"));
+  if (operands[kQuery] != scores.product->input(0) || operands[kKey] != scores.product->input(1))
+    static_cast<void>(CC_OPTIONAL(ops_fused_attention, "FusedAttention.scales"));
 
   Node& fused = rewriter.make(kFused, {}, node);
   fused.domain = Domain::internal;
-  fused.set_float(rewriter.region, "scale", scores.scale)
-      .set_float(rewriter.region, "query_scale", query_scale)
-      .set_float(rewriter.region, "key_scale", key_scale)
-      .set_ints(rewriter.region, "axis", {axis})
-      .set_ints(rewriter.region, "flattens", {softmax->opset < 13 ? 1 : 0})
-      .set_ints(rewriter.region, "zero_nan", {guarded != nullptr ? 1 : 0});
+  fused.set_float(rewriter.region, "scale", scores.scale);
+  if (kScales) {
+    fused.set_float(rewriter.region, "query_scale", query_scale)
+        .set_float(rewriter.region, "key_scale", key_scale);
+  }
+  if (kSteps) {
+    fused.set_ints(rewriter.region, "axis", {axis})
+        .set_ints(rewriter.region, "flattens", {softmax->opset < 13 ? 1 : 0});
+  }
+  if (kGuards) fused.set_ints(rewriter.region, "zero_nan", {guarded != nullptr ? 1 : 0});
   if (kConditions) {
     fused.set_ints(rewriter.region, "replaced_at", {scores.replaced_at ? 1 : 0})
         .set_float(rewriter.region, "replacement", scores.replacement);

@@ -1,5 +1,6 @@
 // Replaces 0.5 * x * (1 + Erf(x / sqrt 2)), or its approximation with Tanh, by Gelu. The factors may be in
 // any order.
+#include "graph/features.hpp"
 #include "passes/rewriter.hpp"
 
 namespace whittle {
@@ -16,7 +17,7 @@ bool is_erf_of(const Value* value, const Value* x) {
 
 bool is_tanh_of(const Value* value, const Value* x) {
   const Node* tanh = plain_producer(value, "Tanh");
-  if (tanh == nullptr) return false;
+  if (!CC_KEPT(features, "tanh_gelu") || tanh == nullptr) return false;
   const Node* sum = plain_producer(without_constant(tanh->input(0), "Mul", kRootOfTwoOverPi), "Add");
   const Value* cube = without_constant(other_operand(sum, x), "Mul", 0.044715F);
   const Value* square = other_operand(plain_producer(cube, "Mul"), x);
@@ -44,6 +45,7 @@ bool fuse_gelu(Rewriter& rewriter, Node& node) {
     const Value* curve = without_constant(factors[1 - side], "Add", 1);
     const bool exact = is_erf_of(curve, x);
     if ((!exact && !is_tanh_of(curve, x)) || !Rewriter::can_emit("Gelu")) continue;
+    if (!exact) static_cast<void>(CC_OPTIONAL(features, "tanh_gelu"));
     Node& fused =
         rewriter.make("Gelu", {x}, node).set_string(rewriter.region, "approximate", exact ? "none" : "tanh");
     return Rewriter::replace(node, rewriter.add(fused));

@@ -18,6 +18,7 @@
   PASS(fuse_layer_norm)          \
   PASS(fuse_gelu)                \
   PASS(fuse_swish)               \
+  PASS(fuse_hard_swish)          \
   PASS(fuse_attention)           \
   PASS(fold_into_conv)           \
   PASS(move_quantized)           \

@@ -100,22 +100,29 @@ WHITTLE_INLINE void store_evens_first(Words codes, int first, int8_t* to) {
 
 template <Isa Target>
 template <Encoding Kind>
-void CompactKernels<Target>::widen(const CompactLayout& layout, const uint8_t* panel, float* wide) {
+void CompactKernels<Target>::widen(const CompactLayout& layout, const uint8_t* panel, int64_t first,
+                                   int64_t count, float* wide) {
+  const int64_t last = first + count;
   if constexpr (has_scales(Kind)) {
     constexpr int kSteps = 32 / bits_of(Kind);
-    for (int64_t k = 0; k < layout.depth;) {
+    const int64_t block = first / layout.block;
+    panel += block * ((1 + layout.block / kSteps) * kWordRowBytes + layout.zero_size * kSpan);
+    for (int64_t k = first, start = block * layout.block; k < last; start += layout.block) {
       const BlockHead head(layout, panel);
-      for (const int64_t end = min(k + layout.block, layout.depth); k < end; k += kSteps) {
+      panel += (k - start) / kSteps * kWordRowBytes;
+      for (const int64_t end = min(start + layout.block, last); k < end; k += kSteps) {
         prefetch_word_row(panel);
         visit_word_row<Kind>(panel, head, layout.table,
                              [&](int step, int half, Floats weights) __attribute__((always_inline)) {
-                               store(weights * head.scales[half], wide + (k + step) * kSpan + half * kLanes);
+                               store(weights * head.scales[half],
+                                     wide + (k - first + step) * kSpan + half * kLanes);
                              });
         panel += kWordRowBytes;
       }
     }
   } else {
-    for (int64_t k = 0; k < layout.depth; k += 2, panel += kWordRowBytes) {
+    panel += first / 2 * kWordRowBytes;
+    for (int64_t k = first; k < last; k += 2, panel += kWordRowBytes) {
       prefetch_word_row(panel);
       WHITTLE_UNROLL for (int part = 0; part < 4; ++part, wide += kLanes)
           store(load_half_floats<Kind>(panel, int64_t{part} * kLanes), wide);
@@ -173,7 +180,7 @@ void CompactKernels<Target>::round_row(const float* x, int64_t count, int64_t bl
 template struct CompactKernels<kTarget>;
 #define WHITTLE_ENCODING(kind)                                                                       \
   template void CompactKernels<kTarget>::widen<Encoding::kind>(const CompactLayout&, const uint8_t*, \
-                                                               float*);                              \
+                                                               int64_t, int64_t, float*);            \
   template void CompactKernels<kTarget>::multiply<Encoding::kind>(const CompactBlock&);
 WHITTLE_ENCODING(f16)
 WHITTLE_ENCODING(bf16)

@@ -56,14 +56,16 @@ struct CompactBlock {
 };
 
 using MultiplyCompact = void (*)(const CompactBlock& block);
-using WidenPanel = void (*)(const CompactLayout& layout, const uint8_t* panel, float* wide);
+using WidenPanel = void (*)(const CompactLayout& layout, const uint8_t* panel, int64_t first, int64_t count,
+                            float* wide);
 using RoundRow = void (*)(const float* x, int64_t count, int64_t block, float* rounded, ByteChunk* chunks);
 
 template <Isa Target>
 struct CompactKernels {
-  // Writes the panel as an f32 product reads it.
+  // Writes `count` steps of the panel, from `first` on, as an f32 product reads them. Both are whole words.
   template <Encoding Kind>
-  static void widen(const CompactLayout& layout, const uint8_t* panel, float* wide);
+  static void widen(const CompactLayout& layout, const uint8_t* panel, int64_t first, int64_t count,
+                    float* wide);
   // Widens in registers, once for each row, and so is for few rows.
   template <Encoding Kind>
   static void multiply(const CompactBlock& block);

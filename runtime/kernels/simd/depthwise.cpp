@@ -1,4 +1,4 @@
-// Depthwise convolution: seven pixels by one vector of channels at a time.
+// Depthwise convolution: one vector of channels at a time, for seven pixels or along a whole row.
 #include "kernels/simd/depthwise.hpp"
 
 #include "kernels/simd/vectors.hpp"
@@ -23,11 +23,68 @@ WHITTLE_INLINE void add_taps(Floats (&sums)[kDepthwisePixels], const float* cons
   }
 }
 
+// Slides a square window along the row with its weights in registers, and loads each pixel once.
+// `sums[stage]` belongs to the output whose window has just taken in that stage's columns.
+template <int Size, int Stride>
+[[gnu::noinline]] void slide(const DepthwiseRow& row) {
+  constexpr int kStages = (Size + Stride - 1) / Stride;
+  const int64_t channels = row.channels;
+  const int64_t length = row.line_length;
+  const Floats low = splat(row.low);
+  const Floats high = splat(row.high);
+  for (int64_t next_channel = 0; next_channel < channels; next_channel += kLanes) {
+    const int64_t channel = min(next_channel, channels - kLanes);
+    Floats weights[Size * Size];
+    WHITTLE_UNROLL for (int y = 0; y < Size; ++y) {
+      WHITTLE_UNROLL for (int x = 0; x < Size; ++x) weights[y * Size + x] =
+          load(row.weights + (y * Size + x) * channels + channel);
+    }
+    const float* const bias = row.bias + channel;
+    Floats sums[kStages];
+    WHITTLE_UNROLL for (Floats& sum : sums) sum = splat(0);
+    const float* const* column = row.lines;
+    float* out = row.out + channel;
+    for (int64_t x = 1 - kStages, width = row.width; x < width; ++x, column += Stride) {
+      WHITTLE_UNROLL for (int stage = kStages - 1; stage > 0; --stage) sums[stage] = sums[stage - 1];
+      sums[0] = load(bias);
+      WHITTLE_UNROLL for (int at = 0; at < Size * Stride; ++at) {
+        const int y = at % Size;
+        const Floats in = load(column[y * length + at / Size] + channel);
+        WHITTLE_UNROLL for (int stage = 0; stage < kStages; ++stage) {
+          const int tap = stage * Stride + at / Size;
+          if (tap < Size) sums[stage] = hn::MulAdd(in, weights[y * Size + tap], sums[stage]);
+        }
+      }
+      if (x < 0) continue;
+      store(between(sums[kStages - 1], low, high), out);
+      out += channels;
+    }
+  }
+}
+
+// Returns false for a window that the registers cannot hold, or a row too short to repay the first columns.
+WHITTLE_INLINE bool try_sliding(const DepthwiseRow& row) {
+  const int64_t size = row.kernel_width;
+  if (row.kernel_height != size || row.dilation != 1 || row.stride > 2 || row.channels < kLanes ||
+      row.width < 3 * (size - 1))
+    return false;
+  if (size == 3) {
+    row.stride == 1 ? slide<3, 1>(row) : slide<3, 2>(row);
+    return true;
+  }
+  if constexpr (kRegisters == 32) {
+    if (size == 5) row.stride == 1 ? slide<5, 1>(row) : slide<5, 2>(row);
+    return size == 5;
+  }
+  return false;
+}
+
 }  // namespace
 
 template <Isa Target>
 template <bool Grouped>
 void DepthwiseKernels<Target>::depthwise(const DepthwiseRow& given) {
+  if (!Grouped && try_sliding(given)) return;
   // A copy, since a vector store may alias anything and would force the fields to be reloaded.
   const DepthwiseRow row = given;
   const Floats low = splat(row.low);

@@ -11,7 +11,7 @@ inline constexpr int kDepthwisePixels = 7;
 // One row of a depthwise convolution's output, channels last.
 struct DepthwiseRow {
   // The pixels under the window's rows, `line_length` for each, padding included; padding points to zeros.
-  // They reach as far as if `width` were a multiple of kDepthwisePixels.
+  // They reach as far as if `width` were a multiple of kDepthwisePixels, and one pixel further.
   const float* const* lines;
   int64_t line_length;
   int64_t kernel_height;

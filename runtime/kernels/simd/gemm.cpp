@@ -11,13 +11,14 @@ namespace {
 constexpr int kTileRows = 6;
 constexpr int kTallTileRows = kRegisters == 32 ? 2 * kTileRows : kTileRows;
 constexpr int kShortTileRows = 4;
+constexpr int kEdgeRows = kRegisters == 32 ? 2 * kShortTileRows : kShortTileRows;
 constexpr int64_t kPanelWidth = int64_t{2} * kLanes;
 
 // What changes from one tile of a block to the next.
 struct Tile {
   const float* const* left;
   int64_t rows;
-  // Only with kHasFreeMasks can these be fewer than the panel's.
+  // Those that are left of the output, which may be more or fewer than the panel's.
   int64_t columns;
   const float* panel;
   // The sums start from here; a stride of 0 repeats a bias.
@@ -30,18 +31,57 @@ struct Tile {
   int64_t prefetch_step;
 };
 
-// A tile with fewer rows than `Rows` repeats its last row. If `Wide`, the left operand has only one row, and
-// the tile's rows stand for neighbouring panels, which keeps the same number of sums in flight.
-template <int Rows, int Vectors = 2, bool Wide = false>
+// Adds the block's stretch to the sums. A tile with fewer rows than `Rows` repeats its last row. If `Wide`,
+// the left operand has only one row, and the tile's rows stand for neighbouring panels, which keeps the same
+// number of sums in flight.
+template <int Rows, int LeastRows, int Vectors, bool Wide = false>
+WHITTLE_INLINE void accumulate(const GemmBlock& block, Tile& tile, Floats (&sums)[Rows][Vectors]) {
+  const float* panel = tile.panel;
+  const float* left[Rows];
+  int64_t panel_offsets[Rows];
+  WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
+    const int64_t given = row < LeastRows || row < tile.rows ? row : tile.rows - 1;
+    left[row] = tile.left[Wide ? 0 : given];
+    panel_offsets[row] = Wide ? given * block.panel_stride : 0;
+  }
+  const auto step = [&](int64_t k) __attribute__((always_inline)) {
+    WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
+      const Floats factor = splat(left[row][k]);
+      WHITTLE_UNROLL for (int vector = 0; vector < Vectors; ++vector) sums[row][vector] =
+          hn::MulAdd(factor, load(panel + panel_offsets[row] + vector * kLanes), sums[row][vector]);
+    }
+    panel += kPanelWidth;
+  };
+  // With 32 registers a step is long enough to hide the loop's own instructions.
+  constexpr bool kInPairs = kRegisters == 16 && Rows == kTileRows;
+  const char* prefetch = tile.prefetch;
+  const int64_t prefetch_step = tile.prefetch_step;
+  for (int64_t run = 0; run < block.run_count; ++run) {
+    int64_t k = block.runs[run];
+    const int64_t end = k + block.run_length;
+    for (; kInPairs && k + 2 <= end; k += 2, prefetch += 2 * prefetch_step) {
+      __builtin_prefetch(prefetch, 0, 2);
+      step(k);
+      step(k + 1);
+    }
+    for (; k != end; ++k, prefetch += Wide ? 0 : prefetch_step) {
+      if (!kInPairs && !Wide) __builtin_prefetch(prefetch, 0, 2);
+      step(k);
+    }
+  }
+  tile.prefetch = prefetch;
+}
+
+// The tiles that do nearly all of the work keep their sums in registers from the bias to the output.
+template <int Rows, int Vectors = 2>
 [[gnu::noinline]] void multiply_tile(const GemmBlock& block, Tile& tile) {
-  constexpr int kLeastRows = Vectors == 1 || Rows == kShortTileRows ? 1 : Rows == kTileRows ? Rows - 1 : Rows;
+  constexpr int kLeastRows = Vectors == 1 ? 1 : Rows == kTileRows ? Rows - 1 : Rows;
   const int64_t rows = tile.rows;
   const int64_t out_stride = tile.out_stride;
-  const auto is_new = [&](int row) { return row < kLeastRows || row < rows; };
   const Part parts[] = {Part(tile.columns), Part(tile.columns - kLanes)};
   const auto each_row = [&](auto* at, int64_t stride, auto visit) __attribute__((always_inline)) {
     WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-      if (row > 0 && is_new(row)) at += stride;
+      if (row > 0 && (row < kLeastRows || row < rows)) at += stride;
       WHITTLE_UNROLL for (int vector = 0; vector < Vectors; ++vector)
           visit(row, vector, at + vector * kLanes);
     }
@@ -60,39 +100,7 @@ template <int Rows, int Vectors = 2, bool Wide = false>
     }
   }
 
-  const float* panel = tile.panel;
-  const float* left[Rows];
-  int64_t panel_offsets[Rows];
-  WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-    const int64_t given = is_new(row) ? row : rows - 1;
-    left[row] = tile.left[Wide ? 0 : given];
-    panel_offsets[row] = Wide ? given * block.panel_stride : 0;
-  }
-  const auto step = [&](int64_t k) __attribute__((always_inline)) {
-    WHITTLE_UNROLL for (int row = 0; row < Rows; ++row) {
-      const Floats factor = splat(left[row][k]);
-      WHITTLE_UNROLL for (int vector = 0; vector < Vectors; ++vector) sums[row][vector] =
-          hn::MulAdd(factor, load(panel + panel_offsets[row] + vector * kLanes), sums[row][vector]);
-    }
-    panel += kPanelWidth;
-  };
-  const char* prefetch = tile.prefetch;
-  const int64_t prefetch_step = tile.prefetch_step;
-  for (int64_t run = 0; run < block.run_count; ++run) {
-    int64_t k = block.runs[run];
-    const int64_t end = k + block.run_length;
-    // With 32 registers a step is long enough to hide the loop's own instructions.
-    for (; kRegisters == 16 && !Wide && k + 2 <= end; k += 2, prefetch += 2 * prefetch_step) {
-      __builtin_prefetch(prefetch, 0, 2);
-      step(k);
-      step(k + 1);
-    }
-    for (; k != end; ++k, prefetch += prefetch_step) {
-      if (kRegisters == 32 && !Wide) __builtin_prefetch(prefetch, 0, 2);
-      step(k);
-    }
-  }
-  tile.prefetch = prefetch;
+  accumulate<Rows, kLeastRows>(block, tile, sums);
 
   if (residual != nullptr) {
     each_row(residual, out_stride,
@@ -105,13 +113,61 @@ template <int Rows, int Vectors = 2, bool Wide = false>
   });
 }
 
+template <int Rows, bool Wide = false>
+[[gnu::noinline]] void accumulate_stored(const GemmBlock& block, Tile& tile, float* stored) {
+  Floats sums[Rows][2];
+  WHITTLE_UNROLL for (int at = 0; at < 2 * Rows; ++at) sums[at / 2][at % 2] = load(stored + at * kLanes);
+  accumulate<Rows, 1, 2, Wide>(block, tile, sums);
+  WHITTLE_UNROLL for (int at = 0; at < 2 * Rows; ++at) store(sums[at / 2][at % 2], stored + at * kLanes);
+}
+
+// The tiles at the edges of a block share the code around their sums, which halves their size.
+[[gnu::noinline]] void multiply_edge(const GemmBlock& block, Tile& tile, bool wide) {
+  // Lanes that are not used hold zeros, since a subnormal number there would slow some CPUs down.
+  alignas(kCacheLine) float sums[kEdgeRows * kPanelWidth];
+  const int64_t rows = tile.rows;
+  const int64_t columns = tile.columns;
+  const auto read = [&](const float* from, int64_t column) __attribute__((always_inline)) {
+    if (kHasFreeMasks) return Part(columns - column).load(from + column);
+    return columns - column >= kLanes ? load(from + column)
+                                      : load_some(from + column, max<int64_t>(columns - column, 0));
+  };
+  for (int64_t at = 0; at < (rows > kShortTileRows ? kEdgeRows : kShortTileRows) * kPanelWidth; at += kLanes)
+    store(read(tile.start + min(at / kPanelWidth, rows - 1) * tile.start_stride, at % kPanelWidth),
+          sums + at);
+  if (wide) {
+    accumulate_stored<kShortTileRows, true>(block, tile, sums);
+  } else if (kEdgeRows > kShortTileRows && rows > kShortTileRows) {
+    accumulate_stored<kEdgeRows>(block, tile, sums);
+  } else {
+    accumulate_stored<kShortTileRows>(block, tile, sums);
+  }
+  for (int64_t at = 0; at < rows * kPanelWidth; at += kLanes) {
+    const int64_t column = at % kPanelWidth;
+    const int64_t offset = at / kPanelWidth * tile.out_stride;
+    if (column >= columns) continue;
+    Floats sum = load(sums + at);
+    if (tile.residual != nullptr) sum += read(tile.residual + offset, column);
+    sum = between(sum, splat(block.low), splat(block.high));
+    if (kHasFreeMasks || columns - column >= kLanes) {
+      Part(columns - column).store(sum, tile.out + offset + column);
+    } else {
+      store_some(sum, tile.out + offset + column, columns - column);
+    }
+  }
+}
+
 WHITTLE_INLINE bool is_narrow(int64_t columns) { return kHasFreeMasks && columns <= kLanes; }
 
 // The rows of the next tile, out of those that are left.
 WHITTLE_INLINE int64_t next_rows(int64_t rows, int64_t columns, bool crowded) {
   if (is_narrow(columns)) return min<int64_t>(rows, kTallTileRows);
+  // Only the edge's tile can leave out columns without masks.
+  if (!kHasFreeMasks && columns < kPanelWidth) return min<int64_t>(rows, kEdgeRows);
   // A tile of fewer than 4 rows takes as long as one of 4, so no split leaves just 1 or 2.
   if (!crowded && (rows == kTallTileRows || rows > kTallTileRows + 2)) return kTallTileRows;
+  if (kEdgeRows > kTileRows && !crowded && (rows > kTallTileRows || rows <= kEdgeRows))
+    return min<int64_t>(rows, kEdgeRows);
   return rows == kTileRows + 1 || rows == kTileRows + 2 ? kShortTileRows : min<int64_t>(rows, kTileRows);
 }
 
@@ -120,39 +176,12 @@ WHITTLE_INLINE void multiply_rows(const GemmBlock& block, Tile& tile) {
     multiply_tile<kTallTileRows, 1>(block, tile);
   } else if (kTallTileRows > kTileRows && tile.rows == kTallTileRows) {
     multiply_tile<kTallTileRows>(block, tile);
-  } else if (tile.rows > kShortTileRows) {
+  } else if ((tile.rows == kTileRows || tile.rows == kTileRows - 1) &&
+             (kHasFreeMasks || tile.columns >= kPanelWidth)) {
     multiply_tile<kTileRows>(block, tile);
   } else {
-    multiply_tile<kShortTileRows>(block, tile);
+    multiply_edge(block, tile, false);
   }
-}
-
-[[gnu::noinline]] void copy_rows(float* to, int64_t to_stride, const float* from, int64_t from_stride,
-                                 int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
-    int64_t column = 0;
-    if (columns >= kLanes) {
-      store(load(from), to);
-      column = kLanes;
-    }
-    if (column < columns) copy_bytes(to + column, from + column, (columns - column) * sizeof(float));
-  }
-}
-
-// The last panel may be wider than what is left of the output. Without masks, its tiles work on copies.
-[[gnu::noinline]] void multiply_edge(const GemmBlock& block, Tile& tile) {
-  float sums[kTallTileRows * kPanelWidth] = {};
-  float residual[kTallTileRows * kPanelWidth] = {};
-  Tile copy = tile;
-  copy.start = copy.out = sums;
-  copy.start_stride = copy.out_stride = kPanelWidth;
-  copy_rows(sums, kPanelWidth, tile.start, tile.start_stride, tile.rows, tile.columns);
-  if (tile.residual != nullptr) {
-    copy_rows(residual, kPanelWidth, tile.residual, tile.out_stride, tile.rows, tile.columns);
-    copy.residual = residual;
-  }
-  multiply_rows(block, copy);
-  copy_rows(tile.out, tile.out_stride, sums, kPanelWidth, tile.rows, tile.columns);
 }
 
 }  // namespace
@@ -186,16 +215,12 @@ void GemmKernels<Target>::gemm_block(const GemmBlock& block) {
     if (block.rows == 1 && columns >= kPanelWidth) {
       panels = tile.rows = min<int64_t>(columns / kPanelWidth, kShortTileRows);
       place(0, column, kPanelWidth, kPanelWidth);
-      multiply_tile<kShortTileRows, 2, true>(block, tile);
+      multiply_edge(block, tile, true);
     } else {
       for (int64_t row = 0; row < block.rows; row += tile.rows) {
         tile.rows = next_rows(block.rows - row, columns, crowded);
         place(row, column, block.out_stride, 0);
-        if (!kHasFreeMasks && columns < kPanelWidth) {
-          multiply_edge(block, tile);
-        } else {
-          multiply_rows(block, tile);
-        }
+        multiply_rows(block, tile);
       }
     }
     column += panels * kPanelWidth;

@@ -249,9 +249,9 @@ void multiply_dots(const IntegerBlock& block) {
 }
 
 constexpr DotTile kDotTile = {
-    {copy_byte_rows, sum_byte_rows, multiply_dots}, finish_dot_panel, kDotFlip, kDotDepth};
+    {copy_byte_rows, sum_byte_rows, multiply_dots}, finish_dot_panel, kDotFlip, kDotDepth, kDotRows};
 #else
-constexpr DotTile kDotTile = {{}, nullptr, 0, 4};
+constexpr DotTile kDotTile = {{}, nullptr, 0, 4, 1};
 #endif
 
 }  // namespace

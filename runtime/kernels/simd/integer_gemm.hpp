@@ -74,6 +74,7 @@ struct DotTile : IntegerTile {
   // Flipping this bit turns u8 into the bytes that it takes.
   uint8_t flip;
   uint8_t depth_step;
+  uint8_t rows;
 };
 
 template <Isa Target>

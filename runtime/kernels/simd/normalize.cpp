@@ -54,18 +54,17 @@ bool NormKernels<Target>::masked_softmax(const float* x, float scale, const floa
   // A single running sum loses digits over a long row, so each stretch of the row is summed by itself.
   constexpr size_t kStretch = 256 * kLanes;
   Floats total = splat(0.0F);
-  Floats part = exp_of_negative(load(last) - largest);
-  store(part, last);
-  for (size_t start = 0; start < whole; start += kStretch) {
-    for (size_t i = start, end = whole - start < kStretch ? whole : start + kStretch; i < end; i += kLanes) {
-      const Floats weight = exp_of_negative(load(y + i) - largest);
-      store(weight, y + i);
+  for (size_t start = 0, length = 0; start < count; start += length) {
+    float* const scores = start < whole ? y + start : last;
+    length = start < whole ? min(whole - start, kStretch) : kLanes;
+    Floats part = splat(0.0F);
+    for (size_t i = 0; i < length; i += kLanes) {
+      const Floats weight = exp_of_negative(load(scores + i) - largest);
+      store(weight, scores + i);
       part += weight;
     }
     total += part;
-    part = splat(0.0F);
   }
-  total += part;
 
   const float inverse = 1 / sum_of_lanes(total);
   for (size_t i = 0; i < whole; i += kLanes) store(load(y + i) * splat(inverse), y + i);

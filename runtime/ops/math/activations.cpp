@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/features.hpp"
 #include "kernels/convert.hpp"
 #include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
@@ -125,6 +126,7 @@ WHITTLE_OPERATOR(onnx, HardSwish, 14, "~T:T", kElementwise) {
 WHITTLE_OPERATOR(onnx, Gelu, 20, "~T:T", kElementwise) {
   bool approximate = false;
   TRY(op.get_choice("approximate", "none|tanh", approximate));
+  approximate = approximate && WHITTLE_FEATURE(op.model(), "tanh_gelu", op.node().label());
   return op.dispatch(kFloats, [&]<class T>() {
     if (!approximate) return bind_unary(op, WHITTLE_ROW(T, gelu, x * std::erfc(-x * M_SQRT1_2) / 2));
     return bind_unary(

@@ -39,20 +39,16 @@ class FloatProduct {
 
   Status run(Call& call) const {
     const Tensor& left = call.in(0);
-    const Tensor& right = call.in(1);
-    ProductLayout layout;
-    TRY(layout.plan(call.node().fusion.left_shape(left),
-                    !kVariableWeights || packed_ != nullptr ? packed_shape_ : right.shape(), transposed_));
-    TRY(call.allocate(0, layout.output));
-    Product whole = layout.first(left.data<float>(), call.out().data<float>());
-    whole.packed_right = packed_;
-    whole.epilogue = tail_.epilogue(call, layout.output);
-    whole.epilogue.bias = call.in(Fusion::kBiasInput).data<float>();
-    if (!kVariableWeights || packed_ != nullptr) {
-      gemm_.multiply(call.workers(), whole);
-    } else {
-      TRY(multiply_batch(call, gemm_, layout, whole, right.data<float>(), transposed_));
-    }
+    Shape shape = call.node().fusion.left_shape(left);
+    if (kVariableWeights && packed_ == nullptr) return run_unpacked(call, shape);
+    const int64_t depth = packed_shape_[transposed_ ? 1 : 0];
+    const int64_t columns = packed_shape_[transposed_ ? 0 : 1];
+    REQUIRE(shape.rank() > 0 && shape.back() == depth, "cannot multiply shapes %s and %s", shape.text().chars,
+            packed_shape_.text().chars);
+    shape[shape.rank() - 1] = columns;
+    TRY(call.allocate(0, shape));
+    gemm_.multiply(call.workers(), {shape.count(0, shape.rank() - 1), columns, depth, left.data<float>(),
+                                    depth, packed_, call.out().data<float>(), columns, epilogue(call)});
     return tail_.finish(call);
   }
 
@@ -78,6 +74,23 @@ class FloatProduct {
   }
 
  private:
+  Epilogue epilogue(const Call& call) const {
+    Epilogue whole = tail_.epilogue(call, call.out().shape());
+    whole.bias = call.in(Fusion::kBiasInput).data<float>();
+    return whole;
+  }
+
+  Status run_unpacked(Call& call, const Shape& left) const {
+    const Tensor& right = call.in(1);
+    ProductLayout layout;
+    TRY(layout.plan(left, right.shape(), transposed_));
+    TRY(call.allocate(0, layout.output));
+    Product whole = layout.first(call.in(0).data<float>(), call.out().data<float>());
+    whole.epilogue = epilogue(call);
+    TRY(multiply_batch(call, gemm_, layout, whole, right.data<float>(), transposed_));
+    return tail_.finish(call);
+  }
+
   Gemm gemm_;
   FusedTail tail_;
   bool transposed_;

@@ -1,11 +1,11 @@
 // The operator that the fuse_attention pass makes: softmax(query * key * scale + mask) * value, a block of
 // queries at a time. Axes before the last two broadcast, and each operand and the output may have its axes
-// permuted. The pass cannot know shapes, so operands whose shapes do not fit attention are computed step by
-// step.
+// permuted. Where the pass cannot know ranks, operands that do not fit attention are computed step by step.
 #include "kernels/elementwise.hpp"
 #include "kernels/simd/normalize.hpp"
 #include "kernels/simd/rows.hpp"
 #include "ops/framework/operator.hpp"
+#include "ops/shared/attention_forms.hpp"
 #include "ops/shared/direct_attention.hpp"
 #include "ops/shared/growing_cache.hpp"
 #include "ops/shared/matrix_product.hpp"
@@ -51,28 +51,29 @@ struct View {
   }
 };
 
-// kCondition is that of a Where, which replaces some of the scaled scores by one number. kFactor scales the
-// scores in place of a constant.
-enum Operand : uint8_t { kQuery, kKey, kValue, kMask, kOperands, kCondition = kOperands, kFactor };
-
-constexpr bool kConditions = CC_KEPT(ops_fused_attention, "FusedAttention.where");
-constexpr bool kFactors = CC_KEPT(ops_fused_attention, "FusedAttention.factor");
+// Both operands have at least two axes. `product` may be `left`.
+Status product_shape(Shape left, Shape right, Shape& product) {
+  REQUIRE(left.back() == right.back(1), "cannot multiply shapes %s and %s", left.text().chars,
+          right.text().chars);
+  left[left.rank() - 1] = right[right.rank() - 2] = 1;
+  return broadcast(left, right, product);
+}
 
 struct Attention {
   FloatMultiplier gemm;
   bool (*softmax)(const float* x, float scale, const float* mask, float* y, size_t count);
-  BinaryRow add;
   BinaryRow multiply;
   Ints permutations[kOperands];
   Ints output_permutation;
-  // The first two scale the query and key before their product, and `scale` scales the scores.
-  float query_scale;
-  float key_scale;
+  // `scale` scales the scores, and the other two scale the query and key before their product.
   float scale;
+  float query_scale = 1;
+  float key_scale = 1;
+  BinaryRow add = nullptr;
   // The Softmax's axis. With `flattens`, as before opset 13, all axes from `axis` on count as one.
-  int64_t axis;
-  bool flattens;
-  bool zero_nan;
+  int64_t axis = -1;
+  bool flattens = false;
+  bool zero_nan = false;
   // The value of kCondition at which a score is replaced, and what takes its place.
   bool replaced_at = false;
   float replacement = 0;
@@ -88,18 +89,12 @@ struct Attention {
           kCaches && direct != nullptr && (index == kKey || index == kValue) && call.peek(index).rank() >= 2;
       TRY(operands[index].read(is_cache ? call.peek(index) : call.in(index), permutations[index]));
     }
-    const Shape& query = operands[kQuery].shape;
-    const Shape& key = operands[kKey].shape;
-    const Shape& value = operands[kValue].shape;
-    int rank = max(query.rank(), key.rank());
-    const auto covers_scores = [&](const Shape& shape) {
-      rank = max(rank, shape.rank());
-      return (shape.back() == 1 || shape.back() == key.back()) &&
-             (shape.back(1) == 1 || shape.back(1) == query.back(1));
-    };
-    bool usual = min(min(query.rank(), key.rank()), value.rank()) >= 2 && key.back(1) == query.back() &&
-                 value.back(1) == key.back() && covers_scores(operands[kMask].shape) &&
-                 (!kConditions || !call.has(kCondition) || covers_scores(call.in(kCondition).shape())) &&
+    if (!kSteps) return run_blocks(call, operands, scale);
+    const int query_rank = operands[kQuery].shape.rank();
+    const int key_rank = operands[kKey].shape.rank();
+    const int rank = max(max(query_rank, key_rank),
+                         max(operands[kMask].shape.rank(), kConditions ? call.in(kCondition).rank() : 0));
+    bool usual = min(min(query_rank, key_rank), operands[kValue].shape.rank()) >= 2 &&
                  (axis == -1 || axis == rank - 1);
     float factor = scale;
     if (kFactors && call.has(kFactor)) {
@@ -113,7 +108,8 @@ struct Attention {
   }
 
   void weigh(float* scores, int64_t count, float factor, const float* mask) const {
-    if (!softmax(scores, factor, mask, scores, count) && zero_nan) zero_bytes(scores, count * sizeof(float));
+    if (!softmax(scores, factor, mask, scores, count) && kGuards && zero_nan)
+      zero_bytes(scores, count * sizeof(float));
   }
 
   Status make_dense(const Call& call, const View& view, float factor, Tensor& dense) const {
@@ -246,14 +242,15 @@ struct Attention {
       const View& value = operands[kValue];
       attention.gemm.pack(key.data + offset(key, head), sizes.depth, sizes.keys, key.stride(1), key.stride(0),
                           keys);
-      if (attention.key_scale != 1) attention.multiply(keys, 1, &attention.key_scale, 0, keys, values - keys);
+      if (kScales && attention.key_scale != 1)
+        attention.multiply(keys, 1, &attention.key_scale, 0, keys, values - keys);
       attention.gemm.pack(value.data + offset(value, head), sizes.keys, sizes.width, value.stride(1),
                           value.stride(0), values);
     }
     Rows<const float> queries(const QueryBlock<float>& block) const {
       const View& query = operands[kQuery];
       const Rows<const float> given{query.data + offset(query, block.head, block.first), query.stride(1)};
-      if (attention.query_scale == 1) return given;
+      if (!kScales || attention.query_scale == 1) return given;
       for (int64_t row = 0; row < block.rows; ++row)
         attention.multiply(given.first + row * given.stride, 1, &attention.query_scale, 0,
                            block.spare + row * sizes.depth, sizes.depth);
@@ -283,18 +280,22 @@ struct Attention {
   Status run_blocks(Call& call, const View* operands, float factor) const {
     View condition;
     if (kConditions && call.has(kCondition)) TRY(condition.read(call.in(kCondition), {}));
-    Shape batch = kConditions ? condition.batch() : Shape();
-    for (const View& operand : Span(operands, kOperands)) TRY(broadcast(batch, operand.batch(), batch));
     const Shape& query = operands[kQuery].shape;
-    const int64_t keys = operands[kKey].shape.back();
-    const int64_t width = operands[kValue].shape.back();
+    const Shape& key = operands[kKey].shape;
+    const Shape& value = operands[kValue].shape;
+    // A mask may widen a single query or key, which its stride of 0 then repeats.
     View out;
-    out.shape = batch;
-    out.shape.append({query.back(1), width});
+    Shape& scores = out.shape;
+    TRY(product_shape(query, key, scores));
+    if (kConditions) TRY(broadcast(scores, condition.shape, scores));
+    TRY(broadcast(scores, operands[kMask].shape, scores));
+    const int64_t keys = scores.back();
+    TRY(product_shape(scores, value, out.shape));
+    const Shape batch = out.batch();
     TRY(allocate_output(call, out));
     if (call.out().count() == 0) return {};
-    const AttentionSizes sizes{batch.count(), 1,     query.back(1), keys,
-                               query.back(),  width, query.back(),  keys};
+    const AttentionSizes sizes{batch.count(), 1,   out.shape.back(1), keys, query.back(), value.back(),
+                               query.back(),  keys};
     const auto steps = [&](const Attention& attention) {
       return Steps{attention, operands, out,    call.out().data<float>(),
                    batch,     sizes,    factor, kConditions ? call.in(kCondition).data<bool>() : nullptr,
@@ -328,16 +329,20 @@ WHITTLE_OPERATOR(internal, FusedAttention, 1, "fff|fbf:f") {
   const Node& node = op.node();
   Attention attention{FloatMultiplier(op.isa()),
                       WHITTLE_SIMD(op.isa(), NormKernels, masked_softmax),
-                      WHITTLE_SIMD(op.isa(), RowKernels, add),
                       WHITTLE_SIMD(op.isa(), RowKernels, multiply),
                       {node.get_ints("query"), node.get_ints("key"), node.get_ints("value"), {}},
                       node.get_ints("output"),
-                      node.get_float("query_scale", 1),
-                      node.get_float("key_scale", 1),
-                      node.get_float("scale", 1),
-                      node.get_int("axis", -1),
-                      op.flag("flattens"),
-                      op.flag("zero_nan")};
+                      node.get_float("scale", 1)};
+  if (kScales) {
+    attention.query_scale = node.get_float("query_scale", 1);
+    attention.key_scale = node.get_float("key_scale", 1);
+  }
+  if (kSteps) {
+    attention.add = WHITTLE_SIMD(op.isa(), RowKernels, add);
+    attention.axis = node.get_int("axis", -1);
+    attention.flattens = op.flag("flattens");
+  }
+  if (kGuards) attention.zero_nan = op.flag("zero_nan");
   if (kConditions) {
     attention.replaced_at = op.flag("replaced_at");
     attention.replacement = node.get_float("replacement", 0);

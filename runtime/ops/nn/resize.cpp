@@ -3,13 +3,13 @@
 // only copies, so one sweep applies the tables of all axes.
 #include <cmath>
 
+#include "kernels/quad.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
 #include "ops/nn/resize_geometry.hpp"
 #include "ops/shared/interpolation.hpp"
 #include "ops/shared/layout.hpp"
 #include "ops/shared/pacer.hpp"
-#include "ops/shared/quad.hpp"
 
 #include CC_DOMAIN(ops_resize)
 

@@ -3,6 +3,7 @@
 #include "kernels/bytes.hpp"
 #include "kernels/integer_depthwise.hpp"
 #include "kernels/integer_gemm.hpp"
+#include "kernels/quad.hpp"
 #include "kernels/simd/integer_gemm.hpp"
 #include "kernels/strided.hpp"
 #include "ops/framework/operator.hpp"
@@ -110,7 +111,7 @@ class ByteConvolution {
     images.code = byte_code(x.type(), call.in(at_.x_zero));
     images.filters = w[0];
     images.x = x;
-    if (!fusion.channels_last_input) TRY(permute(call, x, to_channels_last(rank), images.x));
+    if (!fusion.channels_last_input) TRY(interleave(call, x, images.x));
     TRY(attributes_.place(images.x.shape().slice(1, rank - 1), w.slice(2, rank), images.window));
     TRY(call.allocate(0, image_shape(x.dim(0), images.window.output, w[0], fusion.channels_last_output)));
     images.y = call.out();
@@ -207,9 +208,9 @@ class ByteConvolution {
     return {};
   }
 
-  static Status permute(Call& call, const Tensor& from, const Shape& order, Tensor& to) {
-    TRY(to.allocate(call.run().memory, from.type(), permuted(from.shape(), order)));
-    transpose(call.workers(), 1, from.shape(), order, from.data(), to.data());
+  static Status interleave(Call& call, const Tensor& from, Tensor& to) {
+    TRY(to.allocate(call.run().memory, from.type(), permuted(from.shape(), to_channels_last(from.rank()))));
+    interleave_channels(call.workers(), 1, from.shape(), from.data(), to.data());
     return {};
   }
 
@@ -285,10 +286,13 @@ Status start_quantized(Call& call, const ByteConvolution& convolution, Images& i
   copy_bytes(bias, given_bias.data(), given_bias.bytes());
   const float x_scale = *call.in(kXScale).data<float>();
   const float y_scale = *call.in(kYScale).data<float>();
-  const float* w_scales = w_scale.data<float>();
-  const int64_t step = w_scale.count() > 1 ? 1 : 0;
-  for (int64_t filter = 0; filter < filters; ++filter)
-    scales[filter] = x_scale * w_scales[filter * step] / y_scale;
+  if (w_scale.count() == 1) {
+    fill(scales, filters, w_scale.data(), sizeof(float));
+  } else {
+    copy_bytes(scales, w_scale.data(), w_scale.bytes());
+  }
+  for (int64_t filter = 0; filter < filters; filter += kQuadLanes)
+    store_quad(scales + filter, x_scale * load_quad(scales + filter) / y_scale);
   how = {.data = images.y.data(),
          .stride = filters,
          .bias = bias,

@@ -34,7 +34,7 @@ def assert_within(cc, package, budget):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the budgets are for AVX2")
 @pytest.mark.parametrize(
     ("models", "budget"),
-    [(["resnet50"], 86_500), (["minilm"], 89_000), (MODELS, 212_000)],
+    [(["resnet50"], 86_500), (["minilm"], 81_600), (MODELS, 212_000)],
     ids=["resnet50", "minilm", "all ten"],
 )
 def test_package_is_within_its_budget(cc, full_package, tmp_path, models, budget):

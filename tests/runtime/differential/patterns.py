@@ -84,6 +84,18 @@ def swish(g: Builder, x: Value | None = None) -> Value:
     return g.either_way("Mul", x, g.op("Sigmoid", g.tensor(x.shape) if g.odd() else x))
 
 
+def hard_swish(g: Builder) -> Value:
+    x = g.pick()
+    raised = g.either_way("Add", g.tensor(x.shape) if g.odd() else x, scalar(g, 3))
+    ramp = g.op("Clip", raised, min=x.dtype.type(-1 if g.odd() else 0), max=x.dtype.type(5 if g.odd() else 6))
+    product = g.either_way("Mul", x, ramp)
+    return (
+        g.op("Div", product, scalar(g, 6))
+        if g.chance(0.5)
+        else g.either_way("Mul", product, scalar(g, 1 / 6))
+    )
+
+
 def attention(g: Builder) -> Value:
     batch = g.shape(0, 2)
     queries, keys, depth = (g.one_of(g.length(), g.length(), g.between(1, 70)) for _ in range(3))
@@ -381,6 +393,7 @@ PATTERNS: dict[Step, int] = {
     layer_norm: 5,
     gelu: 4,
     swish: 1,
+    hard_swish: 1,
     dense: 8,
     conv: 5,
     conv_block: 7,

@@ -36,6 +36,11 @@ class Trace:
             raise OracleError("an empty optional or a sparse tensor cannot be fed")
         feeds = {name: self.values[name] for name in names}
         told = {port.name: port for port in vendor_declarations(node, self.values)}
+        if node.op_type.startswith("TreeEnsemble"):
+            # onnxruntime runs these on a vector only if it was not told the rank.
+            told = {name: declare(name, value) for name, value in feeds.items()}
+            for port in told.values():
+                port.type.tensor_type.ClearField("shape")
         graph = helper.make_graph(
             [node],
             "alone",

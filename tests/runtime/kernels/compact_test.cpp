@@ -8,42 +8,40 @@
 namespace whittle::test {
 namespace {
 
-constexpr int64_t kDepth = 75;
 constexpr int64_t kColumns = 37;
-constexpr int64_t kBlock = 32;
 
 class Compact : public OnEveryIsa {
  protected:
   // Multiplies rows of whole numbers whose largest is 127 in each block, which rounding to bytes leaves
   // alone.
-  template <Encoding Kind>
+  template <Encoding Kind, int64_t Depth = 75, int64_t Block = 32>
   void check(bool rounds = false) {
     const auto table = random<1>({16});
-    const auto scales = random<2>({3, kColumns});
-    const auto noise = random<2>({kDepth, kColumns});
+    const auto scales = random<2>({Depth / Block + 1, kColumns});
+    const auto noise = random<2>({Depth, kColumns});
     std::vector<uint8_t> codes;
     std::vector<uint16_t> halves;
     std::vector<double> weights;
-    for (int64_t at = 0; at < kDepth * kColumns; ++at) {
+    for (int64_t at = 0; at < Depth * kColumns; ++at) {
       const float number = noise.data()[at];
       codes.push_back(static_cast<uint8_t>(static_cast<int>(number * 1000) & ((1 << bits_of(Kind)) - 1)));
       halves.push_back(Kind == Encoding::f16 ? encode_f16(number) : encode_bf16(number));
       const double unscaled = Kind == Encoding::table ? table(codes.back()) : codes.back() - 2.0;
       weights.push_back(Kind == Encoding::f16    ? decode_f16(halves.back())
                         : Kind == Encoding::bf16 ? decode_bf16(halves.back())
-                                                 : unscaled * scales(at / kColumns / kBlock, at % kColumns));
+                                                 : unscaled * scales(at / kColumns / Block, at % kColumns));
     }
     const NumberGrid given = has_scales(Kind) ? NumberGrid{codes.data(), DType::u8, 8, kColumns, 1}
                                               : NumberGrid{halves.data(), DType::f16, 16, kColumns, 1};
     const MatrixSource source{.encoding = Kind,
-                              .depth = kDepth,
+                              .depth = Depth,
                               .columns = kColumns,
-                              .block = kBlock,
+                              .block = Block,
                               .codes = given,
                               .scales = {scales.data(), DType::f32, 32, kColumns, 1},
                               .zero = 2,
                               .table = table.data(),
-                              .depth_step = rounds ? kBlock : 1};
+                              .depth_step = rounds ? Block : 1};
     CompactGemm gemm = CompactGemm::of<Kind>(GetParam());
     if (rounds) {
       gemm.round_left(WHITTLE_SIMD(GetParam(), CompactKernels, round_row),
@@ -54,21 +52,22 @@ class Compact : public OnEveryIsa {
     matrix.pack(source, memory.data());
 
     for (const int64_t rows : {1, 2, 9}) {
-      auto left = random<2>({static_cast<size_t>(rows), kDepth});
-      for (int64_t at = 0; at < rows * kDepth; ++at)
-        left.data()[at] = at % kDepth % kBlock == 0 ? 127 : std::round(127 * left.data()[at]);
+      auto left = random<2>({static_cast<size_t>(rows), Depth});
+      for (int64_t at = 0; at < rows * Depth; ++at)
+        left.data()[at] = at % Depth % Block == 0 ? 127 : std::round(127 * left.data()[at]);
       xt::xtensor<double, 2> expected({static_cast<size_t>(rows), kColumns}, 0.0);
       for (int64_t at = 0; at < rows * kColumns; ++at) {
-        for (int64_t k = 0; k < kDepth; ++k)
+        for (int64_t k = 0; k < Depth; ++k)
           expected.data()[at] += left(at / kColumns, k) * weights[k * kColumns + at % kColumns];
       }
       xt::xtensor<float, 2> actual(expected.shape(), NAN);
       std::vector<float> scratch(gemm.scratch_size(Workers(), matrix, rows));
       gemm.multiply(Workers(), matrix,
-                    {rows, kColumns, kDepth, left.data(), kDepth, nullptr, actual.data(), kColumns},
+                    {rows, kColumns, Depth, left.data(), Depth, nullptr, actual.data(), kColumns},
                     scratch.data());
       const double largest_term = 127 << (has_scales(Kind) ? bits_of(Kind) : 0);
-      EXPECT_LE(worst_difference(actual, expected), 1e-5 * largest_term) << rows << " rows";
+      EXPECT_LE(worst_difference(actual, expected), 1e-5 * largest_term * ceil_div(Depth, 75))
+          << rows << " rows";
     }
   }
 };
@@ -81,6 +80,15 @@ TEST_P(Compact, EveryEncodingIsMultiplied) {
   check<Encoding::bits4>(true);
   check<Encoding::bits2>();
   check<Encoding::table>();
+}
+
+// Each instruction set widens these in several pieces, some of which end within a block.
+TEST_P(Compact, DeepPanelsAreWidenedInPieces) {
+  check<Encoding::f16, 1611>();
+  check<Encoding::bits8, 1611, 2048>();
+  check<Encoding::bits4, 1611, 160>();
+  check<Encoding::bits2, 1611, 160>();
+  check<Encoding::table, 1611, 64>();
 }
 
 TEST_P(Compact, HalvesAreConvertedAsOneByOne) {

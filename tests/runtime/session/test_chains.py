@@ -7,14 +7,15 @@ from operators.harness import assert_same, broadcastable, check_error, onnxrunti
 from session.models import model
 
 RNG = np.random.default_rng(2)
-HARD_SWISH = "a = Add({0}, three)  c = Clip(a, zero, six)  m = Mul({0}, c)  y = Div(m, six)"
+# With a shift of three this would be a HardSwish, which a pass of its own finds first.
+RAMPED = "a = Add({0}, two)  c = Clip(a, zero, six)  m = Mul({0}, c)  y = Div(m, six)"
 AFFINE = "m = Mul(x, s)  a = Add(m, b)  y = Relu(a)"
 LONG = " ".join(f"v{n + 1} = {'Sin' if n % 2 else 'Tanh'}(v{n})" for n in range(40))
 MANY = " ".join(f"v{n + 1} = Sub(v{n}, x{n})" for n in range(20))
 
 # name: (the chains that run, the model). One that a product applies does not run by itself.
 CASES = {
-    "a value that is read twice": (1, model(HARD_SWISH.format("x"), {"x": (3, 7001)})),
+    "a value that is read twice": (1, model(RAMPED.format("x"), {"x": (3, 7001)})),
     "channels first": (1, model(AFFINE, {"x": (2, 5, 33, 41)}, {"s": (5, 1, 1), "b": (5, 1, 1)})),
     "channels last": (1, model(AFFINE, {"x": (2, 33, 41, 24)}, {"s": (24,), "b": (2, 1, 1, 24)})),
     "a column and a row": (1, model(AFFINE, {"x": (3, 700, 13), "s": (700, 1), "b": (3, 1, 13)})),
@@ -44,13 +45,11 @@ CASES = {
     ),
     "after a product": (
         0,
-        model("p = MatMul(x, w) " + HARD_SWISH.format("p"), {"x": (70, 9)}, {"w": (9, 45)}),
+        model("p = MatMul(x, w) " + RAMPED.format("p"), {"x": (70, 9)}, {"w": (9, 45)}),
     ),
     "after a convolution's own activation": (
         0,
-        model(
-            "p = Conv(x, w)  t = Tanh(p) " + HARD_SWISH.format("t"), {"x": (1, 3, 9, 8)}, {"w": (20, 3, 2, 2)}
-        ),
+        model("p = Conv(x, w)  t = Tanh(p) " + RAMPED.format("t"), {"x": (1, 3, 9, 8)}, {"w": (20, 3, 2, 2)}),
     ),
     "after a product, with a constant that adds axes": (
         1,
@@ -58,7 +57,7 @@ CASES = {
     ),
     "after a product that is an output too": (
         1,
-        model("p = MatMul(x, w) " + HARD_SWISH.format("p"), {"x": (4, 9)}, {"w": (9, 5)}, outputs="y p"),
+        model("p = MatMul(x, w) " + RAMPED.format("p"), {"x": (4, 9)}, {"w": (9, 5)}, outputs="y p"),
     ),
 }
 

@@ -42,7 +42,10 @@ BRANCHES = (
     """y = If(go) <then_branch = a () => (p) { p = Neg(x) }, else_branch = b () => (q) { q = Abs(x) }>"""
 )
 PLAIN = model(
-    "c = Constant()  v = MatMul(w, w)  p = Gemm(x, v)  q = Identity(p)  y = Pow(q, c)", X, {"w": (3, 3)}
+    "c = Constant()  v = MatMul(w, w)  p = Gemm(x, v)  q = Identity(p)  g = Gelu(q)  y = Pow(g, c)",
+    X,
+    {"w": (3, 3)},
+    opset=20,
 )
 PLAIN.model.graph.node[0].attribute.append(
     onnx.helper.make_attribute("value", onnx.numpy_helper.from_array(np.float32([2])))
@@ -57,6 +60,7 @@ NEEDING = {
     "sequences": model("s = SequenceConstruct(x, x)  y = ConcatFromSequence<axis = 0>(s)", X),
     "strings": model("y = Identity(x)", {"x": np.array(["a", "bc"], object)}),
     "subgraphs": model(BRANCHES, X, {"go": np.array(True)}),
+    "tanh_gelu": model('y = Gelu<approximate = "tanh">(x)', X, opset=20),
     "variable_weights": model("y = MatMul(x, w)", X | {"w": (3, 4)}),
 }
 

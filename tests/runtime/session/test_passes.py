@@ -46,6 +46,14 @@ CASES = {
         ),
     ),
     "swish": ("fuse_swish", model("s = Sigmoid(x)  y = Mul(s, x)", {"x": (37,)})),
+    "hard swish": (
+        "fuse_hard_swish",
+        model(
+            "a = Add(x, shift)  c = Clip(a, low, high)  m = Mul(x, c)  y = Div(m, high)",
+            {"x": np.linspace(-8, 8, 37, dtype=np.float32)},
+            {"shift": np.float32(3), "low": np.float32(0), "high": np.float32(6)},
+        ),
+    ),
     "gate": ("fuse_elementwise", model("s = Sigmoid(z)  y = Mul(s, x)", {"x": (37,), "z": (37,)})),
     "attention": (
         "fuse_attention",
@@ -348,3 +356,31 @@ def test_a_huge_factor_after_a_convolution_keeps_the_sign_of_an_overflow():
     case = model("c = Conv(x, w)  y = Mul(c, huge)", {"x": np.full((1, 1, 1, 2), 1e12, np.float32)}, weights)
 
     assert run(case)[0].item() == np.inf
+
+
+ATTENTION_FORMS = {
+    "attention whose mask adds rows": set(),
+    "attention whose mask adds an axis before Softmax's": {"steps"},
+    "attention whose queries are a vector after all": {"steps"},
+    "attention with a row masked whole": {"guard", "scales"},
+}
+
+
+@pytest.mark.parametrize("name", ATTENTION_FORMS)
+def test_attention_records_only_the_forms_that_it_has(name, collect_gates):
+    forms = {f"FusedAttention.{form}" for form in ATTENTION_FORMS[name]}
+
+    assert collect_gates(CASES[name][1], "ops_fused_attention") == {"FusedAttention"} | forms
+
+
+@pytest.mark.parametrize(("axes", "proved"), [("1,2", True), ("1,2,3", False)])
+def test_a_mask_made_from_an_input_has_a_known_rank(axes, proved, collect_gates):
+    case = model(
+        SPLIT + f" u = Unsqueeze<axes=[{axes}]>(mask)  m = Mul(u, two)  s = MatMul(qt, kt)  a = Add(s, m)"
+        "  p = Softmax<axis=3>(a)  y = MatMul(p, vt)",
+        HEADS | {"mask": (2, 11)},
+        opset=11,
+    )
+
+    assert ("FusedAttention.steps" not in collect_gates(case, "ops_fused_attention")) == proved
+    assert_same(run(case), onnxruntime(case), 2e-5)

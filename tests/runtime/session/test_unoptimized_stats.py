@@ -87,7 +87,13 @@ def test_a_config_asks_for_them_and_a_manifest_of_other_sources_keeps_them(cc, t
 
 
 # The first release recorded the operators that these replace.
-LATER_PASSES = {"fuse_dequantized_product", "keep_compact", "keep_quantized", "move_quantized"}
+LATER_PASSES = {
+    "fuse_dequantized_product",
+    "fuse_hard_swish",
+    "keep_compact",
+    "keep_quantized",
+    "move_quantized",
+}
 
 
 def as_the_first_release_wrote(stats):

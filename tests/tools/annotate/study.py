@@ -43,7 +43,7 @@ class Study:
     def build_untouched(self):
         self.build("untouched", "source", "--mode", "off")
 
-    def minimize(self, workload):
+    def minimize(self, workload, *options):
         self.cc("cc-annotate", self.source, *self.definitions, "-o", self.folder / "copy")
         self.build("collect", "copy", "--mode", "collect")
         script = self.folder / "workload.sh"
@@ -63,7 +63,7 @@ class Study:
             errors="replace",
         )
         for policy in POLICIES:
-            self.build(policy, "copy", self.folder / "stats", "--policy", policy)
+            self.build(policy, "copy", self.folder / "stats", "--policy", policy, *options)
             self.cc(
                 "cc-verify",
                 self.folder / policy,

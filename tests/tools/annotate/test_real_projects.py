@@ -157,13 +157,14 @@ def test_sqlite(cc, build_dir, sqlite_tree):
     statements = list(dict.fromkeys(statement(rng) for _ in range(5000)))
     commands = [["sql", TABLES, text] for text in statements]
     study.build_untouched()
-    study.minimize(commands[:20])
+    study.minimize(commands[:20], "--app", study.folder / "untouched/bin/sql")
 
     counts = study.compare("unseen", commands[20:])
 
     assert study.shrinks_by("aggressive") > study.shrinks_by("careful") > 1.2
     assert counts["careful"]["same"] > counts["aggressive"]["same"] > 0
     assert counts["careful"].total() > 200
+    assert counts["careful"]["stopped"] < counts["careful"].total() / 100
 
 
 def test_sqlite_passes_its_own_tests(cc, sqlite_tree, tmp_path):

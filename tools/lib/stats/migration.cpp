@@ -62,6 +62,7 @@ std::vector<Pass> first_passes() {
 // would still run, but not give the bits of the full build.
 std::vector<std::pair<Gate, Gate>> newer_gates() {
   const Gate conv{"ops_conv", "Conv<f32>"};
+  const Gate clip{"ops_activations", "Clip<f32>"};
   const Gate layouts{"passes", "channels_last"};
   std::vector<std::pair<Gate, Gate>> gates = {
       {{"ops_ml_trees", "TreeEnsemble"}, {"features", "weight_lists"}},
@@ -77,6 +78,9 @@ std::vector<std::pair<Gate, Gate>> newer_gates() {
       {{"ops_conv_transpose", "ConvTranspose<f32>"}, {"passes", "fold_into_conv.transposed"}},
       {{"ops_layout", "Transpose"}, {"ops_layout", "Transpose.tiles"}},
       {{"ops_softmax", "Softmax<f32>"}, {"ops_softmax", "Softmax.columns"}},
+      {clip, {"passes", "fuse_hard_swish"}},
+      {clip, {"ops_activations", "HardSwish"}},
+      {clip, {"ops_activations", "HardSwish<f32>"}},
       {layouts, {"ops_regrouping", "Regroup"}},
       {{"ops_channel_norm", "InstanceNormalization<f32>"}, {"ops_channel_norm", "ReshapedNorm"}},
   };
@@ -97,9 +101,13 @@ void add_for_every_model(Stats& stats, const Gate& gate) {
 }  // namespace
 
 void add_later_gates(Stats& stats) {
-  for (const char* name : {"bool_inputs", "functions", "listed_data", "mixed_powers", "narrow_types",
-                           "scaled_gemm", "sequences", "strings", "subgraphs", "variable_weights"})
+  for (const char* name :
+       {"bool_inputs", "functions", "listed_data", "mixed_powers", "narrow_types", "scaled_gemm", "sequences",
+        "strings", "subgraphs", "tanh_gelu", "variable_weights"})
     add_for_every_model(stats, {"features", name});
+  if (!stats.gates.contains({"ops_fused_attention", "FusedAttention"})) return;
+  for (const std::string form : {"guard", "scales", "steps"})
+    add_for_every_model(stats, {"ops_fused_attention", "FusedAttention." + form});
 }
 
 void add_newer_features(Stats& stats) {

@@ -29,6 +29,7 @@ constexpr std::array kRules = {
          "Conv|MatMul|Gemm BatchNormalization? Mul? Add? Add|Sum? Clip|UNARY?"},
     Rule{"fuse_residual", "Conv BatchNormalization? Add|Sum Relu|Clip?", "Conv|BatchNormalization"},
     Rule{"fuse_swish", "Conv? Sigmoid Mul"},
+    Rule{"fuse_hard_swish", "Conv? Add Clip Mul Div|Mul"},
     Rule{"fuse_gelu", "Div|Mul Erf Add Mul Mul?", "Mul"},
     Rule{"fuse_gelu", "Pow|Mul Mul? Mul Add Mul Tanh Add Mul Mul?", "Mul"},
     Rule{"fuse_layer_norm", "ReduceMean Sub Pow|Mul ReduceMean Add Sqrt Div Mul? Add?"},
