@@ -5,6 +5,7 @@
 
 #include "kernels/elementwise.hpp"
 #include "kernels/fold.hpp"
+#include "kernels/quad.hpp"
 #include "kernels/simd/folds.hpp"
 #include "kernels/simd/normalize.hpp"
 #include "ops/framework/operator.hpp"
@@ -67,7 +68,14 @@ Reducer with_empty(Reducer reducer, T empty) {
       const int64_t rows = min(fold.rows - first, kRows);
       wide(
           {x + first * fold.x_step, all, (rows - 1) * fold.x_step + 1, fold.taps, fold.tap_step, fold.scale});
-      for (int64_t row = 0; row < rows; ++row) y[(first + row) * fold.y_step] = all[row * fold.x_step];
+      int64_t row = 0;
+      for (const int64_t end = fold.x_step == 2 && fold.y_step == 1 ? rows - kQuadLanes : 0; row < end;
+           row += kQuadLanes) {
+        store_quad(y + first + row,
+                   __builtin_shufflevector(load_quad(all + 2 * row), load_quad(all + 2 * row + kQuadLanes), 0,
+                                           2, 4, 6));
+      }
+      for (; row < rows; ++row) y[(first + row) * fold.y_step] = all[row * fold.x_step];
     }
   } else {
     narrow(fold);
@@ -207,7 +215,10 @@ struct Pool {
         const bool line_by_line = taps.count == 0 || (run > 1 && stride > 1);
         if (line_by_line)
           fold = {fold.x, y, inner, fold.taps, fold.tap_step, fold.scale, run, stride * inner, inner};
-        for (int64_t left = line_by_line ? lines : 1; left > 0; --left) {
+        // Windows that divide their lines evenly go on into the next line at the same pace.
+        const bool joins = line_by_line && taps.count > 0 && run == outputs && length == outputs * stride;
+        if (joins) fold.rows *= lines;
+        for (int64_t left = line_by_line && !joins ? lines : 1; left > 0; --left) {
           if (taps.count == 0) {
             fill(fold.y, inner, &reducer.empty, size);
           } else {
