@@ -192,6 +192,23 @@ def test_a_toolchain_whose_links_became_copies_still_stands_in(cc, build_dir, ex
     cc("cc-collect", "-o", "run", *API, *command)
 
     assert any("ops_conv" in stats.read_text() for stats in Path().glob("run.pid*.csv"))
-    with Path("copies/lib/libonnxruntime.so.1").open("ab") as library:
+
+
+@pytest.mark.parametrize(
+    "name", ["lib/libonnxruntime.so.1", "lib/libonnxruntime.so", "python/onnxruntime/capi/libonnxruntime.so"]
+)
+def test_a_copy_of_the_library_that_differs_is_named(cc, built, example_model, name):
+    shutil.copytree(built[0] / "pkg", "copies")
+    with Path("copies", name).open("ab") as library:
         library.write(b"other bytes")
-    assert "does not stand in" in cc("cc-verify", "copies", *API, *command[2:], status=2).stderr
+
+    assert f"{name} differs" in cc("cc-verify", "copies", "-m", example_model, status=2).stderr
+
+
+def test_a_package_of_copies_passes_until_its_module_lacks_the_library(cc, built, example_model):
+    shutil.copytree(built[0] / "pkg", "copies")
+    cc("cc-verify", "copies", "--", sys.executable, "-c", APP + "print(is_ours, scores)", example_model)
+
+    Path("copies/python/onnxruntime/capi/libonnxruntime.so").unlink()
+
+    assert "lacks python/" in cc("cc-verify", "copies", "-m", example_model, status=2).stderr

@@ -73,16 +73,25 @@ Target Package::target() const {
 bool Package::has_runtime() const { return fs::is_regular_file(root / target().runtime_library()); }
 
 bool Package::stands_in() const {
-  if (target().system() == Target::System::kWindows) return manifest && manifest->stands_in();
-  const fs::path library = root / target().runtime_library();
+  if (manifest) return manifest->stands_in();
   std::error_code absent;
-  if (fs::equivalent(library, root / "lib/libonnxruntime.so", absent)) return true;
-  // A wheel or a zip file holds copies in place of links.
-  const auto is_copy = [&](const char* name) {
-    return fs::is_regular_file(root / name, absent) && read_file(root / name) == read_file(library);
-  };
-  return has_runtime() && is_copy("lib/libonnxruntime.so") && is_copy("lib/libonnxruntime.so.1") &&
-         is_copy("python/onnxruntime/capi/libonnxruntime.so");
+  return fs::equivalent(root / target().runtime_library(), root / "lib/libonnxruntime.so", absent);
+}
+
+void Package::check_stand_in() const {
+  if (!stands_in() || target().system() == Target::System::kWindows) return;
+  const std::string library = read_file(runtime_library());
+  for (const fs::path name : kStandInNames) {
+    // Those who ship only the library may leave out the Python module, and the name that only linkers use.
+    const bool is_needed =
+        name.extension() != ".so" || (*name.begin() == "python" && fs::exists(root / "python/onnxruntime"));
+    if (!fs::exists(root / name)) {
+      if (is_needed) fail("{} is damaged: it lacks {}", root.string(), name.string());
+    } else if (read_file(root / name) != library) {
+      fail("{} is damaged: {} differs from {}, and they should be one library", root.string(), name.string(),
+           target().runtime_library().string());
+    }
+  }
 }
 
 fs::path debug_file(const fs::path& root, const std::string& build_id) {

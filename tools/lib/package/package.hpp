@@ -1,6 +1,7 @@
 // A package is an install prefix. One that plain CMake installed may have no manifest.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -24,6 +25,10 @@ constexpr const char* kOutsidePrefix = "outside-prefix";
 // the caller may change them.
 std::vector<Binary> find_binaries(const std::filesystem::path& root);
 
+// The other names of a stand-in's lib/libwhittle.so. They are links, or copies after a wheel or a zip file.
+inline constexpr std::array kStandInNames = {"lib/libonnxruntime.so.1", "lib/libonnxruntime.so",
+                                             "python/onnxruntime/capi/libonnxruntime.so"};
+
 struct Package {
   std::filesystem::path root;  // canonical
   std::optional<Manifest> manifest;
@@ -35,6 +40,8 @@ struct Package {
   [[nodiscard]] bool has_runtime() const;
   // Whether its runtime stands in for onnxruntime.
   [[nodiscard]] bool stands_in() const;
+  // Throws Error if a stand-in's library is not the same under all its names.
+  void check_stand_in() const;
   // One without a manifest is taken to be for this machine.
   [[nodiscard]] Target target() const;
   [[nodiscard]] bool runs_here() const { return target().runs_here(); }

@@ -84,7 +84,11 @@ Package link_archive(const Package& package, const fs::path& folder) {
   for (const fs::path& file : files_under(package.root)) {
     create_folder((root / file).parent_path());
     // A stand-in's library has several names, and all must lead to the new one.
-    if (file != library && fs::equivalent(package.root / file, package.root / library)) {
+    const bool is_another_name =
+        fs::equivalent(package.root / file, package.root / library) ||
+        (package.stands_in() && (file == package.target().runtime_library() ||
+                                 std::ranges::count(kStandInNames, file.string()) != 0));
+    if (file != library && is_another_name) {
       fs::create_symlink(fs::absolute(root / library), root / file);
     } else {
       fs::copy_file(package.root / file, root / file);

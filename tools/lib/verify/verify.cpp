@@ -77,6 +77,7 @@ class Verification {
 
   Findings run() {
     const FileHashes before = file_hashes(package_.root);
+    package_.check_stand_in();
     if (!request_.api.empty() && !package_.stands_in())
       fail("{} does not stand in for {}: build it with --api", request_.package.string(), request_.api);
     const bool has_models = !request_.models.models.empty() || !request_.cases.empty();
