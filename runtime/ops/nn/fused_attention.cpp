@@ -133,9 +133,9 @@ struct Attention {
   }
 
   Status weigh_along_axis(Call& call, Tensor& scores) const {
+    if (scores.count() == 0) return {};
     int first = 0;
     TRY(resolve_axis(axis, scores.rank(), first));
-    if (scores.count() == 0) return {};
     const int64_t length = flattens ? scores.shape().count(first) : scores.dim(first);
     const int64_t inner = scores.shape().count(first) / length;
     float* line = nullptr;

@@ -79,13 +79,14 @@ struct Softmax {
 
   Status run(Call& call, FunctionRef<void(const void*, void*, size_t)> normalize) const {
     const Tensor& x = call.in(0);
+    // onnxruntime does not look at the axis of an empty tensor.
+    if (x.count() == 0) return call.allocate(0, x.shape());
     int along = 0;
     TRY(resolve_axis(axis, x.rank(), along));
     const Lines lines = lines_of(x.shape(), Layout(call), along);
     const int64_t length = lines.length;
     if (lines.inner > 1 || !call.take_over(0, x.shape())) TRY(call.allocate(0, x.shape()));
-    if (x.count() == 0 || (kColumns && columns != nullptr && normalize_columns(call, lines, columns)))
-      return {};
+    if (kColumns && columns != nullptr && normalize_columns(call, lines, columns)) return {};
     const auto size = static_cast<int64_t>(size_of(x.type()));
 
     const auto turn = [&](const Shape& shape, const void* from, void* to) {

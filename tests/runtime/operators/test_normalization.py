@@ -227,3 +227,9 @@ FOUR = floats(1, 1, 1, 1)
 )
 def test_errors(case, message):
     check_error(case, message)
+
+
+def test_softmax_of_an_empty_vector_ignores_its_axis():
+    x = np.zeros(0, np.float32)
+
+    check(node("Softmax", x, opset=9), [x])
