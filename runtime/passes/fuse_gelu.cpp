@@ -45,6 +45,7 @@ bool fuse_gelu(Rewriter& rewriter, Node& node) {
     const Value* curve = without_constant(factors[1 - side], "Add", 1);
     const bool exact = is_erf_of(curve, x);
     if ((!exact && !is_tanh_of(curve, x)) || !Rewriter::can_emit("Gelu")) continue;
+    // cc-annotate: allow, since finding this form needs the gate even if the node is never prepared.
     if (!exact) static_cast<void>(CC_OPTIONAL(features, "tanh_gelu"));
     Node& fused =
         rewriter.make("Gelu", {x}, node).set_string(rewriter.region, "approximate", exact ? "none" : "tanh");
