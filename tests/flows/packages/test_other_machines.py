@@ -35,14 +35,14 @@ def test_pypi_would_take_the_wheel(wheel):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and chroot need root")
 def test_the_wheel_needs_only_python_a_compiler_and_cmake(wheel, model, repo, tmp_path):
-    root, work = tmp_path / "root", tmp_path / "root/work"
+    root, work = tmp_path / "root", tmp_path / "root/trial"
     listed = run("apt-get", "indextargets", "--format", "$(RELEASE) $(REPO_URI)", "Origin: Debian").stdout
     release, mirror = min(listed.splitlines()).split()
     run("debootstrap", "--variant=minbase", "--include=python3-venv,g++,cmake", release, root, mirror)
     run(sys.executable, "-m", "pip", "download", "--dest", work / "wheels", wheel)
     shutil.copy(model("minilm"), work)
     shutil.copytree(repo / "examples/digest", work / "project")
-    (work / "steps.sh").write_text("""cd /work
+    (work / "steps.sh").write_text("""cd /trial
         mount -t proc proc /proc
         python3 -m venv venv
         venv/bin/pip install --no-index --find-links wheels whittle-tools
@@ -51,7 +51,7 @@ def test_the_wheel_needs_only_python_a_compiler_and_cmake(wheel, model, repo, tm
         venv/bin/cc-build --api onnxruntime -o stand-in -- venv/bin/python app.py
         venv/bin/cc-annotate --dry-run project""")
 
-    inside = ["unshare", "--mount", "chroot", root, "sh", "-e", "/work/steps.sh"]
+    inside = ["unshare", "--mount", "chroot", root, "sh", "-e", "/trial/steps.sh"]
     result = run(*inside, env={"PATH": "/usr/sbin:/usr/bin", "HOME": "/root"})
 
     assert "Verified" in result.stdout
